@@ -1,0 +1,75 @@
+"""The result of an arena calculation."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Owner = Literal["interpreter", "kernels", "allocator"]
+Phase = Literal["prepare", "planning", "steady"]
+
+
+@dataclass(frozen=True, slots=True)
+class Buffer:
+    """A tensor or scratch buffer in the head. It is live from step `first` to step `last`, inclusive."""
+
+    name: str
+    kind: Literal["tensor", "scratch"]
+    subgraph: int
+    index: int  # of the tensor, or of the node that asked for the scratch
+    size: int  # before rounding to 16
+    first: int
+    last: int
+    offset: int = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """The tick of the lifetime clock at which a node starts."""
+
+    time: int
+    subgraph: int
+    node: int
+    op: str
+
+
+@dataclass(frozen=True, slots=True)
+class Allocation:
+    """One allocation in the tail."""
+
+    kind: str  # "eval tensors", "op data", ...
+    owner: Owner
+    size: int
+    end: int  # the size of the tail once it is made; it starts this far below the arena's end
+    label: str = ""  # the node or tensor that it is for
+
+
+@dataclass(frozen=True, slots=True)
+class Arena:
+    """What TFLM needs to allocate and run a model, in a 16-aligned arena."""
+
+    head: int
+    tail: int
+    minimum: int
+    phase: Phase  # which moment sets the minimum
+    reason: str  # the same, in words
+    resource_variables: int
+    buffers: tuple[Buffer, ...]
+    steps: tuple[Step, ...]
+    allocations: tuple[Allocation, ...]
+    declared: tuple[str, ...] = ()  # ops whose memory is the user's figure
+    unchecked: tuple[str, ...] = ()  # rules that were read from TFLM's source but never run against it
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def used(self) -> int:
+        """What `arena_used_bytes()` returns."""
+        return self.head + self.tail
+
+    @property
+    def shares(self) -> dict[Owner, int]:
+        """`used`, split by owner. Alignment padding goes with the allocation that caused it."""
+        shares: dict[Owner, int] = {"interpreter": 0, "kernels": 0, "allocator": self.head}
+        before = 0
+        for allocation in self.allocations:
+            shares[allocation.owner] += allocation.end - before
+            before = allocation.end
+        return shares

@@ -1,0 +1,30 @@
+"""The one exception for input that cannot be used, and help with wording it."""
+
+from collections.abc import Iterable
+
+
+class BudgetError(Exception):
+    """A fault in the user's input. Its text reads ``file: place: fault. fix``."""
+
+    def __init__(self, fault: str, *, file: object = None, place: str = "", fix: str = "") -> None:
+        self.fault, self.place, self.fix = fault, place, fix
+        self.file = "" if file is None else str(file)
+        text = ": ".join(part for part in (self.file, place, fault) if part)
+        super().__init__(f"{text}. {fix}" if fix else text)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for a misspelt name: the nearest known name, or else all of them."""
+    import difflib
+
+    by_folded = {name.casefold(): name for name in known}
+    near = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    if near:
+        return f"Did you mean '{by_folded[near[0]]}'?"
+    return f"Choose from: {', '.join(by_folded.values())}." if by_folded else ""
+
+
+def printable(name: str, limit: int = 120) -> str:
+    """A name from someone else's file, made safe for one line of a terminal."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name[:limit])
+    return text + "..." if len(name) > limit else text

@@ -1,0 +1,73 @@
+"""Bounded reads and atomic writes."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from budget.errors import BudgetError
+
+MIB = 1024 * 1024
+
+
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
+    """The content of a non-empty file of at most `limit` bytes. `what` names it in errors: "model"."""
+    too_large = BudgetError(
+        f"the {what} is larger than the limit of {limit // MIB} MiB",
+        file=path,
+        fix="Check that this is the right file.",
+    )
+    try:
+        size = path.stat().st_size
+        if size > limit:
+            raise too_large
+        with path.open("rb") as stream:
+            # A pipe or a device reports no size.
+            data = stream.read() if size else stream.read(limit + 1)
+    except OSError as error:
+        raise BudgetError(
+            f"cannot read the {what} ({error.strerror})", file=path, fix="Check the path."
+        ) from None
+    if len(data) > limit:
+        raise too_large
+    if not data:
+        raise BudgetError(f"the {what} is empty", file=path, fix="Check the step that writes it.")
+    return data
+
+
+def is_current(path: Path, content: str | bytes) -> bool:
+    """Whether the file already holds exactly this content."""
+    try:
+        return path.is_file() and path.read_bytes() == _encoded(content)
+    except OSError:
+        return False
+
+
+def write_files(files: Mapping[Path, str | bytes]) -> list[Path]:
+    """Write the files whose content differs, and return them.
+
+    All are staged beside their targets before the first is replaced, so a full disk leaves the old set.
+    """
+    staged: dict[Path, Path] = {}
+    try:
+        for path, content in files.items():
+            if is_current(path, content):
+                continue
+            if path.exists() and not path.is_file():
+                raise BudgetError("this is not a regular file", file=path, fix="Choose another output path.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            staged[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+            staged[path].write_bytes(_encoded(content))
+        for path, temporary in staged.items():
+            temporary.replace(path)
+    except OSError as error:
+        raise BudgetError(
+            f"cannot write the file ({error.strerror})", file=path, fix="Check the output folder."
+        ) from None
+    finally:
+        for temporary in staged.values():
+            temporary.unlink(missing_ok=True)
+    return list(staged)
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content

@@ -1,0 +1,89 @@
+"""A model as plain, frozen data."""
+
+import math
+import struct
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+_INTEGER_FORMATS = {"int8": "b", "uint8": "B", "int16": "h", "int32": "i", "uint32": "I", "int64": "q"}
+
+
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    index: int  # within its subgraph
+    name: str
+    type: str  # the schema's name in lower case: "int8", "float32"
+    shape: tuple[int, ...]
+    data: memoryview | None = None  # the bytes of a constant
+    is_variable: bool = False
+    scales: tuple[float, ...] = ()
+    zero_points: tuple[int, ...] = ()
+    quantized_dimension: int = 0
+    is_dynamic: bool = False  # the signature leaves a dimension other than the batch open
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.data is not None
+
+    @property
+    def is_quantized(self) -> bool:
+        return bool(self.scales and self.zero_points)
+
+    def integers(self) -> tuple[int, ...] | None:
+        """The values of an integer constant."""
+        if self.data is None or self.type not in _INTEGER_FORMATS:
+            return None
+        return struct.unpack_from(f"<{self.count}{_INTEGER_FORMATS[self.type]}", self.data)
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    subgraph: int
+    index: int
+    op: str  # "CONV_2D", or a custom op's own name
+    is_custom: bool
+    inputs: tuple[Tensor | None, ...]  # None stands for an optional operand that is left out
+    outputs: tuple[Tensor, ...]
+    intermediates: tuple[Tensor, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)  # by the schema's field names: "stride_w"
+    custom_options: bytes | None = None
+    has_wide_code: bool = True  # the op is named in the 32-bit code field, not only in the old 8-bit one
+
+    @property
+    def place(self) -> str:
+        where = f" of subgraph {self.subgraph}" if self.subgraph else ""
+        return f"node {self.index}{where}"
+
+
+@dataclass(frozen=True, slots=True)
+class Subgraph:
+    tensors: tuple[Tensor, ...]
+    nodes: tuple[Node, ...]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    source: str  # the file, for messages
+    data: bytes = field(repr=False)  # the whole FlatBuffer
+    subgraphs: tuple[Subgraph, ...] = field(repr=False)
+    offline_offsets: tuple[int, ...] | None = None  # one per tensor, over all subgraphs; -1: not planned
+
+    @property
+    def nodes(self) -> Iterator[Node]:
+        return (node for subgraph in self.subgraphs for node in subgraph.nodes)
+
+    @property
+    def ops(self) -> tuple[str, ...]:
+        """The ops that some node uses, sorted."""
+        return tuple(sorted({node.op for node in self.nodes}))
