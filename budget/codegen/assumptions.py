@@ -1,0 +1,101 @@
+"""The static_asserts that the compiler's target is the one an arena was computed for."""
+
+from collections.abc import Iterator
+
+from budget.codegen.names import Names
+from budget.codegen.text import include_path
+from budget.target import Target
+from budget.tflm.abi import Abi
+
+# The macros by which CMSIS-NN itself chooses its code.
+_SIMD_CONDITIONS = {
+    "mve": "defined(__ARM_FEATURE_MVE)",
+    "dsp": "defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE)",
+    "plain": "!defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE)",
+}
+_SIMD_WORDS = {"mve": "with Helium (MVE)", "dsp": "with DSP and without MVE", "plain": "without DSP or MVE"}
+
+
+def target_checks(names: Names, target: Target, include_prefix: str) -> str:
+    """The part of the arena header that checks the ABI, the core and the build's options."""
+    m, abi = names.macro, Abi.of(target)
+
+    def check(condition: str, assumed: str, fix: str) -> str:
+        message = f'"{names.name}: the arena was computed for {assumed}. "\n    "{fix}"'
+        return f"{m}_ASSERT_({condition},\n    {message});"
+
+    def layout(struct: str, size: int) -> str:
+        assumed, other, value = ("with", "Define", "false")
+        if not target.static_memory:
+            assumed, other, value = ("without", "Do not define", "true")
+        return check(
+            f"sizeof({struct}) == {size}",
+            f"a {size}-byte {struct}, as in a build {assumed} TF_LITE_STATIC_MEMORY",
+            f"{other} that macro in every file, or set tflm: {{static_memory: {value}}} in budget.yaml.",
+        )
+
+    flag, value = ("-fshort-enums", "false") if target.short_enums else ("-fno-short-enums", "true")
+    enums = (
+        f"{abi.enum}-byte enums",
+        f"Compile with {flag}, or set tflm: {{short_enums: {value}}} in budget.yaml.",
+    )
+    pointers = check(
+        f"sizeof(void*) == {abi.pointer}",
+        f"{abi.pointer}-byte pointers",
+        f"For a test on the host, define {m}_SKIP_TARGET_CHECK and use a larger arena.",
+    )
+    options = "\n".join(
+        f"#if {wrong}\n{check('0', assumed, fix)}\n#endif" for wrong, assumed, fix in _wrong_options(target)
+    )
+    common = include_path("tensorflow/lite/c/common.h", include_prefix)
+    return f"""
+#ifndef {m}_SKIP_TARGET_CHECK
+
+{pointers}
+enum {names.name}_enum_probe_ {{ {names.name}_enum_probe_value_ }};
+{check(f"sizeof(enum {names.name}_enum_probe_) == {abi.enum}", *enums)}
+{options}
+
+/* TFLM's structures are checked wherever its headers can be found. */
+#ifdef __has_include
+#if __has_include({common})
+#include {common}
+#endif
+#endif
+#ifdef TENSORFLOW_LITE_C_COMMON_H_
+{check(f"sizeof(TfLiteType) == {abi.enum}", *enums)}
+{layout("TfLiteTensor", abi.tensor)}
+{layout("TfLiteNode", abi.node)}
+{layout("TfLiteEvalTensor", abi.eval_tensor)}
+#endif
+
+#endif /* {m}_SKIP_TARGET_CHECK */
+"""
+
+
+def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:
+    """For each build option that changes the arena: when it is wrong, what was assumed, and the fix."""
+    yield (
+        "defined(USE_TFLM_COMPRESSION)",
+        "TFLM without USE_TFLM_COMPRESSION",
+        "Build without it: the memory that it takes is not modelled.",
+    )
+    if target.kernels == "reference":
+        for macro, kernels in (("CMSIS_NN", "cmsis-nn"), ("ESP_NN", "esp-nn")):
+            yield (
+                f"defined({macro})",
+                f"reference kernels, but {macro} is defined",
+                f"Set kernels: {kernels} in budget.yaml.",
+            )
+    if target.kernels == "cmsis-nn":
+        yield (
+            f"!({_SIMD_CONDITIONS[target.simd]})",
+            f"CMSIS-NN on a core {_SIMD_WORDS[target.simd]}",
+            "Check -mcpu against the board in budget.yaml.",
+        )
+        is_armclang = target.compiler == "armclang"
+        yield (
+            f"{'!' if is_armclang else ''}defined(__ARMCC_VERSION)",
+            f"CMSIS-NN built by {'Arm Compiler 6' if is_armclang else 'GCC or Clang'}",
+            f"Set tflm: {{compiler: {'gcc' if is_armclang else 'armclang'}}} in budget.yaml.",
+        )

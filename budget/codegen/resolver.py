@@ -1,0 +1,70 @@
+"""The header that registers exactly the ops of a model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from budget.codegen.names import Names
+from budget.codegen.text import checked, header_file, include_path, string_literal
+
+if TYPE_CHECKING:
+    from budget.tflm import Registration
+
+_RESOLVER_HEADER = "tensorflow/lite/micro/micro_mutable_op_resolver.h"
+# The registration type has had three names. Every version of the resolver's header declares this function.
+_REGISTRATION_POINTER = "decltype(::tflite::Register_DETECTION_POSTPROCESS())"
+
+
+def resolver_header(name: str, registrations: Sequence[Registration], *, include_prefix: str = "") -> str:
+    """`<name>_resolver.h`. `include_prefix` is the folder that a fork keeps TFLM's headers in."""
+    includes = {
+        include_path(entry.header, "" if _is_users(entry) else include_prefix)
+        for entry in registrations
+        if entry.header
+    }
+    paths = [include_path(_RESOLVER_HEADER, include_prefix), *sorted(includes)]
+    preamble = [f"#include {path}" for path in paths]
+    undeclared = {entry.specialised for entry in registrations if _is_users(entry) and not entry.header}
+    if undeclared:
+        preamble += ["", *sorted(_declaration(function) for function in undeclared if function)]
+    lines = "\n".join(preamble)
+    calls = "".join(f"  TF_LITE_ENSURE_STATUS(resolver.{_call(entry)});\n" for entry in registrations)
+    body = f"""
+{lines}
+
+namespace {name} {{
+
+constexpr unsigned int kOpCount = {len(registrations)};
+
+// The interpreter keeps pointers into its resolver, so give the resolver static storage.
+using OpResolver = ::tflite::MicroMutableOpResolver<{"kOpCount" if registrations else 1}>;
+
+// Call this once, on an empty resolver. It stops at the first op that cannot be added.
+inline TfLiteStatus RegisterOps(OpResolver&{" resolver" if registrations else ""}) {{
+{calls}  return kTfLiteOk;
+}}
+
+}}  // namespace {name}
+"""
+    return header_file(Names(name).resolver_header, body)
+
+
+def _is_users(entry: Registration) -> bool:
+    return entry.method == "AddCustom"
+
+
+def _call(entry: Registration) -> str:
+    arguments = [string_literal(entry.op)] if _is_users(entry) else []
+    if entry.specialised:
+        arguments.append(f"::{checked(entry.specialised, 'function').removeprefix('::')}()")
+    return f"{entry.method}({', '.join(arguments)})"
+
+
+def _declaration(function: str) -> str:
+    """Declare the user's registration function, for which they named no header."""
+    *namespaces, last = checked(function, "function").removeprefix("::").split("::")
+    text = f"{_REGISTRATION_POINTER} {last}();"
+    for namespace in reversed(namespaces):
+        text = f"namespace {namespace} {{ {text} }}"
+    return text
