@@ -1,0 +1,35 @@
+"""What the user can tell attribution that the map cannot."""
+
+from dataclasses import dataclass
+
+from budget.footprint.result import Memory
+
+
+@dataclass(frozen=True, slots=True)
+class UserComponent:
+    """A component of the user's own. It takes whatever matches any one of its shell-style patterns."""
+
+    name: str
+    objects: tuple[str, ...] = ()  # "drivers/*.o": matched against the end of the path, at a folder boundary
+    archives: tuple[str, ...] = ()  # "libfreertos.a", likewise
+    symbols: tuple[str, ...] = ()  # "dsp::*": matched against the name without its parameters
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSymbols:
+    """How to find one model's array and arena. `<name>::kModelData` and `<name>::arena` are always tried."""
+
+    name: str
+    model: str | None = None  # a symbol that is named here and missing from the link is an error
+    arena: str | None = None
+    size: int | None = None  # of the model file: a constant array of this size is the best guess
+
+
+@dataclass(frozen=True, slots=True)
+class Bank:
+    """One of the board's memories. Banks stand in for regions where the map lists none."""
+
+    name: str
+    origin: int
+    length: int
+    memory: Memory

@@ -1,0 +1,94 @@
+"""A linked program, as any linker's map describes it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Linker = Literal["GNU ld", "LLVM lld", "armlink", "IAR ILINK"]
+
+
+class Kind(Enum):
+    """Where a piece's bytes came from."""
+
+    INPUT = "input"  # an object file
+    PADDING = "padding"  # alignment, or space that the linker script sets aside
+    LINKER = "linker"  # veneers, tables and constants that the linker wrote
+    POOL = "pool"  # merged strings and constants whose contributors the map does not name
+
+
+class Piece(NamedTuple):
+    """A run of bytes with one origin. A tuple, because a large map has a hundred thousand."""
+
+    address: int
+    size: int
+    section: str = ""  # the input section
+    archive: str = ""  # empty for a loose object
+    object: str = ""
+    symbol: str = ""  # mangled or not, as the map or the ELF gives it
+    kind: Kind = Kind.INPUT
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """An output section that takes memory on the target. Its pieces cover it exactly, in order."""
+
+    name: str
+    address: int
+    size: int
+    load_address: int | None  # where its content is stored; None if it has none (.bss, NOLOAD)
+    writable: bool
+    pieces: tuple[Piece, ...]
+
+    @property
+    def end(self) -> int:
+        return self.address + self.size
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """A range of memory that the linker script names."""
+
+    name: str
+    origin: int
+    length: int | None  # None where the map gives no bound
+    attributes: str = ""  # GNU ld's "xrw"
+
+    def holds(self, address: int) -> bool:
+        return self.length is not None and self.origin <= address < self.origin + self.length
+
+
+class Reference(NamedTuple):
+    """`user` refers to `symbol`, which `provider` defines. Files are spelt as by `file_name`."""
+
+    provider: str
+    symbol: str
+    user: str  # empty for the command line or the linker script
+
+
+@dataclass(frozen=True, slots=True)
+class References:
+    """Who refers to whom, as far as the map says."""
+
+    inclusions: tuple[Reference, ...] = ()  # the reference that pulled each archive member in
+    uses: tuple[Reference, ...] = ()  # the cross-reference table
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """Everything that a map, and the ELF beside it, say about a link."""
+
+    path: Path
+    linker: Linker
+    regions: tuple[Region, ...]  # empty where the map lists none
+    sections: tuple[Section, ...]
+    # The tables are a third of a map and only `why` reads them, so they are parsed on request.
+    references: Callable[[], References] = References
+    discards: bool | None = None  # whether unused sections were removed; None where the map cannot show it
+    notes: tuple[str, ...] = ()
+
+
+def file_name(archive: str, member: str) -> str:
+    """An input file as GNU ld spells it: `libc.a(printf.o)`, or the path of a loose object."""
+    return f"{archive}({member})" if archive else member
