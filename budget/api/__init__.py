@@ -1,0 +1,36 @@
+"""The workflows. SCons, the command line and Python scripts all call these, and get the same report.
+
+    arena(config) -> Report
+    generate(config, out, *, kinds=KINDS, check=False) -> Report
+    render_sources(config, kinds=KINDS) -> dict[str, str]
+    check(config, map_path, elf=None, *, tflm_absent=False) -> Report
+    boards(config) -> Report
+
+Each is imported on first use, so that no workflow pays for the libraries of another.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from budget.api.checking import check
+    from budget.api.generating import generate, render_sources
+    from budget.api.listing import boards
+    from budget.api.sizing import arena
+
+__all__ = ["arena", "boards", "check", "generate", "render_sources"]
+
+_MODULES = {
+    "arena": "sizing",
+    "boards": "listing",
+    "check": "checking",
+    "generate": "generating",
+    "render_sources": "generating",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,20 @@
+"""budget.yaml and the board catalogue."""
+
+from budget.config.board import CORES, Bank, Board, Core, Memory
+from budget.config.load import DEFAULT_FILE, load_config
+from budget.config.settings import Component, Config, Limit, Model, Overrides
+
+__all__ = [
+    "CORES",
+    "DEFAULT_FILE",
+    "Bank",
+    "Board",
+    "Component",
+    "Config",
+    "Core",
+    "Limit",
+    "Memory",
+    "Model",
+    "Overrides",
+    "load_config",
+]

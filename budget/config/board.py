@@ -1,0 +1,75 @@
+"""A board, its core and its memory banks, as plain data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from budget.target import Simd
+
+Memory = Literal["flash", "sram"]
+
+
+@dataclass(frozen=True, slots=True)
+class Core:
+    """A processor with its floating-point unit."""
+
+    name: str  # "cortex-m4f"
+    simd: Simd  # the CMSIS-NN code that `flags` select
+    flags: tuple[str, ...] = ()  # for arm-none-eabi-gcc; none for a core that it cannot compile for
+
+    @property
+    def is_arm(self) -> bool:
+        return bool(self.flags)
+
+
+@dataclass(frozen=True, slots=True)
+class Bank:
+    """One contiguous memory."""
+
+    name: str  # as a linker script would call it: "FLASH", "RAM", "CCM"
+    memory: Memory
+    origin: int | None  # a user's board may give sizes alone; every catalogue board has origins
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Board:
+    name: str
+    title: str = ""
+    core: Core | None = None  # every catalogue board has one
+    clock: int | None = None  # in hertz
+    banks: tuple[Bank, ...] = ()  # the first of each kind is where a plain linker script puts everything
+    source: str = ""  # where the figures come from
+    usual_kernels: str = ""  # what the vendor's SDK builds TFLM with, where we do not model it: "ESP-NN"
+
+    def bank(self, memory: Memory) -> Bank | None:
+        """The main bank of this kind."""
+        return next((bank for bank in self.banks if bank.memory == memory), None)
+
+    def capacity(self, memory: Memory) -> int:
+        """All banks of this kind together."""
+        return sum(bank.length for bank in self.banks if bank.memory == memory)
+
+
+def _cortex(name: str, cpu: str, simd: Simd, fpu: str = "") -> Core:
+    floats = ("-mfloat-abi=hard", f"-mfpu={fpu}") if fpu else ("-mfloat-abi=soft",)
+    return Core(name, simd, (f"-mcpu={cpu}", "-mthumb", *floats))
+
+
+CORES = {
+    core.name: core
+    for core in (
+        _cortex("cortex-m0", "cortex-m0", "plain"),
+        _cortex("cortex-m0plus", "cortex-m0plus", "plain"),
+        _cortex("cortex-m3", "cortex-m3", "plain"),
+        _cortex("cortex-m4", "cortex-m4", "dsp"),
+        _cortex("cortex-m4f", "cortex-m4", "dsp", "fpv4-sp-d16"),
+        _cortex("cortex-m7", "cortex-m7", "dsp", "fpv5-sp-d16"),
+        _cortex("cortex-m7dp", "cortex-m7", "dsp", "fpv5-d16"),
+        _cortex("cortex-m23", "cortex-m23", "plain"),
+        _cortex("cortex-m33", "cortex-m33", "dsp", "fpv5-sp-d16"),
+        _cortex("cortex-m55", "cortex-m55", "mve", "auto"),
+        _cortex("cortex-m85", "cortex-m85", "mve", "auto"),
+        Core("xtensa", "plain"),
+        Core("riscv32", "plain"),
+    )
+}

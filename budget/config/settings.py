@@ -1,0 +1,102 @@
+"""The settings of one run, as plain, frozen data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from budget.config.board import Board, Core, Memory
+from budget.target import DeclaredOp, Target
+from budget.units import Amount, Percent
+
+Optimize = Literal["default", "size"]
+
+TOTAL = "total"
+TFLM_COMPONENTS = ("interpreter", "allocator", "kernels", "resolver", "logging")
+COMPONENTS = (*TFLM_COMPONENTS, "model", "arena", "libraries", "application", "reserved", "other")
+DEFAULT_MARGIN = Percent(10)
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """One model of the firmware."""
+
+    name: str  # a C++ identifier: the namespace of its generated code
+    path: Path
+    margin: Amount = DEFAULT_MARGIN  # added to the minimum arena
+    size: int | None = None  # a fixed arena, instead of the margin
+    model_symbol: str | None = None  # where the firmware does not use the generated names
+    arena_symbol: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    """A ceiling on the total, on a component or on a memory region."""
+
+    name: str  # "total", or the name of a component or region
+    memory: Memory | None  # None for a region
+    amount: Amount
+    file: Path | None = None  # None for one from the command line
+    line: int | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    """A component of the user's own: whatever matches one of these shell-style patterns."""
+
+    name: str
+    objects: tuple[str, ...] = ()
+    archives: tuple[str, ...] = ()
+    symbols: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    """budget.yaml, with the flags applied and the board looked up."""
+
+    path: Path | None = None
+    board: Board | None = None
+    core: Core | None = None  # the board's, unless overridden
+    target: Target = field(default_factory=Target)
+    logging: bool = True
+    optimize: Optimize = "default"
+    tflm: Path | None = None  # the user's TFLM tree
+    specialise: bool = True  # use CMSIS-NN's type-specialised registrations where they are safe
+    models: tuple[Model, ...] = ()
+    ops: Mapping[str, DeclaredOp] = field(default_factory=dict)
+    components: tuple[Component, ...] = ()
+    limits: tuple[Limit, ...] = ()  # with the board's own merged in
+    boards: tuple[Board, ...] = ()  # the catalogue and the user's own
+
+    def limit(self, name: str, memory: Memory) -> Limit | None:
+        return next((limit for limit in self.limits if (limit.name, limit.memory) == (name, memory)), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Overrides:
+    """What flags or build variables say. Whatever is left as None or empty comes from budget.yaml.
+
+    Text is read as the same key in the file would be, and refused in the same words.
+    """
+
+    board: str | None = None
+    core: str | None = None
+    kernels: str | None = None
+    logging: bool | None = None
+    optimize: str | None = None
+    static_memory: bool | None = None
+    short_enums: bool | None = None
+    simd: str | None = None
+    cmsis_nn_for: str | None = None
+    compiler: str | None = None
+    tflm: Path | None = None
+    specialise: bool | None = None
+    models: tuple[Path, ...] = ()  # replace the file's; each keeps the settings of its name or its path
+    names: tuple[str, ...] = ()  # one for each model
+    margin: str | None = None
+    arena_size: str | None = None
+    model_symbol: str | None = None
+    arena_symbol: str | None = None
+    limits: tuple[str, ...] = ()  # "kernels.flash=40K", "regions.CCM=90%"
+    ops: tuple[str, ...] = ()  # "MY_OP.scratch=512"
+    components: tuple[str, ...] = ()  # "radio.archives=libble.a"

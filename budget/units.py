@@ -1,0 +1,108 @@
+"""Sizes, addresses and frequencies as people type them, and sizes as we print them."""
+
+import re
+from dataclasses import dataclass
+
+from budget.errors import BudgetError, printable
+
+KIB = 1024
+MAX_BYTES = 2**32  # the address space of a microcontroller
+
+_NUMBER = r"(?P<number>0x[0-9a-f]+(?:_[0-9a-f]+)*|[0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)"
+_QUANTITY = re.compile(rf"\+?{_NUMBER}\s*(?P<unit>[a-z]*|%)")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[\s'\u2019][0-9]{3})+(?![0-9])")
+_BYTE_UNITS = {"": 1, "b": 1, "byte": 1, "bytes": 1} | {
+    prefix + suffix: KIB**power
+    for power, prefix in enumerate("kmg", start=1)
+    for suffix in ("", "b", "ib", "i", "byte", "bytes")
+}
+_HERTZ_UNITS = {"hz": 1, "khz": 10**3, "mhz": 10**6, "ghz": 10**9}
+_SIZE_FIX = "Write it like 131072, 0x20000, 128K or 1.5M."
+_LONGEST = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Percent:
+    """A share of something else, held as an exact fraction."""
+
+    numerator: int
+    denominator: int = 1
+
+    def of(self, whole: int, *, round_up: bool = False) -> int:
+        share, rest = divmod(whole * self.numerator, 100 * self.denominator)
+        return share + bool(round_up and rest)
+
+    def __str__(self) -> str:
+        return f"{self.numerator / self.denominator:g}%"
+
+
+Amount = int | Percent
+
+
+def parse_amount(text: str) -> Amount:
+    """Bytes, or a percentage. K, KB and KiB all mean 1024, as in a linker script."""
+    numerator, denominator, unit = _split(text, "a size", _SIZE_FIX)
+    if unit == "%":
+        return Percent(numerator, denominator)
+    if unit not in _BYTE_UNITS:
+        raise BudgetError(f"'{printable(text)}' has an unknown unit", fix=_SIZE_FIX)
+    if _BYTE_UNITS[unit] == 1 and "." in text:
+        raise BudgetError(f"'{printable(text)}' is not a whole number of bytes", fix=_SIZE_FIX)
+    size = numerator * _BYTE_UNITS[unit] // denominator
+    if size > MAX_BYTES:
+        raise BudgetError(f"'{printable(text)}' is more than the limit of 4 GiB", fix="Check the unit.")
+    return size
+
+
+def parse_size(text: str) -> int:
+    """Bytes or an address, where a percentage has no meaning."""
+    amount = parse_amount(text)
+    if isinstance(amount, Percent):
+        raise BudgetError(f"a percentage ('{printable(text)}') has no meaning here", fix=_SIZE_FIX)
+    return amount
+
+
+def parse_frequency(text: str) -> int:
+    """Hertz. The unit is required, since 100 and 100000000 are both usual for 100 MHz."""
+    fix = "Write it like 100 MHz."
+    numerator, denominator, unit = _split(text, "a frequency", fix)
+    hertz = numerator * _HERTZ_UNITS.get(unit, 0) // denominator
+    if not hertz:
+        raise BudgetError(f"'{printable(text)}' is not a frequency", fix=fix)
+    return hertz
+
+
+def format_bytes(size: int) -> str:
+    """An exact figure for a sentence: "53,936 B"."""
+    return f"{size:,} B"
+
+
+def format_capacity(size: int) -> str:
+    """The size of a memory as its data sheet gives it: "512 KiB". Never rounded."""
+    for unit, name in ((KIB**2, "MiB"), (KIB, "KiB")):
+        if size and size % unit == 0:
+            return f"{size // unit:,} {name}"
+    return format_bytes(size)
+
+
+def _split(text: str, what: str, fix: str) -> tuple[int, int, str]:
+    """The number as a fraction, and the unit in lower case."""
+    shown = f"'{printable(text, _LONGEST)}'"
+    folded = text.strip().lower()
+    if grouped := _GROUPED.match(folded):
+        folded = re.sub("[^0-9]", "", grouped[0]) + folded[grouped.end() :]
+    match = _QUANTITY.fullmatch(folded) if len(folded) <= _LONGEST else None
+    if not match:
+        if re.match("[0-9]+,[0-9]", folded):
+            raise BudgetError(
+                f"the comma in {shown} could be a decimal point or could group digits",
+                fix="Write a fraction with a point (1.5M), and group digits with _ (131_072).",
+            )
+        if re.match("[-\u2212][0-9]", folded):
+            raise BudgetError(f"{shown} is negative", fix=fix)
+        raise BudgetError(f"{shown} is not {what}", fix=fix)
+    number = match["number"].replace("_", "")
+    if number.startswith("0x"):
+        return int(number, 16), 1, match["unit"]
+    whole, _, fraction = number.partition(".")
+    return int(whole + fraction), 10 ** len(fraction), match["unit"]
