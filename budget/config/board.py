@@ -6,6 +6,7 @@ from typing import Literal
 from budget.target import Simd
 
 Memory = Literal["flash", "sram"]
+MEMORIES: tuple[Memory, ...] = ("flash", "sram")
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,8 @@ class Model:
     size: int | None = None  # a fixed arena, instead of the margin
     model_symbol: str | None = None  # where the firmware does not use the generated names
     arena_symbol: str | None = None
+    model_section: str | None = None  # the linker section for the generated array
+    arena_section: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class Limit:
     memory: Memory | None  # None for a region
     amount: Amount
     file: Path | None = None  # None for one from the command line
-    line: int | None = field(default=None, compare=False)
+    line: int | None = field(default=None, compare=False, repr=False)  # moving a limit changes nothing
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,118 @@
+"""Read a YAML file into entries that remember their lines."""
+
+import codecs
+import re
+from pathlib import Path
+
+import yaml
+
+from budget.config.entry import Entry
+from budget.errors import BudgetError, printable
+from budget.files import MIB, read_bytes
+
+MAX_FILE_BYTES = MIB
+MAX_DEPTH = 16
+MAX_ENTRIES = 50_000  # counted after aliases are expanded
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+# By the words of PyYAML's own complaint.
+_FIXES = {
+    r"character '\t'": "YAML does not allow tabs here: use spaces.",
+    "escape": "Between double quotes a backslash starts an escape: use single quotes or forward slashes.",
+    "hexadecimal": "Between double quotes a backslash starts an escape: use single quotes or forward slashes.",
+    "alias": "Put quotes around a pattern that starts with *.",
+    "another document": "Remove the second '---'.",
+    "character '%'": "Write the number first, as in 10%.",
+}
+
+
+def read_document(path: Path) -> Entry:
+    # Every key is optional, so an empty file is a valid one.
+    if path.is_file() and not path.stat().st_size:
+        return Entry(file=path)
+    text = _decode(read_bytes(path, "configuration", MAX_FILE_BYTES))
+    try:
+        return _Builder(path).entry(yaml.compose(text, yaml.BaseLoader), (), 1, 0)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, path) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise BudgetError(
+            "this is not text", file=path, place=f"line {line}", fix="Check that this is the right file."
+        ) from None
+    except RecursionError:
+        raise _too_complex(path) from None
+
+
+def _decode(data: bytes) -> str:
+    """Editors on Windows save UTF-8 with a mark, UTF-16, or a legacy code page."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    # Text copied from a web page has no-break spaces, and YAML takes no tab at the end of a line.
+    text = text.replace("\u00a0", " ").rstrip("\x1a")
+    return "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text))
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, path: Path) -> BudgetError:
+    words = ", ".join(filter(None, (error.context, error.problem)))
+    fix = next((fix for sign, fix in _FIXES.items() if sign in words), "")
+    mark = error.problem_mark or error.context_mark
+    if not fix:
+        opened = error.context_mark
+        start = f" from line {opened.line + 1} on" if opened and mark and opened.line != mark.line else ""
+        fix = f"Check the indentation, colons, brackets and quotes{start}."
+    place = f"line {mark.line + 1}" if mark else ""
+    return BudgetError(f"this is not valid YAML ({printable(words, 200)})", file=path, place=place, fix=fix)
+
+
+def _too_complex(path: Path) -> BudgetError:
+    return BudgetError(
+        f"the configuration is more than {MAX_DEPTH} levels deep, or has more than {MAX_ENTRIES:,} entries",
+        file=path,
+        fix="Check that this is the right file, and that no alias refers to itself.",
+    )
+
+
+class _Builder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.count = 0
+
+    def entry(self, node: yaml.Node | None, keys: tuple[str, ...], line: int, depth: int) -> Entry:
+        self.count += 1
+        if depth > MAX_DEPTH or self.count > MAX_ENTRIES:
+            raise _too_complex(self.path)
+        if isinstance(node, yaml.MappingNode):
+            return Entry(self._mapping(node, keys, depth + 1), keys, self.path, line)
+        if isinstance(node, yaml.SequenceNode):
+            items = (self.entry(item, keys, item.start_mark.line + 1, depth + 1) for item in node.value)
+            return Entry(tuple(items), keys, self.path, line)
+        if isinstance(node, yaml.ScalarNode) and (node.style or node.value not in _NULLS):
+            return Entry(node.value, keys, self.path, line)
+        return Entry(None, keys, self.path, line)
+
+    def _mapping(self, node: yaml.MappingNode, keys: tuple[str, ...], depth: int) -> dict[str, Entry]:
+        own: dict[str, Entry] = {}
+        inherited: dict[str, Entry] = {}
+        for key_node, value_node in node.value:
+            line, key = key_node.start_mark.line + 1, key_node.value
+            if not isinstance(key, str):
+                raise Entry(None, keys, self.path, line).error(
+                    "a key must be a single word", "Check for doubled braces or a missing key."
+                )
+            if key == "<<":
+                for merged in self.entry(value_node, keys, line, depth).each():
+                    inherited = {**merged.items(), **inherited}
+                continue
+            entry = self.entry(value_node, (*keys, key), line, depth)
+            if key in own:
+                raise entry.error(
+                    f"duplicate key (first on line {own[key].line})", "Merge the two, or remove one."
+                )
+            own[key] = entry
+        return inherited | own

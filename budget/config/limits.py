@@ -1,0 +1,68 @@
+"""The `limits` section, and the user's `components` that it may name."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from budget.config.board import MEMORIES, Memory
+from budget.config.entry import Entry
+from budget.config.settings import COMPONENTS, TOTAL, Component, Limit
+from budget.errors import suggest
+from budget.units import Percent, parse_amount
+
+_REGIONS = "regions"
+_LIFTED = "none"  # lets a board or a flag take a limit away
+
+
+def read_components(section: Entry) -> tuple[Component, ...]:
+    return tuple(_component(name, entry) for name, entry in section.items().items())
+
+
+def read_limits(section: Entry, components: Sequence[Component]) -> tuple[Limit, ...]:
+    names = (TOTAL, *COMPONENTS, *(component.name for component in components), _REGIONS)
+    limits: list[Limit] = []
+    for name, entry in section.items().items():
+        if name not in names:
+            raise entry.error("unknown key", _name_fix(name, entry, names))
+        if name == _REGIONS:
+            for region, amount in entry.items().items():
+                limits += _limit(region, None, amount)
+            continue
+        fields = entry.fields(*MEMORIES)
+        if not fields:
+            raise entry.error("no limit is given", "Write {flash: SIZE, sram: SIZE}, or remove the key.")
+        for memory in MEMORIES:
+            if memory in fields:
+                limits += _limit(name, memory, fields[memory])
+    return tuple(limits)
+
+
+def _limit(name: str, memory: Memory | None, entry: Entry) -> Iterator[Limit]:
+    if entry.text().lower() == _LIFTED:
+        return
+    amount = entry.parse(parse_amount)
+    if isinstance(amount, Percent) and amount.numerator > 100 * amount.denominator:
+        raise entry.error(f"{amount} is more than there is", "Give at most 100%, or a size.")
+    yield Limit(name, memory, amount, entry.file, entry.line)
+
+
+def _name_fix(name: str, entry: Entry, names: Sequence[str]) -> str:
+    if name in MEMORIES:
+        return f"Write it as 'total: {{{name}: SIZE}}', and check the indentation."
+    if name.isupper() and name.lower() not in names and isinstance(entry.value, str):
+        return f"A memory region goes under '{_REGIONS}:'."
+    return suggest(name, names)
+
+
+def _component(name: str, entry: Entry) -> Component:
+    if name.lower() in (TOTAL, _REGIONS, *COMPONENTS):
+        raise entry.error("this name is built in", "Choose another.")
+    if not re.fullmatch(r"\w[\w +.-]*", name):
+        raise entry.error("this cannot be a component's name", "Use letters, digits, - and _.")
+    fields = entry.fields("objects", "archives", "symbols")
+    objects, archives, symbols = (
+        tuple(item.text().replace("\\", "/") for item in fields[key].each()) if key in fields else ()
+        for key in ("objects", "archives", "symbols")
+    )
+    if not (objects or archives or symbols):
+        raise entry.error("the component has no patterns", "Give its objects, archives or symbols.")
+    return Component(name, objects, archives, symbols)

@@ -1,0 +1,133 @@
+"""Put budget.yaml, the board's own settings and the flags together. Each overrides the one before."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from budget.config.board import Board
+from budget.config.entry import Entry, from_flags
+from budget.config.limits import read_components, read_limits
+from budget.config.models import read_models, read_ops
+from budget.config.settings import Config, Optimize, Overrides
+from budget.config.user_boards import choose_board, read_boards, read_core
+from budget.errors import BudgetError, printable
+from budget.target import Kernels, Simd, Target
+
+DEFAULT_FILE = Path("budget.yaml")
+VERSION = 1
+
+_KEYS = (
+    *("version", "board", "core", "kernels", "logging", "specialise", "tflm"),
+    *("models", "ops", "components", "limits", "boards"),
+)
+_TFLM_KEYS = ("path", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
+
+
+def load_config(path: Path | str | None = None, overrides: Overrides | None = None) -> Config:
+    """The settings in the file at `path`, with `overrides` applied. With no path, the overrides alone."""
+    overrides = overrides or Overrides()
+    document = Entry()
+    if path is not None:
+        # Importing PyYAML takes as long as sizing a small model, so a run with flags alone does without.
+        from budget.config.document import read_document
+
+        document = read_document(Path(path))
+    _check_version(document)
+    flags = _as_entry(overrides)
+    common = replace(document, value=document.fields(*_KEYS))
+    fields = common.overlaid(flags).fields(*_KEYS)
+    boards, board_settings = read_boards(fields.section("boards"))
+
+    def settings_for(board: Board | None) -> Config:
+        own = board_settings.get(board.name, Entry()) if board else Entry()
+        # What a flag replaces is read too: a fault in the file must not come and go with the flags.
+        _read_settings(common.overlaid(own).overlaid(_only(flags, "components")), board)
+        return _read_settings(common.overlaid(own).overlaid(flags), board)
+
+    for name in board_settings:
+        settings_for(boards[name])
+    config = settings_for(fields.optional("board", lambda entry: boards[choose_board(entry, boards)]))
+    return replace(
+        config,
+        path=document.file,
+        models=read_models(fields.section("models"), overrides),
+        boards=tuple(boards.values()),
+    )
+
+
+def _check_version(document: Entry) -> None:
+    """First of all, since a later version's keys would otherwise be reported as misspelt."""
+    version = document.items().get("version")
+    if version and version.text() not in (f"{VERSION}", f"{VERSION}.0"):
+        raise version.error(
+            f"this release reads version {VERSION}, not '{printable(version.text())}'",
+            f"Upgrade tflm-budget, or write 'version: {VERSION}'.",
+        )
+
+
+def _only(entry: Entry, key: str) -> Entry:
+    return replace(entry, value={name: item for name, item in entry.items().items() if name == key})
+
+
+def _read_settings(entry: Entry, board: Board | None) -> Config:
+    fields = entry.fields(*_KEYS)
+    tflm = fields.section("tflm").fields(*_TFLM_KEYS)
+    core = fields.read("core", read_core, board.core if board else None)
+    usual = Target()
+    if core:
+        # Short enums are arm-none-eabi-gcc's default; the Xtensa and RISC-V compilers use 4 bytes.
+        usual = Target(simd=core.simd, short_enums=core.is_arm)
+    components = read_components(fields.section("components"))
+    return Config(
+        board=board,
+        core=core,
+        target=Target(
+            kernels=fields.choice("kernels", get_args(Kernels), usual.kernels),
+            simd=tflm.choice("simd", get_args(Simd), usual.simd),
+            cmsis_nn_for=tflm.choice("cmsis_nn_for", ("speed", "size"), usual.cmsis_nn_for),
+            short_enums=tflm.read("short_enums", Entry.flag, usual.short_enums),
+            static_memory=tflm.read("static_memory", Entry.flag, usual.static_memory),
+            compiler=tflm.choice("compiler", ("gcc", "armclang"), usual.compiler),
+        ),
+        logging=fields.read("logging", Entry.flag, True),
+        optimize=tflm.choice("optimize", get_args(Optimize), "default"),
+        tflm=tflm.optional("path", Entry.path),
+        specialise=fields.read("specialise", Entry.flag, True),
+        ops=read_ops(fields.section("ops")),
+        components=components,
+        limits=read_limits(fields.section("limits"), components),
+    )
+
+
+def _as_entry(overrides: Overrides) -> Entry:
+    return from_flags(
+        {
+            "board": overrides.board,
+            "core": overrides.core,
+            "kernels": overrides.kernels,
+            "logging": overrides.logging,
+            "specialise": overrides.specialise,
+            "tflm": {key: getattr(overrides, "tflm" if key == "path" else key) for key in _TFLM_KEYS},
+            "ops": _assignments(overrides.ops, "MY_OP.scratch=512", lists=("persistent", "scratch")),
+            "components": _assignments(
+                overrides.components, "radio.archives=libble.a", lists=("objects", "archives", "symbols")
+            ),
+            "limits": _assignments(overrides.limits, "kernels.flash=40K"),
+        }
+    )
+
+
+def _assignments(texts: Sequence[str], example: str, lists: Sequence[str] = ()) -> object:
+    """`NAME.KEY=VALUE` flags as a mapping of mappings. A key among `lists` collects its values."""
+    values: dict[str, dict[str, list[str]]] = {}
+    for text in texts:
+        left, equals, value = text.partition("=")
+        name, _, key = left.strip().rpartition(".")
+        if not (name and key and equals):
+            raise BudgetError(f"'{printable(text)}' is not NAME.KEY=VALUE", fix=f"Write it like {example}.")
+        values.setdefault(name, {}).setdefault(key, []).append(value)
+    return {
+        name: {key: given if key in lists else given[-1] for key, given in keys.items()}
+        for name, keys in values.items()
+    }

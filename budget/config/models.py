@@ -1,0 +1,116 @@
+"""The `models` and `ops` sections, and models given on the command line."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from budget.codegen.names import check_name, name_from
+from budget.config.entry import Entry, Fields, from_flags
+from budget.config.settings import Model, Overrides
+from budget.errors import BudgetError, printable
+from budget.target import DeclaredOp
+from budget.units import parse_amount, parse_size
+
+
+def read_models(section: Entry, overrides: Overrides) -> tuple[Model, ...]:
+    """The file's models, or the ones that replace them, with the flags applied to each."""
+    models = [_model(name, entry) for name, entry in section.items().items()]
+    if overrides.names and len(overrides.names) != len(overrides.models or models):
+        raise BudgetError(
+            f"got {len(overrides.names)} name(s) for {len(overrides.models or models)} model(s)",
+            fix="Give one name for each model, in the same order.",
+        )
+    for name in overrides.names:
+        check_name(name)
+    if overrides.models:
+        names = overrides.names or [name_from(path.stem) for path in overrides.models]
+        models = [_replacement(*given, models) for given in zip(names, overrides.models, strict=True)]
+    elif overrides.names:
+        models = [replace(model, name=name) for model, name in zip(models, overrides.names, strict=True)]
+    _check_distinct(models, section)
+    flags = from_flags(
+        {
+            "arena": {"margin": overrides.margin, "size": overrides.arena_size},
+            "symbols": {"model": overrides.model_symbol, "arena": overrides.arena_symbol},
+        }
+    )
+    if flags.items() and not models:
+        raise BudgetError(
+            "a margin, an arena size or a symbol was given, but no model", fix="Name the model as well."
+        )
+    return tuple(_configured(model, Fields(flags.items())) for model in models)
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    # Path.resolve() raises on a loop of links, which reading the model reports better.
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def read_ops(section: Entry) -> dict[str, DeclaredOp]:
+    return {name: _declared(entry) for name, entry in section.items().items()}
+
+
+def _model(name: str, entry: Entry) -> Model:
+    replace(entry, value=name).parse(check_name)
+    if not isinstance(entry.value, Mapping):
+        return Model(name, entry.path())
+    fields = entry.fields("path", "arena", "symbols", "section")
+    if "path" not in fields:
+        raise entry.error("the model has no path", f"Add 'path: {name}.tflite'.")
+    return _configured(Model(name, fields["path"].path()), fields)
+
+
+def _configured(model: Model, fields: Fields) -> Model:
+    arena = fields.section("arena").fields("margin", "size", "section")
+    symbols = fields.section("symbols").fields("model", "arena")
+    if "margin" in arena and "size" in arena:
+        raise arena["size"].error("a fixed size leaves no use for a margin", "Give only one of the two.")
+    if "margin" in arena:
+        model = replace(model, margin=arena["margin"].parse(parse_amount), size=None)
+    return replace(
+        model,
+        size=arena.read("size", lambda entry: entry.parse(parse_size), model.size),
+        model_symbol=symbols.read("model", Entry.text, model.model_symbol),
+        arena_symbol=symbols.read("arena", Entry.text, model.arena_symbol),
+        model_section=fields.read("section", Entry.text, model.model_section),
+        arena_section=arena.read("section", Entry.text, model.arena_section),
+    )
+
+
+def _replacement(name: str, path: Path, listed: Sequence[Model]) -> Model:
+    alike = [model for model in listed if model.name == name]
+    alike += [model for model in listed if is_same_file(model.path, path)]
+    return replace(alike[0], name=name, path=path) if alike else Model(name, path)
+
+
+def _check_distinct(models: Sequence[Model], section: Entry) -> None:
+    """Letter case does not tell names apart: it is lost in macros, and in file names on Windows and macOS."""
+    seen: set[str] = set()
+    for model in models:
+        if model.name.upper() in seen:
+            raise (
+                section.items()
+                .get(model.name, Entry())
+                .error(f"two models are called '{printable(model.name)}'", "Give each a name of its own.")
+            )
+        seen.add(model.name.upper())
+
+
+def _declared(entry: Entry) -> DeclaredOp:
+    fields = entry.fields("registration", "header", "persistent", "scratch")
+    if "header" in fields and "registration" not in fields:
+        raise fields["header"].error("a header is of no use without a registration", "Add 'registration:'.")
+    if not fields:
+        raise entry.error("nothing is declared", "Give its registration, persistent or scratch.")
+    return DeclaredOp(
+        registration=fields.optional("registration", lambda item: item.text().removesuffix("()")),
+        header=fields.optional("header", lambda item: item.text().replace("\\", "/")),
+        persistent=fields.optional("persistent", _requests),
+        scratch=fields.optional("scratch", _requests),
+    )
+
+
+def _requests(entry: Entry) -> tuple[int, ...]:
+    """The size of each allocation. 0 says that there is none."""
+    return tuple(filter(None, (item.parse(parse_size) for item in entry.each())))

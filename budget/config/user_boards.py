@@ -1,0 +1,108 @@
+"""The `boards` section: changes to boards of the catalogue, and boards of the user's own."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from budget.config.board import CORES, MEMORIES, Bank, Board, Core, Memory
+from budget.config.catalogue import CATALOGUE
+from budget.config.entry import Entry, Fields, fold
+from budget.errors import printable, suggest
+from budget.units import MAX_BYTES, parse_frequency, parse_size
+
+HARDWARE_KEYS = ("base", "title", "core", "clock", "flash", "sram", "banks")
+SETTING_KEYS = ("kernels", "logging", "tflm", "limits")  # replace the top-level ones while the board is used
+
+_MAIN_BANKS: dict[Memory, str] = {"flash": "FLASH", "sram": "RAM"}
+
+
+def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
+    """Every board by name, and the settings that apply while it is the one in use."""
+    boards = {board.name: board for board in CATALOGUE}
+    known = {fold(name): name for name in boards}
+    settings: dict[str, Entry] = {}
+    for key, entry in section.items().items():
+        fields = entry.fields(*HARDWARE_KEYS, *SETTING_KEYS)
+        name = known.setdefault(fold(key), key)
+        if name in settings:
+            raise entry.error(
+                f"duplicate board (first on line {settings[name].line})", "Merge the two, or remove one."
+            )
+        if name not in boards:
+            _check_new(name, entry, boards)
+        start = boards.get(name, Board(name))
+        if "base" in fields:
+            start = boards[choose_board(fields["base"], boards)]
+        boards[name] = _changed(replace(start, name=name), fields)
+        settings[name] = replace(entry, value={key: fields[key] for key in SETTING_KEYS if key in fields})
+    return boards, settings
+
+
+def choose_board(entry: Entry, boards: Mapping[str, Board]) -> str:
+    return entry.choice(boards, "board")
+
+
+def read_core(entry: Entry) -> Core:
+    return CORES[replace(entry, value=entry.text().replace("+", "plus")).choice(CORES, "core")]
+
+
+def _check_new(name: str, entry: Entry, boards: Mapping[str, Board]) -> None:
+    if not entry.items().keys() & set(HARDWARE_KEYS):
+        raise entry.error(
+            f"unknown board '{printable(name)}'",
+            f"{suggest(name, boards)} A board of your own needs its core, flash or sram.",
+        )
+    # The name becomes the name of a build folder.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]*", name):
+        raise entry.error("this cannot be a board's name", "Use letters, digits, - and _.")
+
+
+def _changed(board: Board, fields: Fields) -> Board:
+    banks = board.banks
+    for memory in MEMORIES:
+        if memory in fields:
+            main = _main_bank(fields[memory], memory, board.bank(memory))
+            banks = (main, *(bank for bank in banks if bank.memory != memory))
+    by_name = {bank.name.upper(): bank for bank in banks}
+    for name, entry in fields.section("banks").items().items():
+        by_name[name.upper()] = _bank(name, entry, by_name.get(name.upper()))
+    banks = tuple(sorted(by_name.values(), key=lambda bank: bank.memory))
+    changed = replace(
+        board,
+        core=fields.read("core", read_core, board.core),
+        clock=fields.read("clock", lambda entry: entry.parse(parse_frequency), board.clock),
+        banks=board.banks if set(banks) == set(board.banks) else banks,
+    )
+    if changed != board:
+        changed = replace(changed, source="declared")
+    return replace(changed, title=fields.read("title", lambda entry: printable(entry.text()), board.title))
+
+
+def _main_bank(entry: Entry, memory: Memory, before: Bank | None) -> Bank:
+    """`flash: 512K` or `flash: {origin: 0x8000, length: 480K}`: all of the board's memory of that kind."""
+    before = before or Bank(_MAIN_BANKS[memory], memory, None, 0)
+    if isinstance(entry.value, Mapping):
+        return _placed(before, entry, entry.fields("origin", "length"))
+    return _placed(before, entry, Fields(length=entry))
+
+
+def _bank(name: str, entry: Entry, before: Bank | None) -> Bank:
+    fields = entry.fields("memory", "origin", "length")
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise entry.error("this cannot be a bank's name", "Name it as your linker script does.")
+    if "memory" in fields:
+        memory = fields["memory"].choice(MEMORIES, "kind of memory")
+        before = replace(before, memory=memory) if before else Bank(name, memory, None, 0)
+    if not before:
+        raise entry.error("the kind of memory is missing", "Add 'memory: flash' or 'memory: sram'.")
+    return _placed(before, entry, fields)
+
+
+def _placed(bank: Bank, entry: Entry, fields: Fields) -> Bank:
+    origin = fields.read("origin", lambda item: item.parse(parse_size), bank.origin)
+    length = fields.read("length", lambda item: item.parse(parse_size), bank.length)
+    if not length:
+        raise entry.error("the length is missing or zero", "Give it like 'length: 256K'.")
+    if (origin or 0) + length > MAX_BYTES:
+        raise entry.error("the memory ends beyond a 32-bit address", "Check its origin and length.")
+    return replace(bank, origin=origin, length=length)
