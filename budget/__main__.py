@@ -1,0 +1,7 @@
+"""`python -m budget`."""
+
+import sys
+
+from budget.cli import main
+
+sys.exit(main())

@@ -1,0 +1,69 @@
+"""Whether a link can run its models: the kernels that their arenas assume, and room for each."""
+
+from collections.abc import Iterator, Sequence
+
+from budget.api.models import SizedModel, model_notes, shortfall, undersized
+from budget.codegen.text import ALIGNMENT
+from budget.config import Config
+from budget.footprint.result import Buffer, Footprint
+from budget.report import Report
+from budget.target import Target
+
+_KERNEL_NAMES = {"cmsis-nn": "CMSIS-NN", "esp-nn": "ESP-NN"}
+
+
+def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, tflm_absent: bool) -> Report:
+    """The models' part of the report on a link."""
+    notes = list(model_notes(models, config))
+    failures = [*_other_kernels(footprint, config.target), *undersized(models)]
+    rows = []
+    for model in models:
+        buffer = _arena_of(model, footprint.arenas)
+        rows.append(model.row(buffer.size if buffer else None))
+        if buffer:
+            failures += _too_small(model, buffer)
+        elif not tflm_absent:
+            notes.append(
+                f"{model.name}: the map holds no arena array to compare with the minimum. If there is one, "
+                "name it with 'symbols: {arena: NAME}' under the model."
+            )
+    return Report(models=tuple(rows), notes=tuple(notes), failures=tuple(failures))
+
+
+def _other_kernels(footprint: Footprint, target: Target) -> Iterator[str]:
+    linked = footprint.kernels
+    # A vendor's kernels may be built on any of the others, and their memory is the user's figure anyway.
+    if linked and linked != target.kernels and target.kernels != "vendor":
+        found, assumed = (_KERNEL_NAMES.get(name, name) for name in (linked, target.kernels))
+        yield (
+            f"the link holds {found} kernels, but the arena was computed for {assumed} kernels. "
+            f"Set 'kernels: {linked}', or link the library that you meant."
+        )
+    elif linked == target.kernels == "cmsis-nn" and footprint.simd and footprint.simd != target.simd:
+        yield (
+            f"the link holds CMSIS-NN's {footprint.simd} code, but the arena was computed for its "
+            f"{target.simd} code. Name the right board or core, or set 'tflm: {{simd: {footprint.simd}}}'."
+        )
+
+
+def _arena_of(model: SizedModel, arenas: Sequence[Buffer]) -> Buffer | None:
+    """The array that is known to be this model's, or else the largest that might be."""
+    candidates = [arena for arena in arenas if arena.model == model.name]
+    candidates = candidates or [arena for arena in arenas if arena.model is None]
+    return max((arena for arena in candidates if not arena.pointer_only), key=lambda a: a.size, default=None)
+
+
+def _too_small(model: SizedModel, buffer: Buffer) -> Iterator[str]:
+    # TFLM uses only the aligned part of the buffer.
+    start = buffer.address + -buffer.address % ALIGNMENT
+    usable = max(0, buffer.address + buffer.size - start)
+    if usable >= model.arena.minimum:
+        return
+    what = f"the linked arena '{buffer.symbol}'"
+    fix = f"Declare it with {model.name}::kArenaSize bytes."
+    if usable != buffer.size:
+        what = f"the {ALIGNMENT}-aligned part of {what}"
+        fix = f"Declare it alignas({ALIGNMENT}), with {model.name}::kArenaSize bytes."
+    if buffer.guessed:
+        fix += " If that is not its arena, name the right one with 'symbols: {arena: NAME}' under the model."
+    yield shortfall(model, what, usable, fix)

@@ -1,0 +1,64 @@
+"""The `arena` workflow: what can be known from the models alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from budget.api.models import SizedModel, model_notes, require_models, size_model, undersized
+from budget.api.setup import describe
+from budget.config import Config
+from budget.report import Report
+from budget.report.wording import broken_limits
+from budget.units import format_bytes
+
+if TYPE_CHECKING:
+    from budget.footprint.limits import Verdict
+
+
+def arena(config: Config) -> Report:
+    """Each model's ops and arena, held against the limits on the arena's SRAM and the model's Flash."""
+    require_models(config)
+    return sizing_report([size_model(model, config) for model in config.models], config)
+
+
+def sizing_report(models: Sequence[SizedModel], config: Config) -> Report:
+    verdicts = _verdicts(models, config)
+    return Report(
+        setup=describe(config),
+        models=tuple(model.row() for model in models),
+        limits=verdicts or None,
+        notes=(*model_notes(models, config), *_too_large_for_board(models, config)),
+        failures=(*undersized(models), *broken_limits(verdicts)),
+    )
+
+
+def _verdicts(models: Sequence[SizedModel], config: Config) -> tuple[Verdict, ...]:
+    sizes = {
+        ("arena", "sram"): [model.size for model in models],
+        ("model", "flash"): [len(model.graph.data) for model in models],
+    }
+    if not any((limit.name, limit.memory) in sizes for limit in config.limits):
+        return ()
+    # The package brings the map readers with it, which most runs of `budget arena` have no use for.
+    from budget.footprint.limits import Share, Usage, capacity, judge
+
+    verdicts = []
+    for limit in config.limits:
+        if limit.memory and (each := sizes.get((limit.name, limit.memory))):
+            shares = tuple(Share(model.name, size) for model, size in zip(models, each, strict=True))
+            usage = Usage(sum(each), shares)
+            verdicts.append(judge(limit, limit.memory, usage, capacity(limit.memory, config.board)))
+    return tuple(verdicts)
+
+
+def _too_large_for_board(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
+    board = config.board
+    if not board:
+        return
+    flash, sram = board.capacity("flash"), board.capacity("sram")
+    for model in models:
+        if 0 < flash < len(model.graph.data):
+            yield f"{model.name}: the model is larger than all the Flash of {board.name}, {format_bytes(flash)}."
+        if 0 < sram < model.size:
+            yield f"{model.name}: the arena is larger than all the SRAM of {board.name}, {format_bytes(sram)}."

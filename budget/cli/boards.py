@@ -1,0 +1,22 @@
+"""List the known boards and your own. With --board, show one board's memory banks and their source."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from budget import api
+from budget.cli import options
+
+if TYPE_CHECKING:
+    from budget.report import Report
+
+SUMMARY = "list the boards"
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_common(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    return api.boards(options.read_config(arguments), only_chosen=arguments.board is not None)

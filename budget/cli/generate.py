@@ -1,0 +1,41 @@
+"""Write each model's op resolver, arena header and model array."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from budget import api
+from budget.cli import options
+
+if TYPE_CHECKING:
+    from budget.report import Report
+
+SUMMARY = "write the resolver, the arena header and the model array"
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_models(parser)
+    flag = parser.add_argument
+    flag("--out", type=Path, required=True, metavar="DIR", help="the folder for the files")
+    flag("--check", action="store_true", help="write nothing, and exit with 1 if a file is stale or missing")
+    flag("--only", action="append", metavar="KIND", help="resolver, arena or model; may be repeated")
+    flag("--tflm", type=Path, metavar="DIR", help="your TFLM tree, to check the resolver against")
+    flag(
+        "--no-specialise",
+        "--no-specialize",
+        dest="specialise",
+        action="store_const",
+        const=False,
+        help="register CMSIS-NN's general kernels even where smaller, typed ones would do",
+    )
+    options.add_common(parser)
+    options.add_settings(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    from budget.api.generating import KINDS
+
+    config = options.read_model_config(arguments)
+    return api.generate(config, arguments.out, kinds=arguments.only or KINDS, check=arguments.check)

@@ -1,0 +1,106 @@
+"""The flags that commands share, and the Config that they add up to.
+
+A flag's `dest` is the field of `Overrides` that it sets. Values are checked where the file's are.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from budget.config import Config
+
+
+def add_common(parser: ArgumentParser) -> None:
+    file = parser.add_mutually_exclusive_group()
+    file.add_argument(
+        "--config", type=Path, metavar="FILE", help="the settings (default: ./budget.yaml, if any)"
+    )
+    file.add_argument("--no-config", action="store_true", help="do not read ./budget.yaml")
+    parser.add_argument("--board", metavar="NAME", help="one of 'budget boards'")
+    parser.add_argument("--format", type=str.lower, default="text", help="text (the default) or json")
+
+
+def add_models(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "models", nargs="*", type=Path, metavar="MODEL", help="a .tflite file (default: those in budget.yaml)"
+    )
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    """Flags for what budget.yaml can say about the models, TFLM's build and the limits."""
+    flag = parser.add_argument_group("models and limits").add_argument
+    flag(
+        "--name",
+        dest="names",
+        action="append",
+        metavar="NAME",
+        help="once for each model (default: its file's)",
+    )
+    flag("--margin", metavar="SIZE", help="added to the minimum arena: bytes or a percentage (default: 10%%)")
+    flag("--arena-size", metavar="SIZE", help="a fixed arena, instead of a margin")
+    flag(
+        "--op",
+        dest="ops",
+        action="append",
+        metavar="OP.KEY=VALUE",
+        help="declare an op's registration, header, persistent or scratch: MY_OP.scratch=512",
+    )
+    flag(
+        "--limit",
+        dest="limits",
+        action="append",
+        metavar="NAME.MEMORY=SIZE",
+        help="as total.flash=128K, arena.sram=25%% or regions.CCM=60K; may be repeated",
+    )
+
+    flag = parser.add_argument_group("how TFLM is built").add_argument
+    switch = BooleanOptionalAction
+    flag("--kernels", metavar="SET", help="reference (the default), cmsis-nn, esp-nn or vendor")
+    flag("--core", help="as cortex-m55 or xtensa; sets --simd and the enums (default: the board's)")
+    flag("--simd", help="the CMSIS-NN code: plain, dsp or mve (default: the core's, else dsp)")
+    flag("--cmsis-nn-for", metavar="GOAL", help="TFLM's OPTIMIZE_KERNELS_FOR: speed (the default) or size")
+    flag("--compiler", help="gcc (the default, also for Clang) or armclang")
+    flag("--short-enums", action=switch, help="enums take the fewest bytes (default: on Arm cores)")
+    flag("--static-memory", action=switch, help="TF_LITE_STATIC_MEMORY is defined (default: it is)")
+    flag("--logging", action=switch, help="error strings are kept (default: they are)")
+    flag("--optimize", metavar="LEVEL", help="default (upstream's, with kernels at -O2) or size (all at -Os)")
+
+
+def read_config(arguments: Namespace) -> Config:
+    from dataclasses import fields
+
+    from budget.config import DEFAULT_FILE, Overrides, load_config
+
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(Overrides)}
+    values = {key: tuple(v) if isinstance(v, list) else v for key, v in given.items() if v is not None}
+    path = arguments.config
+    if path is None and not arguments.no_config and DEFAULT_FILE.exists():
+        path = DEFAULT_FILE
+    return load_config(path, Overrides(**values))  # type: ignore[arg-type]
+
+
+def read_model_config(arguments: Namespace) -> Config:
+    """As `read_config`, for a command that is about models rather than about the firmware.
+
+    Someone who tries a new model in a project's folder wants that project's kernels and board, but the file's
+    limits were set for the models that it lists.
+    """
+    from dataclasses import replace
+
+    from budget.config import load_config
+    from budget.config.models import is_same_file
+
+    config = read_config(arguments)
+    if arguments.config or not (config.path and arguments.models and config.limits):
+        return config
+    listed = load_config(config.path).models
+    if not listed or any(
+        given.name == model.name or is_same_file(given.path, model.path)
+        for given in config.models
+        for model in listed
+    ):
+        return config
+    return replace(config, limits=tuple(limit for limit in config.limits if limit.file is None))

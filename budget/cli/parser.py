@@ -1,0 +1,36 @@
+"""argparse, with mistakes reported as any other bad input is."""
+
+import argparse
+from collections.abc import Collection, Sequence
+from typing import Any, NoReturn
+
+from budget.errors import BudgetError, printable, suggest
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would stop working when a flag is added.
+        super().__init__(**settings, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise BudgetError(printable(message, 400), fix=f"See '{self.prog} --help'.")
+
+    def parse_command(self, argv: Sequence[str]) -> argparse.Namespace:
+        """Flags may stand between the files."""
+        flags = [flag for action in self._actions for flag in action.option_strings if flag.startswith("--")]
+        # Before parsing, which would first complain that the flag that was meant is missing.
+        for word in argv[: argv.index("--")] if "--" in argv else argv:
+            flag = word.partition("=")[0]
+            if flag.startswith("--") and flag not in flags:
+                raise BudgetError(f"'{self.prog}' has no flag {printable(flag)}", fix=suggest(flag, flags))
+        return self.parse_intermixed_args(argv)
+
+    def refuse(self, argv: Sequence[str], commands: Collection[str]) -> NoReturn:
+        """Answer a command line that does not start with a command."""
+        if not argv:
+            raise BudgetError("no command is given", fix=f"{suggest('', commands)} See '{self.prog} --help'.")
+        if argv[0] in ("-h", "--help", "--version", "help"):
+            self.parse_args(["--help" if argv[0] == "help" else argv[0]])
+        if argv[0].startswith("-"):
+            raise BudgetError(f"the command must come before {printable(argv[0])}", fix=suggest("", commands))
+        raise BudgetError(f"unknown command '{printable(argv[0])}'", fix=suggest(argv[0], commands))

@@ -1,0 +1,41 @@
+"""Phrases that every format shares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from budget.errors import printable
+from budget.units import format_bytes
+
+if TYPE_CHECKING:
+    from budget.footprint.limits import Share, Verdict
+
+MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
+
+
+def limit_title(verdict: Verdict) -> str:
+    if verdict.kind == "region":
+        return f"region {verdict.name}"
+    return f"{verdict.name} {MEMORY_NAMES.get(verdict.memory, verdict.memory)}"
+
+
+def broken_limits(verdicts: Sequence[Verdict]) -> list[str]:
+    """For each limit that is broken: by how much, where it is set, and what takes the room."""
+    return [
+        over(
+            limit_title(verdict),
+            verdict.used,
+            f"its limit{f' ({verdict.file}:{verdict.line})' if verdict.file else ''}",
+            verdict.limit,
+            verdict.largest,
+        )
+        for verdict in verdicts
+        if verdict.ok is False and verdict.used is not None and verdict.limit is not None
+    ]
+
+
+def over(subject: str, used: int, bound: str, allowed: int, largest: Sequence[Share] = ()) -> str:
+    text = f"{subject} is {format_bytes(used - allowed)} over {bound}: {used:,} of {format_bytes(allowed)}."
+    shares = ", ".join(f"{printable(share.name, 80)} {format_bytes(share.bytes)}" for share in largest)
+    return f"{text} Largest: {shares}." if shares else text
