@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from budget.errors import printable
+
 _INTEGER_FORMATS = {"int8": "b", "uint8": "B", "int16": "h", "int32": "i", "uint32": "I", "int64": "q"}
 
 
@@ -21,6 +23,18 @@ class Tensor:
     zero_points: tuple[int, ...] = ()
     quantized_dimension: int = 0
     is_dynamic: bool = False  # the signature leaves a dimension other than the batch open
+
+    def __str__(self) -> str:
+        name = f" '{printable(self.name)}'" if self.name else ""
+        return f"tensor {self.index}{name}"
+
+    @property
+    def scale(self) -> float:
+        return self.scales[0] if self.is_quantized else 0.0
+
+    @property
+    def zero_point(self) -> int:
+        return self.zero_points[0] if self.is_quantized else 0
 
     @property
     def rank(self) -> int:
@@ -55,13 +69,35 @@ class Node:
     outputs: tuple[Tensor, ...]
     intermediates: tuple[Tensor, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)  # by the schema's field names: "stride_w"
-    custom_options: bytes | None = None
+    custom_options: memoryview | None = None
     has_wide_code: bool = True  # the op is named in the 32-bit code field, not only in the old 8-bit one
 
     @property
     def place(self) -> str:
         where = f" of subgraph {self.subgraph}" if self.subgraph else ""
-        return f"node {self.index}{where}"
+        return f"node {self.index}{where} ({printable(self.op)})"
+
+    @property
+    def output(self) -> Tensor:
+        return self.outputs[0]
+
+    @property
+    def operands(self) -> tuple[Tensor, ...]:
+        """The inputs that are present."""
+        return tuple(tensor for tensor in self.inputs if tensor is not None)
+
+    def optional(self, position: int) -> Tensor | None:
+        return self.inputs[position] if position < len(self.inputs) else None
+
+    def input(self, position: int) -> Tensor:
+        """An input that the op's signature guarantees."""
+        tensor = self.inputs[position]
+        assert tensor is not None
+        return tensor
+
+    def option(self, name: str) -> int:
+        """A numeric option. TFLM leaves it at zero when the node has no options table."""
+        return int(self.options.get(name, 0))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,66 @@
+"""Lists the buffers that TFLM plans into the head, and the variable tensors that it keeps in the tail."""
+
+from collections.abc import Iterator, Sequence
+
+from budget.arena.lifetimes import NEVER, Lifetimes
+from budget.arena.planner import UNPLACED
+from budget.arena.result import Buffer
+from budget.errors import BudgetError
+from budget.model import Graph, Tensor
+from budget.tflm.abi import tensor_bytes
+from budget.tflm.needs import Needs
+from budget.tflm.prepare import Prepared
+
+
+def _tensors(graph: Graph) -> Iterator[tuple[int, Tensor, int]]:
+    """Each tensor with its subgraph and its offset in the offline plan."""
+    offsets = iter(graph.offline_offsets or ())
+    for index, subgraph in enumerate(graph.subgraphs):
+        for tensor in subgraph.tensors:
+            yield index, tensor, next(offsets, UNPLACED)
+
+
+def head_buffers(model: Prepared, needs: Sequence[Needs], spans: Lifetimes) -> list[Buffer]:
+    """In TFLM's order, which breaks the planner's ties."""
+    buffers = []
+    for subgraph, tensor, offset in _tensors(model.graph):
+        key, size = (subgraph, tensor.index), tensor_bytes(tensor)
+        if tensor.is_variable:
+            is_planned = offset != UNPLACED
+        else:
+            is_planned = size > 0 and not tensor.is_constant and key not in model.handles
+        if is_planned:
+            first, last = spans.tensors.get(key, (NEVER, NEVER))
+            name = tensor.name or f"tensor {tensor.index}"
+            buffers.append(Buffer(name, "tensor", *key, size, first, last, offset))
+    for need in needs:
+        node = need.node
+        key = (node.subgraph, node.index)
+        if need.scratch and key not in spans.nodes:
+            raise BudgetError(
+                "nothing calls this subgraph, so TFLM would plan its scratch buffers from uninitialised memory",
+                file=model.graph.source,
+                place=node.place,
+                fix="Convert the model with one signature.",
+            )
+        for number, size in enumerate(need.scratch):
+            buffers.append(
+                Buffer(f"scratch {number} of {node.place}", "scratch", *key, size, *spans.nodes[key])
+            )
+    return buffers
+
+
+def tail_variables(graph: Graph) -> Iterator[Tensor]:
+    for subgraph, tensor, offset in _tensors(graph):
+        if not tensor.is_variable:
+            continue
+        # TFLM looks the offset up by the index within the subgraph, which is right for subgraph 0 only.
+        if graph.offline_offsets is None or graph.offline_offsets[tensor.index] == UNPLACED:
+            yield tensor
+        elif offset == UNPLACED:
+            raise BudgetError(
+                f"with this offline plan, TFLM gives the variable {tensor} no memory",
+                file=graph.source,
+                place=f"subgraph {subgraph}",
+                fix="Give the variable an offset, or remove the plan.",
+            )

@@ -1,0 +1,35 @@
+"""TFLM's greedy placement of the head's buffers."""
+
+import bisect
+import dataclasses
+from collections.abc import Sequence
+
+from budget.arena.result import Buffer
+from budget.tflm.abi import round_up
+
+UNPLACED = -1
+
+
+def place(buffers: Sequence[Buffer]) -> tuple[Buffer, ...]:
+    """Give an offset to each buffer that has none: largest first, in the lowest gap that fits."""
+    placed = sorted(
+        (b.offset, b.offset + round_up(b.size), b.first, b.last) for b in buffers if b.offset != UNPLACED
+    )
+    result = list(buffers)
+    waiting = [i for i, buffer in enumerate(buffers) if buffer.offset == UNPLACED]
+    # Among equal sizes, TFLM takes the later buffer first.
+    for i in sorted(waiting, key=lambda i: (round_up(buffers[i].size), i), reverse=True):
+        size, first, last = round_up(buffers[i].size), buffers[i].first, buffers[i].last
+        offset = 0
+        for start, end, born, dies in placed:
+            if born <= last and first <= dies:
+                if start - offset >= size:
+                    break
+                offset = max(offset, end)
+        bisect.insort(placed, (offset, offset + size, first, last))
+        result[i] = dataclasses.replace(buffers[i], offset=offset)
+    return tuple(result)
+
+
+def head_size(buffers: Sequence[Buffer]) -> int:
+    return max((buffer.offset + round_up(buffer.size) for buffer in buffers), default=0)

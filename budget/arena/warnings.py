@@ -1,0 +1,33 @@
+"""What may go wrong on the device although TFLM accepts the model."""
+
+from collections.abc import Iterator, Sequence
+
+from budget.arena.lifetimes import NEVER
+from budget.arena.result import Buffer
+from budget.model import Graph
+from budget.target import Target
+from budget.tflm.cmsis_nn import dense_spreads_scale
+from budget.tflm.needs import Needs
+
+
+def find_warnings(
+    graph: Graph, target: Target, needs: Sequence[Needs], buffers: Sequence[Buffer]
+) -> Iterator[str]:
+    for tensor in graph.subgraphs[0].inputs:
+        if tensor.is_dynamic:
+            yield f"{tensor} has an open dimension, and TFLM runs it as {list(tensor.shape)}"
+    for buffer in buffers:
+        if buffer.kind == "tensor" and buffer.first == NEVER != buffer.last:
+            tensor = graph.subgraphs[buffer.subgraph].tensors[buffer.index]
+            if not tensor.is_variable:
+                yield f"{tensor} is read but has no data and is never written"
+                break
+    requests = 0
+    for need in needs:
+        node = need.node
+        is_cmsis_dense = target.kernels == "cmsis-nn" and node.op == "FULLY_CONNECTED" and not node.is_custom
+        # The kernel checks that its scratch buffer's index is at least 4, where it means 0.
+        if is_cmsis_dense and requests < 4 and dense_spreads_scale(node):
+            yield f"{node.place} halts on a faulty debug check in Invoke unless TFLM is built with NDEBUG"
+            break
+        requests += len(need.scratch)

@@ -1,0 +1,16 @@
+"""What TensorFlow Lite Micro does with a model: which ops it has, what they accept and what they allocate."""
+
+from collections.abc import Mapping
+
+from budget.model import Graph
+from budget.target import DeclaredOp, Target
+from budget.tflm.needs import UnknownNeeds
+from budget.tflm.prepare import prepare as _prepare
+from budget.tflm.resolver import Registration, registrations
+
+__all__ = ["Registration", "UnknownNeeds", "check_model", "registrations"]
+
+
+def check_model(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp] | None = None) -> None:
+    """Raise BudgetError if the model would fail on the device."""
+    _prepare(graph, target, declared or {})

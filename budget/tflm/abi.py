@@ -1,0 +1,62 @@
+"""The sizes of TFLM's own structures and tensor types on a 32-bit target."""
+
+from dataclasses import dataclass
+
+from budget.model import Tensor
+from budget.target import Target
+
+ALIGNMENT = 16  # of the arena, of every planned buffer and of everything that a kernel allocates
+
+ELEMENT_SIZES = {
+    **dict.fromkeys(("int8", "uint8", "bool", "int4"), 1),  # int4 is packed in the model only
+    **dict.fromkeys(("int16", "uint16", "float16", "bfloat16"), 2),
+    **dict.fromkeys(("float32", "int32", "uint32", "resource"), 4),
+    **dict.fromkeys(("float64", "int64", "uint64", "complex64"), 8),
+    "complex128": 16,
+}
+
+
+def round_up(value: int, multiple: int = ALIGNMENT) -> int:
+    return -(-value // multiple) * multiple
+
+
+def tensor_bytes(tensor: Tensor) -> int:
+    return tensor.count * ELEMENT_SIZES[tensor.type]
+
+
+def int_array_bytes(length: int) -> int:
+    """A TfLiteIntArray: a length, then the values."""
+    return 4 + 4 * length
+
+
+@dataclass(frozen=True, slots=True)
+class Abi:
+    enum: int  # TfLiteType
+    tensor: int  # TfLiteTensor
+    node: int  # TfLiteNode
+    pointer: int = 4
+    eval_tensor: int = 12
+    quantization: int = 12  # TfLiteAffineQuantization
+    arena_allocator: int = 36
+    planner: int = 44
+    allocator: int = 36
+    option_allocator: int = 8
+    subgraph: int = 8
+    scratch_request: int = 12
+    allocation_info: int = 24
+    planner_entry: int = 40  # the greedy planner's working memory per buffer
+    resource_variables: int = 12
+    resource_variable: int = 20
+
+    @classmethod
+    def of(cls, target: Target) -> "Abi":
+        enum = 1 if target.short_enums else 4
+        if target.static_memory:
+            return cls(enum, tensor=32 if target.short_enums else 40, node=28)
+        return cls(enum, tensor=64, node=40)
+
+    def view(self, tensor: Tensor) -> tuple[int, ...]:
+        """The allocations behind one TfLiteTensor. All are pointer-aligned."""
+        if tensor.is_quantized:
+            return (self.tensor, self.quantization, int_array_bytes(len(tensor.scales)))
+        return (self.tensor,)

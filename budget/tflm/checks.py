@@ -1,0 +1,126 @@
+"""Conditions on shapes and quantisation that many kernels share."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+from budget.model import Node, Tensor
+from budget.tflm.kernel import FIX_QUANTIZATION, Check, Shape, require
+
+FIX_RANK = "Reshape around the op to use fewer dimensions."
+
+
+def expect_shape(tensor: Tensor, shape: Sequence[int], exact: bool = False) -> None:
+    """Most kernels only walk the elements, so dimensions of 1 are ignored unless `exact`."""
+    agree = tensor.shape == tuple(shape) or (
+        not exact and [d for d in tensor.shape if d != 1] == [d for d in shape if d != 1]
+    )
+    require(agree, f"shapes do not agree: {tensor} is {list(tensor.shape)}, and must be {list(shape)}")
+
+
+def expect_rank(tensor: Tensor, least: int, most: int | None = None) -> None:
+    most = least if most is None else most
+    wanted = f"{least}" if least == most else f"{least} to {most}" if least else f"at most {most}"
+    fault = f"{tensor} has {tensor.rank} dimensions, and this kernel takes {wanted}"
+    require(tensor.rank <= most, fault, FIX_RANK)
+    require(tensor.rank >= least, fault)
+
+
+def expect_count(tensor: Tensor, count: int) -> None:
+    require(
+        tensor.count == count,
+        f"shapes do not agree: {tensor} has {tensor.count:,} elements, and must have {count:,}",
+    )
+
+
+def axis_of(value: int, rank: int) -> int:
+    require(-rank <= value < rank, f"axis {value} is outside a tensor of {rank} dimensions")
+    return value % rank
+
+
+def constant(node: Node, position: int) -> tuple[int, ...]:
+    """The values of an input that the entry lists under `constants`."""
+    return node.input(position).integers() or ()
+
+
+def broadcast(shapes: Iterable[Shape]) -> Shape:
+    shapes = list(shapes)
+    result = []
+    for sizes in itertools.zip_longest(*(reversed(shape) for shape in shapes), fillvalue=1):
+        distinct = set(sizes) - {1}
+        require(len(distinct) <= 1, f"shapes do not agree: {' and '.join(str(list(s)) for s in shapes)}")
+        result.append(distinct.pop() if distinct else 1)
+    return tuple(reversed(result))
+
+
+def max_rank(most: int, only: str | None = None) -> Check:
+    """No operand has more than `most` dimensions (where the output's type is `only`, if that is given)."""
+
+    def check(node: Node) -> None:
+        if only in (None, node.output.type):
+            for tensor in node.operands + node.outputs:
+                expect_rank(tensor, 0, most)
+
+    return check
+
+
+def same_shape(node: Node) -> None:
+    expect_shape(node.output, node.input(0).shape)
+
+
+def exact_shape(node: Node) -> None:
+    expect_shape(node.output, node.input(0).shape, exact=True)
+
+
+def broadcasts(most: int) -> Check:
+    """The output is the inputs' broadcast, for which the kernel handles `most` dimensions."""
+
+    def check(node: Node) -> None:
+        shapes = [tensor.shape for tensor in node.operands]
+        expect_shape(node.output, broadcast(shapes))
+        max_rank(most if len(set(shapes)) > 1 else 6)(node)
+
+    return check
+
+
+def no_activation(node: Node) -> None:
+    require(
+        not node.option("fused_activation_function"),
+        "this kernel takes no fused activation",
+        "Make the activation an op of its own.",
+    )
+
+
+def expect_quantized(*tensors: Tensor) -> None:
+    for tensor in tensors:
+        require(tensor.scale > 0, f"{tensor} is {tensor.type} with no scale", FIX_QUANTIZATION)
+
+
+def expect_quantization(
+    tensor: Tensor, scale: float | None, zero_point: int | None, tolerance: float = 0.0
+) -> None:
+    """None stands for any value."""
+    if scale is not None:
+        fault = f"{tensor} has the scale {tensor.scale:.9g}, and this kernel needs {scale:.9g}"
+        require(abs(tensor.scale - scale) <= tolerance, fault, FIX_QUANTIZATION)
+    if zero_point is not None:
+        fault = f"{tensor} has the zero point {tensor.zero_point}, and this kernel needs {zero_point}"
+        require(tensor.zero_point == zero_point, fault, FIX_QUANTIZATION)
+
+
+def quantized(node: Node) -> None:
+    """For kernels that rescale: they divide by these scales."""
+    if node.output.type in ("int8", "int16"):
+        expect_quantized(node.input(0), node.output)
+
+
+def symmetric_int16(node: Node) -> None:
+    for tensor in node.operands + node.outputs:
+        if tensor.type == "int16":
+            expect_quantization(tensor, None, 0)
+
+
+def int8_keeps_quantization(node: Node) -> None:
+    """For kernels that copy int8 values, and insist that they mean the same afterwards."""
+    for tensor in node.operands:
+        if tensor.type == "int8":
+            expect_quantization(tensor, node.output.scale, node.output.zero_point)

@@ -1,0 +1,15 @@
+"""Every op that TFLM has, as of commit 90b983c. Adding one is one entry in its family's table."""
+
+from budget.tflm.kernel import Kernel
+from budget.tflm.ops import control, convolution, custom, dense, elementwise, layout, reduction
+
+BUILTIN: dict[str, Kernel] = {
+    **control.KERNELS,
+    **convolution.KERNELS,
+    **dense.KERNELS,
+    **elementwise.KERNELS,
+    **layout.KERNELS,
+    **reduction.KERNELS,
+}
+CUSTOM: dict[str, Kernel] = custom.KERNELS
+KERNELS: dict[str, Kernel] = BUILTIN | CUSTOM

@@ -1,0 +1,175 @@
+"""Convolutions and pools."""
+
+from budget.model import Node, Tensor
+from budget.target import Target
+from budget.tflm import cmsis_nn
+from budget.tflm.checks import (
+    expect_count,
+    expect_quantization,
+    expect_quantized,
+    expect_rank,
+    expect_shape,
+    symmetric_int16,
+)
+from budget.tflm.kernel import FIX_QUANTIZATION, Kernel, Memory, Options, Shape, Sizes, require, specialised
+from budget.tflm.window import window
+
+_FLOAT_AND_INT8 = "float32 float32 float32? -> float32; int8 int8|int4 int32? -> int8"
+_TWICE = "all i0 i1 o0"
+
+
+def check_scales(weights: Tensor, channels: int) -> None:
+    """Quantised weights have one scale, or one per output channel."""
+    count, dimension = len(weights.scales), weights.quantized_dimension
+    require(weights.is_quantized, f"{weights} is {weights.type} with no scale", FIX_QUANTIZATION)
+    require(
+        count == 1
+        or (count == channels and 0 <= dimension < weights.rank and weights.shape[dimension] == count),
+        f"{weights} has {count} scales along dimension {dimension}, for {channels} output channels",
+        FIX_QUANTIZATION,
+    )
+
+
+def unpacked_weights(node: Node, target: Target) -> list[int]:
+    return [node.input(1).count] if node.input(1).type == "int4" else []
+
+
+def _slid_shape(node: Node, channels: int | None = None) -> Shape:
+    height, width = window(node)
+    shape = node.input(0).shape
+    return (shape[0], height.output, width.output, shape[3] if channels is None else channels)
+
+
+def _check_weights(node: Node, data: Tensor, bias: Tensor | None, channels: int) -> None:
+    if bias:
+        expect_count(bias, channels)
+    if data.type != "float32":
+        expect_quantized(data, node.output)
+        check_scales(node.input(1), channels)
+
+
+def _check_conv(node: Node) -> None:
+    window(node)
+    channels, _, _, depth = node.input(1).shape
+    expect_shape(node.output, _slid_shape(node, channels), exact=True)
+    have = node.input(0).shape[3]
+    require(
+        0 < depth <= have and have % depth == 0 and channels % (have // depth) == 0,
+        f"shapes do not agree: {node.input(0)} has {have} channels, and {node.input(1)} is for {depth}",
+    )
+    _check_weights(node, node.input(0), node.optional(2), channels)
+
+
+def _check_depthwise(node: Node) -> None:
+    window(node)
+    channels = node.input(0).shape[3] * node.option("depth_multiplier")
+    expect_shape(node.input(1), (1, *node.input(1).shape[1:3], channels), exact=True)
+    expect_shape(node.output, _slid_shape(node, channels), exact=True)
+    _check_weights(node, node.input(0), node.optional(2), channels)
+
+
+def _check_transpose_conv(node: Node) -> None:
+    weights, data = node.input(1), node.input(2)
+    for tensor in (weights, data, node.output):
+        expect_rank(tensor, 4)
+    require(min(node.option("stride_h"), node.option("stride_w")) > 0, "a stride is not positive")
+    expect_shape(data, (*data.shape[:3], weights.shape[3]), exact=True)
+    expect_shape(node.output, (data.shape[0], *node.output.shape[1:3], weights.shape[0]), exact=True)
+    _check_weights(node, data, node.optional(3), weights.shape[0])
+
+
+def _check_int16_has_bias(node: Node) -> None:
+    require(
+        node.output.type != "int16" or node.optional(3),
+        "CMSIS-NN's int16 kernel reads the bias without checking that there is one",
+        "Give the layer a bias, or use the reference kernels.",
+    )
+
+
+def _check_pool(node: Node) -> None:
+    expect_shape(node.output, _slid_shape(node), exact=True)
+    if node.output.type != "float32":
+        expect_quantization(node.output, node.input(0).scale, node.input(0).zero_point, tolerance=1e-6)
+
+
+def _per_channel(dimension: int, for_float: bool = True) -> Sizes:
+    """A multiplier and a shift for each output channel."""
+
+    def sizes(node: Node, target: Target) -> list[int]:
+        is_needed = for_float or node.output.type != "float32"
+        return [4 * node.input(1).shape[dimension]] * 2 if is_needed else []
+
+    return sizes
+
+
+def _transpose_conv_views(node: Node) -> str:
+    return "i1 i2 o0" if node.output.type == "float32" else "i1 i2 o0 i1 i2 i3 o0"
+
+
+def _transpose_conv_scratch(node: Node, target: Target) -> list[int]:
+    if node.output.type == "int8":
+        if target.kernels == "cmsis-nn":
+            return cmsis_nn.transpose_conv_scratch(node, target)
+        return [4 * node.output.count]
+    if node.output.type == "int16":
+        bias = node.optional(3)
+        return [8 * node.output.count] + ([8 * bias.count] if bias and bias.type == "int16" else [])
+    return []
+
+
+def _pool(op: str, method: str, with_cmsis_nn: Memory) -> Kernel:
+    return Kernel(
+        method,
+        "T -> T for float32 int8 int16",
+        Memory(32),
+        Options(40),
+        checks=(_check_pool,),
+        cmsis_nn=with_cmsis_nn,
+        specialised=specialised(op, "pooling", "INT8 INT16"),
+        sources=("pooling",),
+    )
+
+
+KERNELS = {
+    "CONV_2D": Kernel(
+        "AddConv2D",
+        f"{_FLOAT_AND_INT8}; int16 int8 int32|int64? -> int16",
+        Memory(56, _TWICE, _per_channel(0), unpacked_weights),
+        Options(28),
+        checks=(_check_conv,),
+        cmsis_nn=Memory(
+            60, _TWICE, _per_channel(0, for_float=False), cmsis_nn.conv_scratch, cmsis_nn.armclang_doubt
+        ),
+        cmsis_nn_checks=(symmetric_int16,),
+        specialised=specialised("CONV_2D", "conv", "INT8 INT16 INT4"),
+        sources=("conv",),
+    ),
+    "DEPTHWISE_CONV_2D": Kernel(
+        "AddDepthwiseConv2D",
+        f"{_FLOAT_AND_INT8}; int16 int8 int64? -> int16",
+        Memory(56, _TWICE, _per_channel(3), unpacked_weights),
+        Options(28),
+        checks=(_check_depthwise,),
+        cmsis_nn=Memory(
+            60, _TWICE, _per_channel(3, for_float=False), cmsis_nn.depthwise_scratch, cmsis_nn.depthwise_doubt
+        ),
+        cmsis_nn_checks=(symmetric_int16,),
+        specialised=specialised("DEPTHWISE_CONV_2D", "depthwise_conv", "INT8 INT16 INT4"),
+        sources=("depthwise_conv",),
+    ),
+    "TRANSPOSE_CONV": Kernel(
+        "AddTransposeConv",
+        "* float32 float32 float32? -> float32; * int8 int8 int32? -> int8; * int8 int16 int16|int64? -> int16",
+        Memory(72, _transpose_conv_views, _per_channel(0), _transpose_conv_scratch),
+        Options(16, wide_size=20),
+        checks=(_check_transpose_conv,),
+        cmsis_nn=Memory(76, _transpose_conv_views, _per_channel(0), _transpose_conv_scratch),
+        cmsis_nn_checks=(_check_int16_has_bias,),
+        specialised=specialised("TRANSPOSE_CONV", "transpose_conv", "INT8"),
+    ),
+    "AVERAGE_POOL_2D": _pool(
+        "AVERAGE_POOL_2D", "AddAveragePool2D", Memory(36, "all all", scratch=cmsis_nn.average_pool_scratch)
+    ),
+    "MAX_POOL_2D": _pool("MAX_POOL_2D", "AddMaxPool2D", Memory(36)),
+    "L2_POOL_2D": Kernel("AddL2Pool2D", "float32 -> float32", options=Options(40), reshape=_slid_shape),
+}

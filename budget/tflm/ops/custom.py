@@ -1,0 +1,116 @@
+"""The custom ops that ship with TFLM."""
+
+from budget.model import Node
+from budget.target import Target
+from budget.tflm.checks import expect_rank, expect_shape
+from budget.tflm.kernel import Kernel, Memory, Refusal, Specialised, require
+
+_ANY_OPERANDS = "*?... -> *..."
+
+
+def _detection_option(node: Node, name: str) -> int:
+    from budget.model.flatbuffer import custom_integer
+
+    value = custom_integer(node, name)
+    if value is None or value <= 0:
+        raise Refusal(f"its options give no positive {name}", "Export the model again.")
+    return value
+
+
+def _check_detection(node: Node) -> None:
+    boxes, scores, anchors = node.operands
+    expect_rank(boxes, 3)
+    expect_rank(scores, 3)
+    count, classes = boxes.shape[1], _detection_option(node, "num_classes")
+    expect_shape(boxes, (1, count, max(4, boxes.shape[2])), exact=True)
+    expect_shape(scores, (1, count, classes + (scores.shape[2] > classes)), exact=True)
+    expect_shape(anchors, (count, 4), exact=True)
+    most = _detection_option(node, "max_detections")
+    for tensor, needed in zip(node.outputs, (4 * most, most, most, 1), strict=True):
+        require(
+            tensor.count >= needed,
+            f"{tensor} is {list(tensor.shape)}, and the kernel writes up to {needed} values there",
+            "Give the four outputs their static shapes: TFLM does not resize them.",
+        )
+
+
+def _detection_scratch(node: Node, target: Target) -> list[int]:
+    boxes = node.input(0).shape[1]
+    most, classes = _detection_option(node, "max_detections"), _detection_option(node, "num_classes")
+    words_per_box = (
+        4,
+        node.input(1).shape[2],
+        1,
+        1,
+        most,
+        most,
+        1,
+        most,
+        max(classes, most),
+        min(boxes, most),
+    )
+    return [boxes, *(4 * boxes * words for words in words_per_box)]
+
+
+def _check_circular_buffer(node: Node) -> None:
+    expect_rank(node.output, 4)
+    batch, _, width, depth = node.output.shape
+    expect_shape(node.input(0), (batch, 1, width, depth), exact=True)
+
+
+def _unknown(method: str, *sources: str) -> Kernel:
+    """A kernel whose needs depend on its options or on a library, so the user declares or measures them."""
+    return Kernel(method, _ANY_OPERANDS, memory=None, sources=sources)
+
+
+def _fft(method: str, stem: str) -> Kernel:
+    return Kernel(
+        method,
+        "T -> T for float32 int16 int32",
+        memory=None,
+        specialised=Specialised(
+            f"signal/micro/kernels/{stem}.h",
+            f"tflite::tflm_signal::Register_{stem.upper()}",
+            ("FLOAT", "INT16", "INT32"),
+        ),
+        sources=(stem, f"{stem}_float", f"{stem}_int16", f"{stem}_int32"),
+    )
+
+
+KERNELS = {
+    "CIRCULAR_BUFFER": Kernel(
+        "AddCircularBuffer", "int8 -> int8", Memory(8), checks=(_check_circular_buffer,)
+    ),
+    "TFLite_Detection_PostProcess": Kernel(
+        "AddDetectionPostprocess",
+        "T T T -> T T T T for float32",
+        Memory(112, "i0 i1 i2", scratch=_detection_scratch),
+        checks=(_check_detection,),
+        sources=("detection_postprocess",),
+    ),
+    "ethos-u": _unknown("AddEthosU", "ethosu"),
+    "TFLM_DECODE": _unknown(
+        "AddDecode",
+        "decode",
+        "decode_state",
+        "decode_state_huffman",
+        "decode_state_lut",
+        "decode_state_prune",
+    ),
+    "SignalDelay": _unknown("AddDelay", "delay"),
+    "SignalEnergy": _unknown("AddEnergy", "energy"),
+    "SignalFftAutoScale": _unknown("AddFftAutoScale", "fft_auto_scale", "fft_auto_scale_kernel"),
+    "SignalFilterBank": _unknown("AddFilterBank", "filter_bank"),
+    "SignalFilterBankLog": _unknown("AddFilterBankLog", "filter_bank_log"),
+    "SignalFilterBankSpectralSubtraction": _unknown(
+        "AddFilterBankSpectralSubtraction", "filter_bank_spectral_subtraction"
+    ),
+    "SignalFilterBankSquareRoot": _unknown("AddFilterBankSquareRoot", "filter_bank_square_root"),
+    "SignalFramer": _unknown("AddFramer", "framer"),
+    "SignalIrfft": _fft("AddIrfft", "irfft"),
+    "SignalOverlapAdd": _unknown("AddOverlapAdd", "overlap_add"),
+    "SignalPCAN": _unknown("AddPCAN", "pcan", "pcan_argc_fixed"),
+    "SignalRfft": _fft("AddRfft", "rfft"),
+    "SignalStacker": _unknown("AddStacker", "stacker"),
+    "SignalWindow": _unknown("AddWindow", "window"),
+}

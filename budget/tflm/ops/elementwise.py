@@ -1,0 +1,240 @@
+"""Activations, arithmetic, comparisons and changes of type."""
+
+from budget.model import Node
+from budget.target import Target
+from budget.tflm.checks import (
+    broadcasts,
+    exact_shape,
+    expect_quantization,
+    expect_quantized,
+    expect_shape,
+    max_rank,
+    quantized,
+    same_shape,
+    symmetric_int16,
+)
+from budget.tflm.kernel import (
+    FIX_QUANTIZATION,
+    ONE_ENUM,
+    Check,
+    Kernel,
+    Memory,
+    Options,
+    require,
+    specialised,
+)
+
+_NO_PREPARE = Memory(views="")
+_ADD_OPTIONS = Options(2, 1, wide_size=8)
+_ALL_NUMBERS = "T T -> T for float32 int8 int16 int32"
+_QUANTIZABLE = "T -> T for float32 int8 int16"
+_CASTABLE = "float32|int8|int16|int32|uint32"
+
+
+def _check_plain_int32(node: Node) -> None:
+    for tensor in node.operands:
+        require(
+            tensor.type != "int32" or not tensor.is_quantized,
+            f"{tensor} is quantised int32, and this kernel takes plain int32 only",
+            FIX_QUANTIZATION,
+        )
+
+
+def _check_sigmoid_output(node: Node) -> None:
+    if node.output.type == "int16":
+        expect_quantization(node.output, 2**-15, 0, tolerance=7e-4 * 2**-15)
+    elif node.output.type == "int8" and node.op == "LOGISTIC":
+        expect_quantization(node.output, None, -128)
+
+
+def _check_hard_swish(node: Node) -> None:
+    require(
+        node.output.type != "int8" or node.input(0).scale < 128 * node.output.scale,
+        f"the scale of {node.output} is too small for its input",
+        FIX_QUANTIZATION,
+    )
+
+
+def _check_comparable(node: Node) -> None:
+    for tensor in node.operands:
+        require(
+            tensor.type != "int8" or 0 < tensor.scale < 1,
+            f"{tensor} has the scale {tensor.scale:g}, and TFLM's comparisons abort outside 0 to 1",
+            "Scale the values down before comparing them.",
+        )
+
+
+def _check_quantize(node: Node) -> None:
+    expect_quantized(node.output)
+    require(len(node.output.scales) == 1, f"{node.output} has a scale per channel", FIX_QUANTIZATION)
+
+
+def _check_add_n(node: Node) -> None:
+    first = node.input(0)
+    for tensor in node.operands:
+        expect_shape(tensor, first.shape, exact=True)
+        if first.type == "int8":
+            expect_quantization(tensor, first.scale, first.zero_point)
+
+
+def _add_n_data(node: Node, target: Target) -> list[int]:
+    return [40] if node.output.type == "int8" else []
+
+
+def _float(method: str, check: Check = same_shape, memory: Memory | None = None, source: str = "") -> Kernel:
+    sources = (source,) if source else ()
+    return Kernel(method, "float32 -> float32", memory or Memory(), checks=(check,), sources=sources)
+
+
+def _comparison(method: str, more_types: str = "") -> Kernel:
+    return Kernel(
+        method,
+        f"T T -> bool for float32 int8 int32 int64 {more_types}",
+        Memory(32, "i0 i1"),
+        checks=(broadcasts(4), _check_comparable),
+        sources=("comparisons",),
+    )
+
+
+def _logical(method: str) -> Kernel:
+    return Kernel(method, "bool bool -> bool", _NO_PREPARE, checks=(broadcasts(4),), sources=("logical",))
+
+
+def _extremum(op: str, method: str) -> Kernel:
+    return Kernel(
+        method,
+        f"{_ALL_NUMBERS} int64",
+        _NO_PREPARE,
+        checks=(broadcasts(5),),
+        cmsis_nn_checks=(max_rank(4),),
+        specialised=specialised(op, "maximum_minimum", "INT8"),
+        sources=("maximum_minimum",),
+    )
+
+
+KERNELS = {
+    "ADD": Kernel(
+        "AddAdd",
+        _ALL_NUMBERS,
+        Memory(60),
+        _ADD_OPTIONS,
+        checks=(broadcasts(6), quantized, _check_plain_int32),
+        cmsis_nn_checks=(symmetric_int16,),
+        specialised=specialised("ADD", "add", "INT8 INT16"),
+    ),
+    "SUB": Kernel(
+        "AddSub",
+        _ALL_NUMBERS,
+        Memory(52),
+        _ADD_OPTIONS,
+        checks=(broadcasts(6), quantized, _check_plain_int32),
+    ),
+    "MUL": Kernel(
+        "AddMul",
+        _ALL_NUMBERS,
+        Memory(36),
+        ONE_ENUM,
+        checks=(broadcasts(6), quantized, symmetric_int16),
+        specialised=specialised("MUL", "mul", "INT8"),
+    ),
+    "DIV": Kernel(
+        "AddDiv",
+        "T T -> T for float32 int8 int32",
+        Memory(28),
+        ONE_ENUM,
+        checks=(broadcasts(5), quantized, _check_plain_int32),
+    ),
+    "SQUARED_DIFFERENCE": Kernel(
+        "AddSquaredDifference", _ALL_NUMBERS, Memory(112), checks=(broadcasts(4), quantized, symmetric_int16)
+    ),
+    "FLOOR_DIV": Kernel("AddFloorDiv", "T T -> T for float32", checks=(broadcasts(4),)),
+    "FLOOR_MOD": Kernel("AddFloorMod", "T T -> T for float32", checks=(broadcasts(4),)),
+    "MAXIMUM": _extremum("MAXIMUM", "AddMaximum"),
+    "MINIMUM": _extremum("MINIMUM", "AddMinimum"),
+    "ADD_N": Kernel(
+        "AddAddN",
+        "T T T... -> T for float32 int8",
+        Memory(persistent=_add_n_data, scratch=lambda node, target: [4 * len(node.inputs)]),
+        checks=(same_shape, quantized, _check_add_n),
+    ),
+    "SELECT_V2": Kernel(
+        "AddSelectV2",
+        "bool T T -> T for float32 int8 int16",
+        Memory(1),
+        checks=(broadcasts(5),),
+        sources=("select",),
+    ),
+    "EQUAL": _comparison("AddEqual", "bool"),
+    "NOT_EQUAL": _comparison("AddNotEqual", "bool"),
+    "GREATER": _comparison("AddGreater", "int16"),
+    "GREATER_EQUAL": _comparison("AddGreaterEqual"),
+    "LESS": _comparison("AddLess"),
+    "LESS_EQUAL": _comparison("AddLessEqual"),
+    "LOGICAL_AND": _logical("AddLogicalAnd"),
+    "LOGICAL_OR": _logical("AddLogicalOr"),
+    "LOGICAL_NOT": Kernel("AddLogicalNot", "bool -> bool", checks=(same_shape,), sources=("elementwise",)),
+    "RELU": Kernel(
+        "AddRelu",
+        _QUANTIZABLE,
+        Memory(28),
+        checks=(same_shape, quantized, symmetric_int16),
+        sources=("activations",),
+    ),
+    "RELU6": Kernel(
+        "AddRelu6", _QUANTIZABLE, Memory(8, "i0"), checks=(same_shape, quantized), sources=("activations",)
+    ),
+    "LEAKY_RELU": Kernel(
+        "AddLeakyRelu", _QUANTIZABLE, Memory(24), Options(4), checks=(same_shape, quantized)
+    ),
+    "PRELU": Kernel(
+        "AddPrelu",
+        "T T -> T for float32 int8; int16 int8 -> int16",
+        Memory(28),
+        checks=(broadcasts(4), max_rank(4), quantized),
+    ),
+    "ELU": Kernel("AddElu", "T -> T for float32 int8", Memory(256), checks=(same_shape, quantized)),
+    "HARD_SWISH": Kernel(
+        "AddHardSwish",
+        "T -> T for float32 int8",
+        Memory(20),
+        checks=(same_shape, quantized, _check_hard_swish),
+    ),
+    "LOGISTIC": Kernel(
+        "AddLogistic", _QUANTIZABLE, Memory(16), checks=(same_shape, symmetric_int16, _check_sigmoid_output)
+    ),
+    "TANH": Kernel(
+        "AddTanh",
+        _QUANTIZABLE,
+        Memory(16, "all i0"),
+        checks=(same_shape, symmetric_int16, _check_sigmoid_output),
+    ),
+    "ABS": Kernel(
+        "AddAbs", _QUANTIZABLE, Memory(28), checks=(same_shape, symmetric_int16), sources=("elementwise",)
+    ),
+    "RSQRT": Kernel(
+        "AddRsqrt",
+        "T -> T for float32 int8",
+        Memory(28),
+        checks=(same_shape, quantized),
+        sources=("elementwise",),
+    ),
+    "SIN": _float("AddSin", source="elementwise"),
+    "COS": _float("AddCos", source="elementwise"),
+    "LOG": _float("AddLog", source="elementwise"),
+    "SQRT": _float("AddSqrt", source="elementwise"),
+    "SQUARE": _float("AddSquare", source="elementwise"),
+    "EXP": _float("AddExp", exact_shape),
+    "CEIL": _float("AddCeil", exact_shape),
+    "ROUND": _float("AddRound", exact_shape),
+    "FLOOR": _float("AddFloor", memory=_NO_PREPARE),
+    "NEG": _float("AddNeg", memory=_NO_PREPARE),
+    "ZEROS_LIKE": Kernel("AddZerosLike", "T -> T for float32 int8 int32 int64", checks=(same_shape,)),
+    "CAST": Kernel("AddCast", f"{_CASTABLE}|bool -> {_CASTABLE}", options=_ADD_OPTIONS, checks=(same_shape,)),
+    "QUANTIZE": Kernel(
+        "AddQuantize",
+        "float32|int32 -> int8|int16; int16 -> int8|int16|int32; int8 -> int8|uint8|int16|int32; uint8 -> int8",
+        Memory(32),
+        checks=(same_shape, _check_quantize),
+    ),
+    "DEQUANTIZE": Kernel("AddDequantize", "int8|int16|uint8 -> float32", Memory(32), checks=(same_shape,)),
+}

@@ -1,0 +1,267 @@
+"""The shapes that ops which only move data must have."""
+
+import math
+
+from budget.model import Node
+from budget.tflm.checks import (
+    axis_of,
+    broadcast,
+    constant,
+    expect_count,
+    expect_quantization,
+    expect_rank,
+    expect_shape,
+)
+from budget.tflm.kernel import Shape, require
+
+
+def _with(shape: Shape, axis: int, *sizes: int) -> Shape:
+    """The shape with one dimension replaced by any number of others."""
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def reshaped(node: Node) -> Shape | None:
+    shape, count = node.output.shape, node.input(0).count
+    if shape == (0,) and len(node.inputs) == 1:
+        return ()  # the old spelling of a scalar
+    if shape.count(-1) == 1 and node.output.count < 0:
+        shape = _with(shape, shape.index(-1), count // -node.output.count)
+    require(
+        math.prod(shape) == count,
+        f"shapes do not agree: {node.input(0)} has {count:,} elements, and {node.output} is {list(shape)}",
+    )
+    return None if shape == node.output.shape else shape
+
+
+def check_new_shape(node: Node) -> None:
+    for name in ("new_shape", "squeeze_dims"):
+        require(len(node.options.get(name, ())) <= 8, f"{name} has more than the 8 entries that TFLM reads")
+
+
+def check_squeeze(node: Node) -> None:
+    data = node.input(0)
+    for axis in node.options.get("squeeze_dims", ()):
+        require(data.shape[axis_of(axis, data.rank)] == 1, f"dimension {axis} of {data} is not 1")
+    expect_shape(node.output, data.shape)
+
+
+def check_expand_dims(node: Node) -> None:
+    expect_count(node.input(1), 1)
+    shape = node.input(0).shape
+    axis = axis_of(constant(node, 1)[0], len(shape) + 1)
+    expect_shape(node.output, (*shape[:axis], 1, *shape[axis:]), exact=True)
+
+
+def check_concatenation(node: Node) -> None:
+    require(
+        len(node.inputs) <= 10,
+        f"it has {len(node.inputs)} inputs, and TFLM's kernel takes 10",
+        "Concatenate in several steps.",
+    )
+    shape = node.output.shape
+    axis = axis_of(node.option("axis"), len(shape))
+    for tensor in node.operands:
+        expect_rank(tensor, len(shape))
+        expect_shape(tensor, _with(shape, axis, tensor.shape[axis]), exact=True)
+    expect_shape(node.output, _with(shape, axis, sum(t.shape[axis] for t in node.operands)), exact=True)
+
+
+def _check_stack(node: Node, whole: Shape, parts: str, count_option: str) -> None:
+    tensors = node.operands if parts == "inputs" else node.outputs
+    axis = axis_of(node.option("axis"), len(whole))
+    require(
+        whole[axis] == node.option(count_option) == len(tensors),
+        f"shapes do not agree: it has {len(tensors)} {parts} for dimension {axis} of {list(whole)}",
+    )
+    for tensor in tensors:
+        expect_shape(tensor, _with(whole, axis))
+
+
+def check_pack(node: Node) -> None:
+    _check_stack(node, node.output.shape, "inputs", "values_count")
+
+
+def check_unpack(node: Node) -> None:
+    _check_stack(node, node.input(0).shape, "outputs", "num")
+
+
+def check_split(node: Node) -> None:
+    is_even = node.op == "SPLIT"
+    data, axis_position = (node.input(1), 0) if is_even else (node.input(0), 2)
+    expect_count(node.input(axis_position), 1)
+    axis = axis_of(constant(node, axis_position)[0], data.rank)
+    for tensor in node.outputs:
+        expect_rank(tensor, data.rank)
+        expect_shape(
+            tensor, _with(data.shape, axis, (node.output if is_even else tensor).shape[axis]), exact=True
+        )
+    expect_shape(data, _with(data.shape, axis, sum(t.shape[axis] for t in node.outputs)), exact=True)
+
+
+def check_pad(node: Node) -> None:
+    data = node.input(0)
+    expect_count(node.input(1), 2 * data.rank)
+    if pads := node.input(1).integers():
+        shape = [size + pads[2 * i] + pads[2 * i + 1] for i, size in enumerate(data.shape)]
+        expect_shape(node.output, shape, exact=True)
+
+
+def check_pad_value(node: Node) -> None:
+    if value := node.optional(2):
+        expect_count(value, 1)
+        if value.type == "int8":
+            expect_quantization(value, node.output.scale, node.output.zero_point)
+
+
+def check_transpose(node: Node) -> None:
+    data, order = node.input(0), constant(node, 1)
+    require(
+        sorted(order) == list(range(data.rank)),
+        f"{node.input(1)} is not a permutation of 0 to {data.rank - 1}",
+        "Give the permutation without negative axes.",
+    )
+    expect_shape(node.output, [data.shape[i] for i in order], exact=True)
+
+
+def check_slice(node: Node) -> None:
+    data = node.input(0)
+    expect_shape(node.input(1), (data.rank,), exact=True)
+    expect_shape(node.input(2), (data.rank,), exact=True)
+    begins, sizes = node.input(1).integers(), node.input(2).integers()
+    if begins and sizes:
+        shape = []
+        for whole, begin, size in zip(data.shape, begins, sizes, strict=True):
+            shape.append(whole - begin if size == -1 else size)
+            require(0 <= begin <= begin + shape[-1] <= whole, f"the slice leaves {data}, {list(data.shape)}")
+        expect_shape(node.output, shape)
+
+
+def check_strided_slice(node: Node) -> None:
+    data = node.input(0)
+    begins, ends, strides = (constant(node, position) for position in (1, 2, 3))
+    fix = "Write the slice with an index for every axis, and with no '...' or new axis."
+    require(
+        min(map(len, (begins, ends, strides))) >= data.rank, f"it does not slice every axis of {data}", fix
+    )
+    shape = []
+    for i, size in enumerate(data.shape):
+        require(strides[i], "a stride is zero", fix)
+        begin = None if node.option("begin_mask") >> i & 1 else begins[i]
+        end = None if node.option("end_mask") >> i & 1 else ends[i]
+        if not node.option("shrink_axis_mask") >> i & 1:
+            shape.append(len(range(size)[begin : end : strides[i]]))
+    if node.option("ellipsis_mask") or node.option("new_axis_mask"):
+        require(
+            node.output.shape == tuple(shape), "TFLM's kernel ignores ellipsis_mask and new_axis_mask", fix
+        )
+    expect_shape(node.output, shape, exact=True)
+
+
+def check_update_slice(node: Node) -> None:
+    data, update = node.input(0), node.input(1)
+    expect_rank(update, data.rank)
+    expect_shape(update, tuple(map(min, data.shape, update.shape)), exact=True)
+    expect_shape(node.input(2), (data.rank,), exact=True)
+
+
+def check_reverse(node: Node) -> None:
+    expect_rank(node.input(1), 1)
+    axes = sorted(axis_of(axis, node.input(0).rank) for axis in node.input(1).integers() or ())
+    require(
+        not axes or axes == list(range(axes[0], axes[0] + len(axes))),
+        f"the axes {axes} are not adjacent, which TFLM's kernel rejects",
+        "Reverse one axis at a time.",
+    )
+
+
+def check_resize(node: Node) -> None:
+    expect_rank(node.input(0), 4)
+    expect_shape(node.input(1), (2,), exact=True)
+    batch, _, _, depth = node.input(0).shape
+    expect_shape(node.output, (batch, *constant(node, 1), depth), exact=True)
+    require(
+        node.op != "RESIZE_BILINEAR"
+        or not (node.option("align_corners") and node.option("half_pixel_centers")),
+        "align_corners and half_pixel_centers are both set",
+        "Choose one.",
+    )
+
+
+def check_space_batch(node: Node) -> None:
+    space, batched = node.input(0), node.output
+    if node.op == "BATCH_TO_SPACE_ND":
+        space, batched = batched, space
+    expect_rank(space, 3, 4)
+    expect_count(node.input(1), space.rank - 2)
+    expect_count(node.input(2), 2 * (space.rank - 2))
+    blocks, pads = node.input(1).integers(), node.input(2).integers()
+    if blocks and pads:
+        require(min(blocks) > 0, "a block size is not positive")
+        sizes = [(space.shape[1 + i] + pads[2 * i] + pads[2 * i + 1]) // b for i, b in enumerate(blocks)]
+        expect_shape(batched, (space.shape[0] * math.prod(blocks), *sizes, space.shape[-1]), exact=True)
+
+
+def space_to_depth(node: Node) -> Shape:
+    expect_rank(node.input(0), 4)
+    (batch, height, width, depth), block = node.input(0).shape, node.option("block_size")
+    require(
+        block > 0 and not height % block and not width % block, f"{block} does not divide {node.input(0)}"
+    )
+    return (batch, height // block, width // block, depth * block**2)
+
+
+def depth_to_space(node: Node) -> Shape:
+    expect_rank(node.input(0), 4)
+    (batch, height, width, depth), block = node.input(0).shape, node.option("block_size")
+    require(block > 0 and not depth % block**2, f"{block} squared does not divide {node.input(0)}")
+    return (batch, height * block, width * block, depth // block**2)
+
+
+def gathered(node: Node) -> Shape:
+    data, indices = node.input(0), node.input(1)
+    axis, batch = axis_of(node.option("axis"), data.rank), node.option("batch_dims")
+    batch += indices.rank if batch < 0 else 0
+    require(
+        0 <= batch <= min(axis, indices.rank) and data.shape[:batch] == indices.shape[:batch],
+        f"shapes do not agree: {data} and {indices} do not share {batch} batch dimensions",
+    )
+    return _with(data.shape, axis, *indices.shape[batch:])
+
+
+def gathered_nd(node: Node) -> Shape:
+    data, indices = node.input(0), node.input(1)
+    expect_rank(indices, 1, 6)
+    require(indices.shape[-1] <= min(5, data.rank), f"{indices} indexes too many dimensions of {data}")
+    return (*indices.shape[:-1], *data.shape[indices.shape[-1] :])
+
+
+def looked_up(node: Node) -> Shape:
+    ids, table = node.input(0), node.input(1)
+    expect_rank(ids, 1)
+    expect_rank(table, 2, 6)
+    shape = (ids.count, *table.shape[1:], *node.output.shape[table.rank :])
+    require(
+        math.prod(shape) <= node.output.count, f"shapes do not agree: {node.output} must be {list(shape)}"
+    )
+    return shape
+
+
+def check_fill(node: Node) -> None:
+    expect_rank(node.input(0), 1)
+    expect_rank(node.input(1), 0)
+    expect_shape(node.output, constant(node, 0), exact=True)
+
+
+def check_broadcast_to(node: Node) -> None:
+    expect_shape(node.output, constant(node, 1), exact=True)
+    expect_shape(node.output, broadcast([node.input(0).shape, node.output.shape]), exact=True)
+
+
+def check_broadcast_args(node: Node) -> None:
+    for tensor in node.operands:
+        expect_rank(tensor, 1)
+    expect_shape(node.output, (max(tensor.count for tensor in node.operands),), exact=True)
+
+
+def check_shape(node: Node) -> None:
+    expect_count(node.output, node.input(0).rank)

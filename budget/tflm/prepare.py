@@ -1,0 +1,211 @@
+"""Does what Prepare does to a graph: checks each node, and settles the shapes that kernels rewrite."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from budget.errors import BudgetError, printable
+from budget.model import Graph, Node, Subgraph, Tensor
+from budget.target import DeclaredOp, Target
+from budget.tflm.abi import ELEMENT_SIZES, int_array_bytes, tensor_bytes
+from budget.tflm.calls import check_call
+from budget.tflm.kernel import Kernel, Refusal, require
+from budget.tflm.ops import BUILTIN, CUSTOM
+from budget.tflm.signature import check_signature
+from budget.tflm.variables import ResourceVariables
+
+MAX_TENSOR_BYTES = 2**31 - 1  # the planner keeps sizes in an int
+
+_INSTEAD = {
+    "SELECT": "Use tf.where, which converts to SELECT_V2.",
+    "LSTM": "Convert a Keras LSTM with a fixed batch size, which gives UNIDIRECTIONAL_SEQUENCE_LSTM.",
+    "DENSIFY": "Convert the model without EXPERIMENTAL_SPARSITY.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class PreparedNode:
+    node: Node
+    kernel: Kernel | None  # None for the user's own op
+    kept: tuple[int, ...]  # tail allocations that no kernel rule lists: a copied shape, a variable's storage
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    graph: Graph  # with the shapes that the planner will see
+    nodes: tuple[PreparedNode, ...]
+    resource_variables: int
+    handles: frozenset[tuple[int, int]]  # (subgraph, tensor) of VAR_HANDLE outputs, which are not planned
+
+
+def prepare(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) -> Prepared:
+    """Raises BudgetError for anything that would fail on the device."""
+    kernels = _find_kernels(graph, declared)
+    variables = ResourceVariables()
+    subgraphs, prepared = [], []
+    for index, subgraph in enumerate(graph.subgraphs):
+        tensors = list(subgraph.tensors)
+        for tensor in tensors:
+            with refusals(graph, f"subgraph {index}"):
+                _check_type(tensor)
+        nodes = []
+        for stored in subgraph.nodes:
+            with refusals(graph, stored.place):
+                kernel = kernels[stored.op, stored.is_custom]
+                node, kept = _prepare_node(stored, kernel, tensors, target)
+                prepared.append(PreparedNode(node, kernel, (*kept, *variables.prepare(node))))
+            nodes.append(node)
+        for tensor in tensors:
+            with refusals(graph, f"subgraph {index}"):
+                _check_size(tensor)
+        inputs, outputs = _current(subgraph.inputs, tensors), _current(subgraph.outputs, tensors)
+        subgraphs.append(Subgraph(tuple(tensors), tuple(nodes), inputs, outputs))
+    graph = dataclasses.replace(graph, subgraphs=tuple(subgraphs))
+    for node in graph.nodes:
+        with refusals(graph, node.place):
+            check_call(node, graph.subgraphs)
+            variables.check(node)
+    return Prepared(graph, tuple(prepared), len(variables), frozenset(variables.handles))
+
+
+@contextlib.contextmanager
+def refusals(graph: Graph, place: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise BudgetError(refusal.fault, file=graph.source, place=place, fix=refusal.fix) from None
+
+
+def _find_kernels(graph: Graph, declared: Mapping[str, DeclaredOp]) -> dict[tuple[str, bool], Kernel | None]:
+    """Missing kernels come first, and all at once: one conversion can then mend them all."""
+    kernels: dict[tuple[str, bool], Kernel | None] = {}
+    missing: dict[str, Node] = {}
+    for node in graph.nodes:
+        kernel = (CUSTOM if node.is_custom else BUILTIN).get(node.op)
+        mine = declared.get(node.op) if node.is_custom else None
+        if mine and mine.registration:
+            kernel = None
+        # AddEthosU succeeds without registering anything unless the library was built for the NPU.
+        elif kernel is None or (node.op == "ethos-u" and not mine):
+            missing.setdefault(node.op, node)
+        kernels[node.op, node.is_custom] = kernel
+    if missing:
+        first, *others = missing.values()
+        fault, fix = _why_missing(first)
+        if others:
+            fault += f" (nor for {', '.join(printable(node.op) for node in others[:20])})"
+        raise BudgetError(fault, file=graph.source, place=first.place, fix=fix)
+    return kernels
+
+
+def _why_missing(node: Node) -> tuple[str, str]:
+    name = printable(node.op)
+    makes = f", which writes {node.output}" if node.outputs else ""
+    if not node.is_custom:
+        fix = _INSTEAD.get(node.op, "Rewrite that part of the model with ops that TFLM has.")
+        return f"TFLM has no kernel for {name}{makes}", fix
+    if node.op.startswith("Flex"):
+        return (
+            f"Flex ops need full TensorFlow, so TFLM has no kernel for {name}{makes}",
+            "Convert without SELECT_TF_OPS, and rewrite what the converter then rejects.",
+        )
+    if node.op == "ethos-u":
+        return (
+            f"only a TFLM built for the Ethos-U NPU has a kernel for the custom op 'ethos-u'{makes}",
+            "If yours is, declare the op's memory under 'ops:' in budget.yaml; else use the model from before Vela.",
+        )
+    return (
+        f"TFLM has no kernel for the custom op '{name}'{makes}",
+        "Give its registration and memory under 'ops:' in budget.yaml.",
+    )
+
+
+def _current(stored: Iterable[Tensor], tensors: list[Tensor]) -> tuple[Tensor, ...]:
+    return tuple(tensors[tensor.index] for tensor in stored)
+
+
+def _prepare_node(
+    stored: Node, kernel: Kernel | None, tensors: list[Tensor], target: Target
+) -> tuple[Node, list[int]]:
+    """The node with its final shapes, which are also written to `tensors`, and the size of a copied shape."""
+    node = dataclasses.replace(
+        stored,
+        inputs=tuple(tensor and tensors[tensor.index] for tensor in stored.inputs),
+        outputs=_current(stored.outputs, tensors),
+    )
+    require(
+        node.is_custom or node.custom_options is None,
+        "a builtin op carries custom options, which TFLM rejects",
+        "Convert the model again.",
+    )
+    kept = []
+    if kernel:
+        check_signature(node, kernel.signature)
+    for tensor in node.operands:
+        _check_size(tensor)
+        _check_data(tensor)
+    if kernel:
+        for position in kernel.constants:
+            require(
+                node.input(position).is_constant,
+                f"input {position}, {node.input(position)}, is not constant, and TFLM's kernel needs a constant",
+                "Convert with a fixed batch size and input shape, so that the converter can fold it.",
+            )
+        if kernel.reshape and (shape := kernel.reshape(node)) is not None:
+            # The kernel writes the new shape over a copy of the old one, so it cannot grow.
+            require(
+                len(shape) <= node.output.rank, f"shapes do not agree: {node.output} must be {list(shape)}"
+            )
+            if node.output.shape != (0,) or shape:
+                kept.append(int_array_bytes(node.output.rank))
+            tensors[node.output.index] = dataclasses.replace(node.output, shape=shape)
+            node = dataclasses.replace(node, outputs=(tensors[node.output.index],))
+    _check_results(node)
+    if kernel:
+        for check in kernel.checks + (kernel.cmsis_nn_checks if target.kernels == "cmsis-nn" else ()):
+            check(node)
+    return node, kept
+
+
+def _check_type(tensor: Tensor) -> None:
+    require(
+        tensor.type in ELEMENT_SIZES,
+        f"{tensor} is of type {tensor.type}, which TFLM cannot allocate",
+        "Change the model so that it uses numbers only.",
+    )
+
+
+def _check_size(tensor: Tensor) -> None:
+    require(min(tensor.shape, default=0) >= 0, f"{tensor} has the open shape {list(tensor.shape)}")
+    require(tensor_bytes(tensor) <= MAX_TENSOR_BYTES, f"{tensor}, {list(tensor.shape)}, is larger than 2 GiB")
+
+
+def _check_data(tensor: Tensor) -> None:
+    if tensor.data is not None:
+        needed = (tensor.count + 1) // 2 if tensor.type == "int4" else tensor_bytes(tensor)
+        require(
+            len(tensor.data) >= needed,
+            f"{tensor} holds {len(tensor.data):,} B, and its shape {list(tensor.shape)} needs {needed:,} B",
+            "Convert the model again.",
+        )
+
+
+def _check_results(node: Node) -> None:
+    for tensor in node.outputs:
+        require(
+            tensor.shape == (0,) or min(tensor.shape, default=1) > 0,
+            f"its output, {tensor}, has the dynamic shape {list(tensor.shape)}, and TFLM resizes nothing",
+        )
+        _check_size(tensor)
+        require(
+            tensor.is_variable or not tensor.is_constant,
+            f"its output, {tensor}, is a constant, so the kernel would write to Flash",
+            "Convert the model again.",
+        )
+    for tensor in node.intermediates:
+        require(
+            not tensor.count,
+            f"its intermediate, {tensor}, is not empty, which TFLM rejects",
+            "Convert the model again with a current converter.",
+        )

@@ -1,0 +1,59 @@
+"""Chooses the registrations that a set of models needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from budget.model import Graph, Node
+from budget.target import DeclaredOp, Target
+from budget.tflm.kernel import Kernel
+from budget.tflm.prepare import prepare
+
+
+@dataclass(frozen=True, slots=True)
+class Registration:
+    op: str
+    method: str  # of MicroMutableOpResolver; "AddCustom" for the user's own op
+    specialised: str | None = None  # the function whose result is passed to the method
+    header: str | None = None  # which declares that function
+    is_custom: bool = False
+    by_pointer: bool = False  # the function returns a pointer to the registration
+
+
+def registrations(
+    graphs: Sequence[Graph],
+    target: Target,
+    declared: Mapping[str, DeclaredOp] | None = None,
+    specialise: bool = True,
+) -> tuple[Registration, ...]:
+    """One registration for each op that some node uses, sorted by op."""
+    declared = declared or {}
+    uses: dict[tuple[str, bool], tuple[Kernel | None, set[str]]] = {}
+    # A type's name alone decides below: prepare() has refused the nodes that its code could not run.
+    for graph in graphs:
+        for prepared in prepare(graph, target, declared).nodes:
+            node, kernel = prepared.node, prepared.kernel
+            _, suffixes = uses.setdefault((node.op, node.is_custom), (kernel, set()))
+            if kernel and kernel.specialised:
+                suffixes.add(_suffix(node))
+    chosen = []
+    for (op, is_custom), (kernel, suffixes) in sorted(uses.items()):
+        if kernel is None:
+            mine = declared[op]
+            chosen.append(Registration(op, "AddCustom", mine.registration, mine.header, True, True))
+            continue
+        special, function, header = kernel.specialised, None, None
+        if specialise and target.kernels == "cmsis-nn" and special and len(suffixes) == 1:
+            (suffix,) = suffixes
+            if suffix in special.suffixes:
+                function, header = f"{special.function}_{suffix}", special.header
+        chosen.append(Registration(op, kernel.method, function, header, is_custom, is_custom))
+    return tuple(chosen)
+
+
+def _suffix(node: Node) -> str:
+    """How TFLM names the data types of this node in a specialised registration."""
+    if any(tensor.type == "int4" for tensor in node.operands):
+        return "INT4"
+    if len(node.operands) == 1 and node.input(0).type != node.output.type:
+        return f"{node.input(0).type}_{node.output.type}".upper()
+    return node.output.type.upper().replace("FLOAT32", "FLOAT")

@@ -1,0 +1,92 @@
+"""The user's TFLM source tree: where its headers are, and what its resolver offers."""
+
+import dataclasses
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from budget.errors import BudgetError
+from budget.files import MIB, read_bytes
+from budget.tflm.resolver import Registration
+
+RESOLVER_HEADER = "tensorflow/lite/micro/micro_mutable_op_resolver.h"
+LIBRARY = "libtensorflow-microlite.a"
+
+_EDGE_IMPULSE = "edge-impulse-sdk"
+_DEPENDENCY_FOLDERS = ("tensorflow/lite/micro/tools/make/downloads", "third_party")
+_DEPENDENCIES = ("", "flatbuffers/include", "gemmlowp", "ruy", "kissfft")
+
+
+@dataclass(frozen=True, slots=True)
+class TflmTree:
+    root: Path  # the folder that holds tensorflow/
+    include_prefix: str = ""  # what the tree's own includes have in front of "tensorflow/"
+
+    @classmethod
+    def open(cls, path: Path | str) -> "TflmTree":
+        path = Path(path)
+        for root in (path, path / "src", path / _EDGE_IMPULSE, path / "src" / _EDGE_IMPULSE):
+            if (root / RESOLVER_HEADER).is_file():
+                is_prefixed = f'"{_EDGE_IMPULSE}/' in _source(root / RESOLVER_HEADER)
+                return cls(root, f"{_EDGE_IMPULSE}/" if is_prefixed else "")
+        raise BudgetError(
+            f"this is not a TFLM tree: it has no {RESOLVER_HEADER}",
+            file=path,
+            fix="Give the folder that holds tensorflow/.",
+        )
+
+    @property
+    def resolver_header(self) -> Path:
+        return self.root / RESOLVER_HEADER
+
+    @property
+    def include_dirs(self) -> tuple[Path, ...]:
+        if self.include_prefix:
+            return (self.root.resolve().parent,)
+        folders = (self.root / folder / name for folder in _DEPENDENCY_FOLDERS for name in _DEPENDENCIES)
+        return (self.root, *(folder for folder in folders if folder.is_dir()))
+
+    def find_library(self) -> Path | None:
+        """The library built inside the tree. More than one is an error, because they differ in their needs."""
+        found = sorted(self.root.rglob(LIBRARY))
+        if len(found) > 1:
+            names = ", ".join(path.relative_to(self.root).as_posix() for path in found)
+            raise BudgetError(
+                f"it holds {len(found)} libraries ({names})", file=self.root, fix="Choose one with TFLM_LIB=."
+            )
+        return found[0] if found else None
+
+    def adapt(self, registrations: Iterable[Registration]) -> tuple[Registration, ...]:
+        """The same registrations as this tree spells them, without the specialisations that it lacks."""
+        declarations = re.findall(r"TfLiteStatus\s+(Add\w+)\s*\(\s*(\)?)", _source(self.resolver_header))
+        methods = {name.casefold(): name for name, _ in declarations}
+        with_argument = {name for name, closed in declarations if not closed}
+        adapted, missing = [], []
+        for wanted in registrations:
+            method = methods.get(wanted.method.casefold())
+            if method is None:
+                missing.append(f"{wanted.method} ({wanted.op})")
+            elif method == "AddCustom" or (method in with_argument and self._declares(wanted)):
+                adapted.append(dataclasses.replace(wanted, method=method))
+            else:
+                adapted.append(dataclasses.replace(wanted, method=method, specialised=None, header=None))
+        if missing:
+            raise BudgetError(
+                f"this TFLM has no {', '.join(missing)}",
+                file=self.resolver_header,
+                fix="Update TFLM, or rewrite the model without that op.",
+            )
+        return tuple(adapted)
+
+    def _declares(self, registration: Registration) -> bool:
+        if not (registration.specialised and registration.header):
+            return False
+        header, function = self.root / registration.header, registration.specialised.rpartition("::")[2]
+        return header.is_file() and re.search(rf"\b{function}\s*\(", _source(header)) is not None
+
+
+def _source(path: Path) -> str:
+    """A header's text without its comments."""
+    text = read_bytes(path, "header", 16 * MIB).decode(errors="replace")
+    return re.sub(r"//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text, flags=re.DOTALL)

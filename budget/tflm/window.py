@@ -1,0 +1,52 @@
+"""The geometry of a filter that slides over an NHWC tensor."""
+
+from dataclasses import dataclass
+
+from budget.model import Node
+from budget.tflm.checks import expect_rank
+from budget.tflm.kernel import require
+
+_SAME = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    size: int
+    filter: int
+    stride: int
+    dilation: int
+    is_padded: bool
+
+    @property
+    def span(self) -> int:
+        return (self.filter - 1) * self.dilation + 1
+
+    @property
+    def output(self) -> int:
+        return max(0, (self.size + self.stride - (1 if self.is_padded else self.span)) // self.stride)
+
+    @property
+    def padding(self) -> int:
+        return max(0, (self.output - 1) * self.stride + self.span - self.size) // 2
+
+
+def window(node: Node) -> tuple[Axis, Axis]:
+    """The height and width axes of a convolution or a pool."""
+    expect_rank(node.input(0), 4)
+    if weights := node.optional(1):
+        expect_rank(weights, 4)
+        filters = weights.shape[1:3]
+        dilations = (node.option("dilation_h_factor"), node.option("dilation_w_factor"))
+    else:
+        filters, dilations = (node.option("filter_height"), node.option("filter_width")), (1, 1)
+    strides = (node.option("stride_h"), node.option("stride_w"))
+    require(
+        min(*filters, *strides, *dilations) > 0,
+        "a filter size, stride or dilation is not positive",
+        "Convert the model again.",
+    )
+    is_padded = node.option("padding") == _SAME
+    height, width = (
+        Axis(node.input(0).shape[1 + i], filters[i], strides[i], dilations[i], is_padded) for i in (0, 1)
+    )
+    return height, width
