@@ -1,12 +1,17 @@
 """The header with the arena's size and the static_asserts that guard it. It is valid C and C++."""
 
-import textwrap
+from __future__ import annotations
 
-from budget.arena.result import Arena
+import textwrap
+from typing import TYPE_CHECKING
+
 from budget.codegen.assumptions import target_checks
 from budget.codegen.names import Names
 from budget.codegen.text import ALIGNMENT, comment_text, header_file, section_attribute
 from budget.target import Target
+
+if TYPE_CHECKING:
+    from budget.arena.result import Arena
 
 
 def arena_header(
