@@ -28,7 +28,7 @@ def generate(
 ) -> Report:
     """Write the files whose content has changed. With `check`, write nothing and fail if any has.
 
-    An arena that breaks its limit fails the report, but its header is written: it is one that does not compile.
+    An arena that breaks its limit fails the report, but its header is written, and does not compile.
     """
     sources, report = _render(config, kinds)
     files = {Path(out) / name: text for name, text in sources.items()}

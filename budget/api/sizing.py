@@ -59,6 +59,6 @@ def _too_large_for_board(models: Sequence[SizedModel], config: Config) -> Iterat
     flash, sram = board.capacity("flash"), board.capacity("sram")
     for model in models:
         if 0 < flash < len(model.graph.data):
-            yield f"{model.name}: the model is larger than all the Flash of {board.name}, {format_bytes(flash)}."
+            yield f"{model.name}: the model exceeds the Flash of {board.name}, {format_bytes(flash)}."
         if 0 < sram < model.size:
-            yield f"{model.name}: the arena is larger than all the SRAM of {board.name}, {format_bytes(sram)}."
+            yield f"{model.name}: the arena exceeds the SRAM of {board.name}, {format_bytes(sram)}."

@@ -1,7 +1,7 @@
 """The `budget` command.
 
-Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments) -> Report`. It imports what it
-needs inside `run`, so that `--help` and the other commands do not wait for it.
+Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments) -> Report`. It imports what
+it needs inside `run`, so that `--help` and the other commands do not wait for it.
 """
 
 import argparse
@@ -36,19 +36,22 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = Parser(
         prog="budget",
-        description="Op resolver, exact arena size and Flash/SRAM budgets for TensorFlow Lite Micro firmware.",
+        description="Op resolver, exact arena size and Flash/SRAM budgets for TensorFlow Lite Micro.",
         epilog="Exit status: 0 within budget, 1 over budget or stale, 2 input that cannot be used. "
         "'budget COMMAND --help' lists a command's flags.",
     )
     parser.add_argument("--version", action="version", version=f"budget {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
-        command = commands.add_parser(name, help=module.SUMMARY, description=module.__doc__)
-        if argv and argv[0] == name:
-            module.configure(command)
-            command.set_defaults(run=module.run)
-            return command.parse_command(argv[1:])
-    parser.refuse(argv, _COMMANDS)
+    parsers = {
+        name: commands.add_parser(name, help=module.SUMMARY, description=module.__doc__)
+        for name, module in _COMMANDS.items()
+    }
+    if not argv or argv[0] not in parsers:
+        parser.refuse(argv, parsers)
+    command, module = parsers[argv[0]], _COMMANDS[argv[0]]
+    module.configure(command)
+    command.set_defaults(run=module.run)
+    return command.parse_command(argv[1:])
 
 
 def _run(arguments: argparse.Namespace) -> int:

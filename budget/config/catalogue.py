@@ -1,20 +1,91 @@
-"""The boards that are known by name."""
+"""The boards that are known by name.
+
+Contiguous memories form one bank, as in the vendors' linker scripts. Backup and RTC memories, second views of
+the same memory, and external RAM are left out. The clock is the part's rated maximum.
+"""
 
 from budget.config.board import CORES, Bank, Board
+from budget.units import KIB
 
-CATALOGUE = (
-    Board(
-        "stm32f411",
-        "STM32F411xE",
-        CORES["cortex-m4f"],
-        100_000_000,
-        (Bank("FLASH", "flash", 0x08000000, 512 * 1024), Bank("RAM", "sram", 0x20000000, 128 * 1024)),
-    ),
-    Board(
-        "nrf52840",
-        "nRF52840",
-        CORES["cortex-m4f"],
-        64_000_000,
-        (Bank("FLASH", "flash", 0, 1024 * 1024), Bank("RAM", "sram", 0x20000000, 256 * 1024)),
-    ),
+_MODM = "modm-devices, which is generated from the vendor's device files"
+_PICO = "pico-sdk's memmap_default.ld; the Flash is that of the board"
+_ESP = "esp-idf-size's chip data and esptool's memory map; the Flash is that of the module"
+
+
+def _flash(origin: int, kib: int) -> Bank:
+    return Bank("FLASH", "flash", origin, kib * KIB)
+
+
+def _ram(origin: int, kib: int, name: str = "RAM") -> Bank:
+    return Bank(name, "sram", origin, kib * KIB)
+
+
+def _board(name: str, title: str, core: str, mhz: int, source: str, *banks: Bank) -> Board:
+    usual_kernels = "ESP-NN" if source == _ESP else ""
+    return Board(name, title, CORES[core], mhz * 10**6, banks, source, usual_kernels)
+
+
+def _stm32(name: str, title: str, core: str, mhz: int, flash: int, *rams: Bank) -> Board:
+    return _board(name, title, core, mhz, _MODM, _flash(0x0800_0000, flash), *rams)
+
+
+_SRAM = 0x2000_0000  # where the Cortex-M memory map puts it
+_H7_RAM = (
+    _ram(0x2400_0000, 512),
+    _ram(_SRAM, 128, "DTCM"),
+    _ram(0, 64, "ITCM"),
+    _ram(0x3000_0000, 288, "RAM_D2"),
+    _ram(0x3800_0000, 64, "RAM_D3"),
 )
+
+# fmt: off
+CATALOGUE = (
+    _stm32("stm32f401", "STM32F401xE (Nucleo-F401RE)", "cortex-m4f", 84, 512, _ram(_SRAM, 96)),
+    _stm32("stm32f407", "STM32F407xG (STM32F4 Discovery)", "cortex-m4f", 168, 1024,
+           _ram(_SRAM, 128), _ram(0x1000_0000, 64, "CCM")),
+    _stm32("stm32f411", "STM32F411xE (Black Pill, Nucleo-F411RE)", "cortex-m4f", 100, 512, _ram(_SRAM, 128)),
+    _stm32("stm32f446", "STM32F446xE (Nucleo-F446RE)", "cortex-m4f", 180, 512, _ram(_SRAM, 128)),
+    _stm32("stm32f746", "STM32F746xG (32F746G Discovery)", "cortex-m7", 216, 1024,
+           _ram(_SRAM, 320), _ram(0, 16, "ITCM")),
+    _stm32("stm32f767", "STM32F767xI (Nucleo-F767ZI)", "cortex-m7dp", 216, 2048,
+           _ram(_SRAM, 512), _ram(0, 16, "ITCM")),
+    _stm32("stm32h743", "STM32H743xI (Nucleo-H743ZI, OpenMV H7)", "cortex-m7dp", 480, 2048, *_H7_RAM),
+    _stm32("stm32h747", "STM32H747xI, M7 core (Portenta H7)", "cortex-m7dp", 480, 2048, *_H7_RAM),
+    _stm32("stm32l476", "STM32L476xG (Nucleo-L476RG)", "cortex-m4f", 80, 1024,
+           _ram(_SRAM, 96), _ram(0x1000_0000, 32, "RAM2")),
+    _stm32("stm32l4r5", "STM32L4R5xI (Nucleo-L4R5ZI)", "cortex-m4f", 120, 2048, _ram(_SRAM, 640)),
+    _stm32("stm32u585", "STM32U585xI (B-U585I-IOT02A)", "cortex-m33", 160, 2048,
+           _ram(_SRAM, 768), _ram(0x2800_0000, 16, "SRAM4")),
+    _board("nrf52832", "nRF52832-xxAA (nRF52 DK)", "cortex-m4f", 64, _MODM, _flash(0, 512), _ram(_SRAM, 64)),
+    _board("nrf52840", "nRF52840 (Arduino Nano 33 BLE Sense)", "cortex-m4f", 64, _MODM,
+           _flash(0, 1024), _ram(_SRAM, 256)),
+    _board("nrf5340", "nRF5340, application core", "cortex-m33", 128, _MODM,
+           _flash(0, 1024), _ram(_SRAM, 512)),
+    _board("samd51", "ATSAMD51x19 (Wio Terminal, EdgeBadge)", "cortex-m4f", 120, _MODM,
+           _flash(0, 512), _ram(_SRAM, 192)),
+    _board("rp2040", "RP2040 (Raspberry Pi Pico)", "cortex-m0plus", 133,
+           "modm-devices; the Flash is that of the board", _flash(0x1000_0000, 2048),
+           _ram(_SRAM, 256), _ram(0x2004_0000, 4, "SCRATCH_X"), _ram(0x2004_1000, 4, "SCRATCH_Y")),
+    _board("rp2350", "RP2350, Arm cores (Raspberry Pi Pico 2)", "cortex-m33", 150,
+           _PICO, _flash(0x1000_0000, 4096),
+           _ram(_SRAM, 512), _ram(0x2008_0000, 4, "SCRATCH_X"), _ram(0x2008_1000, 4, "SCRATCH_Y")),
+    _board("apollo3", "Apollo3 Blue (SparkFun Edge, Artemis)", "cortex-m4f", 96,
+           "pyOCD's AMA3B1KK target; the Flash starts after the secure boot loader",
+           _flash(0xC000, 976), _ram(0x1000_0000, 384)),
+    _board("apollo4p", "Apollo4 Plus", "cortex-m4f", 192,
+           "Zephyr's ambiq_apollo4p.dtsi; the MRAM starts after the secure boot loader",
+           _flash(0x1_8000, 1952), _ram(0x1000_0000, 2816)),
+    _board("apollo510", "Apollo510", "cortex-m55", 250,
+           "Ambiq's linker scripts; the MRAM starts after the secure boot loader",
+           _flash(0x41_0000, 4032), _ram(_SRAM, 512), _ram(0x2008_0000, 3072, "SSRAM"), _ram(0, 256, "ITCM")),
+    _board("imxrt1062", "i.MX RT1062 (Teensy 4.1)", "cortex-m7dp", 600,
+           "Teensy's imxrt1062_t41.ld; RAM is the FlexRAM, which ITCM and DTCM share",
+           _flash(0x6000_0000, 7936), _ram(_SRAM, 512), _ram(0x2020_0000, 512, "OCRAM")),
+    _board("esp32", "ESP32 (4 MiB module)", "xtensa", 240, _ESP,
+           _flash(0x3F40_0000, 4096), _ram(0x3FFA_E000, 328, "DRAM"), _ram(0x4007_0000, 192, "IRAM")),
+    _board("esp32s3", "ESP32-S3 (8 MiB module)", "xtensa", 240, _ESP,
+           _flash(0x4200_0000, 8192), _ram(0x3FC8_8000, 480, "DRAM"), _ram(0x4037_0000, 32, "IRAM")),
+    _board("esp32c3", "ESP32-C3 (4 MiB module)", "riscv32", 160, _ESP,
+           _flash(0x4200_0000, 4096), _ram(0x3FC8_0000, 384, "DRAM"), _ram(0x4037_C000, 16, "IRAM")),
+)
+# fmt: on

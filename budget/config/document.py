@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from budget.config.entry import Entry
+from budget.config.entry import BACKSLASH_FIX, Entry
 from budget.errors import BudgetError, printable
 from budget.files import MIB, read_bytes
 
@@ -18,8 +18,8 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 # By the words of PyYAML's own complaint.
 _FIXES = {
     r"character '\t'": "YAML does not allow tabs here: use spaces.",
-    "escape": "Between double quotes a backslash starts an escape: use single quotes or forward slashes.",
-    "hexadecimal": "Between double quotes a backslash starts an escape: use single quotes or forward slashes.",
+    "escape": BACKSLASH_FIX,
+    "hexadecimal": BACKSLASH_FIX,
     "alias": "Put quotes around a pattern that starts with *.",
     "another document": "Remove the second '---'.",
     "character '%'": "Write the number first, as in 10%.",

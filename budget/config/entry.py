@@ -10,6 +10,8 @@ from budget.errors import BudgetError, printable, suggest
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
 
+BACKSLASH_FIX = "Between double quotes a backslash starts an escape: use single quotes or forward slashes."
+
 _TRUTH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
@@ -88,7 +90,7 @@ class Entry:
         if any(character < " " for character in text):
             raise self.error(
                 f"the path '{printable(text)}' holds a control character",
-                "Between double quotes a backslash starts an escape: use single quotes or forward slashes.",
+                BACKSLASH_FIX,
             )
         path = Path(text.replace("\\", "/"))
         if path.parts[:1] == ("~",):

@@ -61,7 +61,7 @@ class Ledger:
     def verdict(self, limit: Limit) -> Verdict:
         if limit.memory is None:
             region = find_region(limit, self.footprint.regions)
-            # Attribution is by kind of memory, so where there are several regions these are shares of them all.
+            # Attribution is by kind of memory, so the shares are those of all regions of this kind.
             usage = replace(self.total(region.memory), used=region.used)
             verdict = judge(replace(limit, name=region.name), region.memory, usage, region.length)
         else:

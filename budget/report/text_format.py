@@ -105,10 +105,10 @@ def _components(report: Report) -> str:
         rows.append((row.name, row.flash, row.sram, share, row.source))
         if row.name in _ITEMISED:
             shown, rest = row.parts[:_MOST_PARTS], row.parts[_MOST_PARTS:]
-            rows += ((f"  {part.name}", part.flash, part.sram, None, None) for part in shown)
+            rows += ((f"- {part.name}", part.flash, part.sram, None, None) for part in shown)
             if rest:
                 flash, sram = sum(part.flash for part in rest), sum(part.sram for part in rest)
-                rows.append((f"  ({len(rest)} more)", flash, sram, None, None))
+                rows.append((f"- {len(rest)} more", flash, sram, None, None))
     if report.total:
         rows.append(("total", report.total.flash, report.total.sram, None, None))
     return _table(("Component", *MEMORY_NAMES.values(), "In arena", "Source"), "lrrrl", rows)
@@ -174,6 +174,5 @@ def _table(headers: Sequence[str], sides: str, rows: Sequence[Sequence[Cell]]) -
         headers,
         colalign=["left" if side == "l" else "right" for side in sides],
         disable_numparse=True,
-        preserve_whitespace=True,
     )
     return "\n".join(line.rstrip() for line in table.splitlines())
