@@ -1,0 +1,43 @@
+"""Build the example firmware for a board, and hold it to the budget. `scons -h` lists the variables."""
+
+import os
+
+from runtime import use_tflm
+from SCons.Errors import UserError
+from SCons.Script import DefaultEnvironment, Environment, GetOption, Return, SConscript
+from variables import read_variables
+
+given = read_variables()
+if GetOption("help"):
+    Return()
+
+DefaultEnvironment(tools=[])
+env = Environment(
+    tools=["tflm_budget"],
+    BUDGET_CONFIG=given["CONFIG"] or "budget.yaml",
+    BUDGET_BOARD=given["BOARD"],
+    BUDGET_KERNELS=given["KERNELS"],
+    BUDGET_TFLM=given["TFLM"],
+)
+env.PrependENVPath("PATH", os.environ.get("PATH", ""))
+if given["VERBOSE"] != "1":
+    env.Replace(CCCOMSTR="Compiling $TARGET", CXXCOMSTR="Compiling $TARGET", LINKCOMSTR="Linking $TARGET")
+
+settings = env.BudgetSettings()
+if not settings.board:
+    raise UserError("no board is chosen. Give one with BOARD=; 'budget boards' lists them.")
+if len(settings.models) > 1 and not given["MODEL"]:
+    raise UserError(f"{settings.path}: the example runs one model. Choose it with MODEL=.")
+
+# The example's code calls its model kws, whichever file that is.
+listed = [model.path for model in settings.models] or "examples/kws/kws.tflite"
+env.Replace(BUDGET_MODELS=given["MODEL"] or listed, BUDGET_NAMES="kws")
+env.Tool("cortex_m", settings=settings)
+has_tflm = use_tflm(env, settings, given["TFLM_LIB"])
+
+SConscript(
+    "examples/kws/SConscript",
+    variant_dir=f"build/{settings.board.name}",
+    duplicate=False,
+    exports={"env": env, "board": settings.board, "has_tflm": has_tflm},
+)

@@ -1,0 +1,28 @@
+"""The SCons tool. Every run of scons imports it, so whatever is slow to import is left to the actions."""
+
+from typing import Any
+
+from budget.scons.gate import budget_check, budgeted_program
+from budget.scons.settings import budget_settings
+from budget.scons.sources import tflm_arena, tflm_model, tflm_resolver, tflm_sources
+
+_METHODS = {
+    "TflmSources": tflm_sources,
+    "TflmResolver": tflm_resolver,
+    "TflmArena": tflm_arena,
+    "TflmModel": tflm_model,
+    "BudgetedProgram": budgeted_program,
+    "BudgetCheck": budget_check,
+    "BudgetSettings": budget_settings,
+}
+
+
+def add_builders(env: Any) -> None:
+    """Add the methods. The environment is someone else's, so whatever it already sets is left as it is."""
+    env.SetDefault(
+        TFLMSOURCESCOMSTR="Generating $TARGETS",
+        BUDGETREPORTCOMSTR="Measuring $TARGET",
+        BUDGETGATECOMSTR="Checking $SOURCE against the budget",
+    )
+    for name, method in _METHODS.items():
+        env.AddMethod(method, name)

@@ -1,0 +1,188 @@
+"""BudgetedProgram and BudgetCheck: a link, then its report, then the gate.
+
+Writing the report succeeds whatever it says, and a step of its own fails on it. With one step for both,
+going back to firmware that fits would leave the failing report on disk, and SCons would call it current.
+"""
+
+import atexit
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import SCons.Node
+import SCons.Script
+from SCons.Action import Action
+from SCons.Errors import UserError
+from SCons.Util import adjustixes, flatten
+
+from budget.errors import BudgetError
+from budget.files import write_files
+from budget.scons.link import declared_map, request_map, watch_link
+from budget.scons.settings import Settings, one_line_errors
+from budget.scons.sources import HEADER_SUFFIXES, generated_models
+
+if TYPE_CHECKING:
+    from budget.report import Report
+
+ALIAS = "budget"
+
+
+def budgeted_program(
+    env: Any, target: Any, source: Any, *, report: Any = None, tflm_absent: bool = False, **variables: object
+) -> Any:
+    """Link a program and hold it to the budget. Returns the program alone, as `env.Program` does.
+
+    The linker writes under another name, and the gate copies that to `target`. So whatever asks for the
+    program, be it Default(), objcopy or the command line, passes through the gate.
+    """
+    own = env.Override(variables)
+    program = flatten([target])[0]
+    if not isinstance(program, SCons.Node.Node):
+        affixes = own.subst("$PROGPREFIX"), own.subst("$PROGSUFFIX")
+        program = env.File(adjustixes(own.subst(str(program)), *affixes))
+    program = program.disambiguate()
+    linked = _beside(program, f".unchecked{program.suffix}")
+    map_file = _beside(program, ".map")
+    # The compiler finds headers through CPPPATH. A linker would try to read them as scripts.
+    sources = [item for item in flatten([source]) if not str(item).endswith(HEADER_SUFFIXES)]
+    # As a second target, the map is cleaned, cached and made anew along with the program.
+    own.Program([linked, map_file], sources)
+    request_map(linked, map_file)
+    check = _Check(own, linked, map_file, _report_file(env, program, report), tflm_absent)
+    watch_link(linked, check.explain_failed_link, stands_for=program)
+    check.declare([_beside(program, ".passed"), program])
+    return SCons.Node.NodeList([program])
+
+
+def budget_check(
+    env: Any,
+    program: Any,
+    map: Any = None,
+    *,
+    report: Any = None,
+    tflm_absent: bool = False,
+    **variables: object,
+) -> Any:
+    """Hold a program that is declared elsewhere to the budget. Returns the file that a pass writes."""
+    program = env.arg2nodes(flatten([program])[0], env.fs.File)[0].disambiguate()
+    is_linked_here = program.has_builder() and program.builder.get_name(program.get_env()) == "Program"
+    if map is not None:
+        map_file = env.arg2nodes(map, env.fs.File)[0]
+    elif is_linked_here:
+        map_file = declared_map(program)
+        if map_file is None:
+            map_file = _beside(program, ".map")
+            request_map(program, map_file)
+    else:
+        raise UserError(
+            f"{program}: no env.Program has declared this yet, so it has no map that is known. "
+            "Call BudgetCheck after that, or name the map: env.BudgetCheck(program, map=...)."
+        )
+    if program.has_builder() and not map_file.has_builder():
+        _make_side_effect(env, map_file, program)
+    own = env.Override(variables)
+    check = _Check(own, program, map_file, _report_file(env, program, report), tflm_absent)
+    if is_linked_here:
+        watch_link(program, check.explain_failed_link)
+    passed = _beside(program, ".passed")
+    check.declare([passed])
+    if program in SCons.Script.DEFAULT_TARGETS:
+        SCons.Script.Default(passed)
+    atexit.register(_warn_if_skipped, program, passed)
+    return SCons.Node.NodeList([passed])
+
+
+def _beside(program: Any, suffix: str) -> Any:
+    return program.dir.File(f"{Path(program.name).stem}{suffix}")
+
+
+def _report_file(env: Any, program: Any, chosen: Any) -> Any:
+    if chosen is not None:
+        return env.arg2nodes(chosen, env.fs.File)[0]
+    usual = program.dir.File("report.json")
+    return _beside(program, ".report.json") if usual.has_builder() else usual
+
+
+def _make_side_effect(env: Any, map_file: Any, program: Any) -> None:
+    """SCons neither caches a side effect nor notices that it is gone."""
+    env.SideEffect(map_file, program)
+    env.NoCache(program)
+    if not Path(map_file.abspath).exists():
+        env.AlwaysBuild(program)
+
+
+def _warn_if_skipped(program: Any, passed: Any) -> None:
+    was_built = program.get_state() in (SCons.Node.executed, SCons.Node.up_to_date)
+    if was_built and passed.get_state() == SCons.Node.no_state and not SCons.Script.GetOption("clean"):
+        print(
+            f"scons: warning: {program} was not checked against the budget. "
+            f"Build the target '{ALIAS}', or pass what BudgetCheck returns to Default().",
+            file=sys.stderr,
+        )
+
+
+class _Check:
+    """The report and the gate of one program. Its actions' signatures are their code alone."""
+
+    def __init__(self, env: Any, program: Any, map_file: Any, report: Any, tflm_absent: bool) -> None:
+        self._settings = Settings(env)
+        self._env, self._program, self._map, self._report = env, program, map_file, report
+        self._tflm_absent = tflm_absent
+        # A model that was named only in the call to TflmSources is this program's all the same.
+        linked = dict(generated_models([program]))
+        if not linked.keys() <= {model["name"] for model in self._settings.facts["config"]["models"]}:
+            models = {"BUDGET_NAMES": list(linked), "BUDGET_MODELS": list(linked.values())}
+            self._settings = Settings(env.Override(models))
+
+    def declare(self, gate_targets: list[Any]) -> None:
+        env, settings = self._env, self._settings
+        config = settings.facts["config"]
+        env.Command(self._report, [self._program, self._map], Action(self._measure, "$BUDGETREPORTCOMSTR"))
+        models = [settings.file(model["path"]) for model in config["models"]]
+        env.Depends(self._report, [settings.signature([config, self._tflm_absent]), *models])
+        env.Command(gate_targets, [self._report, self._program], Action(self._enforce, "$BUDGETGATECOMSTR"))
+        env.NoCache(gate_targets)  # a pass from the cache would print no table
+        env.Alias(ALIAS, gate_targets)
+
+    def explain_failed_link(self) -> None:
+        """The linker says that a region overflowed. Its map says with what."""
+        from budget.report import render
+
+        # What an earlier link left would now describe firmware that does not exist.
+        Path(self._report.path).unlink(missing_ok=True)
+        try:
+            report = self._check(None)
+        except BudgetError:
+            return  # the linker failed before it had laid anything out, and has said why
+        if any(region.length is not None and region.used > region.length for region in report.regions or ()):
+            print(render(report), end="", flush=True)
+        else:
+            # A library with the wrong kernels shows at first as undefined references.
+            for failure in report.failures:
+                print(f"budget: {failure}", file=sys.stderr, flush=True)
+
+    def _check(self, elf: Path | None) -> "Report":
+        from budget import api
+
+        return api.check(self._settings.config(), Path(self._map.path), elf, tflm_absent=self._tflm_absent)
+
+    def _measure(self, target: Any, source: Any, env: Any) -> None:
+        from budget.report import render
+
+        with one_line_errors():
+            write_files({Path(target[0].path): render(self._check(Path(source[0].path)), "json")})
+
+    def _enforce(self, target: Any, source: Any, env: Any) -> None:
+        from budget.report import read_report, render
+
+        passed, *copies = target
+        # Also on a failure: firmware that is over its budget still has to be looked into.
+        for copy in copies:
+            shutil.copy2(source[1].path, copy.path)
+        with one_line_errors():
+            report = read_report(Path(source[0].path))
+            print(render(report), end="", flush=True)
+            if not report.ok:
+                raise BudgetError(f"the budget check failed. The causes are above, and in {source[0].path}.")
+            write_files({Path(passed.path): "Within budget.\n"})

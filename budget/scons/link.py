@@ -1,0 +1,101 @@
+"""What the tool adds to a link: a map, the linker scripts as dependencies, and a word when it fails."""
+
+import copy
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from SCons.Node.FS import find_file
+from SCons.Scanner import FindPathDirs, ScannerBase
+
+# -Ttext=0 and its like give an address, not a script.
+_SCRIPT_FLAG = r"(?:-T(?!(?:text|data|bss|\w+-segment)(?:=|$))|--script=?|--default-script=?|-dT)(.*)"
+_MAP_FLAG = r"--?Map=?(.*)"
+_INCLUDE = re.compile(r'\bINCLUDE\s+(?:"([^"]+)"|([^\s;]+))')
+_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+
+
+def declared_map(program: Any) -> Any:
+    """The map that the link of `program` already writes, if it does."""
+    paths = _option_values(program, _MAP_FLAG)
+    return program.fs.File(paths[-1], program.fs.Top) if paths else None
+
+
+def request_map(program: Any, map_file: Any) -> None:
+    # Not -Wl, which would split a path at its commas.
+    flags = program.get_env().get("LINKFLAGS", [])
+    _override(program, BUDGETMAP=map_file, BUDGETLINKFLAGS=flags)
+    _override(program, LINKFLAGS=["$BUDGETLINKFLAGS", "-Xlinker", "-Map=${BUDGETMAP}"])
+
+
+def watch_link(program: Any, on_failure: Callable[[], None], *, stands_for: Any = None) -> None:
+    """Make the link of `program` depend on its scripts, and call `on_failure` when the linker fails.
+
+    It also takes on whatever the node `stands_for` is made to depend on.
+    """
+    spawn = program.get_env()["SPAWN"]
+
+    def run_linker(shell: str, escape: Any, command: str, arguments: Any, environment: Any) -> Any:
+        # ld translates the words of its map.
+        status = spawn(shell, escape, command, arguments, {**environment, "LC_ALL": "C"})
+        if status:
+            on_failure()
+        return status
+
+    _override(program, SPAWN=run_linker)
+    libraries = program.builder.target_scanner
+
+    def scan(node: Any, env: Any, path: Any) -> list[Any]:
+        found = list(libraries(node, env, libraries.path(env, program.cwd))) if libraries else []
+        found += _scripts(program, env)
+        if stands_for is not None:
+            found += [*stands_for.depends, *(stands_for.prerequisites or ())]
+        return found
+
+    # A scanner runs once every SConscript has been read, so it sees flags that are added after this call.
+    builder = copy.copy(program.builder)
+    builder.target_scanner = ScannerBase(scan, "linker scripts")
+    for node in program.get_executor().get_all_targets():
+        node.builder = builder  # builder_set() would also drop the executor that the targets share
+
+
+def _override(program: Any, **variables: object) -> None:
+    """Set construction variables for this one link."""
+    executor = program.get_executor()
+    executor.overridelist = [*executor.overridelist, variables]
+    executor.cleanup()  # it remembers its environment
+
+
+def _option_values(program: Any, pattern: str) -> list[str]:
+    """The values of one linker option, however it is spelt: -T x, -Tx, -Wl,-T,x or -Xlinker -T -Xlinker x."""
+    lines = program.get_build_env().subst_list("$LINKFLAGS", target=[program], source=program.sources)
+    words: list[str] = []
+    for word in (str(word).replace('"', "") for line in lines for word in line):
+        if word != "-Xlinker":
+            words += word.split(",")[1:] if word.startswith("-Wl,") else [word]
+    matches = ((re.fullmatch(pattern, word), after) for word, after in pairwise([*words, ""]))
+    return [value for match, after in matches if match and (value := match[1] or after)]
+
+
+def _scripts(program: Any, env: Any) -> Iterator[Any]:
+    """The scripts named in LINKFLAGS and those that they include, looked up as ld does."""
+    top = program.fs.Top
+    folders: Sequence[Any] = (
+        top,
+        *(top.Dir(folder) for folder in _option_values(program, r"-L(.*)")),
+        *FindPathDirs("LIBPATH")(env, program.cwd),
+    )
+    names, seen = _option_values(program, _SCRIPT_FLAG), set()
+    while names:
+        script = find_file(names.pop(0), tuple(folders))
+        if script is None or script in seen:
+            continue
+        seen.add(script)
+        yield script
+        # SCons scans again once a generated script has been built.
+        path = Path(script.rfile().abspath if script.has_builder() else script.srcnode().abspath)
+        if path.is_file():
+            text = _COMMENT.sub(" ", path.read_text(errors="replace"))
+            names += [quoted or bare for quoted, bare in _INCLUDE.findall(text)]

@@ -1,0 +1,117 @@
+"""budget.yaml and the BUDGET_ construction variables, as dependencies that SCons can track."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from SCons.Errors import UserError
+from SCons.Node import Node
+from SCons.Util import flatten
+
+from budget.errors import BudgetError
+from budget.files import MIB, read_bytes
+from budget.scons.memo import Memo, package_digest
+
+if TYPE_CHECKING:
+    from budget.config import Config
+
+PREFIX = "BUDGET_"
+_PATHS = ("config", "models", "tflm")
+
+
+@contextlib.contextmanager
+def one_line_errors() -> Iterator[None]:
+    """SCons prints a traceback for any exception but its own."""
+    try:
+        yield
+    except BudgetError as error:
+        raise UserError(str(error)) from None
+
+
+class Settings:
+    """The settings of one builder call. Its paths are relative to the top folder, where actions run."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+        self._top = env.Dir("#")
+        self._variables = {
+            key: self._plain(key, value)
+            for key, value in sorted(item for item in env.items() if item[0].startswith(PREFIX))
+            if value not in (None, "", [], ())
+        }
+        default = self._top.File("budget.yaml")
+        if f"{PREFIX}CONFIG" not in env and Path(default.abspath).exists():
+            self._variables[f"{PREFIX}CONFIG"] = [default.name]
+        with one_line_errors(), contextlib.chdir(self._top.abspath):
+            self.facts = self._facts()
+
+    def config(self) -> Config:
+        """The full settings, for an action."""
+        from budget.scons.snapshot import load
+
+        return load(self._variables)
+
+    def file(self, path: str) -> Any:
+        """The node for one of the paths in `facts`."""
+        return self._env.fs.File(_literal(path), self._top)
+
+    def signature(self, facts: object) -> Any:
+        """A node that changes when `facts` or this package do. `--debug=explain` prints it."""
+        return self._env.Value(json.dumps([package_digest(), facts], sort_keys=True))
+
+    def _facts(self) -> dict[str, Any]:
+        files = self._variables.get(f"{PREFIX}CONFIG", ())
+        contents = [_content(Path(file)) for file in files]
+        memo = Memo(Path(self._top.abspath), self._variables, contents)
+        facts: dict[str, Any] | None = None if None in contents else memo.recall()
+        if facts is None or not all(Path(header).is_file() for header in facts["tflm_headers"]):
+            from budget.scons.snapshot import take
+
+            facts = take(self.config())
+            memo.keep(facts)
+        return facts
+
+    def _plain(self, key: str, value: object) -> list[str]:
+        """A variable as a list of strings."""
+        items = [item for item in flatten([value]) if item is not None]
+        if key.removeprefix(PREFIX).lower() in _PATHS:
+            return [self._path(item) for item in items]
+        return [self._env.subst(str(item)) for item in items]
+
+    def _path(self, item: Any) -> str:
+        if not isinstance(item, Node):
+            text = self._env.subst(item) if isinstance(item, str) else _literal(str(item))
+            item = self._env.fs.Entry(text, self._top)
+        # Under VariantDir, a source file's node names a copy that is not there yet, and may never be.
+        if not item.has_builder() and Path(item.srcnode().abspath).exists():
+            item = item.srcnode()
+        return str(item.get_path(self._top))
+
+
+def budget_settings(env: Any, **variables: object) -> Any:
+    """The settings in force, with the attributes of `budget.config.Config`: `.board.name`, `.core.flags`."""
+    return _as_attributes(Settings(env.Override(variables)).facts["config"])
+
+
+def _as_attributes(value: object) -> object:
+    if isinstance(value, Mapping):
+        return SimpleNamespace(**{key: _as_attributes(item) for key, item in value.items()})
+    return [_as_attributes(item) for item in value] if isinstance(value, list) else value
+
+
+def _literal(path: str) -> str:
+    """To SCons, a leading '#' means the top folder."""
+    return f"./{path}" if path.startswith("#") else path
+
+
+def _content(path: Path) -> bytes | None:
+    """None for a file that cannot be read; loading it will say why."""
+    try:
+        return read_bytes(path, "configuration", 16 * MIB)
+    except BudgetError:
+        return None

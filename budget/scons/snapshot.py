@@ -1,0 +1,79 @@
+"""From BUDGET_ variables to the settings, and from those to the plain facts that declaring targets needs."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from budget.codegen import Names
+from budget.config import Config, Model, Overrides, load_config
+from budget.config.entry import from_flags
+from budget.errors import BudgetError, suggest
+
+# One variable for each flag of the command line.
+_FIELDS = {f"BUDGET_{field.name.upper()}": field for field in fields(Overrides)}
+_CONFIG = "BUDGET_CONFIG"
+
+
+def load(variables: Mapping[str, Sequence[str]]) -> Config:
+    """The settings that these construction variables select."""
+    overrides = {}
+    for name, items in variables.items():
+        if name in _FIELDS:
+            overrides[_FIELDS[name].name] = _typed(name, items, _FIELDS[name].type)
+        elif name != _CONFIG:
+            raise BudgetError(f"unknown construction variable {name}", fix=suggest(name, [_CONFIG, *_FIELDS]))
+    path = _typed(_CONFIG, variables[_CONFIG], Path | None) if _CONFIG in variables else None
+    return load_config(path, Overrides(**overrides))
+
+
+def take(config: Config) -> dict[str, Any]:
+    """The settings as JSON values, with each generated file and what it depends on."""
+    headers = []
+    if config.tflm:
+        from budget.tflm.tree import TflmTree
+
+        headers.append(str(TflmTree.open(config.tflm).resolver_header))
+    config = replace(config, boards=())
+    outputs = [output for model in config.models for output in _outputs(model, config, headers)]
+    facts = {"config": asdict(config), "outputs": outputs, "tflm_headers": headers}
+    plain: dict[str, Any] = json.loads(json.dumps(facts, default=str))
+    return plain
+
+
+def _typed(name: str, items: Sequence[str], annotation: Any) -> Any:
+    """`annotation` is `tuple[T, ...]` or `T | None`."""
+    kind = get_args(annotation)[0]
+    values = [from_flags({name: item}).items()[name].flag() if kind is bool else kind(item) for item in items]
+    if get_origin(annotation) is tuple:
+        return tuple(values)
+    if len(values) != 1:
+        raise BudgetError(f"{name} has {len(values)} values", fix="Give it one.")
+    return values[0]
+
+
+def _outputs(model: Model, config: Config, headers: Sequence[str]) -> Iterator[dict[str, Any]]:
+    names = Names(model.name)
+    kernels = {"target": asdict(config.target), "ops": {op: asdict(its) for op, its in config.ops.items()}}
+    limit = config.limit("arena", "sram")
+    arena = {
+        **kernels,
+        "margin": repr(model.margin),
+        "size": model.size,
+        "section": model.arena_section,
+        "limit": limit and (repr(limit.amount), config.board and config.board.capacity("sram")),
+    }
+    for kind, files, depends, reads in (
+        ("resolver", [names.resolver_header], {**kernels, "specialise": config.specialise}, headers),
+        ("arena", [names.arena_header], arena, headers),
+        ("model", [names.model_header, names.model_source], {"section": model.model_section}, ()),
+    ):
+        yield {
+            "name": model.name,
+            "path": model.path,
+            "kind": kind,
+            "files": files,
+            "depends": depends,
+            "reads": reads,
+        }
