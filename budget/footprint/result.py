@@ -75,7 +75,9 @@ class Footprint:
     flash: int
     sram: int
     regions: tuple[RegionUse, ...]
-    components: tuple[Component, ...]  # only those with bytes: COMPONENTS' order, the user's before `reserved`
+    components: tuple[
+        Component, ...
+    ]  # only those with bytes: COMPONENTS' order, the user's before `reserved`
     kernels: Kernels | None = None  # None if the link holds no kernels, or does not show whose they are
     simd: Simd | None = None  # which CMSIS-NN code the link holds, where it shows that
     cpu: str | None = None  # the architecture of the C library that was linked: "v7e-m"

@@ -1,11 +1,6 @@
 """Linker maps, and the ELF beside them, read into an Image."""
 
-from pathlib import Path
-
 from budget.linkmap.image import Image
+from budget.linkmap.reader import read_image
 
 __all__ = ["Image", "read_image"]
-
-
-def read_image(map: Path, elf: Path | None = None) -> Image:
-    raise NotImplementedError

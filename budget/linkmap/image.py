@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 Linker = Literal["GNU ld", "LLVM lld", "armlink", "IAR ILINK"]
 
+LTO = "(LTO)"  # stands for the temporary objects of link-time optimisation, whose names change every build
+
 
 class Kind(Enum):
     """Where a piece's bytes came from."""
@@ -16,6 +18,7 @@ class Kind(Enum):
     PADDING = "padding"  # alignment, or space that the linker script sets aside
     LINKER = "linker"  # veneers, tables and constants that the linker wrote
     POOL = "pool"  # merged strings and constants whose contributors the map does not name
+    UNLISTED = "unlisted"  # inside a section, but on no row of the map
 
 
 class Piece(NamedTuple):
@@ -28,6 +31,7 @@ class Piece(NamedTuple):
     object: str = ""
     symbol: str = ""  # mangled or not, as the map or the ELF gives it
     kind: Kind = Kind.INPUT
+    aliases: tuple[str, ...] = ()  # other symbols at the same address
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +42,7 @@ class Section:
     address: int
     size: int
     load_address: int | None  # where its content is stored; None if it has none (.bss, NOLOAD)
-    writable: bool
+    writable: bool | None  # None where the names in the map do not tell
     pieces: tuple[Piece, ...]
 
     @property
@@ -56,7 +60,10 @@ class Region:
     attributes: str = ""  # GNU ld's "xrw"
 
     def holds(self, address: int) -> bool:
-        return self.length is not None and self.origin <= address < self.origin + self.length
+        return self.origin <= address and not self.overflows(address + 1)
+
+    def overflows(self, end: int) -> bool:
+        return self.length is not None and end > self.origin + self.length
 
 
 class Reference(NamedTuple):
@@ -86,6 +93,7 @@ class Image:
     # The tables are a third of a map and only `why` reads them, so they are parsed on request.
     references: Callable[[], References] = References
     discards: bool | None = None  # whether unused sections were removed; None where the map cannot show it
+    counts_gaps: bool = True  # whether the linker's own totals include the gaps between sections
     notes: tuple[str, ...] = ()
 
 

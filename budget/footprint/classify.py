@@ -1,0 +1,125 @@
+"""Which component a piece of code or data belongs to, from its names alone."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from budget.footprint import tflm_names as tflm
+from budget.linkmap.image import LTO
+from budget.linkmap.names import plain_name, section_symbol
+
+File = tuple[str, str]  # (archive, object); the archive is empty for a loose object
+
+_TOOLCHAIN_ARCHIVE = re.compile(
+    r"lib(c|g|m|gcc|gcc_eh|stdc\+\+|supc\+\+|c\+\+|c\+\+abi|unwind|nosys|gloss|rdimon|rdpmon|semihost|dummyhost|atomic)"
+    r"([-_](nano|s|rom|psram-workaround))*\.a|libclang_rt\..+|libcr_\w+\.a|libcompiler_builtins.*|liblib__libc__\w+\.a"
+    r"|lib(c|m|cpp|debugio)_v\d\w+\.a"  # SEGGER Embedded Studio
+    r"|\w+\.[lb]"  # Arm Compiler
+    r"|((dl|dlpp|rt|m|th|libcpp)\d[\w-]*|sh[bs]_\w+)\.a"  # IAR
+)
+_TOOLCHAIN_OBJECT = re.compile(r"(\w+-)?[SM]?crt(\d|i|n|begin|end|fastmath)[\w-]*\.o")
+_RESERVING_SECTION = re.compile(r"\.?(co_|c)?(stack|heap)\d?(\..*)?", re.IGNORECASE)
+# The stacks and heaps of FreeRTOS, Zephyr and Keil's start-up files.
+_RESERVING_SYMBOLS = frozenset(
+    (
+        "ucHeap",
+        "z_main_stack",
+        "z_idle_stacks",
+        "z_interrupt_stacks",
+        "kheap__system_heap",
+        "Stack_Mem",
+        "Heap_Mem",
+    )
+)
+_CMSIS_NN_STATIC = re.compile(r"(depthwise_conv|scale_q31_to_q7|compare_and_replace|clamp_output)\w*$")
+
+
+class Owner(NamedTuple):
+    component: str
+    ops: tuple[str, ...] = ()  # under `kernels`, the ops that this code can serve; none for shared code
+
+
+def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool) -> Owner:
+    """The owner of `symbol` in an input section. `in_tflm` says whether the file is TFLM's: see `tflm_files`."""
+    if not in_tflm and _is_toolchain(archive, member):
+        return Owner("libraries")
+    if symbol in _RESERVING_SYMBOLS or _RESERVING_SECTION.fullmatch(section):
+        return Owner("reserved")
+    name = plain_name(symbol or section_symbol(section))
+    if rule := tflm.SYMBOL_COMPONENT.match(name):
+        return Owner(str(rule.lastgroup))
+    if in_tflm:
+        return _file_owner(member)
+    if _is_tflm_symbol(name) or (member == LTO and _CMSIS_NN_STATIC.match(name)):
+        return Owner("kernels", _ops_named(name))
+    if member == LTO and not name:
+        return Owner("other")
+    return Owner("application")
+
+
+def tflm_files(contents: Iterable[tuple[str, str, str, int]]) -> set[File]:
+    """Which files are TFLM's, given the (archive, member, symbol, size) of everything in them.
+
+    An archive's name or a source folder is proof. A file's name is not, since anyone can write a `conv.c`:
+    most of its named bytes must be TFLM's symbols too.
+    """
+    balance: Counter[File] = Counter()
+    proven = set()
+    for archive, member, symbol, size in contents:
+        file = archive, member
+        standing = _standing(archive, member)
+        if standing:
+            proven.add(file)
+        elif standing is None:
+            balance[file] += size * (0 if not symbol else 1 if _is_tflm_symbol(plain_name(symbol)) else -1)
+    return proven | {file for file, lead in balance.items() if lead > 0}
+
+
+def base_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _stem(member: str) -> str:
+    return base_name(member).partition(".")[0].lower()
+
+
+@lru_cache(maxsize=4096)
+def _standing(archive: str, member: str) -> bool | None:
+    """Whether the file is TFLM's, or None if only its content can tell."""
+    path = f"{archive}/{member}"
+    if member == LTO or _is_toolchain(archive, member):
+        return False
+    stem = _stem(member)
+    if tflm.ARCHIVE.search(base_name(archive)) or tflm.KERNEL_LIBRARIES.match(stem):
+        return True
+    if tflm.FOLDER.search(member) and not tflm.NOT_RUNTIME_FOLDER.search(path):
+        return True
+    return None if stem in tflm.FILE_COMPONENT or stem in tflm.FILE_OPS else False
+
+
+@lru_cache(maxsize=4096)
+def _is_toolchain(archive: str, member: str) -> bool:
+    if archive:
+        return _TOOLCHAIN_ARCHIVE.fullmatch(base_name(archive)) is not None
+    return _TOOLCHAIN_OBJECT.fullmatch(base_name(member)) is not None
+
+
+@lru_cache(maxsize=4096)
+def _file_owner(member: str) -> Owner:
+    stem = _stem(member)
+    if stem in tflm.FILE_COMPONENT:
+        return Owner(tflm.FILE_COMPONENT[stem])
+    return Owner("kernels", tflm.FILE_OPS.get(stem) or _ops_named(stem))
+
+
+def _is_tflm_symbol(name: str) -> bool:
+    return bool(
+        tflm.SYMBOL.match(name) or tflm.SYMBOL_COMPONENT.match(name) or tflm.KERNEL_LIBRARIES.match(name)
+    )
+
+
+def _ops_named(name: str) -> tuple[str, ...]:
+    word = tflm.OP_WORDS.search(name.replace("_", "").lower())
+    return tflm.WORD_OPS[str(word.lastgroup)] if word else ()

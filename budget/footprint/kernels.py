@@ -1,0 +1,85 @@
+"""What the link shows about its kernels: the ops, whose code serves them, and the row for each piece."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from budget.footprint import tflm_names as tflm
+from budget.footprint.result import SHARED
+from budget.target import Kernels, Simd
+from budget.tflm.sources import KERNEL_SOURCES
+
+_REGISTRATION = re.compile(r"::Register_?(\w+?)(?:_INT\d+\w*|_REF|_FLOAT)?$")
+_LIBRARY_NAMES: dict[str, Kernels] = {"cmsis": "cmsis-nn", "esp": "esp-nn", "vendor": "vendor"}
+# Every optimised kernel set replaces these, so one of them without its library is a reference kernel.
+_ALWAYS_OPTIMISED = frozenset(
+    (
+        "CONV_2D",
+        "DEPTHWISE_CONV_2D",
+        "FULLY_CONNECTED",
+        "AVERAGE_POOL_2D",
+        "MAX_POOL_2D",
+        "SOFTMAX",
+        "ADD",
+        "MUL",
+    )
+)
+_MVE_ONLY = frozenset(
+    ("arm_nn_depthwise_conv_nt_t_s8", "arm_nn_depthwise_conv_nt_t_s16", "arm_convolve_even_s4")
+)
+_DSP_ONLY = "arm_s8_to_s16_unordered_with_offset"
+_NOT_MVE = "arm_nn_mat_mult_kernel_row_offset_s8_s16"  # its caller also calls _DSP_ONLY, if the core has DSP
+_MULTILIB = re.compile(r"/(v\d[\d.]*e?-m(?:\.main|\.base)?|rv32\w+|armv\d[\w.-]*m)[/+_]")
+
+
+def _squeezed(name: str) -> str:
+    return name.replace("_", "").replace("-", "").lower()
+
+
+_OP_BY_REGISTRATION = {re.sub(r"^(signal|tflite|tflm)", "", _squeezed(op)): op for op in KERNEL_SOURCES}
+
+
+def registered_op(name: str) -> str | None:
+    """The op that a function with this plain name registers."""
+    found = _REGISTRATION.search(name) if "::Register" in name else None
+    return _OP_BY_REGISTRATION.get(_squeezed(found[1])) if found else None
+
+
+def row_for(name: str, candidates: tuple[str, ...], linked: Collection[str]) -> tuple[str, tuple[str, ...]]:
+    """The part of `kernels` for a symbol whose file serves the `candidates`, and the ops of that part."""
+    if op := registered_op(name):
+        return op, (op,)
+    ops = tuple(sorted(op for op in candidates if op in linked or not linked))
+    if len(ops) > 1:
+        ops = _mentioned(name, ops) or ops
+    if not ops:
+        return SHARED, ()
+    return " + ".join(ops) if len(ops) <= 2 else f"{ops[0]} + {len(ops) - 1} more", ops
+
+
+def _mentioned(name: str, ops: tuple[str, ...]) -> tuple[str, ...]:
+    """The one op of its file that a function is named after: `GreaterEqualEval`, `MaxPrepare`."""
+    words = {word.lower() for word in re.findall(r"[A-Z][a-z]+\d*", name)}
+    keys = {op: set(op.lower().split("_")) - {"pool", "2d", "reduce"} for op in ops}
+    best = max((op for op in ops if keys[op] <= words), key=lambda op: len(keys[op]), default=None)
+    return (best,) if best else ()
+
+
+def kernel_set(names: Collection[str], ops: Collection[str], inlined: bool) -> Kernels | None:
+    """Whose kernels these plain names and file names are. `inlined`: LTO may have dissolved any function."""
+    libraries = {found.lastgroup for found in map(tflm.KERNEL_LIBRARIES.match, names) if found}
+    for group, kernels in _LIBRARY_NAMES.items():
+        if group in libraries:
+            return kernels
+    return "reference" if not inlined and not _ALWAYS_OPTIMISED.isdisjoint(ops) else None
+
+
+def cmsis_variant(names: Collection[str]) -> Simd | None:
+    """Valid only if unused functions were removed, and none was inlined across files."""
+    if not _MVE_ONLY.isdisjoint(names):
+        return None if _DSP_ONLY in names or _NOT_MVE in names else "mve"
+    return "dsp" if _DSP_ONLY in names else "plain" if _NOT_MVE in names else None
+
+
+def architecture(archives: Iterable[str]) -> str | None:
+    """The toolchain keeps a C library for each architecture, in a folder named after it."""
+    return next((found[1] for found in map(_MULTILIB.search, archives) if found), None)

@@ -1,0 +1,91 @@
+"""What a map lists, before it is made consistent: the readers' common output."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from budget.errors import BudgetError
+from budget.linkmap.image import LTO, Linker, Piece, References, Region
+
+_LTO_OBJECT = re.compile(r"\.ltrans\d*\.|\blto\.tmp$|\.lto\.(\d+\.)?o$|\.lto\.[\w.-]+\.o$|lto[-_]llvm")
+_RESERVATION = re.compile(r"stack|heap", re.IGNORECASE)
+_METADATA = re.compile(
+    r"\.(z?debug|comment$|stab|line$|(sh)?strtab$|symtab|gnu_debug|gnu\.(build\.)?attributes|note\.GNU-stack"
+    r"|xt\.(prop|lit|insn)|xtensa\.info|\w+\.attributes$|mdebug|pdr$|llvm_addrsig)"
+)
+
+
+class Symbol(NamedTuple):
+    address: int
+    size: int  # 0 if unknown: it then runs to the next symbol
+    name: str
+
+
+@dataclass(slots=True)
+class ListedSection:
+    """An output section as listed. Its pieces may overlap or leave holes."""
+
+    name: str
+    address: int
+    size: int
+    load_address: int  # as printed, which linkers do even for sections without content
+    pieces: list[Piece] = field(default_factory=list)
+    symbols: list[Symbol] = field(default_factory=list)
+    stored: bool | None = None  # whether it has content; None where the format does not say
+    writable: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    linker: Linker
+    regions: tuple[Region, ...]
+    sections: list[ListedSection]  # in the map's order, with the empty ones
+    symbols: list[Symbol] = field(default_factory=list)  # those listed apart from their sections
+    references: Callable[[], References] = References
+    discards: bool | None = None
+    notes: tuple[str, ...] = ()
+
+
+def is_metadata(section: str) -> bool:
+    """Whether a section of this name is for tools, and never reaches the target."""
+    return _METADATA.match(section) is not None
+
+
+def reservation(text: str) -> str:
+    """What a section name or a linker script statement sets aside: "stack", "heap" or nothing."""
+    found = _RESERVATION.search(text)
+    return found[0].lower() if found else ""
+
+
+def split_brackets(text: str) -> tuple[str, str]:
+    """`a (x86)/b(c(d))` as `a (x86)/b` and `c(d)`. The second is empty if the text ends in no such group."""
+    if text.endswith(")"):
+        depth = 0
+        for index in range(len(text) - 1, -1, -1):
+            depth += (text[index] == ")") - (text[index] == "(")
+            if not depth:
+                return text[:index], text[index + 1 : -1]
+    return text, ""
+
+
+@lru_cache(maxsize=4096)
+def split_file(text: str) -> tuple[str, str]:
+    """An input file as (archive, object), with forward slashes."""
+    text = text.strip().removesuffix(" (symbol from plugin)").replace("\\", "/")
+    if _LTO_OBJECT.search(text[-200:]):
+        return "", LTO
+    archive, member = split_brackets(text)
+    return (archive, member) if member else ("", text)
+
+
+def truncated(text: str, path: Path, missing: str) -> BudgetError:
+    lines = text.count("\n") + (not text.endswith("\n"))
+    return BudgetError(
+        f"the map is truncated: it ends before {missing}",
+        file=path,
+        place=f"line {lines}",
+        fix="Link again, and check that the whole file was written and copied.",
+    )

@@ -1,0 +1,101 @@
+"""Recognise a map by its content, and hand it to the reader for its linker."""
+
+import codecs
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from budget.errors import BudgetError
+from budget.files import MIB, read_bytes
+from budget.linkmap import gnu, lld
+from budget.linkmap.assemble import assemble
+from budget.linkmap.image import Image
+from budget.linkmap.listing import Listing, truncated
+
+MAP_LIMIT = 512 * MIB
+
+_HEAD = 8192  # banners are within this many characters of the start
+_HOW = "Pass the map of GNU ld or LLVM lld (-Wl,-Map=FILE), armlink (--map) or IAR ILINK (--map FILE)."
+
+_BINARIES = (
+    (b"\x7fELF", "an ELF file"),
+    (b"!<arch>", "a static library"),
+    (b"MZ\x90", "a Windows program"),
+    (b"PK\x03\x04", "a zip archive"),
+    (b"\x1f\x8b", "a gzip file"),
+)
+_FOREIGN = (
+    (r"(?m)^ *(TI|TMS\w+|MSP430|PRU|ARM) [\w /+-]{0,30}Linker (PC|Unix)", "a map of the TI linker"),
+    (r"IAR Universal Linker|XLINK", "a map of IAR XLINK"),
+    (r"SEGGER (ARM |RISC-V )?Linker", "a map of the SEGGER linker"),
+    (r"Renesas Optimizing Linker", "a map of the Renesas linker"),
+    (r"TASKING", "a map of the TASKING linker"),
+    (r"Green Hills|(?m:^Load Map )", "a map of the Green Hills linker"),
+    (r"\b(BL51|LX51|L166|L251) ", "a map of Keil's 8051 or C166 linker"),
+    (r"(?m)^Link map of |^\w* ?\.\w+ section layout", "a map of the CodeWarrior linker"),
+    (r"Microchip (MPLAB )?XC8|MPLINK", "a map of Microchip's 8-bit linker"),
+    (r"ASxxxx Linker", "a map of the SDCC linker"),
+    (r"Preferred load address is", "a map of the Microsoft linker"),
+    (r"(?m)^# Path: .*\n# Arch: ", "a map of Apple's linker"),
+    (r"\A *VMA +Size +Align +Out ", "a map of the mold linker"),
+    (r"\A *Addr(ess)? +(Off +)?Size +(Align +)?Out ", "a map of lld before version 7, or not for ELF"),
+    (r'\A\s*\{\s*"version"', "a JavaScript source map"),
+    (r"\A[0-9a-f]{8,16} [A-Za-z] \w", "a symbol list from nm"),
+    (r"\Aversion https://git-lfs", "a Git LFS pointer"),
+    (r"(?m)^(MEMORY|SECTIONS)\s{0,9}\{", "a linker script"),
+)
+
+
+def read_image(map: Path, elf: Path | None = None) -> Image:
+    """Read a linker map. The ELF of the same link adds static symbols, and settles what is stored."""
+    text = _decode(read_bytes(map, "map", MAP_LIMIT), map)
+    listing = _reader(text, map)(text, map)
+    if elf is None:
+        return assemble(listing, map, None)
+    from budget.linkmap.elf import read_elf
+
+    return assemble(listing, map, read_elf(elf))
+
+
+def _decode(data: bytes, path: Path) -> str:
+    for magic, name in _BINARIES:
+        if data.startswith(magic):
+            raise BudgetError(f"this is {name}, not a linker map", file=path, fix=_HOW)
+    if data[4:8] == b"TFL3":
+        raise BudgetError("this is a TensorFlow Lite model, not a linker map", file=path, fix=_HOW)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    elif data[:_HEAD].count(0) * 3 > len(data[:_HEAD]):
+        little = data[1:_HEAD:2].count(0) > data[:_HEAD:2].count(0)
+        text = data.decode("utf-16-le" if little else "utf-16-be", "replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            # Some legacy code page. Only paths and headings are affected, and no figure depends on them.
+            text = data.decode("cp1252", "replace")
+    return text.replace("\r", "") if "\n" in text else text.replace("\r", "\n")
+
+
+def _reader(text: str, path: Path) -> Callable[[str, Path], Listing]:
+    head = text[:_HEAD]
+    if lld.HEADER.search(head):
+        return lld.read
+    if gnu.DEFAULT_REGION.search(text):
+        return gnu.read
+    if re.search(r"IAR ELF Linker|\*\*\* PLACEMENT SUMMARY", head):
+        from budget.linkmap import iar
+
+        return iar.read
+    if re.search(r"Tool: armlink|ARM Linker, ", head) or "Memory Map of the image" in text:
+        from budget.linkmap import armlink
+
+        return armlink.read
+    if "\nMemory map\n" in text:
+        raise BudgetError("this is a map of GNU gold, which is not supported", file=path, fix=_HOW)
+    for pattern, name in _FOREIGN:
+        if re.search(pattern, head):
+            raise BudgetError(f"this is {name}, which is not supported", file=path, fix=_HOW)
+    if re.search(r"Archive member included|Discarded input sections|Memory Configuration", head):
+        raise truncated(text, path, "its memory configuration")
+    raise BudgetError("this is not a linker map of any known format", file=path, fix=_HOW)
