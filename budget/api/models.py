@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from budget.arena import compute_arena, with_margin
 from budget.arena.result import Arena
 from budget.config import Config, Model
-from budget.errors import BudgetError
+from budget.errors import BudgetError, suggest
 from budget.model import read_model
 from budget.model.graph import Graph
 from budget.report.data import ArenaRow, ModelRow
@@ -72,11 +72,15 @@ def size_model(model: Model, config: Config) -> SizedModel:
 def model_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
     for model in models:
         yield from (f"{model.name}: {warning}" for warning in model.arena.warnings)
+    used = sorted({op for model in models for op in model.graph.ops})
+    for op in config.ops:
+        if op not in used:
+            yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"
     board = config.board
     if board and board.usual_kernels and config.target.kernels in ("reference", "cmsis-nn"):
         yield (
             f"The arena is for {config.target.kernels} kernels. TFLM for {board.name} is usually built with "
-            f"{board.usual_kernels}, which is not modelled and needs more: with it, set "
+            f"{board.usual_kernels}, which is not modelled and may need more: with it, set "
             f"'kernels: {board.usual_kernels.lower()}' and declare its memory under 'ops:'."
         )
 

@@ -55,10 +55,11 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from budget.report import render
+    from budget.report import renderer
 
+    render = renderer(arguments.format)  # first, so that a misspelt format stops before any file is written
     report = arguments.run(arguments)
-    _write(render(report, arguments.format))
+    _write(render(report))
     if arguments.format != "text":
         # The report is likely on its way to a file, and the log should still say why the step failed.
         for failure in report.failures:

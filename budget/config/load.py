@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from budget.config.board import Board
+from budget.config.board import Core
 from budget.config.entry import Entry, from_flags
 from budget.config.limits import read_components, read_limits
 from budget.config.models import read_models, read_ops
-from budget.config.settings import Config, Optimize, Overrides
+from budget.config.settings import Component, Config, Optimize, Overrides
 from budget.config.user_boards import choose_board, read_boards, read_core
 from budget.errors import BudgetError, printable
 from budget.target import Kernels, Simd, Target
@@ -18,7 +18,7 @@ DEFAULT_FILE = Path("budget.yaml")
 VERSION = 1
 
 _KEYS = (
-    *("version", "board", "core", "kernels", "logging", "specialise", "tflm"),
+    *("version", "board", "kernels", "logging", "specialise", "tflm"),
     *("models", "ops", "components", "limits", "boards"),
 )
 _TFLM_KEYS = ("path", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
@@ -34,24 +34,28 @@ def load_config(path: Path | str | None = None, overrides: Overrides | None = No
 
         document = read_document(Path(path))
     _check_version(document)
-    flags = _as_entry(overrides)
-    common = replace(document, value=document.fields(*_KEYS))
-    fields = common.overlaid(flags).fields(*_KEYS)
-    boards, board_settings = read_boards(fields.section("boards"))
+    written = document.fields(*_KEYS)
+    common, flags = replace(document, value=written), _as_entry(overrides)
+    components = read_components(common.overlaid(flags).items().get("components", Entry()))
+    boards, board_settings = read_boards(written.section("boards"))
 
-    def settings_for(board: Board | None) -> Config:
-        own = board_settings.get(board.name, Entry()) if board else Entry()
-        # What a flag replaces is read too: a fault in the file must not come and go with the flags.
-        _read_settings(common.overlaid(own).overlaid(_only(flags, "components")), board)
-        return _read_settings(common.overlaid(own).overlaid(flags), board)
+    # What a flag or a board replaces is read too, so that a fault in the file does not come and go with them.
+    for own in (Entry(), *board_settings.values()):
+        _read_settings(common.overlaid(own), None, components)
+    name = written.optional("board", lambda entry: choose_board(entry, boards))
+    if overrides.board is not None:
+        name = choose_board(flags.items()["board"], boards)
 
-    for name in board_settings:
-        settings_for(boards[name])
-    config = settings_for(fields.optional("board", lambda entry: boards[choose_board(entry, boards)]))
+    board = boards[name] if name else None
+    core = board.core if board else None
+    if overrides.core is not None:
+        core = read_core(from_flags(overrides.core, ("core",)))
+    settings = common.overlaid(board_settings.get(name or "", Entry())).overlaid(flags)
     return replace(
-        config,
+        _read_settings(settings, core, components),
         path=document.file,
-        models=read_models(fields.section("models"), overrides),
+        board=board,
+        models=read_models(written.section("models"), overrides),
         boards=tuple(boards.values()),
     )
 
@@ -66,21 +70,14 @@ def _check_version(document: Entry) -> None:
         )
 
 
-def _only(entry: Entry, key: str) -> Entry:
-    return replace(entry, value={name: item for name, item in entry.items().items() if name == key})
-
-
-def _read_settings(entry: Entry, board: Board | None) -> Config:
+def _read_settings(entry: Entry, core: Core | None, components: tuple[Component, ...]) -> Config:
     fields = entry.fields(*_KEYS)
     tflm = fields.section("tflm").fields(*_TFLM_KEYS)
-    core = fields.read("core", read_core, board.core if board else None)
     usual = Target()
     if core:
         # Short enums are arm-none-eabi-gcc's default; the Xtensa and RISC-V compilers use 4 bytes.
         usual = Target(simd=core.simd, short_enums=core.is_arm)
-    components = read_components(fields.section("components"))
     return Config(
-        board=board,
         core=core,
         target=Target(
             kernels=fields.choice("kernels", get_args(Kernels), usual.kernels),
@@ -104,7 +101,6 @@ def _as_entry(overrides: Overrides) -> Entry:
     return from_flags(
         {
             "board": overrides.board,
-            "core": overrides.core,
             "kernels": overrides.kernels,
             "logging": overrides.logging,
             "specialise": overrides.specialise,

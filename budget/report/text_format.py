@@ -80,7 +80,7 @@ def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
     if arena.declared:
         yield "declared", f"{', '.join(arena.declared)}: your figures, which are taken on trust"
     if arena.unchecked:
-        yield "unchecked", f"{', '.join(arena.unchecked)}: read from TFLM's source, never run against it"
+        yield "unchecked", f"{'; '.join(arena.unchecked)} (read from TFLM's source, never run against it)"
 
 
 def _regions(regions: Sequence[RegionUse]) -> str:

@@ -1,0 +1,130 @@
+"""budget.schema.json and the loader accept the same files."""
+
+import copy
+import json
+import re
+from typing import get_args
+
+import jsonschema
+import pytest
+import yaml
+
+from budget.config import CORES, load_config
+from budget.config.catalogue import CATALOGUE
+from budget.config.entry import Entry
+from budget.config.settings import COMPONENTS, TOTAL
+from budget.errors import BudgetError
+from budget.target import Kernels
+from tests.support import ROOT
+
+SCHEMA = json.loads((ROOT / "budget" / "config" / "budget.schema.json").read_text())
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
+
+EVERY_KEY = yaml.safe_load("""
+version: 1
+board: stm32f411
+kernels: cmsis-nn
+logging: off
+specialise: on
+tflm: {path: t, optimize: size, static_memory: on, short_enums: on,
+       simd: mve, cmsis_nn_for: size, compiler: gcc}
+models:
+  a: {path: a.tflite, section: .x, arena: {margin: 10%, section: .y}, symbols: {model: m, arena: n}}
+  b: {path: b.tflite, arena: {size: 24K}}
+ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2]}}
+components: {radio: {objects: a.o, archives: [b.a], symbols: c}}
+limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}}
+boards:
+  mine:
+    base: rp2040
+    title: Mine
+    core: cortex-m7
+    clock: 100 MHz
+    flash: {origin: 0x8000, length: 1M}
+    sram: 64K
+    banks: {CCM: {memory: sram, origin: 0x10000000, length: 64K}}
+    kernels: reference
+    logging: on
+    tflm: {simd: dsp}
+    limits: {kernels: {flash: none}}
+""")
+
+
+@pytest.fixture
+def loads(tmp_path):
+    def loads(document):
+        path = tmp_path / "budget.yaml"
+        path.write_text(json.dumps(document))
+        try:
+            return bool(load_config(path))
+        except BudgetError:
+            return False
+
+    return loads
+
+
+def places(value, keys=()):
+    for key, item in value.items():
+        yield (*keys, key)
+        if isinstance(item, dict):
+            yield from places(item, (*keys, key))
+
+
+def with_value(keys, value):
+    """The part of EVERY_KEY that holds `keys`, with another value there."""
+    document = parent = copy.deepcopy({keys[0]: EVERY_KEY[keys[0]]})
+    for key in keys[:-1]:
+        parent = parent[key]
+    parent[keys[-1]] = value
+    return document
+
+
+def key_sets(schema):
+    if isinstance(schema, dict):
+        if schema.get("additionalProperties") is False:
+            yield frozenset(schema["properties"])
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for item in schema:
+            yield from key_sets(item)
+
+
+def test_the_schema_is_valid():
+    VALIDATOR.check_schema(SCHEMA)
+
+
+def test_both_know_the_same_keys(loads, monkeypatch):
+    asked = set()
+    fields = Entry.fields
+    monkeypatch.setattr(
+        Entry, "fields", lambda self, *known: asked.add(frozenset(known)) or fields(self, *known)
+    )
+    VALIDATOR.validate(EVERY_KEY)
+    assert loads(EVERY_KEY)
+    assert asked == set(key_sets(SCHEMA))
+
+
+def test_both_know_the_same_names():
+    definitions = SCHEMA["$defs"]
+    assert definitions["board"]["anyOf"][0]["enum"] == [board.name for board in CATALOGUE]
+    assert definitions["core"]["enum"] == list(CORES)
+    assert definitions["kernels"]["enum"] == list(get_args(Kernels))
+    assert list(definitions["limits"]["properties"]) == [TOTAL, *COMPONENTS, "regions"]
+
+
+@pytest.mark.parametrize("value", ["nonsense", "12 kB", "5 %", ["4K"], {"unknown": "?"}], ids=str)
+def test_both_judge_a_changed_value_alike(loads, value):
+    # Whether a board's name is known depends on the rest of the file, which a schema cannot see.
+    changed = {
+        keys: with_value(keys, value) for keys in places(EVERY_KEY) if keys[-1] not in ("board", "base")
+    }
+    assert [keys for keys, doc in changed.items() if loads(doc) != VALIDATOR.is_valid(doc)] == []
+
+
+def test_the_documented_files_satisfy_both(loads):
+    manual = (ROOT / "docs" / "configuration.md").read_text()
+    texts = [(ROOT / "budget.yaml").read_text(), *re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)]
+    assert len(texts) > 3
+    for text in texts:
+        VALIDATOR.validate(yaml.safe_load(text))
+        assert loads(yaml.safe_load(text)), text
