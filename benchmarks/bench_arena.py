@@ -1,0 +1,22 @@
+"""`budget arena` against `mcufit check`, the nearest other tool, on TFLM's person detector."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, side_by_side, time_ratio
+
+MODEL = CORPUS / "models" / "tflm_person_detect.tflite"
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    if not MODEL.is_file():
+        raise CannotRun(f"{MODEL} is missing.")
+    peer = program("mcufit", "Run 'pip install mcufit' in an environment of its own, and set MCUFIT to it.")
+    ours, theirs = side_by_side(
+        Command([program("budget"), "arena", MODEL], scratch),
+        Command([peer, "check", MODEL, "-b", "esp32-s3"], scratch),
+        rounds=15,
+    )
+    yield time_ratio("budget arena / mcufit check", ours, theirs, most=0.5)
+    peak, peer_peak = (max(cost.peak_mib for cost in costs) for costs in (ours, theirs))
+    yield Figure("budget arena, peak memory", peak, 100, " MiB", f"mcufit: {peer_peak:.0f} MiB")

@@ -1,0 +1,78 @@
+"""What the benchmarks share: finding programs, and timing whole processes side by side."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CORPUS = ROOT.parent / "shared" / "corpus"
+_MAXRSS_PER_MIB = 1024 * 1024 if sys.platform == "darwin" else 1024
+
+
+class CannotRun(Exception):
+    """Something that a benchmark needs is missing, or does not work."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    most: float  # the target
+    unit: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Command:
+    words: Sequence[str | Path]
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float  # on the clock
+    cpu_seconds: float
+    peak_mib: float
+
+
+def program(name: str, how_to_get: str = "") -> str:
+    """The program that the variable NAME names, or else the one in this environment or on PATH."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    found = shutil.which(os.environ.get(name.upper(), name), path=path)
+    if found is None:
+        raise CannotRun(f"{name} was not found. {how_to_get}")
+    return str(Path(found).absolute())
+
+
+def run(command: Command) -> Cost:
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command.words, cwd=command.folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            output.seek(0)
+            raise CannotRun(f"{command.words[0]} failed:\n{output.read().decode(errors='replace')}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / _MAXRSS_PER_MIB)
+
+
+def side_by_side(ours: Command, theirs: Command, rounds: int) -> tuple[list[Cost], list[Cost]]:
+    """Run the two in turn, so that a busy machine slows both. A first round warms the caches."""
+    pairs = [(run(ours), run(theirs)) for _ in range(rounds + 1)][1:]
+    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+
+def time_ratio(name: str, ours: Sequence[Cost], theirs: Sequence[Cost], most: float) -> Figure:
+    """The ratio of the median times on the clock."""
+    mine, peer = (statistics.median(cost.seconds for cost in costs) for costs in (ours, theirs))
+    cpu, peer_cpu = (statistics.median(cost.cpu_seconds for cost in costs) for costs in (ours, theirs))
+    detail = f"{mine * 1000:.0f} / {peer * 1000:.0f} ms (CPU {cpu * 1000:.0f} / {peer_cpu * 1000:.0f} ms)"
+    return Figure(name, mine / peer, most, "x", detail)
