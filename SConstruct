@@ -19,7 +19,7 @@ env = Environment(
     BUDGET_KERNELS=given["KERNELS"],
     BUDGET_TFLM=given["TFLM"],
 )
-env.PrependENVPath("PATH", os.environ.get("PATH", ""))
+env["ENV"]["PATH"] = os.environ.get("PATH", os.defpath)
 if given["VERBOSE"] != "1":
     env.Replace(CCCOMSTR="Compiling $TARGET", CXXCOMSTR="Compiling $TARGET", LINKCOMSTR="Linking $TARGET")
 

@@ -45,9 +45,13 @@ def budgeted_program(
     linked = _beside(program, f".unchecked{program.suffix}")
     map_file = _beside(program, ".map")
     # The compiler finds headers through CPPPATH. A linker would try to read them as scripts.
-    sources = [item for item in flatten([source]) if not str(item).endswith(HEADER_SUFFIXES)]
+    sources: list[Any] = []
+    headers: list[Any] = []
+    for item in flatten([source]):
+        (headers if str(item).endswith(HEADER_SUFFIXES) else sources).append(item)
     # As a second target, the map is cleaned, cached and made anew along with the program.
     own.Program([linked, map_file], sources)
+    own.Requires(linked, headers)
     request_map(linked, map_file)
     check = _Check(own, linked, map_file, _report_file(env, program, report), tflm_absent)
     watch_link(linked, check.explain_failed_link, stands_for=program)

@@ -1,0 +1,94 @@
+"""The example against a real TFLM: TFLM names its tree, and TFLM_LIB a library for a Cortex-M4F.
+
+Run these once with a library of reference kernels, and once with one of CMSIS-NN.
+"""
+
+import functools
+import os
+from pathlib import Path
+
+import pytest
+
+from budget import api
+from budget.config import Overrides, load_config
+from budget.tflm.tree import TflmTree
+from tests.examples.emulator import OK, run_firmware
+from tests.projects import Project, run
+from tests.support import ROOT, corpus_model, corpus_rows, needs_corpus, needs_cross_compiler, needs_tflm
+
+pytestmark = [needs_tflm, needs_cross_compiler]
+
+CONFIG = """
+board: stm32f411
+specialise: {specialise}
+logging: {logging}
+models: {{kws: {{path: replaced.tflite, arena: {{margin: 0}}}}}}
+limits: {{total: {{flash: 100%, sram: 100%}}, kernels: {{flash: 200K}}, interpreter: {{flash: 20K}}}}
+"""
+
+
+def given(name):
+    return Path(os.environ[name]).resolve()
+
+
+@functools.cache
+def library_has(text):
+    return text in given("TFLM_LIB").read_bytes()
+
+
+def kernels():
+    return "cmsis-nn" if library_has(b"arm_convolve_s8") else "reference"
+
+
+def build(project, model, *, specialise=True, kernel_set=None, status=0):
+    logging = library_has(b"Failed to allocate tail memory")
+    project.write("exact.yaml", CONFIG.format(specialise=specialise, logging=logging))
+    variables = [f"{name}={given(name)}" for name in ("TFLM", "TFLM_LIB")]
+    variables += [f"MODEL={model}", f"KERNELS={kernel_set or kernels()}", "CONFIG=exact.yaml"]
+    return project.scons("BOARD=stm32f411", *variables, status=status)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", ["mlperf_kws_int8", "mlperf_ic_int8", "mww_v2_okay_nabu", "example"])
+def test_it_infers_in_exactly_the_minimum_with_either_resolver(tmp_path, name):
+    project = Project.example(tmp_path)
+    model = ROOT / "examples/kws/kws.tflite" if name == "example" else corpus_model(name)
+    scores, flash = [], []
+    for specialise in (True, False):
+        build(project, model, specialise=specialise)
+        report = project.report("build/stm32f411/report.json")
+        arena = report["models"][0]["arena"]
+        result = run_firmware(
+            project / "build/stm32f411/firmware.elf", load_config(project / "exact.yaml").board
+        )
+        assert (result.status, result.arena_size, result.arena_used) == (OK, arena["minimum"], arena["used"])
+        scores.append(result.scores)
+        flash.append(report["total"]["flash"])
+    assert scores[0] == scores[1] != b""
+    assert flash[0] < flash[1] if kernels() == "cmsis-nn" else flash[0] == flash[1]
+
+
+def test_a_library_of_the_other_kernels_fails_the_build(tmp_path):
+    other = "reference" if kernels() == "cmsis-nn" else "cmsis-nn"
+    output = build(Project.example(tmp_path), ROOT / "examples/kws/kws.tflite", kernel_set=other, status=2)
+    assert "but the arena was computed for" in output
+
+
+@needs_corpus
+def test_the_generated_code_compiles_and_links_for_every_model(tmp_path):
+    rows = [row for row in corpus_rows("arena.csv") if (row["kernels"], row["status"]) == (kernels(), "ok")]
+    paths = tuple(corpus_model(row["model"]) for row in rows)
+    config = load_config(
+        None, Overrides(board="stm32f411", kernels=kernels(), tflm=given("TFLM"), models=paths)
+    )
+    api.generate(config, tmp_path, kinds=["resolver"])
+    names = [model.name for model in config.models]
+    includes = "".join(f'#include "{name}_resolver.h"\n' for name in names)
+    calls = "".join(f"{{ static {name}::OpResolver r; {name}::RegisterOps(r); }}\n" for name in names)
+    (tmp_path / "all.cc").write_text(f"{includes}int main() {{\n{calls}}}\n")
+    flags = [*config.core.flags, "-std=c++17", "-fno-rtti", "-fno-exceptions", "-DTF_LITE_STATIC_MEMORY"]
+    flags += [f"-I{folder}" for folder in TflmTree.open(given("TFLM")).include_dirs]
+    flags += ["-DCMSIS_NN"] * (kernels() == "cmsis-nn")
+    done = run("arm-none-eabi-g++", *flags, "all.cc", given("TFLM_LIB"), "--specs=nosys.specs", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout
+    assert len(names) > 50
