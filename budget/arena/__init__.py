@@ -61,6 +61,7 @@ def compute_shared_arena(
         declared=tuple(sorted({need.node.op for need in all_needs if need.is_declared})),
         unchecked=tuple(sorted({f"{need.node.op}: {need.doubt}" for need in all_needs if need.doubt})),
         warnings=tuple(warnings),
+        prepare_peaks=tuple(peak.size for peak in startup.peaks if peak.phase == "prepare"),
     )
 
 

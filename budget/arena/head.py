@@ -38,7 +38,7 @@ def head_buffers(model: Prepared, needs: Sequence[Needs], spans: Lifetimes) -> l
         key = (node.subgraph, node.index)
         if need.scratch and key not in spans.nodes:
             raise BudgetError(
-                "nothing calls this subgraph, so TFLM would plan its scratch buffers from uninitialised memory",
+                "nothing calls this subgraph, so TFLM would plan its scratch from uninitialised memory",
                 file=model.graph.source,
                 place=node.place,
                 fix="Convert the model with one signature.",

@@ -58,6 +58,7 @@ class Arena:
     declared: tuple[str, ...] = ()  # ops whose memory is the user's figure
     unchecked: tuple[str, ...] = ()  # rules that were read from TFLM's source but never run against it
     warnings: tuple[str, ...] = ()
+    prepare_peaks: tuple[int, ...] = ()  # the bytes in use at the end of each node's Prepare
 
     @property
     def used(self) -> int:

@@ -22,12 +22,18 @@ def find_warnings(
             if not tensor.is_variable:
                 yield f"{tensor} is read but has no data and is never written"
                 break
+    if target.kernels == "cmsis-nn":
+        yield from _cmsis_nn_faults(needs)
+
+
+def _cmsis_nn_faults(needs: Sequence[Needs]) -> Iterator[str]:
     requests = 0
     for need in needs:
         node = need.node
-        is_cmsis_dense = target.kernels == "cmsis-nn" and node.op == "FULLY_CONNECTED" and not node.is_custom
+        op = None if node.is_custom else node.op
         # The kernel checks that its scratch buffer's index is at least 4, where it means 0.
-        if is_cmsis_dense and requests < 4 and dense_spreads_scale(node):
+        if op == "FULLY_CONNECTED" and requests < 4 and dense_spreads_scale(node):
             yield f"{node.place} halts on a faulty debug check in Invoke unless TFLM is built with NDEBUG"
-            break
+        if op == "TRANSPOSE_CONV" and node.output.type == "int16" and not node.optional(3):
+            yield f"{node.place} has no bias, so its kernel reads through a null pointer, which some chips trap"
         requests += len(need.scratch)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from budget.model import Node, Tensor
 from budget.tflm.kernel import FIX_QUANTIZATION, Check, Shape, require
 
+MAX_RANK = 6  # of RuntimeShape, which nearly every kernel uses
 FIX_RANK = "Reshape around the op to use fewer dimensions."
 
 
@@ -64,6 +65,7 @@ def max_rank(most: int, only: str | None = None) -> Check:
 
 
 def same_shape(node: Node) -> None:
+    expect_rank(node.output, 0, MAX_RANK)
     expect_shape(node.output, node.input(0).shape)
 
 
@@ -71,15 +73,9 @@ def exact_shape(node: Node) -> None:
     expect_shape(node.output, node.input(0).shape, exact=True)
 
 
-def broadcasts(most: int) -> Check:
-    """The output is the inputs' broadcast, for which the kernel handles `most` dimensions."""
-
-    def check(node: Node) -> None:
-        shapes = [tensor.shape for tensor in node.operands]
-        expect_shape(node.output, broadcast(shapes))
-        max_rank(most if len(set(shapes)) > 1 else 6)(node)
-
-    return check
+def broadcasts(node: Node) -> None:
+    expect_rank(node.output, 0, MAX_RANK)
+    expect_shape(node.output, broadcast(tensor.shape for tensor in node.operands))
 
 
 def no_activation(node: Node) -> None:

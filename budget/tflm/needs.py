@@ -58,15 +58,15 @@ def _memory(op: str, kernel: Kernel, target: Target) -> Memory | None:
 def _needs(prepared: PreparedNode, target: Target, mine: DeclaredOp | None) -> Needs | None:
     node, kernel, abi = prepared.node, prepared.kernel, Abi.of(target)
     options = kernel.options.layout(target) if kernel and kernel.options else None
-    memory = kernel and _memory(node.op, kernel, target)
+    memory = _memory(node.op, kernel, target) if kernel else None
     # A declared kernel is taken to make the views of TFLM's own, or else one of each operand.
-    viewed = (memory or (kernel and kernel.memory) or Memory()).viewed(node)
+    viewed = (memory or (kernel.memory if kernel else None) or Memory()).viewed(node)
     views = sum(sum(abi.view(tensor)) for tensor in viewed)
     if mine and (mine.persistent is not None or mine.scratch is not None):
         scratch = mine.scratch or ()
         if len(scratch) > MAX_SCRATCH_REQUESTS:
             raise BudgetError(
-                f"{len(scratch)} scratch buffers are declared, and TFLM allows {MAX_SCRATCH_REQUESTS} per node",
+                f"{len(scratch)} scratch buffers are declared, and TFLM allows {MAX_SCRATCH_REQUESTS}",
                 place=node.place,
                 fix="Merge some of them.",
             )

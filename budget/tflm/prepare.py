@@ -113,7 +113,7 @@ def _why_missing(node: Node) -> tuple[str, str]:
     if node.op == "ethos-u":
         return (
             f"only a TFLM built for the Ethos-U NPU has a kernel for the custom op 'ethos-u'{makes}",
-            "If yours is, declare the op's memory under 'ops:' in budget.yaml; else use the model from before Vela.",
+            "If yours is, declare its memory under 'ops:' in budget.yaml; else use the model without Vela.",
         )
     return (
         f"TFLM has no kernel for the custom op '{name}'{makes}",
@@ -149,7 +149,7 @@ def _prepare_node(
         for position in kernel.constants:
             require(
                 node.input(position).is_constant,
-                f"input {position}, {node.input(position)}, is not constant, and TFLM's kernel needs a constant",
+                f"input {position}, {node.input(position)}, is not constant, and TFLM's kernel needs it to be",
                 "Convert with a fixed batch size and input shape, so that the converter can fold it.",
             )
         if kernel.reshape and (shape := kernel.reshape(node)) is not None:

@@ -48,7 +48,7 @@ class TflmTree:
         return (self.root, *(folder for folder in folders if folder.is_dir()))
 
     def find_library(self) -> Path | None:
-        """The library built inside the tree. More than one is an error, because they differ in their needs."""
+        """The library built inside the tree. More than one is an error: they differ in their needs."""
         found = sorted(self.root.rglob(LIBRARY))
         if len(found) > 1:
             names = ", ".join(path.relative_to(self.root).as_posix() for path in found)

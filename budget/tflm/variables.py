@@ -41,7 +41,8 @@ class ResourceVariables:
         )
         require(
             tensor_bytes(value) == self._sizes[variable],
-            f"shapes do not agree: {value} has {tensor_bytes(value):,} B, its variable {self._sizes[variable]:,} B",
+            f"shapes do not agree: {value} has {tensor_bytes(value):,} B, "
+            f"its variable {self._sizes[variable]:,} B",
         )
 
     def _variable(self, node: Node) -> int | None:

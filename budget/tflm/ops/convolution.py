@@ -15,6 +15,7 @@ from budget.tflm.kernel import FIX_QUANTIZATION, Kernel, Memory, Options, Shape,
 from budget.tflm.window import window
 
 _FLOAT_AND_INT8 = "float32 float32 float32? -> float32; int8 int8|int4 int32? -> int8"
+WEIGHTED_SIGNATURE = f"{_FLOAT_AND_INT8}; int16 int8 int32|int64? -> int16"
 _TWICE = "all i0 i1 o0"
 
 
@@ -62,6 +63,11 @@ def _check_conv(node: Node) -> None:
 
 def _check_depthwise(node: Node) -> None:
     window(node)
+    require(
+        len(node.operands) == len(node.inputs),
+        "its bias is listed as left out, which TFLM's kernel crashes on",
+        "Give the layer a bias.",
+    )
     channels = node.input(0).shape[3] * node.option("depth_multiplier")
     expect_shape(node.input(1), (1, *node.input(1).shape[1:3], channels), exact=True)
     expect_shape(node.output, _slid_shape(node, channels), exact=True)
@@ -76,14 +82,6 @@ def _check_transpose_conv(node: Node) -> None:
     expect_shape(data, (*data.shape[:3], weights.shape[3]), exact=True)
     expect_shape(node.output, (data.shape[0], *node.output.shape[1:3], weights.shape[0]), exact=True)
     _check_weights(node, data, node.optional(3), weights.shape[0])
-
-
-def _check_int16_has_bias(node: Node) -> None:
-    require(
-        node.output.type != "int16" or node.optional(3),
-        "CMSIS-NN's int16 kernel reads the bias without checking that there is one",
-        "Give the layer a bias, or use the reference kernels.",
-    )
 
 
 def _check_pool(node: Node) -> None:
@@ -133,7 +131,7 @@ def _pool(op: str, method: str, with_cmsis_nn: Memory) -> Kernel:
 KERNELS = {
     "CONV_2D": Kernel(
         "AddConv2D",
-        f"{_FLOAT_AND_INT8}; int16 int8 int32|int64? -> int16",
+        WEIGHTED_SIGNATURE,
         Memory(56, _TWICE, _per_channel(0), unpacked_weights),
         Options(28),
         checks=(_check_conv,),
@@ -159,12 +157,12 @@ KERNELS = {
     ),
     "TRANSPOSE_CONV": Kernel(
         "AddTransposeConv",
-        "* float32 float32 float32? -> float32; * int8 int8 int32? -> int8; * int8 int16 int16|int64? -> int16",
+        "* float32 float32 float32? -> float32; * int8 int8 int32? -> int8;"
+        "* int8 int16 int16|int64? -> int16",
         Memory(72, _transpose_conv_views, _per_channel(0), _transpose_conv_scratch),
         Options(16, wide_size=20),
         checks=(_check_transpose_conv,),
         cmsis_nn=Memory(76, _transpose_conv_views, _per_channel(0), _transpose_conv_scratch),
-        cmsis_nn_checks=(_check_int16_has_bias,),
         specialised=specialised("TRANSPOSE_CONV", "transpose_conv", "INT8"),
     ),
     "AVERAGE_POOL_2D": _pool(

@@ -18,7 +18,7 @@ from budget.tflm.checks import (
     symmetric_int16,
 )
 from budget.tflm.kernel import FIX_QUANTIZATION, Kernel, Memory, Options, Shape, require, specialised
-from budget.tflm.ops.convolution import check_scales, unpacked_weights
+from budget.tflm.ops.convolution import WEIGHTED_SIGNATURE, check_scales, unpacked_weights
 
 _FIX_PER_CHANNEL = "Set converter._experimental_disable_per_channel_quantization_for_dense_layers = True"
 _LSTM_WEIGHTS, _LSTM_BIASES, _LSTM_HIDDEN, _LSTM_CELL = range(1, 9), range(12, 16), 18, 19
@@ -104,7 +104,7 @@ def _check_state(node: Node, position: int) -> None:
 
 
 def _check_svdf(node: Node) -> None:
-    data, feature, time, bias = node.input(0), node.input(1), node.input(2), node.optional(3)
+    data, feature, time, bias = node.input(0), node.input(1), node.input(2), node.input(3)
     for tensor in (data, feature, time):
         expect_rank(tensor, 2)
     (batch, size), (filters, memory), rank = data.shape, time.shape, node.option("rank")
@@ -113,10 +113,9 @@ def _check_svdf(node: Node) -> None:
     expect_shape(node.input(4), (batch, filters * memory), exact=True)
     expect_shape(node.output, (batch, filters // rank), exact=True)
     _check_state(node, 4)
-    if bias:
-        expect_count(bias, filters // rank)
-        if data.type == "int8":
-            expect_quantization(bias, node.input(4).scale * time.scale, None, tolerance=1e-5)
+    expect_count(bias, filters // rank)
+    if data.type == "int8":
+        expect_quantization(bias, node.input(4).scale * time.scale, None, tolerance=1e-5)
 
 
 def _svdf_scratch(node: Node, target: Target) -> list[int]:
@@ -169,7 +168,7 @@ def _lstm_sums(node: Node, target: Target) -> list[int]:
 KERNELS = {
     "FULLY_CONNECTED": Kernel(
         "AddFullyConnected",
-        "float32 float32 float32? -> float32; int8 int8|int4 int32? -> int8; int16 int8 int32|int64? -> int16",
+        WEIGHTED_SIGNATURE,
         Memory(48, persistent=_dense_scales, scratch=unpacked_weights),
         Options(5, 1, wide_size=16),
         checks=(_check_dense,),
@@ -197,7 +196,7 @@ KERNELS = {
     ),
     "SVDF": Kernel(
         "AddSvdf",
-        "T T T T? T -> T for float32; int8 int8 T int32 T -> int8 for int8 int16",
+        "T T T T T -> T for float32; int8 int8 T int32 T -> int8 for int8 int16",
         Memory(36, scratch=_svdf_scratch),
         Options(8, wide_size=12),
         checks=(_check_svdf,),

@@ -91,13 +91,13 @@ def _comparison(method: str, more_types: str = "") -> Kernel:
         method,
         f"T T -> bool for float32 int8 int32 int64 {more_types}",
         Memory(32, "i0 i1"),
-        checks=(broadcasts(4), _check_comparable),
+        checks=(broadcasts, _check_comparable),
         sources=("comparisons",),
     )
 
 
 def _logical(method: str) -> Kernel:
-    return Kernel(method, "bool bool -> bool", _NO_PREPARE, checks=(broadcasts(4),), sources=("logical",))
+    return Kernel(method, "bool bool -> bool", _NO_PREPARE, checks=(broadcasts,), sources=("logical",))
 
 
 def _extremum(op: str, method: str) -> Kernel:
@@ -105,7 +105,7 @@ def _extremum(op: str, method: str) -> Kernel:
         method,
         f"{_ALL_NUMBERS} int64",
         _NO_PREPARE,
-        checks=(broadcasts(5),),
+        checks=(broadcasts,),
         cmsis_nn_checks=(max_rank(4),),
         specialised=specialised(op, "maximum_minimum", "INT8"),
         sources=("maximum_minimum",),
@@ -118,7 +118,7 @@ KERNELS = {
         _ALL_NUMBERS,
         Memory(60),
         _ADD_OPTIONS,
-        checks=(broadcasts(6), quantized, _check_plain_int32),
+        checks=(broadcasts, quantized, _check_plain_int32),
         cmsis_nn_checks=(symmetric_int16,),
         specialised=specialised("ADD", "add", "INT8 INT16"),
     ),
@@ -127,14 +127,14 @@ KERNELS = {
         _ALL_NUMBERS,
         Memory(52),
         _ADD_OPTIONS,
-        checks=(broadcasts(6), quantized, _check_plain_int32),
+        checks=(broadcasts, quantized, _check_plain_int32),
     ),
     "MUL": Kernel(
         "AddMul",
         _ALL_NUMBERS,
         Memory(36),
         ONE_ENUM,
-        checks=(broadcasts(6), quantized, symmetric_int16),
+        checks=(broadcasts, quantized, symmetric_int16),
         specialised=specialised("MUL", "mul", "INT8"),
     ),
     "DIV": Kernel(
@@ -142,13 +142,13 @@ KERNELS = {
         "T T -> T for float32 int8 int32",
         Memory(28),
         ONE_ENUM,
-        checks=(broadcasts(5), quantized, _check_plain_int32),
+        checks=(broadcasts, quantized, _check_plain_int32),
     ),
     "SQUARED_DIFFERENCE": Kernel(
-        "AddSquaredDifference", _ALL_NUMBERS, Memory(112), checks=(broadcasts(4), quantized, symmetric_int16)
+        "AddSquaredDifference", _ALL_NUMBERS, Memory(112), checks=(broadcasts, quantized, symmetric_int16)
     ),
-    "FLOOR_DIV": Kernel("AddFloorDiv", "T T -> T for float32", checks=(broadcasts(4),)),
-    "FLOOR_MOD": Kernel("AddFloorMod", "T T -> T for float32", checks=(broadcasts(4),)),
+    "FLOOR_DIV": Kernel("AddFloorDiv", "T T -> T for float32", checks=(broadcasts,)),
+    "FLOOR_MOD": Kernel("AddFloorMod", "T T -> T for float32", checks=(broadcasts,)),
     "MAXIMUM": _extremum("MAXIMUM", "AddMaximum"),
     "MINIMUM": _extremum("MINIMUM", "AddMinimum"),
     "ADD_N": Kernel(
@@ -161,7 +161,7 @@ KERNELS = {
         "AddSelectV2",
         "bool T T -> T for float32 int8 int16",
         Memory(1),
-        checks=(broadcasts(5),),
+        checks=(broadcasts,),
         sources=("select",),
     ),
     "EQUAL": _comparison("AddEqual", "bool"),
@@ -190,7 +190,7 @@ KERNELS = {
         "AddPrelu",
         "T T -> T for float32 int8; int16 int8 -> int16",
         Memory(28),
-        checks=(broadcasts(4), max_rank(4), quantized),
+        checks=(broadcasts, max_rank(4, only="float32"), quantized),
     ),
     "ELU": Kernel("AddElu", "T -> T for float32 int8", Memory(256), checks=(same_shape, quantized)),
     "HARD_SWISH": Kernel(
@@ -232,7 +232,8 @@ KERNELS = {
     "CAST": Kernel("AddCast", f"{_CASTABLE}|bool -> {_CASTABLE}", options=_ADD_OPTIONS, checks=(same_shape,)),
     "QUANTIZE": Kernel(
         "AddQuantize",
-        "float32|int32 -> int8|int16; int16 -> int8|int16|int32; int8 -> int8|uint8|int16|int32; uint8 -> int8",
+        "float32|int32 -> int8|int16; int16 -> int8|int16|int32;"
+        "int8 -> int8|uint8|int16|int32; uint8 -> int8",
         Memory(32),
         checks=(same_shape, _check_quantize),
     ),

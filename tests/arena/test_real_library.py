@@ -1,0 +1,42 @@
+"""Every rule against the user's own library. TFLM_BUILD names its variant; see real.BUILDS."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from budget.arena import compute_arena
+from tests.arena.real import BUILDS, Tracer
+from tests.op_models import CASES, random_graph
+from tests.support import needs_tflm
+
+pytestmark = [
+    needs_tflm,
+    pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="qemu-system-arm is not on PATH"),
+]
+
+
+@pytest.fixture(scope="module")
+def tracer(tmp_path_factory):
+    library = Path(os.environ["TFLM_LIB"])
+    build = os.environ.get("TFLM_BUILD") or (
+        "dsp" if b"arm_convolve_s8" in library.read_bytes() else "reference"
+    )
+    return Tracer(os.environ["TFLM"], library, BUILDS[build], tmp_path_factory.mktemp("trace"))
+
+
+@pytest.mark.parametrize("case", [*CASES, *range(20)])
+def test_every_allocation_equals_the_real_one(tracer, case):
+    graph = (CASES[case]() if case in CASES else random_graph(case)).graph()
+    arena = compute_arena(graph, tracer.target)
+    trace, log = tracer.run(graph, arena.minimum, arena.resource_variables)
+    assert sorted(trace["keep"]) == sorted(allocation.size for allocation in arena.allocations), log
+    assert trace["tail"] == [arena.tail]
+    assert trace["offset"] == [buffer.offset for buffer in arena.buffers]
+    assert trace["peak"] == list(arena.prepare_peaks)
+    assert trace["exact_used"] == [arena.used]
+    # The roomy run has the general kernels, and the exact one has the specialised ones.
+    assert trace["exact_outputs"] == trace["roomy_outputs"] != [], log
+    # Below a Prepare peak, the tail can overwrite live temporaries without TFLM noticing.
+    assert not trace["short_used"] or arena.phase == "prepare"

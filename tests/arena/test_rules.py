@@ -1,0 +1,125 @@
+"""Memory rules where no real TFLM is at hand."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+from budget.arena import compute_arena, compute_shared_arena, with_margin
+from budget.errors import BudgetError
+from budget.target import DeclaredOp, Target
+from budget.tflm import UnknownNeeds
+from budget.tflm.ops import KERNELS
+from tests import op_models
+from tests.arena.real import BUILDS
+from tests.graphs import Model
+from tests.op_models import CASES, I8, I16, INT8, SAME
+
+
+@pytest.fixture(scope="module")
+def graphs():
+    return {name: build().graph() for name, build in CASES.items()}
+
+
+def test_every_op_with_a_rule_has_a_case(graphs):
+    reached = {op for graph in graphs.values() for op in graph.ops}
+    assert reached == {op for op, kernel in KERNELS.items() if kernel.memory}
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_figures_equal_those_recorded_from_real_libraries(graphs, build):
+    """recorded.csv has head/tail/minimum from test_real_library.py; an empty cell repeats the one before."""
+    recorded = {}
+    with Path(__file__).with_name("recorded.csv").open() as stream:
+        for row in csv.DictReader(stream):
+            cells = [row[name] for name in list(BUILDS)[: list(BUILDS).index(build) + 1]]
+            recorded[row["case"]] = [cell for cell in cells if cell][-1]
+    arenas = {name: compute_arena(graph, BUILDS[build]) for name, graph in graphs.items()}
+    assert {name: f"{a.head}/{a.tail}/{a.minimum}" for name, a in arenas.items()} == recorded
+    assert not any(arena.unchecked for arena in arenas.values())
+
+
+def test_a_wide_convolution_peaks_while_it_is_prepared():
+    m = Model()
+    op_models.conv(m, INT8, (1, 1, 4, 1, 1, 1, 1, SAME, 512))
+    arena = compute_arena(m.graph(), Target())
+    assert (arena.used, arena.minimum, arena.phase) == (5060, 11040, "prepare")
+    assert "node 0 (CONV_2D)" in arena.reason
+
+
+def test_rules_that_were_never_run_are_marked():
+    pointwise = Model()
+    op_models.conv(pointwise, INT8, op_models.CONVOLUTIONS[1])
+    arena = compute_arena(pointwise.graph(), Target("cmsis-nn", compiler="armclang"))
+    assert [b.size for b in arena.buffers if b.kind == "scratch"] == [4 * 8]
+    assert "Arm Compiler 6" in arena.unchecked[0]
+
+    one_row = Model()
+    op_models.depthwise(one_row, INT8, (1, 20, 1, 1, 5, 1, 1, SAME, 4))
+    assert "uninitialised stride" in compute_arena(one_row.graph(), Target("cmsis-nn", "mve")).unchecked[0]
+
+
+@pytest.mark.parametrize("kernels", ["esp-nn", "vendor"])
+def test_other_kernel_sets_need_declared_figures(kernels):
+    m = Model()
+    op_models.conv(m, INT8, op_models.CONVOLUTIONS[0])
+    with pytest.raises(UnknownNeeds, match=f"CONV_2D with {kernels} kernels are not known"):
+        compute_arena(m.graph(), Target(kernels))
+    # The reference kernel's own requests, declared, give the reference figures.
+    arena = compute_arena(m.graph(), Target(kernels), {"CONV_2D": DeclaredOp(persistent=(56, 20, 20))})
+    assert arena.declared == ("CONV_2D",)
+    assert arena.minimum == compute_arena(m.graph(), Target()).minimum
+
+
+def test_a_users_op_takes_what_they_declare():
+    m = Model()
+    m.op("Mine", [m.input([100])], [m.output([100])])
+
+    def arena(**memory):
+        return compute_arena(m.graph(), Target(), {"Mine": DeclaredOp("Register_Mine", **memory)})
+
+    with pytest.raises(UnknownNeeds, match="Mine"):
+        arena()
+    bare, busy = arena(persistent=()), arena(persistent=(64,), scratch=(1000,))
+    assert (bare.head, busy.head) == (800, 800 + 1008)
+    assert busy.shares["kernels"] >= 64 > bare.shares["kernels"]
+    with pytest.raises(BudgetError, match="13 scratch buffers"):
+        arena(scratch=(1,) * 13)
+
+
+def test_models_on_one_allocator_share_the_head_and_add_their_tails(graphs):
+    pair = [graphs["layout-reshape_open-float32"], graphs["lstm-int8-batch_major"]]
+    alone = [compute_arena(graph, Target()) for graph in pair]
+    shared = compute_shared_arena(pair, Target())
+    assert shared.head == max(arena.head for arena in alone)
+    assert len(shared.allocations) == sum(len(arena.allocations) for arena in alone) - 3
+
+
+def test_warnings():
+    m = Model()
+    m.op("ADD", [m.input([1, 4], signature=[-1, -1]), m.tensor([1, 4], name="lost")], [m.output([1, 4])])
+    dynamic, unwritten = compute_arena(m.graph(), Target()).warnings
+    assert "open dimension" in dynamic and "'lost' is read but" in unwritten
+
+    m = Model()
+    m.op("FULLY_CONNECTED", [m.input([1, 3, 12], I8), m.weights([4, 12], I8)], [m.output([1, 3, 4], I8)])
+    op_models.transpose_conv(m, (I16, I8, None), (4, 2, 2))
+    assert not compute_arena(m.graph(), Target()).warnings
+    halts, null = compute_arena(m.graph(), Target("cmsis-nn")).warnings
+    assert "NDEBUG" in halts and "null pointer" in null
+
+
+def test_subgraphs_that_cannot_be_planned():
+    m = Model()
+    op_models.unary(m, ("NEG", "float32"))
+    op_models.reduce(m.subgraph(), ("MEAN", "float32"))
+    with pytest.raises(BudgetError, match="nothing calls this subgraph"):
+        compute_arena(m.graph(), Target())
+    for graph in m.subgraphs:
+        graph.op("CALL_ONCE", [], [], init_subgraph_index=1)
+    with pytest.raises(BudgetError, match="cycle"):
+        compute_arena(m.graph(), Target())
+
+
+def test_the_margin_keeps_the_size_aligned():
+    assert [with_margin(22832, margin) for margin in (0, 1, 2284)] == [22832, 22848, 25120]
