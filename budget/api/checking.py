@@ -14,6 +14,7 @@ from budget.config.settings import TOTAL
 from budget.footprint import Bank, ModelSymbols, UserComponent, attribute
 from budget.footprint.limits import largest
 from budget.footprint.link_limits import ArenaNeeds, Ledger
+from budget.footprint.regions import lay_out
 from budget.linkmap import read_image
 from budget.report import Report
 from budget.report.data import ComponentRow, Total
@@ -39,6 +40,7 @@ def check(
         from budget.api.models import size_model
 
         models = [size_model(model, config) for model in config.models]
+    banks = _banks(config)
     footprint = attribute(
         image,
         components=[UserComponent(c.name, c.objects, c.archives, c.symbols) for c in config.components],
@@ -46,10 +48,10 @@ def check(
             ModelSymbols(m.name, m.settings.model_symbol, m.settings.arena_symbol, len(m.graph.data))
             for m in models
         ],
-        banks=_banks(config),
+        banks=banks,
     )
     about_models = linked_models.compare(models, footprint, config, tflm_absent) if models else Report()
-    ledger = Ledger(footprint, _needs(models), config.board, tflm_absent)
+    ledger = Ledger(footprint, _needs(models), config.board, tflm_absent, lay_out(image, banks).spans)
     verdicts = tuple(ledger.verdict(limit) for limit in config.limits)
     return Report(
         setup=replace(describe(config), map=Path(map_path).name, linker=footprint.linker),
@@ -96,7 +98,7 @@ def _overflows(ledger: Ledger, config: Config) -> Iterator[str]:
     for region in ledger.footprint.regions:
         if region.length is not None and region.used > region.length:
             overflowed.add(region.memory)
-            shares = largest(ledger.total(region.memory).shares)
+            shares = ledger.contents(region.name)
             yield over(f"region {region.name}", region.used, "its size", region.length, shares)
     for memory in MEMORIES:
         total = ledger.total(memory)

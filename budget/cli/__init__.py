@@ -5,6 +5,7 @@ it needs inside `run`, so that `--help` and the other commands do not wait for i
 """
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -22,8 +23,8 @@ WITHIN_BUDGET, OVER_BUDGET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a symbol's name must not crash an ASCII console
+    if argv is None:
+        _set_up_process()
     try:
         return _run(_parse(sys.argv[1:] if argv is None else argv))
     except BudgetError as error:
@@ -31,6 +32,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def _set_up_process() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a symbol's name must not crash an ASCII console
+    # Together these are a third of a run of `budget arena`: numpy starts a thread on every core, for linear
+    # algebra that is never done, and the collector searches freshly imported modules over and over.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

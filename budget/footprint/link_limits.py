@@ -1,17 +1,20 @@
 """Find, in an attributed link, the figure that each limit refers to."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from budget.config import Board, Limit, Memory
 from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, TOTAL
-from budget.footprint.limits import Share, Usage, Verdict, capacity, find_region, judge, limit_error
+from budget.footprint.limits import LARGEST, Share, Usage, Verdict, capacity, find_region, judge, limit_error
+from budget.footprint.regions import Span
 from budget.footprint.result import Component, Footprint
+from budget.linkmap.names import plain_name
 
 _IN_ARENA = ("interpreter", "kernels", "allocator")
 # With no inference code to refer to them, the linker discards the model and the arena as well.
 _NEED_TFLM = (*TFLM_COMPONENTS, "model", "arena")
-_ITEMISED = ("kernels", "other")  # whose parts (ops, reasons) say more than their symbols do
+_ITEMISED = ("kernels", "reserved", "other")  # whose parts say more than their symbols do
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class Ledger:
     needs: ArenaNeeds | None = None
     board: Board | None = None
     tflm_absent: bool = False
+    spans: Sequence[Span] = ()
 
     @property
     def arena_at_run_time(self) -> bool:
@@ -58,11 +62,20 @@ class Ledger:
             note = "without the arena, which is allocated at run time"
         return Usage(getattr(self.footprint, memory), shares, note)
 
+    def contents(self, region: str) -> tuple[Share, ...]:
+        """What lies in one region, by symbol. Components will not do: they run across regions."""
+        sizes: Counter[tuple[str, str]] = Counter()
+        for span in self.spans:
+            if span.region == region and span.section:
+                for piece in span.section.pieces:
+                    symbol = piece.symbol or f"({piece.section or span.section.name})"
+                    sizes[symbol, piece.object] += piece.size  # two files may each have a static of one name
+        return tuple(Share(_short(symbol), size) for (symbol, _), size in sizes.most_common(LARGEST))
+
     def verdict(self, limit: Limit) -> Verdict:
         if limit.memory is None:
             region = find_region(limit, self.footprint.regions)
-            # Attribution is by kind of memory, so the shares are those of all regions of this kind.
-            usage = replace(self.total(region.memory), used=region.used)
+            usage = replace(self.total(region.memory), used=region.used, shares=self.contents(region.name))
             verdict = judge(replace(limit, name=region.name), region.memory, usage, region.length)
         else:
             usage = self.total(limit.memory) if limit.name == TOTAL else self._component(limit, limit.memory)
@@ -105,8 +118,13 @@ def _shares(component: Component, memory: Memory) -> Iterator[Share]:
             yield Share(part.name, getattr(part, memory))
             continue
         for item in part.contributors:
-            name = item.symbol.partition("(")[0] or f"{item.symbol} of {item.object or part.name}"
-            yield Share(name, getattr(item, memory))
+            where = f" of {item.object}" if item.symbol.startswith("(.") and item.object else ""
+            yield Share(_short(item.symbol) + where, getattr(item, memory))
+
+
+def _short(symbol: str) -> str:
+    """Bytes with no symbol go by their section, as "(.rodata)"."""
+    return symbol if symbol.startswith("(.") else plain_name(symbol)
 
 
 def _missing_fix(name: str) -> str:

@@ -19,7 +19,7 @@ _WIDTH = 110
 _LONGEST_LINE = 2000
 _LONGEST_NAME = 48
 _ITEMISED = ("kernels", "other")  # components whose parts get rows: ops, and reasons
-_MOST_PARTS = 12
+_MOST_PARTS = 30
 
 Cell = str | int | None
 

@@ -77,3 +77,13 @@ def test_a_link_without_tflm(budget):
     assert refused.status == 2 and "limits.kernels.flash: the map holds nothing of 'kernels'" in refused.err
     status, out, _ = budget(f"{line} --without-tflm", other)
     assert status == 0 and out.endswith("1 of 2 limits met, 1 NOT CHECKED.\n")
+
+
+def test_a_full_region_is_explained_by_what_lies_in_it(budget):
+    status, out, _ = budget("check --limit regions.ram=10%", MAP)
+    assert status == 1 and "30,224 of 13,107 B. Largest: tensor_arena 24,576 B" in out
+
+
+def test_a_link_that_overflowed_fails_with_no_limit(budget):
+    status, out, _ = budget("check", CORPUS / "maps" / "espidf_esp32c6_overflow.map")
+    assert status == 1 and "region iram0_0_seg is 158,624 B over its size" in out
