@@ -1,7 +1,9 @@
 """TFLM's greedy placement of the head's buffers."""
 
 import bisect
+import collections
 import dataclasses
+import itertools
 from collections.abc import Sequence
 
 from budget.arena.result import Buffer
@@ -33,3 +35,18 @@ def place(buffers: Sequence[Buffer]) -> tuple[Buffer, ...]:
 
 def head_size(buffers: Sequence[Buffer]) -> int:
     return max((buffer.offset + round_up(buffer.size) for buffer in buffers), default=0)
+
+
+def live_bytes(buffers: Sequence[Buffer]) -> dict[int, int]:
+    """The bytes that are live from each step at which that changes, with every buffer rounded up."""
+    changes: collections.Counter[int] = collections.Counter()
+    for buffer in buffers:
+        changes[buffer.first] += round_up(buffer.size)
+        changes[buffer.last + 1] -= round_up(buffer.size)
+    steps = sorted(changes)
+    return dict(zip(steps, itertools.accumulate(changes[step] for step in steps), strict=True))
+
+
+def lower_bound(buffers: Sequence[Buffer]) -> int:
+    """The smallest head that any placement without shared bytes could have."""
+    return max(live_bytes(buffers).values(), default=0)
