@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from budget.errors import printable
 from budget.footprint import kernels
 from budget.footprint.buffers import Find, Placed, Role, find_buffers
-from budget.footprint.classify import Owner, base_name, classify, tflm_files
+from budget.footprint.classify import Owner, base_name, classify, file_owner, tflm_files
 from budget.footprint.hints import Bank, ModelSymbols, UserComponent
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import Span, lay_out
@@ -16,6 +16,7 @@ from budget.linkmap.listing import reservation
 from budget.linkmap.names import demangle, plain_name
 
 _GAPS = "gaps between sections"
+_INLINE = "(inline functions and templates)"
 _UNNAMED_LTO = "LTO, no symbol"
 _REASONS = {
     Kind.PADDING: "padding",
@@ -41,14 +42,14 @@ def attribute(
     """Regions, totals and components. Every byte that counts towards a total has exactly one owner."""
     layout = lay_out(image, banks)
     link = _Link(image, Patterns(components))
-    own = [
-        Placed(piece, span)
+    placed = [
+        Placed(piece, span, link.owners[piece].component in ("application", "other"))
         for span in layout.spans
         if span.section and not span.is_copy
         for piece in span.section.pieces
-        if piece in link.owners and link.owners[piece].component in ("application", "other")
+        if piece.kind is Kind.INPUT
     ]
-    finds = find_buffers(own, models, link.has_tflm, image.path)
+    finds = find_buffers(placed, models, link.has_tflm, image.path)
     roles = {find.placed.piece: find.role for find in finds if not find.pointer_only}
 
     tally = Tally()
@@ -142,12 +143,13 @@ class _Link:
         if owner.component == "reserved":
             return "reserved", reservation(f"{piece.symbol} {piece.section}")
         if owner.component in TFLM_COMPONENTS:
-            return owner.component, base_name(piece.object)
+            at_home = piece.object == LTO or file_owner(piece.object).component == owner.component
+            return owner.component, base_name(piece.object) if at_home else _INLINE
         return owner.component, base_name(piece.archive) or file
 
 
 def _buffer(find: Find, readable: Mapping[str, str]) -> Buffer:
-    piece, span = find.placed
+    piece, span, _ = find.placed
     symbol = readable.get(piece.symbol) or plain_name(piece.symbol) or piece.section
     return Buffer(
         symbol,
@@ -174,7 +176,7 @@ def _guesses(finds: Sequence[Find]) -> Iterator[str]:
         piece = find.placed.piece
         name = printable(plain_name(piece.symbol) or piece.section)
         if find.pointer_only:
-            yield f"The arena '{name}' is only a pointer: it is allocated at run time, and the map cannot show its size."
+            yield f"The arena '{name}' is only a pointer: the map cannot show what is allocated for it."
         elif find.guessed:
             yield (
                 f"The {find.role} was guessed to be '{name}' ({piece.size:,} B). "

@@ -1,7 +1,7 @@
 """Find the model arrays and tensor arenas in a link."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,19 +17,22 @@ Role = Literal["model", "arena"]
 _GENERATED: dict[Role, str] = {"model": "kModelData", "arena": "arena"}
 _POINTER = 8  # bytes, at most
 _SMALLEST = 128  # no model or arena is smaller
-_NOT_AN_ARRAY = re.compile(r"\.(text|literal|iram|ARM\.|gcc_except)|i\.|.*\.(str\d+\.\d+|cst\d+)$")
+_NOT_AN_ARRAY = re.compile(
+    r"\.(text|literal|iram|ram_?func|time_critical|ARM\.|gcc_except)|i\.|.*\.(str\d+\.\d+|cst\d+)$"
+)
 _COMPILER_DATA = ("_ZT", "_ZGV", "vtable ", "typeinfo ", "guard variable ")
-# Certain names count anywhere; likely ones only beside TFLM, since Bluetooth Mesh has models and malloc arenas.
+# Likely names count only beside TFLM: Bluetooth Mesh has models too, and malloc has arenas.
 _CERTAIN = {"model": re.compile(r"tflite|^gmodel$|modeldata$"), "arena": re.compile(r"tensor(arena|pool)")}
 _LIKELY = {"model": re.compile(r"model|network"), "arena": re.compile(r"arena|activationbuf")}
 _POINTER_NAME = re.compile(r"arena(ptr|buf|buffer)?$")
 
 
 class Placed(NamedTuple):
-    """A piece of the user's own, where it is at run time."""
+    """A piece, where it is at run time."""
 
     piece: Piece
     span: Span
+    is_users: bool  # not TFLM's, nor a library's
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,31 +63,26 @@ def find_buffers(
                 by_name.setdefault(name, []).append(item)
     suffix = f"::{_GENERATED['model']}"
     generated = [name.removesuffix(suffix) for name in by_name if name.endswith(suffix)]
+    namespaces = {model.name: model for model in models} | {
+        name: None for name in generated if all(name != model.name for model in models)
+    }
 
     finds: list[Find] = []
-    for role in _GENERATED:
-        known, lacking = [], []
-        for model in models:
-            named = model.model if role == "model" else model.arena
-            item = (
-                _named(named, by_name, role, model, path)
-                if named
-                else _largest(by_name.get(f"{model.name}::{_GENERATED[role]}", ()))
-            )
-            if item:
-                known.append(Find(role, item, model.name, guessed=False))
+    for role, member in _GENERATED.items():
+        lacking = []
+        for name, model in namespaces.items():
+            if model and (given := model.model if role == "model" else model.arena):
+                finds.append(Find(role, _named(given, by_name, role, name, path), name, guessed=False))
+            elif found := _largest(by_name.get(f"{name}::{member}", ())):
+                finds.append(Find(role, found, name if model else None, guessed=False))
             else:
                 lacking.append(model)
-        taken = {find.placed.piece for find in (*finds, *known)}
-        for name in generated:
-            item = _largest(by_name.get(f"{name}::{_GENERATED[role]}", ()))
-            if item and item.piece not in taken:
-                known.append(Find(role, item, None, guessed=False))
-                taken.add(item.piece)
-        finds += known
-        if len(known) < max(len(models), len(generated), 1):
+        if sum(find.role == role for find in finds) < (len(models) or len(generated) or 1):
+            taken = {find.placed.piece for find in finds}
             free = [item for item in data if item.piece not in taken]
-            finds += [Find(role, item, None, guessed=True) for item in _guess(role, free, lacking, has_tflm)]
+            sizes = {model.size for model in lacking if model}
+            guesses = _guess_model(free, sizes, has_tflm) if role == "model" else _guess_arena(free, has_tflm)
+            finds += [Find(role, item, None, guessed=True) for item in guesses]
     return finds
 
 
@@ -92,12 +90,10 @@ def _largest(items: Sequence[Placed]) -> Placed | None:
     return max(items, key=lambda item: item.piece.size, default=None)
 
 
-def _named(
-    symbol: str, by_name: dict[str, list[Placed]], role: Role, model: ModelSymbols, path: Path
-) -> Placed:
+def _named(symbol: str, by_name: dict[str, list[Placed]], role: Role, model: str, path: Path) -> Placed:
     """A name without its namespace or function will do, if it leaves no doubt."""
     names = [symbol] if symbol in by_name else [name for name in by_name if name.endswith(f"::{symbol}")]
-    place = f"the {role} symbol of '{model.name}'"
+    place = f"the {role} symbol of '{model}'"
     if len({plain_name(name) for name in names}) > 1:
         choices = ", ".join(sorted({printable(plain_name(name)) for name in names}))
         raise BudgetError(f"'{symbol}' is ambiguous", file=path, place=place, fix=f"Choose from: {choices}.")
@@ -115,31 +111,33 @@ def _named(
     return item
 
 
-def _guess(role: Role, items: list[Placed], models: Sequence[ModelSymbols], has_tflm: bool) -> list[Placed]:
-    def matching(test: Callable[[str], object], among: list[Placed]) -> list[Placed]:
-        return [item for item in among if any(test(word) for word in _words(item.piece))]
+def _guess_arena(items: list[Placed], has_tflm: bool) -> list[Placed]:
+    items = [item for item in items if item.span.memory == "sram"]
+    arrays = _by_name("arena", [item for item in items if item.piece.size >= _SMALLEST], has_tflm)
+    pointers = [i for i in items if i.piece.size in (4, _POINTER) and _is_called(_POINTER_NAME, i.piece)]
+    return arrays or _by_name("arena", pointers, has_tflm)
 
-    def is_named(word: str) -> object:
-        return _CERTAIN[role].search(word) or (has_tflm and _LIKELY[role].search(word))
 
-    if role == "arena":
-        items = [item for item in items if item.span.memory == "sram"]
-        arrays = matching(is_named, [item for item in items if item.piece.size >= _SMALLEST])
-        pointers = [item for item in items if item.piece.size in (4, _POINTER)]
-        return arrays or matching(lambda word: is_named(word) and _POINTER_NAME.search(word), pointers)
-    items = [
-        i
-        for i in items
-        if i.piece.size >= _SMALLEST and i.span.section and i.span.section.load_address is not None
-    ]
-    sizes = {model.size for model in models}
+def _guess_model(items: list[Placed], sizes: set[int | None], has_tflm: bool) -> list[Placed]:
+    stored = (item for item in items if item.span.section and item.span.section.load_address is not None)
+    items = [item for item in stored if item.piece.size >= _SMALLEST]
     sized = [item for item in items if item.piece.size in sizes]
-    if models and sizes <= {item.piece.size for item in sized}:
-        return matching(is_named, sized) or sized
-    return matching(is_named, items)
+    if sizes and sizes == {item.piece.size for item in sized}:
+        return sized if len(sized) == len(sizes) else _by_name("model", sized, has_tflm) or sized
+    return _by_name("model", items, has_tflm)
 
 
-def _words(piece: Piece) -> list[str]:
-    """The names to guess from. A static array in a section of its own has only the section's."""
+def _by_name(role: Role, items: list[Placed], has_tflm: bool) -> list[Placed]:
+    # Some builds put the model in TFLM's own archive, where small tables are called TfLite-something too.
+    certain = [
+        i for i in items if (i.is_users or i.piece.size > 1024) and _is_called(_CERTAIN[role], i.piece)
+    ]
+    if certain or not has_tflm:
+        return certain
+    return [item for item in items if item.is_users and _is_called(_LIKELY[role], item.piece)]
+
+
+def _is_called(pattern: re.Pattern[str], piece: Piece) -> bool:
+    """A static array in a section of its own has only the section's name to go by."""
     names = [plain_name(symbol).rpartition("::")[2] for symbol in (piece.symbol, *piece.aliases) if symbol]
-    return [name.replace("_", "").lower() for name in names or [piece.section]]
+    return any(pattern.search(name.replace("_", "").lower()) for name in names or [piece.section])

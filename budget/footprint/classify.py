@@ -42,7 +42,7 @@ class Owner(NamedTuple):
 
 
 def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool) -> Owner:
-    """The owner of `symbol` in an input section. `in_tflm` says whether the file is TFLM's: see `tflm_files`."""
+    """The owner of a symbol, or of an input section. `tflm_files` tells whether its file is `in_tflm`."""
     if not in_tflm and _is_toolchain(archive, member):
         return Owner("libraries")
     if symbol in _RESERVING_SYMBOLS or _RESERVING_SECTION.fullmatch(section):
@@ -51,10 +51,10 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
     if rule := tflm.SYMBOL_COMPONENT.match(name):
         return Owner(str(rule.lastgroup))
     if in_tflm:
-        return _file_owner(member)
+        return file_owner(member)
     if _is_tflm_symbol(name) or (member == LTO and _CMSIS_NN_STATIC.match(name)):
         return Owner("kernels", _ops_named(name))
-    if member == LTO and not name:
+    if member == LTO and name in ("", "CSWTCH"):
         return Owner("other")
     return Owner("application")
 
@@ -88,15 +88,15 @@ def _stem(member: str) -> str:
 @lru_cache(maxsize=4096)
 def _standing(archive: str, member: str) -> bool | None:
     """Whether the file is TFLM's, or None if only its content can tell."""
-    path = f"{archive}/{member}"
     if member == LTO or _is_toolchain(archive, member):
         return False
     stem = _stem(member)
     if tflm.ARCHIVE.search(base_name(archive)) or tflm.KERNEL_LIBRARIES.match(stem):
         return True
-    if tflm.FOLDER.search(member) and not tflm.NOT_RUNTIME_FOLDER.search(path):
-        return True
-    return None if stem in tflm.FILE_COMPONENT or stem in tflm.FILE_OPS else False
+    known = stem in tflm.FILE_COMPONENT or stem in tflm.FILE_OPS
+    if tflm.FOLDER.search(member) and not tflm.EXAMPLE_FOLDER.search(member):
+        return known or bool(tflm.KERNEL_FOLDER.search(member)) or None
+    return None if known else False
 
 
 @lru_cache(maxsize=4096)
@@ -107,7 +107,8 @@ def _is_toolchain(archive: str, member: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _file_owner(member: str) -> Owner:
+def file_owner(member: str) -> Owner:
+    """The owner of one of TFLM's files, apart from the inline functions that it happens to hold."""
     stem = _stem(member)
     if stem in tflm.FILE_COMPONENT:
         return Owner(tflm.FILE_COMPONENT[stem])

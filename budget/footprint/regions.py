@@ -11,7 +11,7 @@ from budget.linkmap.image import Image, Kind, Region, Section
 
 _FLASH_NAME = re.compile(r"flash|(?<!f)rom", re.IGNORECASE)
 _SRAM_NAME = re.compile(r"(?<!prog)(?<!pa)ram|tcm|ccm|ddr|scratch", re.IGNORECASE)
-# ESP32 chips reach one memory through several buses. These sections step over what another bus's sections use.
+# ESP32 chips reach one memory through several buses. These sections step over what another bus uses.
 _PLACEHOLDER = re.compile(r"\.(dram|iram|drom|irom|flash|ext_ram|rtc)\w*[._]\w*(dummy|reserved_for_iram)")
 _ALIGNMENT = 4096  # the most that a section is taken to be moved by its alignment
 _BANK_GAP = 64 * 1024  # without a region table, a larger gap is taken to part two memories
@@ -58,8 +58,12 @@ class _Area:
 
 
 def lay_out(image: Image, banks: Sequence[Bank]) -> Layout:
-    placeholders = [s for s in image.sections if _is_placeholder(s)]
-    sections = [s for s in image.sections if not _is_placeholder(s)]
+    origins = {region.origin for region in image.regions}
+    placeholders, sections = list[Section](), list[Section]()
+    for section in image.sections:
+        (placeholders if section.address in origins and _is_placeholder(section) else sections).append(
+            section
+        )
     areas = _areas(image.regions, sections)
     strays = [extent for extent in _extents(sections) if not _place(extent, areas)]
     areas = [area for area in areas if area.extents]
@@ -79,7 +83,8 @@ def lay_out(image: Image, banks: Sequence[Bank]) -> Layout:
         uses.append(
             RegionUse(region.name, region.origin, region.length, used, occupied, memory, tuple(area.aliases))
         )
-        spans += counted
+        if memory == "sram" or not _is_window(area):
+            spans += counted
         spans += [
             span._replace(memory="flash", is_copy=True)
             for span in counted
@@ -93,6 +98,12 @@ def _is_placeholder(section: Section) -> bool:
     return bool(_PLACEHOLDER.fullmatch(section.name)) and all(
         p.kind is not Kind.INPUT for p in section.pieces
     )
+
+
+def _is_window(area: _Area) -> bool:
+    """Whether this only maps Flash that counts at its load addresses, as in Zephyr on ESP32."""
+    stored = [extent for extent in area.extents if extent.section.load_address is not None]
+    return bool(stored) and all(extent.start != extent.section.load_address for extent in stored)
 
 
 def _extents(sections: Sequence[Section]) -> list[_Extent]:

@@ -1,55 +1,64 @@
 """The names of TFLM's files and symbols, by component. They cover upstream since 2020, and its forks."""
 
 import re
+from itertools import groupby
+from operator import itemgetter
 
 from budget.tflm.sources import KERNEL_SOURCES
 
-# Archives that hold nothing else: upstream, Espressif, Raspberry Pi, Zephyr, Nuvoton, NXP, Arm's evaluation kit.
+# Archives that hold nothing else, as upstream, Espressif, Raspberry Pi, Zephyr, Nuvoton and Arm name them.
 ARCHIVE = re.compile(
-    r"(tensorflow[-_]?(micro)?lite([-_]micro)?|tflite[-_]?(micro|lib)|tflmicro|tfmicro|(^|lib)tfl[mu]|cmsis[-_]?nn|esp[-_]nn)"
-    r"([-_](cm\d+\w*|m\d+\w*|cortex[\w+-]+|debug|release))?\.(a|lib)$",
+    r"(tensorflow[-_]?(micro)?lite([-_]micro)?|tflite[-_]?(micro|lib)|tflmicro|tfmicro|(^|lib)tfl[mu]"
+    r"|cmsis[-_]?nn|esp[-_]nn)([-_](cm\d+\w*|m\d+\w*|cortex[\w+-]+|debug|release))?\.(a|lib)$",
     re.IGNORECASE,
 )
 # Source folders, where a build keeps them: CubeIDE, Arduino, Edge Impulse, CMake.
-FOLDER = re.compile(
-    r"(^|/)(tensorflow/lite|signal/micro/kernels|cmsis[-_/]?nn/source|esp[-_]nn/src)/", re.IGNORECASE
-)
-NOT_RUNTIME_FOLDER = re.compile(r"/lite/(\w+/)*?(examples|models|benchmarks|integration_tests)/")
+FOLDER = re.compile(r"(?i)(^|/)(tensorflow/lite|signal/micro/kernels|cmsis[-_/]?nn/source|esp[-_]nn/src)/")
+KERNEL_FOLDER = re.compile(r"(?i)/kernels/|nn/(source|src)/|/microfrontend/")
+EXAMPLE_FOLDER = re.compile(r"/lite/(experimental/)?(micro/)?(examples|models|benchmarks)/")
 
 _FILES = {
-    "interpreter": "micro_interpreter micro_interpreter_graph micro_interpreter_context micro_graph micro_context "
-    "micro_resource_variable micro_profiler micro_time system_setup flatbuffer_utils schema_utils "
-    "fake_micro_context mock_micro_graph micro_optional_debug_tools test_helpers",
-    "allocator": "micro_allocator micro_allocation_info memory_helpers simple_memory_allocator "
-    "single_arena_buffer_allocator persistent_arena_buffer_allocator non_persistent_arena_buffer_allocator "
-    "greedy_memory_planner linear_memory_planner non_persistent_buffer_planner_shim recording_micro_allocator "
-    "recording_simple_memory_allocator recording_single_arena_buffer_allocator",
-    "resolver": "micro_op_resolver op_resolver all_ops_resolver flatbuffer_conversions flatbuffer_conversions_bridge "
-    "op_resolver_bridge",
+    "interpreter": """micro_interpreter micro_interpreter_graph micro_interpreter_context micro_graph
+        micro_context micro_resource_variable micro_profiler micro_time system_setup flatbuffer_utils
+        schema_utils fake_micro_context mock_micro_graph micro_optional_debug_tools test_helpers""",
+    "allocator": """micro_allocator micro_allocation_info memory_helpers simple_memory_allocator
+        single_arena_buffer_allocator persistent_arena_buffer_allocator non_persistent_arena_buffer_allocator
+        greedy_memory_planner linear_memory_planner non_persistent_buffer_planner_shim
+        recording_micro_allocator recording_simple_memory_allocator
+        recording_single_arena_buffer_allocator""",
+    "resolver": """micro_op_resolver op_resolver all_ops_resolver flatbuffer_conversions
+        flatbuffer_conversions_bridge op_resolver_bridge""",
     "logging": "micro_log debug_log micro_error_reporter error_reporter micro_string hexdump",
-    "kernels": "kernel_util kernel_util_lite kernel_util_micro micro_utils micro_tensor_utils common quantization_util "
-    "runtime_shape tensor_ctypes tensor_utils portable_tensor_utils reference_portable_tensor_utils",
+    "kernels": """kernel_util kernel_util_lite kernel_util_micro micro_utils micro_tensor_utils common
+        quantization_util runtime_shape tensor_ctypes tensor_utils portable_tensor_utils
+        reference_portable_tensor_utils""",
 }
 FILE_COMPONENT = {stem: component for component, stems in _FILES.items() for stem in stems.split()}
 
-FILE_OPS: dict[str, tuple[str, ...]] = {}
-for _op, _stems in KERNEL_SOURCES.items():
-    for _stem in _stems:
-        FILE_OPS[_stem] = (*FILE_OPS.get(_stem, ()), _op)
+FILE_OPS = {
+    stem: tuple(op for _, op in pairs)
+    for stem, pairs in groupby(
+        sorted((stem, op) for op, stems in KERNEL_SOURCES.items() for stem in stems), key=itemgetter(0)
+    )
+}
 
 # Matched at the start of a plain name. The first rule that matches decides, whatever file holds the symbol:
 # inline functions and templates are kept in whichever object the linker met first.
 _SYMBOLS = {
-    "resolver": r"tflite::(\w*OpResolver|Parse[A-Z]|GetRegistrationFromOpCode|ConvertTensorType|SafeBuiltinDataAllocator"
-    r"|CheckParsePointerParams|CallBuiltinParseFunction|FlatBufferIntVectorToArray|Convert(Activation|Padding))",
-    "logging": r"(tflite::)?(V?Micro(Printf|[SV]\w*nprintf)|DebugLog|DebugVsnprintf|RegisterDebugLogCallback)\w*$"
-    r"|tflite::\w*ErrorReporter|(micro_)?error_reporter_(buffer)?$",
-    "allocator": r"tflite::(\w*Allocator\b|\w*MemoryPlanner|AllocationInfoBuilder|ReverseSortInPlace|Align(Pointer|Size)"
-    r"|internal::(Initialize|GetFlatbuffer)|TfLiteTypeSizeOf|BytesRequiredForTensor|TfLiteEvalTensorByteLength)",
-    "interpreter": r"fl(at|ex)buffers::|tflite::(\w*MicroInterpreter|MicroContext|MicroGraph|MicroResourceVariable"
-    r"|\w*MicroProfiler|Flexbuffer|GetBuiltinCode|EnumName|NumSubgraphOperators|InitializeTarget|GetModel$"
-    r"|(Model|SubGraph|Tensor|Operator|OperatorCode|Buffer|Metadata|QuantizationParameters)::)",
-    "kernels": r"gemmlowp::|tflite::(RuntimeShape|micro::|tensor_utils::|QuantizeMultiplier|MultiplyByQuantized)",
+    "resolver": r"tflite::(\w*OpResolver|Parse[A-Z]|GetRegistrationFromOpCode|SafeBuiltinDataAllocator"
+    r"|CheckParsePointerParams|CallBuiltinParseFunction|FlatBufferIntVectorToArray"
+    r"|Convert(TensorType|Activation|Padding))",
+    "logging": r"(tflite::)?(V?Micro(Printf|[SV]\w*nprintf)|V?DebugLog|DebugVsnprintf"
+    r"|RegisterDebugLogCallback)$|tflite::\w*ErrorReporter",
+    "allocator": r"tflite::(\w*Allocator\b|\w*MemoryPlanner|AllocationInfoBuilder|ReverseSortInPlace"
+    r"|Align(Pointer|Size)|internal::(Initialize|GetFlatbuffer)|TfLiteTypeSizeOf|BytesRequiredForTensor"
+    r"|TfLiteEvalTensorByteLength)",
+    "interpreter": r"fl(at|ex)buffers::|tflite::(\w*MicroInterpreter|MicroContext|MicroGraph"
+    r"|MicroResourceVariable|\w*MicroProfiler|Flexbuffer|GetBuiltinCode|EnumName|NumSubgraphOperators"
+    r"|InitializeTarget|GetModel$|Verify[A-Z]"
+    r"|(Model|SubGraph|Tensor|Operator|OperatorCode|Buffer|Metadata|QuantizationParameters|\w+Options)::)",
+    "kernels": r"gemmlowp::|tflite::(RuntimeShape|micro::|tensor_utils::|QuantizeMultiplier"
+    r"|MultiplyByQuantized)",
 }
 SYMBOL_COMPONENT = re.compile("|".join(f"(?P<{component}>{rule})" for component, rule in _SYMBOLS.items()))
 
@@ -60,9 +69,9 @@ SYMBOL = re.compile(
 
 # CMSIS-DSP also starts its names with arm_, so CMSIS-NN's are spelt out.
 _CMSIS_NN = (
-    r"arm_(nn_|nn(tables|support)|convolve|depthwise|transpose_(conv|s8|f\d)|fully_connected|avg_?pool|max_?pool|softmax"
-    r"|elementwise_|svdf|lstm|relu|batch_(matmul|norm)|vector_sum|concatenation_|reshape_|pad_|m(ax|in)imum_"
-    r"|q7_to_q15_(\w+_)?(with_offset|no_shift)|s8_to_s16)"
+    r"arm_(nn_|nn(tables|support)|convolve|depthwise|transpose_(conv|s8|f\d)|fully_connected|avg_?pool|max_?pool"
+    r"|softmax|elementwise_|svdf|lstm|relu|batch_(matmul|norm)|vector_sum|concatenation_|reshape_|pad_"
+    r"|m(ax|in)imum_|q7_to_q15_(\w+_)?(with_offset|no_shift)|s8_to_s16)"
 )
 KERNEL_LIBRARIES = re.compile(
     rf"(?P<cmsis>{_CMSIS_NN})|(?P<esp>esp_nn_)|(?P<vendor>xa_nn_|mli_krn_|riscv_nn_|muriscv_nn_|sli?_mvp_ml_)"

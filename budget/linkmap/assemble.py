@@ -15,6 +15,8 @@ from budget.linkmap.storage import settle
 if TYPE_CHECKING:
     from budget.linkmap.elf import Elf
 
+_ALIGNMENT = 32  # a smaller hole is padding, whether or not the map lists it
+
 
 def assemble(listing: Listing, path: Path, elf: "Elf | None") -> Image:
     listed, notes = settle(listing, path, elf)
@@ -53,12 +55,16 @@ def _cover(section: ListedSection, hole: Kind) -> Iterator[Piece]:
     rows = sorted((p for p in section.pieces if p.size and cursor <= p.address < end), key=itemgetter(0))
     for row, limit in zip(rows, [*(row.address for row in rows[1:]), end], strict=False):
         if row.address > cursor:
-            yield Piece(cursor, row.address - cursor, kind=hole)
+            yield Piece(
+                cursor,
+                row.address - cursor,
+                kind=hole if row.address - cursor >= _ALIGNMENT else Kind.PADDING,
+            )
         cursor = min(row.address + row.size, limit)
         if cursor > row.address:
             yield row if cursor == row.address + row.size else row._replace(size=cursor - row.address)
     if cursor < end:
-        yield Piece(cursor, end - cursor, kind=hole)
+        yield Piece(cursor, end - cursor, kind=hole if end - cursor >= _ALIGNMENT else Kind.PADDING)
 
 
 class _Symbols:
@@ -67,11 +73,12 @@ class _Symbols:
     def __init__(self, symbols: Iterable[Symbol]) -> None:
         self._at: dict[int, list[Symbol]] = {}
         for symbol in symbols:
-            self._at.setdefault(symbol.address, []).append(symbol)
+            if not symbol.name.startswith(".L"):
+                self._at.setdefault(symbol.address, []).append(symbol)
         self._addresses = sorted(self._at)
 
     def cut(self, piece: Piece) -> Iterator[Piece]:
-        """The piece, as one piece per symbol. What no symbol covers is named after its section, if possible."""
+        """The piece, as one piece per symbol. What none covers is named after its section, if possible."""
         if piece.kind is not Kind.INPUT:
             yield piece
             return

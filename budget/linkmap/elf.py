@@ -52,7 +52,7 @@ def read_elf(path: Path) -> Elf:
 
 
 def _sections(elf: ELFFile, data: bytes) -> list[ElfSection]:
-    # Headers and symbols are unpacked here: pyelftools' objects for them cost more than reading the whole map.
+    # Headers and symbols are unpacked here: pyelftools' objects would cost more than the whole map.
     layout = elf.structs.Elf_Shdr
     count, table = elf.num_sections(), elf["e_shoff"]
     if not count or table + count * layout.sizeof() > len(data):

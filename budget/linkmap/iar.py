@@ -14,6 +14,8 @@ _RANGE = re.compile(rf"\[from\s+{_HEX}\s+to\s+{_HEX}\]")
 _ROW = re.compile(
     rf" (ro code|rw code|ro data|rw data|const|inited|zero|uninit) ++{_HEX} ++(?:\d++ ++)?{_HEX} ++(\S.*)"
 )
+_PART_NAME = re.compile(r'\n"([^"\n]++)"[:,]')
+_PART_END = re.compile(r"\n ++- ++0x")
 _ENTRY = re.compile(rf" {_HEX} ++{_HEX} ++(Code|Data) ")
 _SOURCE = re.compile(r"\n\[(\d++)\] = ([^\n]*+)")
 _TOTAL = re.compile(r"bytes of read(only|write) +(code|data) memory")
@@ -35,19 +37,26 @@ def read(text: str, path: Path) -> Listing:
             )
 
     sources = {f"[{number}]": source.strip() for number, source in _SOURCE.findall(text)}
-    sections = []
-    for name, row in _rows(placement, _ROW):
-        piece = _piece(_number(row[2]), _number(row[3]), name, row[4].strip(), sources)
-        # Initial values are listed in Flash as a section of their own, so nothing in RAM counts as stored.
-        writable = not row[1].startswith(("ro", "const"))
-        sections.append(
-            ListedSection(name, piece.address, piece.size, piece.address, [piece], [], not writable, writable)
-        )
+    # ILINK's totals count the gaps inside each part of a placement, and not those between parts.
+    parts = (_part(part, sources) for part in _PART_END.split(placement))
+    sections = [part for part in parts if part]
     symbols = [
         Symbol(_number(row[1]) & ~(row[3] == "Code"), _number(row[2]), name)
         for name, row in _rows(_chapter(text, "ENTRY LIST"), _ENTRY)
     ]
     return Listing("IAR ILINK", tuple(regions.values()), sections, symbols)
+
+
+def _part(text: str, sources: dict[str, str]) -> ListedSection | None:
+    rows = _rows(text, _ROW)
+    pieces = [_piece(_number(row[2]), _number(row[3]), name, row[4].strip(), sources) for name, row in rows]
+    if not pieces:
+        return None
+    start, end = min(p.address for p in pieces), max(p.address + p.size for p in pieces)
+    # Initial values are listed in Flash as a section of their own, so nothing in RAM counts as stored.
+    writable = not all(row[1].startswith(("ro", "const")) for _, row in rows)
+    name = (_PART_NAME.findall(text) or [rows[0][0]])[-1]
+    return ListedSection(name, start, end - start, start, pieces, stored=not writable, writable=writable)
 
 
 def _chapter(text: str, title: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ Linker = Literal["GNU ld", "LLVM lld", "armlink", "IAR ILINK"]
 LTO = "(LTO)"  # stands for the temporary objects of link-time optimisation, whose names change every build
 
 
-class Kind(Enum):
+class Kind(StrEnum):
     """Where a piece's bytes came from."""
 
     INPUT = "input"  # an object file

@@ -43,7 +43,7 @@ def read(text: str, path: Path) -> Listing:
             thumb = False
         elif _MAPPING_SYMBOL.match(name):
             thumb = name[1] == "t"
-        elif section and not name.startswith(".L"):
+        elif section:
             # The address of a Thumb function has its lowest bit set.
             section.symbols.append(Symbol(address & ~1 if thumb else address, size, name))
     if ".shstrtab" not in names or (".symtab" in names and ".strtab" not in names):

@@ -40,14 +40,18 @@ def settle(listing: Listing, path: Path, elf: "Elf | None") -> tuple[list[Listed
         sections = _match(listing.sections, path, elf)
     else:
         sections = _allocated(listing)
+        previous = None
         for index, section in enumerate(listing.sections):
-            section.stored = _is_stored(section, listing.sections[index + 1 : index + 1 + _NEIGHBOURS])
-        notes = [
-            f"The map does not show whether {printable(section.name)} ({section.size:,} B) is NOLOAD, "
-            "so it is counted in Flash too. The ELF would settle it."
-            for section in sections
-            if section.stored is None and section.load_address != section.address
-        ]
+            later = listing.sections[index + 1 : index + 1 + _NEIGHBOURS]
+            section.stored = _is_stored(section, previous, later)
+            previous = section if section.size else previous
+        doubts = [s for s in sections if s.stored is None and s.load_address != s.address]
+        if doubts:
+            names = printable(", ".join(section.name for section in doubts))
+            notes.append(
+                f"{sum(section.size for section in doubts):,} B of RAM ({names}) are counted in Flash too, "
+                "as the map does not show whether they are NOLOAD. The ELF would settle it."
+            )
     return [section for section in sections if not _THREAD_ZEROES.fullmatch(section.name)], notes
 
 
@@ -64,22 +68,28 @@ def _is_writable(section: ListedSection) -> bool | None:
     return True if _EMPTY.search(section.name) else None
 
 
-def _is_stored(section: ListedSection, later: list[ListedSection]) -> bool | None:
-    inputs = _inputs(section)
-    if not inputs:
-        return False
-    load, end = section.load_address, section.load_address + section.size
-    if load != section.address:
-        # ld prints a load address for .bss too, but then gives the same bytes to what follows.
-        if any(
-            s.load_address == load or (s.size and load < s.load_address < end) for s in later if s.address
-        ):
-            return False
-        if any(end <= s.load_address < end + 16 and _has_content(s) for s in later):
-            return not _is_named_empty(section)
+def _is_stored(
+    section: ListedSection, previous: ListedSection | None, later: list[ListedSection]
+) -> bool | None:
+    """ld prints a load address even for .bss, so the neighbours have to show whether it is used."""
     if _is_named_empty(section):
         return False
-    return _has_content(section) or None
+    if _has_content(section):
+        # NOLOAD can hold .data too, and then the next section is stored in its place.
+        return not any(s.size and s.load_address == section.load_address != section.address for s in later)
+    load, end = section.load_address, section.load_address + section.size
+    if load == section.address:
+        return None
+    if any(s.load_address == load or (s.size and load < s.load_address < end) for s in later):
+        return False
+    # Without AT, a section keeps the distance between its two addresses from the one before.
+    if previous and previous.stored is False and _offset(previous) == _offset(section):
+        return False
+    return any(end <= s.load_address < end + 16 for s in later) or None
+
+
+def _offset(section: ListedSection) -> int:
+    return section.load_address - section.address
 
 
 def _is_named_empty(section: ListedSection) -> bool:
@@ -93,7 +103,7 @@ def _has_content(section: ListedSection) -> bool:
 
 
 def _allocated(listing: Listing) -> list[ListedSection]:
-    """Sections for tools are listed at address 0, where some chips have Flash. One at most is really there."""
+    """Sections for tools are listed at address 0, where some chips have Flash. At most one is there."""
     sections = [section for section in listing.sections if section.size]
     at_zero = [s for s in sections if not s.address and not s.load_address]
     real = None

@@ -1,0 +1,179 @@
+"""Find the chain of references that pulled a symbol, an object or an op into a link."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from budget.errors import BudgetError, printable, suggest
+from budget.footprint import kernels
+from budget.footprint.classify import base_name, classify, tflm_files
+from budget.footprint.tally import short_names
+from budget.linkmap.image import Image, Kind, Piece, Reference, file_name
+from budget.linkmap.listing import split_file
+from budget.linkmap.names import demangle, plain_name
+
+_MORE_DETAIL = {
+    "GNU ld": "Link with -Wl,--cref to see every reference.",
+    "LLVM lld": "Link with -Wl,--cref to see every reference.",
+    "armlink": "Link with --xref to see every reference.",
+    "IAR ILINK": "ILINK's map has none; its --log libraries option prints them.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """`user` refers to `symbol`, which `provider` defines."""
+
+    user: str  # empty for the command line or the linker script
+    symbol: str
+    provider: str
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """Why one file is in the link."""
+
+    object: str
+    size: int  # the bytes of it that were asked about: the symbol's, or else the whole file's
+    steps: tuple[Step, ...]  # from the application down to `object`; none if nothing is known to refer to it
+    users: tuple[str, ...]  # every linked file known to refer to what was asked about
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    name: str
+    kind: Literal["op", "symbol", "object"]
+    chains: tuple[Chain, ...]  # one for each file that matches, largest first
+    notes: tuple[str, ...] = ()
+
+
+def explain(image: Image, name: str) -> Explanation:
+    """Why `name` is linked: an op (CONV_2D), a symbol (printf), an object (vfprintf.o) or an archive."""
+    pieces = [piece for section in image.sections for piece in section.pieces if piece.kind is Kind.INPUT]
+    kind, targets = _find(name, pieces, image)
+    references = image.references()
+    if not references.inclusions and not references.uses:
+        raise BudgetError(
+            "the map does not list who refers to what", file=image.path, fix=_MORE_DETAIL[image.linker]
+        )
+    graph = _Graph(pieces, references.inclusions, references.uses)
+    by_file: dict[str, list[Piece]] = defaultdict(list)
+    for piece in targets:
+        by_file[file_name(piece.archive, piece.object)].append(piece)
+    chains = [graph.chain(file, found, whole=kind == "object") for file, found in by_file.items()]
+
+    readable = demangle(step.symbol for chain in chains for step in chain.steps)
+    chains = [
+        replace(chain, steps=tuple(replace(s, symbol=readable.get(s.symbol, s.symbol)) for s in chain.steps))
+        for chain in sorted(chains, key=lambda chain: (-chain.size, chain.object))
+    ]
+    note = (
+        "The map lists only the first reference to each archive member, which may be from code that was "
+        f"then discarded. {_MORE_DETAIL[image.linker]}"
+    )
+    return Explanation(name, kind, tuple(chains), () if references.uses else (note,))
+
+
+def _find(
+    name: str, pieces: Sequence[Piece], image: Image
+) -> tuple[Literal["op", "symbol", "object"], list[Piece]]:
+    ops = {piece: kernels.registered_op(plain_name(piece.symbol)) or "" for piece in pieces}
+    named = [p for p in pieces if name in _names(p)]
+    named = named or [p for p in pieces if any(known.endswith(f"::{name}") for known in _names(p))]
+    registering = [piece for piece in pieces if name and ops[piece].lower() == name.lower()]
+    # LOG is an op, and log is a function.
+    if registering and (name in ops.values() or not named):
+        return "op", registering
+    if named:
+        return "symbol", named
+    wanted = "/" + name.replace("\\", "/")
+    if filed := [p for p in pieces if any(f"/{path}".endswith(wanted) for path in _paths(p))]:
+        return "object", filed
+    known = {*ops.values(), *(plain_name(p.symbol) for p in pieces), *(base_name(p.object) for p in pieces)}
+    near = suggest(name, sorted(map(printable, known - {""})))
+    raise BudgetError(
+        f"no symbol, object or op named '{printable(name)}' is in the link",
+        file=image.path,
+        fix=near if near.startswith("Did") else "It may have been inlined or discarded.",
+    )
+
+
+def _names(piece: Piece) -> set[str]:
+    symbols = {piece.symbol, *piece.aliases} - {""}
+    return symbols | set(map(plain_name, symbols))
+
+
+def _paths(piece: Piece) -> list[str]:
+    return [path for path in (piece.object, piece.archive, file_name(piece.archive, piece.object)) if path]
+
+
+class _Graph:
+    """Files, and the references between them."""
+
+    def __init__(
+        self, pieces: Sequence[Piece], inclusions: Sequence[Reference], uses: Sequence[Reference]
+    ) -> None:
+        self._kept: dict[str, set[str]] = defaultdict(set)
+        self._roots = set()
+        tflm = tflm_files((p.archive, p.object, p.symbol, p.size) for p in pieces)
+        for piece in pieces:
+            file = file_name(piece.archive, piece.object)
+            self._kept[file] |= _names(piece)
+            in_tflm = (piece.archive, piece.object) in tflm
+            if (
+                classify(piece.archive, piece.object, piece.section, piece.symbol, in_tflm)[0]
+                == "application"
+            ):
+                self._roots.add(file)
+        # An archive member of the user's is no answer yet: something pulled that in too.
+        self._roots -= {reference.provider for reference in inclusions if reference.user}
+        self._roots.add("")
+        self._into: dict[str, list[Reference]] = defaultdict(list)
+        for reference in dict.fromkeys((*inclusions, *uses)):
+            self._into[reference.provider].append(reference)
+        files = {*self._kept, *self._into, *(r.user for rs in self._into.values() for r in rs)}
+        labels = short_names(map(split_file, sorted(files)))
+        self._labels = {file: labels[split_file(file)] for file in files}
+
+    def chain(self, file: str, pieces: Sequence[Piece], whole: bool) -> Chain:
+        names = {name for piece in pieces for name in _names(piece)}
+        incoming = self._into.get(file, [])
+        direct = [r for r in incoming if whole or plain_name(r.symbol) in names]
+        live = [reference for reference in direct if self._is_live(reference)]
+        path: list[Reference] = []
+        # The best chain runs through kept code alone; failing that, the linker's own record will do.
+        for first, live_only in ((live, True), (direct, False), (incoming, False)):
+            path = self._search(file, first, live_only)
+            if path and path[0].user in self._roots:
+                break
+        label = self._labels
+        return Chain(
+            label[file],
+            sum(piece.size for piece in pieces),
+            tuple(Step(label[r.user], r.symbol, label[r.provider]) for r in path),
+            tuple(sorted({label[reference.user] for reference in live if reference.user})),
+        )
+
+    def _is_live(self, reference: Reference) -> bool:
+        kept_user = not reference.user or reference.user in self._kept
+        return kept_user and plain_name(reference.symbol) in self._kept.get(reference.provider, ())
+
+    def _search(self, file: str, first: Sequence[Reference], live_only: bool) -> list[Reference]:
+        """The shortest path from a root down to the file, or else the longest start of one."""
+        towards: dict[str, Reference] = {}
+        queue, last = deque(first), file
+        while queue:
+            reference = queue.popleft()
+            if reference.user in towards or reference.user == file:
+                continue
+            last = reference.user
+            towards[last] = reference
+            if last in self._roots:
+                break
+            queue.extend(r for r in self._into.get(last, ()) if not live_only or self._is_live(r))
+        path = []
+        while last != file:
+            path.append(towards[last])
+            last = towards[last].provider
+        return path
