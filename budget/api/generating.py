@@ -67,7 +67,7 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Rep
     sized: list[SizedModel] = []
     rows: list[ModelRow] = []
     for model in config.models:
-        graph = read_model(model.path)
+        graph = read_model(model.path, model.model_symbol)
         rows.append(ModelRow(model.name, len(graph.data), graph.ops))
         if "resolver" in kinds:
             sources |= _resolver(model, graph, config, tree)

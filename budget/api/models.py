@@ -65,7 +65,7 @@ def require_models(config: Config) -> None:
 
 
 def size_model(model: Model, config: Config) -> SizedModel:
-    graph = read_model(model.path)
+    graph = read_model(model.path, model.model_symbol)
     return SizedModel(model, graph, compute_arena(graph, config.target, config.ops))
 
 

@@ -35,5 +35,5 @@ def _cmsis_nn_faults(needs: Sequence[Needs]) -> Iterator[str]:
         if op == "FULLY_CONNECTED" and requests < 4 and dense_spreads_scale(node):
             yield f"{node.place} halts on a faulty debug check in Invoke unless TFLM is built with NDEBUG"
         if op == "TRANSPOSE_CONV" and node.output.type == "int16" and not node.optional(3):
-            yield f"{node.place} has no bias, so its kernel reads through a null pointer, which some chips trap"
+            yield f"{node.place} has no bias, so its kernel reads a null pointer, which some chips trap"
         requests += len(need.scratch)

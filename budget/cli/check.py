@@ -27,7 +27,6 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="a model that the firmware runs; may be repeated (default: those in budget.yaml)",
     )
-    flag("--model-symbol", metavar="NAME", help="the model's array, if it is not the generated one")
     flag("--arena-symbol", metavar="NAME", help="the model's arena, if it is not the generated one")
     flag(
         "--component",

@@ -25,7 +25,11 @@ def add_common(parser: ArgumentParser) -> None:
 
 def add_models(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "models", nargs="*", type=Path, metavar="MODEL", help="a .tflite file (default: those in budget.yaml)"
+        "models",
+        nargs="*",
+        type=Path,
+        metavar="MODEL",
+        help="a .tflite file or C array (default: those in budget.yaml)",
     )
 
 
@@ -39,6 +43,7 @@ def add_settings(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="once for each model (default: its file's)",
     )
+    flag("--model-symbol", metavar="NAME", help="the model's array, in a map or among several in C source")
     flag("--margin", metavar="SIZE", help="added to the minimum arena: bytes or a percentage (default: 10%%)")
     flag("--arena-size", metavar="SIZE", help="a fixed arena, instead of a margin")
     flag(

@@ -1,24 +1,51 @@
 """A model file as a frozen Graph."""
 
+import codecs
 from pathlib import Path
 
+from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
-from budget.model.foreign import refuse_foreign
+from budget.model.foreign import is_tflite, refuse_foreign
 from budget.model.graph import Graph, Node, Subgraph, Tensor
 
-__all__ = ["MAX_MODEL_BYTES", "Graph", "Node", "Subgraph", "Tensor", "parse_model", "read_model"]
+__all__ = [
+    "MAX_MODEL_BYTES",
+    "SOURCE_SUFFIXES",
+    "Graph",
+    "Node",
+    "Subgraph",
+    "Tensor",
+    "parse_model",
+    "read_model",
+]
 
 MAX_MODEL_BYTES = 256 * MIB
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
 
 
-def read_model(path: Path | str) -> Graph:
-    """Read a .tflite file."""
-    return parse_model(read_bytes(Path(path), "model", MAX_MODEL_BYTES), str(path))
+def read_model(path: Path | str, array: str | None = None) -> Graph:
+    """Read a .tflite file, or a model in C source. `array` chooses among several in one source file."""
+    data = read_bytes(Path(path), "model", MAX_MODEL_BYTES)
+    if Path(path).suffix.lower() in SOURCE_SUFFIXES and not is_tflite(data):
+        from budget.model.carray import extract_model
+
+        refuse_foreign(data, str(path))
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.removeprefix(codecs.BOM_UTF8).decode("utf-16" if is_wide else "latin-1", errors="replace")
+        data = extract_model(text, str(path), array)
+    return parse_model(data, str(path))
 
 
 def parse_model(data: bytes, source: str) -> Graph:
     """Read a model from memory. `source` names it in messages."""
-    refuse_foreign(data, source)
+    if not is_tflite(data):
+        refuse_foreign(data, source)
+        raise BudgetError(
+            "this is not a TensorFlow Lite model (no 'TFL3' identifier)",
+            file=source,
+            place="byte 4",
+            fix="Pass a .tflite file, or a .c, .cc, .cpp or .h file with its array.",
+        )
     # The tflite package loads numpy, which callers that only need the types should not pay for.
     from budget.model.flatbuffer import decode
 

@@ -24,14 +24,7 @@ def is_tflite(data: bytes) -> bool:
 
 
 def refuse_foreign(data: bytes, source: str) -> None:
-    if is_tflite(data):
-        return
+    """Raise BudgetError if the file is of a format that we can name."""
     for pattern, what, fix in _FORMATS:
         if re.match(pattern, data[:4096], re.DOTALL):
             raise BudgetError(f"this is {what}, not a TensorFlow Lite model", file=source, fix=fix)
-    raise BudgetError(
-        "this is not a TensorFlow Lite model (no 'TFL3' identifier)",
-        file=source,
-        place="byte 4",
-        fix="Pass the .tflite file that the converter wrote.",
-    )

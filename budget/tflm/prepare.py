@@ -149,7 +149,7 @@ def _prepare_node(
         for position in kernel.constants:
             require(
                 node.input(position).is_constant,
-                f"input {position}, {node.input(position)}, is not constant, and TFLM's kernel needs it to be",
+                f"input {position}, {node.input(position)}, is not constant, as TFLM's kernel requires",
                 "Convert with a fixed batch size and input shape, so that the converter can fold it.",
             )
         if kernel.reshape and (shape := kernel.reshape(node)) is not None:

@@ -45,6 +45,7 @@ class Tracer:
         )
         command += " -fno-threadsafe-statics -fno-access-control --specs=rdimon.specs -I. -o trace.elf"
         command += " -Wl,--section-start=.vectors=0,-Ttext-segment=0x60000000,--no-enum-size-warning"
+        command += " -Wl,--gc-sections,--entry=vectors"
         command += " -DTF_LITE_STATIC_MEMORY" * target.static_memory + " -fno-short-enums" * (
             not target.short_enums
         )

@@ -34,7 +34,7 @@ static void Reset() {
   exit(0);
 }
 static void Fault() { exit(4); }
-__attribute__((section(".vectors"), used)) void (*const vectors[])() = {
+extern "C" __attribute__((section(".vectors"))) void (*const vectors[])() = {
     reinterpret_cast<void (*)()>(0x64000000), Reset, Fault, Fault};
 
 alignas(16) static uint8_t model[8 << 20], memory[8 << 20];
@@ -111,4 +111,3 @@ static void Main() {
   fflush(stdout);
   Run("short", Fresh(size - 16), general, false);  // Last, because it may crash.
 }
-int main() {}  // The C library's unused start-up code refers to it.

@@ -72,7 +72,8 @@ def write(path, text):
 def test_a_tree_decides_spellings_and_specialisations(tmp_path):
     write(
         tmp_path / "src" / RESOLVER_HEADER,
-        "TfLiteStatus AddConv2D(\n const R& r = X());\n TfLiteStatus AddMul( );\n TfLiteStatus AddAdd(const R& r);"
+        "TfLiteStatus AddConv2D(\n const R& r = X());\n TfLiteStatus AddMul( );\n"
+        "TfLiteStatus AddAdd(const R& r);"
         "TfLiteStatus AddUnidirectionalSequenceLstm() {}\n // TfLiteStatus AddNeg() {}\n",
     )
     for name in ("conv", "mul"):

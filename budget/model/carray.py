@@ -1,0 +1,145 @@
+"""Finds the models in C or C++ source, as xxd, Arduino, ESP-IDF and Edge Impulse write them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from budget.errors import BudgetError, printable, suggest
+from budget.model.foreign import is_tflite
+
+_TOKEN = re.compile(
+    r"//(?:\\\n|[^\n])*+ | /\*.*?(?:\*/|\Z)"
+    r""" | "(?:[^"\\\n]++|\\.)*+"? | (?<!\w)'(?:[^'\\\n]|\\[^\n]{1,3}?)'""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]+|[0-7]{1,3}|.)", re.DOTALL)
+_LETTERS = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\n": ""}
+# A list in braces, a run of string literals, or a file of bare numbers, as `xxd -i < model` writes.
+_INITIALISER = re.compile(r"""(?:\{|\A(?=\s*\d))(?P<list>[^{}";]*+)|(?P<strings>(?:"\d+"\s*)++)""")
+_NUMBER = re.compile(
+    r"(?:\([\w\s:]+\)\s*)?([-+]?)\s*(0x[0-9a-f]{1,8}|0b[01]{1,8}|\d{1,8})[ul]*", re.IGNORECASE
+)
+_NAME = re.compile(r"(\w+)\s*\[[^\[\]]*\][^;{}\[\]]*\{?\s*\Z|(\w+)\s*=?\s*\{?\s*\Z")
+_NOT_ARRAYS = (
+    (r"\bINCBIN\s*\(|\.incbin\b", "it only names the model's file, with incbin", "Pass that .tflite file."),
+    (
+        r"\bkTensorArenaSize\b.*\bTensorInfo_t\b|\bTensorInfo_t\b.*\bkTensorArenaSize\b",
+        "this is a model compiled by Edge Impulse's EON, which does not use TFLM's interpreter",
+        "Deploy with 'TensorFlow Lite' as the engine.",
+    ),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Found:
+    name: str
+    data: bytes
+
+
+def extract_model(text: str, source: str, wanted: str | None) -> bytes:
+    """The bytes of the file's one model, or of the array called `wanted` where it has several."""
+    code, strings = _simplify(text.replace("\r\n", "\n").replace("\r", "\n"))
+    found = list(_models(code, strings, source))
+    if not found:
+        for pattern, fault, fix in _NOT_ARRAYS:
+            if re.search(pattern, code[:100_000], re.DOTALL):
+                raise BudgetError(fault, file=source, fix=fix)
+        raise BudgetError(
+            "no array in this file holds a TensorFlow Lite model (with 'TFL3' at byte 4)",
+            file=source,
+            fix="Pass the .tflite file, or the source file that defines the array, not its header.",
+        )
+    names = list(dict.fromkeys(model.name for model in found))
+    short = wanted and wanted.rpartition("::")[2]
+    if len(found) > 1 and short in names:
+        found = [model for model in found if model.name == short]
+    if len({model.data for model in found}) > 1:
+        if len({model.name for model in found}) == 1:
+            fix = "Keep the one that your build compiles: #if is not evaluated."
+        elif short:
+            fix = f"None is called '{printable(short)}'. {suggest(short, names)}"
+        else:
+            fix = "Choose one with --model-symbol, or with 'symbols: {model: NAME}' in budget.yaml."
+        listed = ", ".join(printable(model.name) for model in found[:20])
+        raise BudgetError(f"it holds {len(found)} models ({listed})", file=source, fix=fix)
+    return found[0].data
+
+
+def _simplify(text: str) -> tuple[str, list[str]]:
+    """The code with the same line numbers, no comments, characters as numbers, and strings as "<index>"."""
+    strings: list[str] = []
+
+    def replace(match: re.Match[str]) -> str:
+        token, lines = match[0], "\n" * match[0].count("\n")
+        if token[0] == "'":
+            return str(ord(_unescape(token[1:-1])[0]))
+        if token[0] == '"':
+            strings.append(token[1:].removesuffix('"'))
+            return f'"{len(strings) - 1}"{lines}'
+        return f" {lines}"
+
+    return _TOKEN.sub(replace, text).replace("\\\n", "\n"), strings
+
+
+def _unescape(literal: str) -> str:
+    def replace(match: re.Match[str]) -> str:
+        code = match[1]
+        if code[0] == "x" and len(code) > 1:
+            return chr(int(code[1:], 16) & 0xFF)
+        return chr(int(code, 8) & 0xFF) if code[0] in "01234567" else _LETTERS.get(code, code)
+
+    return _ESCAPE.sub(replace, literal)
+
+
+def _models(code: str, strings: list[str], source: str) -> Iterator[_Found]:
+    for match in _INITIALISER.finditer(code):
+        if match["strings"]:
+            literals = (strings[int(index)] for index in re.findall(r"\d+", match["strings"]))
+            data = "".join(map(_unescape, literals)).encode("latin-1", errors="replace")
+        elif is_tflite(bytes(_byte(item) or 0 for item in match["list"].split(",", 8)[:8])):
+            data = _list_bytes(code, match, source)
+        else:
+            continue
+        if is_tflite(data):
+            name = _NAME.search(code[max(0, match.start() - 400) : match.start()])
+            yield _Found((name[1] or name[2]) if name else "", data)
+
+
+def _list_bytes(code: str, match: re.Match[str], source: str) -> bytes:
+    items = match["list"].rstrip().removesuffix(",").split(",")
+    values = {item: _byte(item) for item in set(items)}
+    if None in values.values():
+        bad = next(i for i, item in enumerate(items) if values[item] is None)
+        at = (
+            match.start("list")
+            + sum(map(len, items[:bad]))
+            + bad
+            + len(items[bad])
+            - len(items[bad].lstrip())
+        )
+        raise BudgetError(
+            f"'{printable(items[bad].strip(), 40)}' is not a byte",
+            file=source,
+            place=f"line {code.count(chr(10), 0, at) + 1}",
+            fix="The model's array may hold only numbers, with no macros or #if.",
+        )
+    if match[0].startswith("{") and not code.startswith("}", match.end()):
+        raise BudgetError(
+            "the model's array has no closing brace",
+            file=source,
+            place=f"line {code.count(chr(10), 0, match.end()) + 1}",
+            fix="The file is truncated: copy or generate it again.",
+        )
+    return bytes(values[item] or 0 for item in items)
+
+
+def _byte(item: str) -> int | None:
+    number = _NUMBER.fullmatch(item.strip())
+    if not number:
+        return None
+    sign, digits = number.groups()
+    is_octal = digits.isdigit() and digits.startswith("0")
+    if is_octal and set(digits) & {"8", "9"}:
+        return None
+    value = int(sign + digits, 8 if is_octal else 0)
+    return value & 0xFF if -128 <= value <= 255 else None
