@@ -9,12 +9,13 @@ from budget.footprint.classify import Owner, base_name, classify, file_owner, tf
 from budget.footprint.hints import Bank, ModelSymbols, UserComponent
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import Span, lay_out
-from budget.footprint.result import COMPONENTS, TFLM_COMPONENTS, Buffer, Footprint
-from budget.footprint.tally import Tally, short_names
-from budget.linkmap.image import LTO, Image, Kind, Piece
+from budget.footprint.result import COMPONENTS, TFLM_COMPONENTS, Buffer, Footprint, Memory
+from budget.footprint.tally import Row, Tally, short_names
+from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
 from budget.linkmap.names import demangle, plain_name
 
+_CODE = (".text", ".literal", ".iram", ".ramfunc", ".time_critical", ".ARM.ex", ".gcc_except", "i.")
 _GAPS = "gaps between sections"
 _INLINE = "(inline functions and templates)"
 _UNNAMED_LTO = "LTO, no symbol"
@@ -43,14 +44,14 @@ def attribute(
     layout = lay_out(image, banks)
     link = _Link(image, Patterns(components))
     placed = [
-        Placed(piece, span, link.owners[piece].component in ("application", "other"))
+        Placed(piece, span, owner.component in ("application", "other"))
         for span in layout.spans
         if span.section and not span.is_copy
-        for piece in span.section.pieces
-        if piece.kind is Kind.INPUT
+        for piece, owner in link.owned(span.section)
+        if owner and not piece.section.startswith(_CODE)
     ]
     finds = find_buffers(placed, models, link.has_tflm, image.path)
-    roles = {find.placed.piece: find.role for find in finds if not find.pointer_only}
+    roles = {id(find.placed.piece): find.role for find in finds if not find.pointer_only}
 
     tally = Tally()
     for span in layout.spans:
@@ -90,62 +91,78 @@ class _Link:
         pieces = [p for section in image.sections for p in section.pieces if p.kind is Kind.INPUT]
         self._patterns = patterns
         self._tflm = tflm_files((p.archive, p.object, p.symbol, p.size) for p in pieces)
-        self.owners = {
-            p: classify(p.archive, p.object, p.section, p.symbol, (p.archive, p.object) in self._tflm)
-            for p in pieces
-        }
+        self._owners = {id(section): list(map(self._classify, section.pieces)) for section in image.sections}
         self.labels = short_names(dict.fromkeys((p.archive, p.object) for p in pieces))
         self.has_lto = ("", LTO) in self.labels
-        self.has_tflm = any(owner.component in ("interpreter", "allocator") for owner in self.owners.values())
-        code = [piece for piece, owner in self.owners.items() if owner.component == "kernels"]
-        self.kernel_names = {plain_name(p.symbol) for p in code} | {base_name(p.object) for p in code}
+        owned = [(p, owner) for s in image.sections for p, owner in self.owned(s) if owner]
+        self.has_tflm = any(owner.component in ("interpreter", "allocator") for _, owner in owned)
+        code = [(piece, owner) for piece, owner in owned if owner.component == "kernels"]
+        self.kernel_names = {name for p, _ in code for name in (plain_name(p.symbol), base_name(p.object))}
         self.ops = set(filter(None, map(kernels.registered_op, self.kernel_names)))
         if self.has_lto or not self.ops:
             # The registrations were inlined, so take the word of the code that only one op can use.
-            self.ops |= {self.owners[p].ops[0] for p in code if len(self.owners[p].ops) == 1}
+            self.ops |= {owner.ops[0] for _, owner in code if len(owner.ops) == 1}
+        self._file_rows: dict[tuple[Owner, str, str], Row] = {}
 
-    def charge(self, span: Span, roles: Mapping[Piece, Role], tally: Tally) -> None:
-        if span.section is None:
-            tally.add("other", _GAPS, f"({span.region})", "", span.memory, span.end - span.start)
+    def _classify(self, piece: Piece) -> Owner | None:
+        _, _, section, archive, member, symbol, kind, _ = piece
+        if kind is not Kind.INPUT:
+            return None
+        return classify(archive, member, section, symbol, (archive, member) in self._tflm)
+
+    def owned(self, section: Section) -> Iterator[tuple[Piece, Owner | None]]:
+        """Each piece with its owner; only input has one."""
+        return zip(section.pieces, self._owners[id(section)], strict=True)
+
+    def charge(self, span: Span, roles: Mapping[int, Role], tally: Tally) -> None:
+        section, start, end, memory, region, _ = span
+        if section is None:
+            tally.add(Row("other", _GAPS), f"({region})", "", memory, end - start)
             return
-        name = span.section.name
-        for piece in span.section.pieces:
-            size = piece.address + piece.size - max(piece.address, span.start)
-            if size <= 0:
+        for piece, owner in self.owned(section):
+            address, size, input_section, archive, member, symbol, _, _ = piece
+            if address < start and (size := size - (start - address)) <= 0:
                 continue
-            symbol = piece.symbol or f"({piece.section or name})"
-            if piece.kind is Kind.INPUT:
-                file = self.labels[piece.archive, piece.object]
-                component, part = (roles[piece], symbol) if piece in roles else self._row(piece, file, tally)
-                tally.add(component, part, symbol, file, span.memory, size)
-            elif (
-                piece.kind is Kind.PADDING
-                and span.memory == "sram"
-                and reservation(f"{piece.section} {name}")
-            ):
-                tally.add("reserved", reservation(piece.section) or name, f"({name})", "", "sram", size)
+            symbol = symbol or f"({input_section or section.name})"
+            if owner is None:
+                tally.add(_unowned_row(piece, section, memory), symbol, "", memory, size)
             else:
-                tally.add("other", _REASONS[piece.kind], symbol, "", span.memory, size)
+                row = Row(roles[id(piece)], symbol) if id(piece) in roles else self._row(piece, owner)
+                tally.add(row, symbol, self.labels[archive, member], memory, size)
 
-    def _row(self, piece: Piece, file: str, tally: Tally) -> tuple[str, str]:
-        """The component and the part."""
-        owner: Owner = self.owners[piece]
+    def _row(self, piece: Piece, owner: Owner) -> Row:
+        if chosen := self._patterns.by_symbol(piece):
+            return Row(chosen, self._library_or_file(piece))
+        key = owner, piece.archive, piece.object
+        row = self._file_rows.get(key) or self._file_rows.setdefault(key, self._file_row(piece, owner))
+        if row.component == "kernels":
+            return Row("kernels", *kernels.row_for(plain_name(piece.symbol), owner.ops, self.ops))
+        if row.component == "reserved":
+            return Row("reserved", reservation(f"{piece.symbol} {piece.section}"))
+        return row
+
+    def _file_row(self, piece: Piece, owner: Owner) -> Row:
+        """The row as far as the file decides it."""
+        is_tflm = owner.component in TFLM_COMPONENTS
         # A pattern for the user's own files does not take the TFLM templates that were compiled into them.
-        is_guest = owner.component in TFLM_COMPONENTS and (piece.archive, piece.object) not in self._tflm
-        if chosen := self._patterns.by_symbol(piece) or (not is_guest and self._patterns.by_file(piece)):
-            return chosen, base_name(piece.archive) or file
-        if owner.component == "kernels":
-            part, ops = kernels.row_for(plain_name(piece.symbol), owner.ops, self.ops)
-            tally.serves(part, ops)
-            return "kernels", part
+        is_guest = is_tflm and (piece.archive, piece.object) not in self._tflm
+        if not is_guest and (chosen := self._patterns.by_file(piece)):
+            return Row(chosen, self._library_or_file(piece))
         if owner.component == "other":
-            return "other", _UNNAMED_LTO
-        if owner.component == "reserved":
-            return "reserved", reservation(f"{piece.symbol} {piece.section}")
-        if owner.component in TFLM_COMPONENTS:
-            at_home = piece.object == LTO or file_owner(piece.object).component == owner.component
-            return owner.component, base_name(piece.object) if at_home else _INLINE
-        return owner.component, base_name(piece.archive) or file
+            return Row("other", _UNNAMED_LTO)
+        if not is_tflm:
+            return Row(owner.component, self._library_or_file(piece))
+        at_home = piece.object == LTO or file_owner(piece.object).component == owner.component
+        return Row(owner.component, base_name(piece.object) if at_home else _INLINE)
+
+    def _library_or_file(self, piece: Piece) -> str:
+        return base_name(piece.archive) or self.labels[piece.archive, piece.object]
+
+
+def _unowned_row(piece: Piece, section: Section, memory: Memory) -> Row:
+    if piece.kind is Kind.PADDING and memory == "sram" and (piece.section or reservation(section.name)):
+        return Row("reserved", reservation(piece.section) or section.name)
+    return Row("other", _REASONS[piece.kind])
 
 
 def _buffer(find: Find, readable: Mapping[str, str]) -> Buffer:

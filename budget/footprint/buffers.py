@@ -10,16 +10,13 @@ from budget.errors import BudgetError, printable, suggest
 from budget.footprint.hints import ModelSymbols
 from budget.footprint.regions import Span
 from budget.linkmap.image import Piece
-from budget.linkmap.names import plain_name
+from budget.linkmap.names import MERGEABLE, plain_name
 
 Role = Literal["model", "arena"]
 
 _GENERATED: dict[Role, str] = {"model": "kModelData", "arena": "arena"}
 _POINTER = 8  # bytes, at most
 _SMALLEST = 128  # no model or arena is smaller
-_NOT_AN_ARRAY = re.compile(
-    r"\.(text|literal|iram|ram_?func|time_critical|ARM\.|gcc_except)|i\.|.*\.(str\d+\.\d+|cst\d+)$"
-)
 _COMPILER_DATA = ("_ZT", "_ZGV", "vtable ", "typeinfo ", "guard variable ")
 # Likely names count only beside TFLM: Bluetooth Mesh has models too, and malloc has arenas.
 _CERTAIN = {"model": re.compile(r"tflite|^gmodel$|modeldata$"), "arena": re.compile(r"tensor(arena|pool)")}
@@ -50,12 +47,8 @@ class Find:
 def find_buffers(
     placed: Sequence[Placed], models: Sequence[ModelSymbols], has_tflm: bool, path: Path
 ) -> list[Find]:
-    """By the user's symbols, else by the generated ones, else by a guess."""
-    data = [
-        p
-        for p in placed
-        if not _NOT_AN_ARRAY.match(p.piece.section) and not p.piece.symbol.startswith(_COMPILER_DATA)
-    ]
+    """Among the link's data: by the user's symbols, else by the generated ones, else by a guess."""
+    data = [item for item in placed if _may_be_array(item.piece)]
     by_name: dict[str, list[Placed]] = {}
     for item in data:
         for symbol in (item.piece.symbol, *item.piece.aliases):
@@ -78,12 +71,16 @@ def find_buffers(
             else:
                 lacking.append(model)
         if sum(find.role == role for find in finds) < (len(models) or len(generated) or 1):
-            taken = {find.placed.piece for find in finds}
-            free = [item for item in data if item.piece not in taken]
+            taken = {id(find.placed) for find in finds}
+            free = [item for item in data if id(item) not in taken]
             sizes = {model.size for model in lacking if model}
             guesses = _guess_model(free, sizes, has_tflm) if role == "model" else _guess_arena(free, has_tflm)
             finds += [Find(role, item, None, guessed=True) for item in guesses]
     return finds
+
+
+def _may_be_array(piece: Piece) -> bool:
+    return not piece.symbol.startswith(_COMPILER_DATA) and not MERGEABLE.search(piece.section)
 
 
 def _largest(items: Sequence[Placed]) -> Placed | None:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from budget.footprint import tflm_names as tflm
+from budget.footprint.op_files import FILE_OPS
 from budget.linkmap.image import LTO
 from budget.linkmap.names import plain_name, section_symbol
 
@@ -20,7 +21,7 @@ _TOOLCHAIN_ARCHIVE = re.compile(
     r"|((dl|dlpp|rt|m|th|libcpp)\d[\w-]*|sh[bs]_\w+)\.a"  # IAR
 )
 _TOOLCHAIN_OBJECT = re.compile(r"(\w+-)?[SM]?crt(\d|i|n|begin|end|fastmath)[\w-]*\.o")
-_RESERVING_SECTION = re.compile(r"\.?(co_|c)?(stack|heap)\d?(\..*)?", re.IGNORECASE)
+_RESERVING_SECTION = re.compile(r"\.?(co_|c)?(stack|heap)\d?(\.|$)", re.IGNORECASE)
 # The stacks and heaps of FreeRTOS, Zephyr and Keil's start-up files.
 _RESERVING_SYMBOLS = frozenset(
     (
@@ -33,7 +34,7 @@ _RESERVING_SYMBOLS = frozenset(
         "Heap_Mem",
     )
 )
-_CMSIS_NN_STATIC = re.compile(r"(depthwise_conv|scale_q31_to_q7|compare_and_replace|clamp_output)\w*$")
+_CMSIS_NN_STATICS = ("depthwise_conv_s", "scale_q31_to_q7", "compare_and_replace_if", "clamp_output")
 
 
 class Owner(NamedTuple):
@@ -41,22 +42,26 @@ class Owner(NamedTuple):
     ops: tuple[str, ...] = ()  # under `kernels`, the ops that this code can serve; none for shared code
 
 
+_LIBRARIES, _APPLICATION = Owner("libraries"), Owner("application")
+
+
 def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool) -> Owner:
     """The owner of a symbol, or of an input section. `tflm_files` tells whether its file is `in_tflm`."""
     if not in_tflm and _is_toolchain(archive, member):
-        return Owner("libraries")
-    if symbol in _RESERVING_SYMBOLS or _RESERVING_SECTION.fullmatch(section):
+        return _LIBRARIES
+    if symbol in _RESERVING_SYMBOLS or _RESERVING_SECTION.match(section):
         return Owner("reserved")
-    name = plain_name(symbol or section_symbol(section))
+    name = symbol or section_symbol(section)
+    if not in_tflm and member != LTO and not tflm.CLUE.search(name):
+        return _APPLICATION
+    name = plain_name(name)
     if rule := tflm.SYMBOL_COMPONENT.match(name):
         return Owner(str(rule.lastgroup))
     if in_tflm:
         return file_owner(member)
-    if _is_tflm_symbol(name) or (member == LTO and _CMSIS_NN_STATIC.match(name)):
+    if _is_tflm_symbol(name) or (member == LTO and name.startswith(_CMSIS_NN_STATICS)):
         return Owner("kernels", _ops_named(name))
-    if member == LTO and name in ("", "CSWTCH"):
-        return Owner("other")
-    return Owner("application")
+    return Owner("other") if member == LTO and name in ("", "CSWTCH") else _APPLICATION
 
 
 def tflm_files(contents: Iterable[tuple[str, str, str, int]]) -> set[File]:
@@ -93,7 +98,7 @@ def _standing(archive: str, member: str) -> bool | None:
     stem = _stem(member)
     if tflm.ARCHIVE.search(base_name(archive)) or tflm.KERNEL_LIBRARIES.match(stem):
         return True
-    known = stem in tflm.FILE_COMPONENT or stem in tflm.FILE_OPS
+    known = stem in tflm.FILE_COMPONENT or stem in FILE_OPS
     if tflm.FOLDER.search(member) and not tflm.EXAMPLE_FOLDER.search(member):
         return known or bool(tflm.KERNEL_FOLDER.search(member)) or None
     return None if known else False
@@ -112,7 +117,7 @@ def file_owner(member: str) -> Owner:
     stem = _stem(member)
     if stem in tflm.FILE_COMPONENT:
         return Owner(tflm.FILE_COMPONENT[stem])
-    return Owner("kernels", tflm.FILE_OPS.get(stem) or _ops_named(stem))
+    return Owner("kernels", FILE_OPS.get(stem) or _ops_named(stem))
 
 
 def _is_tflm_symbol(name: str) -> bool:

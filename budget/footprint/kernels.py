@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 
 from budget.footprint import tflm_names as tflm
+from budget.footprint.op_files import OPS
 from budget.footprint.result import SHARED
 from budget.target import Kernels, Simd
-from budget.tflm.sources import KERNEL_SOURCES
 
 _REGISTRATION = re.compile(r"::Register_?(\w+?)(?:_INT\d+\w*|_REF|_FLOAT)?$")
 _LIBRARY_NAMES: dict[str, Kernels] = {"cmsis": "cmsis-nn", "esp": "esp-nn", "vendor": "vendor"}
@@ -35,7 +35,9 @@ def _squeezed(name: str) -> str:
     return name.replace("_", "").replace("-", "").lower()
 
 
-_OP_BY_REGISTRATION = {re.sub(r"^(signal|tflite|tflm)", "", _squeezed(op)): op for op in KERNEL_SOURCES}
+_OP_BY_REGISTRATION = {
+    _squeezed(op.removeprefix("Signal").removeprefix("TFLite").removeprefix("TFLM")): op for op in OPS
+}
 
 
 def registered_op(name: str) -> str | None:

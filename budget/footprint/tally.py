@@ -1,50 +1,57 @@
 """Add owned bytes up into components, parts and contributors."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from budget.footprint.classify import File, base_name
 from budget.footprint.result import Component, Contributor, Memory, Part
 from budget.linkmap.image import file_name
 
 
+class Row(NamedTuple):
+    component: str
+    part: str
+    ops: tuple[str, ...] = ()
+
+
 class Tally:
     def __init__(self) -> None:
-        self._bytes: dict[tuple[str, str, str, str], list[int]] = defaultdict(lambda: [0, 0])
-        self._ops: dict[str, tuple[str, ...]] = {}
+        # By row, then by symbol and file: the bytes of Flash and of SRAM.
+        self._bytes: dict[Row, dict[tuple[str, str], list[int]]] = defaultdict(dict)
 
-    def add(self, component: str, part: str, symbol: str, file: str, memory: Memory, size: int) -> None:
-        self._bytes[component, part, symbol, file][memory == "sram"] += size
+    def add(self, row: Row, symbol: str, file: str, memory: Memory, size: int) -> None:
+        self._bytes[row].setdefault((symbol, file), [0, 0])[memory == "sram"] += size
 
-    def serves(self, part: str, ops: tuple[str, ...]) -> None:
-        """Record the ops behind a part of `kernels`."""
-        self._ops[part] = ops
-
-    def symbols(self) -> set[str]:
-        return {symbol for _, _, symbol, _ in self._bytes}
+    def symbols(self) -> Iterator[str]:
+        return (symbol for contributors in self._bytes.values() for symbol, _ in contributors)
 
     def components(self, order: Sequence[str], readable: Mapping[str, str]) -> tuple[Component, ...]:
-        # Symbols are merged after demangling, as a constructor has several mangled names.
-        tree: dict[str, dict[str, dict[tuple[str, str], Contributor]]] = defaultdict(
-            lambda: defaultdict(dict)
+        parts: dict[str, list[Part]] = {name: [] for name in order}
+        for row, sizes in self._bytes.items():
+            parts[row.component].append(_part(row, sizes, readable))
+        return tuple(
+            Component(
+                name,
+                sum(part.flash for part in rows),
+                sum(part.sram for part in rows),
+                tuple(sorted(rows, key=lambda part: (-part.flash - part.sram, part.name))),
+            )
+            for name, rows in parts.items()
+            if rows
         )
-        for (component, part, symbol, file), (flash, sram) in self._bytes.items():
-            key = readable.get(symbol, symbol), file
-            rows = tree[component][readable.get(part, part)]
-            if earlier := rows.get(key):
-                flash, sram = flash + earlier.flash, sram + earlier.sram
-            rows[key] = Contributor(*key, flash, sram)
-        return tuple(self._component(name, tree[name]) for name in dict.fromkeys(order) if name in tree)
 
-    def _component(self, name: str, rows: Mapping[str, Mapping[tuple[str, str], Contributor]]) -> Component:
-        parts = []
-        for part, by_key in rows.items():
-            contributors = sorted(by_key.values(), key=lambda c: (-c.flash - c.sram, c.symbol, c.object))
-            flash, sram = sum(c.flash for c in contributors), sum(c.sram for c in contributors)
-            ops = self._ops.get(part, ()) if name == "kernels" else ()
-            parts.append(Part(part, flash, sram, tuple(contributors), ops))
-        parts.sort(key=lambda part: (-part.flash - part.sram, part.name))
-        return Component(name, sum(p.flash for p in parts), sum(p.sram for p in parts), tuple(parts))
+
+def _part(row: Row, sizes: Mapping[tuple[str, str], list[int]], readable: Mapping[str, str]) -> Part:
+    # Symbols are merged after demangling, as a constructor has several mangled names.
+    merged: dict[tuple[str, str], tuple[int, int]] = {}
+    for (symbol, file), (flash, sram) in sizes.items():
+        key = readable.get(symbol, symbol), file
+        merged[key] = (flash + merged[key][0], sram + merged[key][1]) if key in merged else (flash, sram)
+    ranked = sorted((-flash - sram, *key, flash, sram) for key, (flash, sram) in merged.items())
+    contributors = tuple(Contributor(symbol, file, flash, sram) for _, symbol, file, flash, sram in ranked)
+    flash, sram = map(sum, zip(*merged.values(), strict=True))
+    return Part(readable.get(row.part, row.part), flash, sram, contributors, row.ops)
 
 
 def short_names(files: Iterable[File]) -> dict[File, str]:

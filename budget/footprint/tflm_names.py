@@ -1,10 +1,6 @@
 """The names of TFLM's files and symbols, by component. They cover upstream since 2020, and its forks."""
 
 import re
-from itertools import groupby
-from operator import itemgetter
-
-from budget.tflm.sources import KERNEL_SOURCES
 
 # Archives that hold nothing else, as upstream, Espressif, Raspberry Pi, Zephyr, Nuvoton and Arm name them.
 ARCHIVE = re.compile(
@@ -34,13 +30,6 @@ _FILES = {
         reference_portable_tensor_utils""",
 }
 FILE_COMPONENT = {stem: component for component, stems in _FILES.items() for stem in stems.split()}
-
-FILE_OPS = {
-    stem: tuple(op for _, op in pairs)
-    for stem, pairs in groupby(
-        sorted((stem, op) for op, stems in KERNEL_SOURCES.items() for stem in stems), key=itemgetter(0)
-    )
-}
 
 # Matched at the start of a plain name. The first rule that matches decides, whatever file holds the symbol:
 # inline functions and templates are kept in whichever object the linker met first.
@@ -76,6 +65,9 @@ _CMSIS_NN = (
 KERNEL_LIBRARIES = re.compile(
     rf"(?P<cmsis>{_CMSIS_NN})|(?P<esp>esp_nn_)|(?P<vendor>xa_nn_|mli_krn_|riscv_nn_|muriscv_nn_|sli?_mvp_ml_)"
 )
+
+# Every name that the rules above can match holds one of these, mangled or not. Most of a firmware's do not.
+CLUE = re.compile(r"_Z|::|Micro|Debug|TfLite|AbortImpl|arm_|nn_|mli_krn|mvp_ml")
 
 # Words in a function's name, lower case and without underscores, and the ops that they can stand for.
 _WORDS = {

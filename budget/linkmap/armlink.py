@@ -6,7 +6,7 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.linkmap.image import Kind, Piece, Reference, References, Region, file_name
-from budget.linkmap.listing import ListedSection, Listing, Symbol, split_file, truncated
+from budget.linkmap.listing import ListedSection, Listing, Symbol, input_piece, truncated
 
 _HEX = r"0x([0-9a-fA-F]{1,16})"
 _REGION = re.compile(
@@ -85,7 +85,7 @@ def _execution_region(
             reserved = kind == "Zero"
             pieces.append(Piece(address, length, section, kind=Kind.PADDING if reserved else Kind.LINKER))
         else:
-            pieces.append(Piece(address, length, section, *split_file(file)))
+            pieces.append(input_piece(address, length, section, file))
         if kind != "Zero":
             content_end = min(address + length, base + size)
             writable |= row[4] == "RW"

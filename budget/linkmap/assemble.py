@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,6 @@ from typing import TYPE_CHECKING
 from budget.errors import BudgetError
 from budget.linkmap.image import Image, Kind, Piece, Section
 from budget.linkmap.listing import ListedSection, Listing, Symbol
-from budget.linkmap.names import section_symbol
 from budget.linkmap.storage import settle
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def assemble(listing: Listing, path: Path, elf: "Elf | None") -> Image:
     sections = []
     for section in listed:
         symbols = _Symbols(section.symbols) if section.symbols else shared
-        pieces = tuple(part for piece in _cover(section, hole) for part in symbols.cut(piece))
+        pieces = tuple(symbols.cut(_cover(section, hole)))
         load_address = None if section.stored is False else section.load_address
         sections.append(
             Section(section.name, section.address, section.size, load_address, section.writable, pieces)
@@ -53,18 +53,20 @@ def _cover(section: ListedSection, hole: Kind) -> Iterator[Piece]:
     """A row ends where the next begins, whatever size it claims: merged input keeps its old size."""
     cursor, end = section.address, section.address + section.size
     rows = sorted((p for p in section.pieces if p.size and cursor <= p.address < end), key=itemgetter(0))
-    for row, limit in zip(rows, [*(row.address for row in rows[1:]), end], strict=False):
+    for row, following in pairwise([*rows, Piece(end, 0)]):
         if row.address > cursor:
-            yield Piece(
-                cursor,
-                row.address - cursor,
-                kind=hole if row.address - cursor >= _ALIGNMENT else Kind.PADDING,
-            )
-        cursor = min(row.address + row.size, limit)
-        if cursor > row.address:
-            yield row if cursor == row.address + row.size else row._replace(size=cursor - row.address)
+            yield _hole(cursor, row.address, hole)
+        cursor = row.address + row.size
+        if cursor <= following.address:
+            yield row
+        elif (cursor := following.address) > row.address:
+            yield row._replace(size=cursor - row.address)
     if cursor < end:
-        yield Piece(cursor, end - cursor, kind=hole if end - cursor >= _ALIGNMENT else Kind.PADDING)
+        yield _hole(cursor, end, hole)
+
+
+def _hole(start: int, end: int, kind: Kind) -> Piece:
+    return Piece(start, end - start, kind=kind if end - start >= _ALIGNMENT else Kind.PADDING)
 
 
 class _Symbols:
@@ -77,16 +79,24 @@ class _Symbols:
                 self._at.setdefault(symbol.address, []).append(symbol)
         self._addresses = sorted(self._at)
 
-    def cut(self, piece: Piece) -> Iterator[Piece]:
-        """The piece, as one piece per symbol. What none covers is named after its section, if possible."""
-        if piece.kind is not Kind.INPUT:
-            yield piece
-            return
-        cursor, size, section, archive, member = piece[:5]
-        end, default = cursor + size, section_symbol(section)
-        # A section named after a C++ symbol holds just that, and its name is the more exact.
-        first = bisect_left(self._addresses, end if default.startswith("_Z") else cursor)
-        starts = self._addresses[first : bisect_left(self._addresses, end, first)]
+    def cut(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        """One piece for each symbol. What none covers keeps the name that its section gave it."""
+        addresses = self._addresses
+        for piece in pieces:
+            first = bisect_left(addresses, piece.address)
+            last = bisect_left(addresses, piece.address + piece.size, first)
+            # A section named after a C++ symbol holds just that, and its name is the more exact.
+            if first == last or piece.kind is not Kind.INPUT or piece.symbol.startswith("_Z"):
+                yield piece
+                continue
+            if last == first + 1 and self._at[addresses[first]] == [(piece.address, 0, piece.symbol)]:
+                yield piece
+            else:
+                yield from self._split(piece, addresses[first:last])
+
+    def _split(self, piece: Piece, starts: list[int]) -> Iterator[Piece]:
+        cursor, size, section, archive, member, default = piece[:6]
+        end = cursor + size
         for start, limit in zip(starts, [*starts[1:], end], strict=False):
             if start < cursor:
                 continue

@@ -11,20 +11,20 @@ from budget.linkmap.listing import (
     ListedSection,
     Listing,
     Symbol,
+    input_piece,
     is_metadata,
     reservation,
-    split_file,
     truncated,
 )
+from budget.linkmap.names import MERGEABLE
 
 _HEX = r"0x([0-9a-fA-F]{1,16}+)"
 DEFAULT_REGION = re.compile(r"\n\*default\* ++0x[0-9a-fA-F]++ ++0x")
 _REGION = re.compile(rf"(\S++) ++{_HEX} ++{_HEX} *+([^!]*+)")
 # A long name puts the rest of its row on the next line. The words before a load address are translated.
 _SECTION = re.compile(rf"\n(\S++)\s++{_HEX} ++{_HEX}(?:[^\n0]++{_HEX})?")
-_ROW = re.compile(rf"\n (\S*+) ++{_HEX}(?: ++{_HEX})?+( *+)([^\n]*+)")
-_DATA_STATEMENT = re.compile(r"(BYTE|SHORT|LONG|S?QUAD|ASCIZ|LINKER_VERSION)\b(?![./\\])")
-_MERGEABLE = re.compile(r"\.(str\d+\.\d+|cst\d+)$")
+_ROW = re.compile(rf"\n (\S*+)\s++{_HEX}(?: ++{_HEX})?+( *+)([^\n]*+)")
+_DATA_STATEMENTS = ("BYTE 0x", "SHORT 0x", "LONG 0x", "QUAD 0x", "SQUAD 0x", "ASCIZ ", "LINKER_VERSION")
 _DISCARDED_CODE = re.compile(r"\n \.text\S*+\s++0x0++ ++0x[1-9a-f]")
 _UNMERGED_DEBUG = re.compile(r"\.debug_(info|line|abbrev|frame|loc|loclists|a?ranges|rnglists)$")
 
@@ -86,28 +86,24 @@ def _read_rows(text: str, start: int, end: int, section: ListedSection) -> dict[
     """Fill in the section's pieces and symbols. Returns the "size before relaxing" by index of piece."""
     pieces, original_sizes = section.pieces, {}
     statement = ""
-    for row in _ROW.finditer(text, start, end):
-        name, first, second, space, rest = row.groups()
-        address = int(first, 16)
-        if second is None:
+    for name, first, second, space, rest in _ROW.findall(text, start, end):
+        if not second:
             if len(space) == 1 and rest.startswith("("):
-                original_sizes[len(pieces) - 1] = address
+                original_sizes[len(pieces) - 1] = int(first, 16)
             elif rest.startswith(". = "):
                 statement = rest
             elif rest and " = " not in rest and not rest.startswith("ASSERT ("):
-                section.symbols.append(Symbol(address, 0, rest.rstrip()))
+                section.symbols.append(Symbol(int(first, 16), 0, rest.rstrip()))
             continue
-        size = int(second, 16)
+        address, size = int(first, 16), int(second, 16)
         if name == "*fill*":
-            pieces.append(Piece(address, size, reservation(statement), kind=Kind.PADDING))
-        elif not name and _DATA_STATEMENT.match(rest):
+            pieces.append(Piece(address, size, statement and reservation(statement), kind=Kind.PADDING))
+        elif rest.startswith(_DATA_STATEMENTS):
             pieces.append(Piece(address, size, section.name, kind=Kind.LINKER))
+        elif name.endswith(".__stub") or rest == "linker stubs":
+            pieces.append(Piece(address, size, name, kind=Kind.LINKER))
         else:
-            name = name or text[text.rfind("\n", 0, row.start()) + 1 : row.start()].strip()
-            if rest == "linker stubs" or name.endswith(".__stub"):
-                pieces.append(Piece(address, size, name, kind=Kind.LINKER))
-            else:
-                pieces.append(Piece(address, size, name, *split_file(rest)))
+            pieces.append(input_piece(address, size, name, rest))
         statement = ""
     return original_sizes
 
@@ -126,7 +122,7 @@ def _share_pools(section: ListedSection, original_sizes: dict[int, int]) -> int:
     hosts: dict[str, int] = {}
     weights: dict[int, dict[int, int]] = defaultdict(dict)
     for index, piece in enumerate(pieces):
-        mergeable = _MERGEABLE.search(piece.section[-16:])
+        mergeable = ("str" in piece.section or "cst" in piece.section) and MERGEABLE.search(piece.section)
         if not mergeable:
             continue
         following = pieces[index + 1].address if index + 1 < len(pieces) else section.address + section.size

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.linkmap.image import Kind, Piece, Region
-from budget.linkmap.listing import ListedSection, Listing, Symbol, split_file, truncated
+from budget.linkmap.listing import ListedSection, Listing, Symbol, input_piece, truncated
 
 _HEX = r"0x([0-9a-fA-F][0-9a-fA-F']{0,19})"  # version 8 and later write 0x800'0000
 _PLACEMENT = re.compile(r'\n"([^"\n]++)": ++place (?:noload )?in\s([^{"]*+)')
@@ -82,12 +82,9 @@ def _piece(address: int, size: int, section: str, origin: str, sources: dict[str
         )
     member, _, number = origin.rpartition(" ")
     source = sources.get(number)
-    if source is None:
-        return Piece(address, size, section, *split_file(origin))
-    is_archive = source.lower().endswith((".a", ".lib"))
-    return Piece(
-        address, size, section, *split_file(f"{source}({member})" if is_archive else f"{source}/{member}")
-    )
+    if source is not None:
+        origin = f"{source}({member})" if source.lower().endswith((".a", ".lib")) else f"{source}/{member}"
+    return input_piece(address, size, section, origin)
 
 
 def _number(digits: str) -> int:

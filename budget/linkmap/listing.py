@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from budget.errors import BudgetError
 from budget.linkmap.image import LTO, Linker, Piece, References, Region
+from budget.linkmap.names import section_symbol
 
 _LTO_OBJECT = re.compile(r"\.ltrans\d*\.|\blto\.tmp$|\.lto\.(\d+\.)?o$|\.lto\.[\w.-]+\.o$|lto[-_]llvm")
 _RESERVATION = re.compile(r"stack|heap", re.IGNORECASE)
@@ -79,6 +80,12 @@ def split_file(text: str) -> tuple[str, str]:
         return "", LTO
     archive, member = split_brackets(text)
     return (archive, member) if member else ("", text)
+
+
+def input_piece(address: int, size: int, section: str, file: str) -> Piece:
+    """An input section, named after its symbol if the section's name gives one."""
+    archive, member = split_file(file)
+    return Piece(address, size, section, archive, member, section_symbol(section) if size else "")
 
 
 def truncated(text: str, path: Path, missing: str) -> BudgetError:

@@ -9,9 +9,9 @@ from budget.linkmap.listing import (
     ListedSection,
     Listing,
     Symbol,
+    input_piece,
     is_metadata,
     reservation,
-    split_file,
     truncated,
 )
 
@@ -59,7 +59,7 @@ def _piece(address: int, size: int, text: str, output: str) -> Piece:
     if file == "<internal>":
         return Piece(address, size, section, kind=Kind.POOL if _CONSTANTS.match(section) else Kind.LINKER)
     if separator:
-        return Piece(address, size, section, *split_file(file))
+        return input_piece(address, size, section, file)
     if _ASSIGNMENT.search(text):
         return Piece(address, size, reservation(text), kind=Kind.PADDING)
     return Piece(address, size, output, kind=Kind.LINKER)

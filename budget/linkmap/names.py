@@ -10,9 +10,11 @@ _SECTION_SYMBOL = re.compile(
     r"(?:\.(?:startup|unlikely|hot|exit|rel\.ro\.local|rel\.ro|rel\.local|rel)(?=\.|$))?+|\.gnu\.linkonce\.\w|i)"
     r"\.(?!(?:str\d|cst\d))([A-Za-z_][\w$.]*+)"
 )
-_MERGE_SUFFIX = re.compile(r"\.(str\d+\.\d+|cst\d+)$")
+MERGEABLE = re.compile(r"\.(str\d+\.\d+|cst\d+)$")
 _CLONE_SUFFIX = re.compile(r"[.$](?:constprop|isra|part|cold|llvm)\b.*")
 _MANGLED_PREFIX = re.compile(r"_Z(?:T[VISTHW]|GV|Th?n?\d+_|Tv\w+?_\w+?_)?(Z*)(N[rVKRO]*)?(St)?")
+_MANGLED = re.compile(r"[\w.$]{3,4096}", re.ASCII)
+_SUFFIX = re.compile(r"[.$].*")
 _LENGTH = re.compile(r"L?(\d{1,4})")
 _LOCAL_NAME = re.compile(r"E(\d{1,3})(?=[A-Za-z_])")
 _DESCRIPTION = re.compile(r"^.{0,30}?(?: for | thunk to )")
@@ -34,7 +36,7 @@ def section_symbol(section: str) -> str:
     if not found:
         return ""
     name = found[1]
-    return _CLONE_SUFFIX.sub("", _MERGE_SUFFIX.sub("", name)) if "." in name or "$" in name else name
+    return _CLONE_SUFFIX.sub("", MERGEABLE.sub("", name)) if "." in name or "$" in name else name
 
 
 @lru_cache(maxsize=1 << 16)
@@ -46,7 +48,7 @@ def plain_name(symbol: str) -> str:
     """
     symbol = symbol[:_LONGEST]
     if symbol.startswith("_Z"):
-        return _plain_mangled(re.split(r"[.$]", symbol, maxsplit=1)[0]) or symbol
+        return _plain_mangled(_SUFFIX.sub("", symbol)) or symbol
     if symbol.isidentifier():
         return symbol
     depth, kept = 0, []
@@ -59,7 +61,7 @@ def plain_name(symbol: str) -> str:
             kept.append(token)
     words = re.sub(r" (const|volatile)\b", "", "".join(kept).partition("operator")[0]).split()
     # What comes before the last word is a return type; what follows a dot numbers a static or a clone.
-    return re.split(r"[.$]", words[-1], maxsplit=1)[0].rstrip(":") or symbol if words else symbol
+    return _SUFFIX.sub("", words[-1]).rstrip(":") or symbol if words else symbol
 
 
 def _plain_mangled(symbol: str) -> str:
@@ -83,14 +85,14 @@ def _plain_mangled(symbol: str) -> str:
 
 def demangle(symbols: Iterable[str]) -> dict[str, str]:
     """The readable form of each C++ symbol, from one run of a demangler. Empty if there is none."""
-    mangled = sorted({s for s in symbols if len(s) < _LONGEST and re.fullmatch(r"_Z[\w.$]+", s, re.ASCII)})
+    mangled = sorted({s for s in symbols if s.startswith("_Z") and _MANGLED.fullmatch(s)})
     program = next(filter(None, map(shutil.which, _DEMANGLERS)), None) if mangled else None
     if program is None:
         return {}
     import subprocess
 
     # Demanglers give up on a variable with a suffix such as `.lto_priv.0`.
-    stems = [re.split(r"[.$]", symbol, maxsplit=1)[0] for symbol in mangled]
+    stems = [_SUFFIX.sub("", symbol) for symbol in mangled]
     try:
         run = subprocess.run(
             [program, "-n"],

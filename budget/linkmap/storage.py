@@ -4,6 +4,7 @@ The maps of GNU ld and lld show neither. The ELF settles both; without it, addre
 """
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,16 +56,17 @@ def settle(listing: Listing, path: Path, elf: "Elf | None") -> tuple[list[Listed
     return [section for section in sections if not _THREAD_ZEROES.fullmatch(section.name)], notes
 
 
-def _inputs(section: ListedSection) -> list[str]:
-    return [piece.section for piece in section.pieces if piece.size and piece.kind is not Kind.PADDING]
+def _inputs(section: ListedSection) -> Iterator[str]:
+    return (piece.section for piece in section.pieces if piece.size and piece.kind is not Kind.PADDING)
 
 
 def _is_writable(section: ListedSection) -> bool | None:
-    inputs = _inputs(section)
-    if any(_DATA_INPUT.match(name) or _ZEROED_INPUT.match(name) for name in inputs):
-        return True
-    if any(map(_CODE_INPUT.match, inputs)):
-        return False
+    """By the first input whose name tells. Code that is copied to RAM shows itself by its load address."""
+    for name in _inputs(section):
+        if _CODE_INPUT.match(name):
+            return False
+        if _DATA_INPUT.match(name) or _ZEROED_INPUT.match(name):
+            return True
     return True if _EMPTY.search(section.name) else None
 
 
