@@ -50,6 +50,12 @@ def custom_integer(node: Node, key: str) -> int | None:
         return None
 
 
+def _options_table(node: Any) -> str:
+    """Empty for a node that has no options, or options that are newer than the tflite package."""
+    code = node.BuiltinOptionsType()
+    return _OPTION_TABLES.get(code, "") if code and node.BuiltinOptions() is not None else ""
+
+
 @functools.cache
 def _option_fields(table: type) -> dict[str, str]:
     """The scalar, string and vector fields of an options table: schema name -> accessor."""
@@ -180,13 +186,13 @@ class _Decoder:
             self.options(table),
             None if table.CustomOptionsIsNone() else memoryview(table.CustomOptionsAsNumpy()),
             has_wide_code,
+            _options_table(table),
         )
 
     def options(self, node: Any) -> dict[str, Any]:
-        kind = getattr(tflite, _OPTION_TABLES.get(node.BuiltinOptionsType(), ""), None)
-        stored = node.BuiltinOptions()
-        if not isinstance(kind, type) or stored is None:
+        if not (table_name := _options_table(node)):
             return {}
+        kind, stored = getattr(tflite, table_name), node.BuiltinOptions()
         table = kind()
         table.Init(stored.Bytes, stored.Pos)
         self.whole(table)

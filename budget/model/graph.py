@@ -71,6 +71,7 @@ class Node:
     options: Mapping[str, Any] = field(default_factory=dict)  # by the schema's field names: "stride_w"
     custom_options: memoryview | None = None
     has_wide_code: bool = True  # the op is named in the 32-bit code field, not only in the old 8-bit one
+    options_table: str = ""  # the schema's name for the table that holds `options`: "Conv2DOptions"
 
     @property
     def place(self) -> str:
