@@ -96,6 +96,7 @@ class Kernel:
     reshape: Callable[[Node], Shape | None] | None = None
     cmsis_nn: Memory | None = None  # where it differs from `memory`
     cmsis_nn_checks: tuple[Check, ...] = ()
+    build_check: Callable[[Node, Target], None] | None = None  # for what only some CMSIS-NN builds reject
     specialised: Specialised | None = None
     sources: tuple[str, ...] = ()  # stems of its source files, where the op's name does not give them
 

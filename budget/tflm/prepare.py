@@ -165,6 +165,8 @@ def _prepare_node(
     if kernel:
         for check in kernel.checks + (kernel.cmsis_nn_checks if target.kernels == "cmsis-nn" else ()):
             check(node)
+        if kernel.build_check and target.kernels == "cmsis-nn":
+            kernel.build_check(node, target)
     return node, kept
 
 

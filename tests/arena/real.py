@@ -24,6 +24,8 @@ BUILDS = {
     "mve": Target("cmsis-nn", "mve"),
     "mve-size": Target("cmsis-nn", "mve", "size"),
 }
+# The cases that fail on a build, and are therefore refused for it.
+FAILING = {("dsp-size", "svdf-int8_int8")}
 
 
 class Tracer:

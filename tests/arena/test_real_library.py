@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from budget.arena import compute_arena
-from tests.arena.real import BUILDS, Tracer
+from budget.target import Target
+from budget.tflm import registrations
+from tests.arena.real import BUILDS, FAILING, Tracer
 from tests.op_models import CASES, random_graph
 from tests.support import needs_tflm
 
@@ -29,6 +31,10 @@ def tracer(tmp_path_factory):
 @pytest.mark.parametrize("case", [*CASES, *range(20)])
 def test_every_allocation_equals_the_real_one(tracer, case):
     graph = (CASES[case]() if case in CASES else random_graph(case)).graph()
+    if any((BUILDS[build], name) == (tracer.target, case) for build, name in FAILING):
+        trace, log = tracer.run(graph, 65536, chosen=registrations([graph], Target()))
+        assert "failed to invoke" in log
+        return
     arena = compute_arena(graph, tracer.target)
     trace, log = tracer.run(graph, arena.minimum, arena.resource_variables)
     assert sorted(trace["keep"]) == sorted(allocation.size for allocation in arena.allocations), log

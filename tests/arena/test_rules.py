@@ -11,7 +11,7 @@ from budget.target import DeclaredOp, Target
 from budget.tflm import UnknownNeeds
 from budget.tflm.ops import KERNELS
 from tests import op_models
-from tests.arena.real import BUILDS
+from tests.arena.real import BUILDS, FAILING
 from tests.graphs import Model
 from tests.op_models import CASES, I8, I16, INT8, SAME
 
@@ -34,7 +34,13 @@ def test_figures_equal_those_recorded_from_real_libraries(graphs, build):
         for row in csv.DictReader(stream):
             cells = [row[name] for name in list(BUILDS)[: list(BUILDS).index(build) + 1]]
             recorded[row["case"]] = [cell for cell in cells if cell][-1]
-    arenas = {name: compute_arena(graph, BUILDS[build]) for name, graph in graphs.items()}
+    for name in [name for name in recorded if (build, name) in FAILING]:
+        del recorded[name]
+        with pytest.raises(BudgetError, match="built for size"):
+            compute_arena(graphs[name], BUILDS[build])
+    arenas = {
+        name: compute_arena(g, BUILDS[build]) for name, g in graphs.items() if (build, name) not in FAILING
+    }
     assert {name: f"{a.head}/{a.tail}/{a.minimum}" for name, a in arenas.items()} == recorded
     assert not any(arena.unchecked for arena in arenas.values())
 

@@ -118,6 +118,19 @@ def _check_svdf(node: Node) -> None:
         expect_quantization(bias, node.input(4).scale * time.scale, None, tolerance=1e-5)
 
 
+def _check_svdf_build(node: Node, target: Target) -> None:
+    require(
+        node.input(2).type != "int8" or target.cmsis_nn_for == "speed" or target.simd == "mve",
+        f"{node.input(2)} is int8, on which CMSIS-NN's kernel fails when it is built for size without MVE",
+        "Build TFLM with OPTIMIZE_KERNELS_FOR=KERNELS_OPTIMIZED_FOR_SPEED.",
+    )
+    require(
+        node.input(1).is_constant or not cmsis_nn.svdf_sums(node, target, "speed"),
+        f"{node.input(1)} must be constant for CMSIS-NN on MVE",
+        "Use the reference kernels.",
+    )
+
+
 def _svdf_scratch(node: Node, target: Target) -> list[int]:
     products = 4 * node.input(0).shape[0] * node.input(1).shape[0]
     return [products, 4 * node.output.count] if node.output.type == "int8" else [products]
@@ -207,6 +220,7 @@ KERNELS = {
                 _svdf_scratch(node, target) + cmsis_nn.svdf_sums(node, target, "size")
             ),
         ),
+        build_check=_check_svdf_build,
         specialised=specialised("SVDF", "svdf", "INT8"),
     ),
     # Its int8 and int16 registrations are left out: a debug check in both aborts on every valid model.
