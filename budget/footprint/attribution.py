@@ -13,7 +13,8 @@ from budget.footprint.result import COMPONENTS, TFLM_COMPONENTS, Buffer, Footpri
 from budget.footprint.tally import Row, Tally, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
-from budget.linkmap.names import demangle, plain_name
+from budget.linkmap.names import demangle, plain_name, section_symbol
+from budget.target import Kernels
 
 _CODE = (".text", ".literal", ".iram", ".ramfunc", ".time_critical", ".ARM.ex", ".gcc_except", "i.")
 _GAPS = "gaps between sections"
@@ -80,7 +81,7 @@ def attribute(
         ops=tuple(sorted(link.ops)),
         models=buffers("model"),
         arenas=buffers("arena"),
-        notes=(*image.notes, *_notes(link, other), *_guesses(finds)),
+        notes=(*image.notes, *_notes(link, kernel_set, other), *_buffer_notes(finds, image)),
     )
 
 
@@ -180,18 +181,25 @@ def _buffer(find: Find, readable: Mapping[str, str]) -> Buffer:
     )
 
 
-def _notes(link: _Link, other: list[tuple[str, int]]) -> Iterator[str]:
+def _notes(link: _Link, kernel_set: Kernels | None, other: list[tuple[str, int]]) -> Iterator[str]:
     if link.has_lto:
         yield "This link used LTO, so bytes are attributed by symbol, and inlined code counts for its caller."
+        if link.has_tflm and not kernel_set:
+            yield "The link does not show whose kernels it holds, so the setting for them is not checked."
     for reason, size in other:
         if reason in _EXPLANATIONS:
             yield f"{size:,} B of 'other' {_EXPLANATIONS[reason]}."
 
 
-def _guesses(finds: Sequence[Find]) -> Iterator[str]:
+def _buffer_notes(finds: Sequence[Find], image: Image) -> Iterator[str]:
     for find in finds:
         piece = find.placed.piece
         name = printable(plain_name(piece.symbol) or piece.section)
+        if not image.sizes_symbols and not section_symbol(piece.section):
+            yield (
+                f"The map does not give the size of '{name}', so {piece.size:,} B may include static data "
+                "that follows it. The ELF would settle it."
+            )
         if find.pointer_only:
             yield f"The arena '{name}' is only a pointer: the map cannot show what is allocated for it."
         elif find.guessed:

@@ -49,9 +49,9 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
     """The owner of a symbol, or of an input section. `tflm_files` tells whether its file is `in_tflm`."""
     if not in_tflm and _is_toolchain(archive, member):
         return _LIBRARIES
-    if symbol in _RESERVING_SYMBOLS or _RESERVING_SECTION.match(section):
-        return Owner("reserved")
     name = symbol or section_symbol(section)
+    if name in _RESERVING_SYMBOLS or _RESERVING_SECTION.match(section):
+        return Owner("reserved")
     if not in_tflm and member != LTO and not tflm.CLUE.search(name):
         return _APPLICATION
     name = plain_name(name)

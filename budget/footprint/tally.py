@@ -8,6 +8,8 @@ from budget.footprint.classify import File, base_name
 from budget.footprint.result import Component, Contributor, Memory, Part
 from budget.linkmap.image import file_name
 
+_DEEPEST = 16  # folders in a short name
+
 
 class Row(NamedTuple):
     component: str
@@ -55,12 +57,18 @@ def _part(row: Row, sizes: Mapping[tuple[str, str], list[int]], readable: Mappin
 
 
 def short_names(files: Iterable[File]) -> dict[File, str]:
-    """Each file without its folders, or with the last one where two loose objects would get the same name."""
+    """Each file without its folders, but for as many as tell two loose objects of one name apart."""
     sharing: dict[str, list[File]] = defaultdict(list)
     for archive, member in files:
         sharing[file_name(base_name(archive), base_name(member))].append((archive, member))
-    return {
-        (archive, member): name if archive or len(group) == 1 else "/".join(member.split("/")[-2:])
-        for name, group in sharing.items()
-        for archive, member in group
-    }
+    names = {}
+    for name, group in sharing.items():
+        if len(group) == 1 or group[0][0]:
+            names.update(dict.fromkeys(group, name))
+            continue
+        paths = [member.split("/") for _, member in group]
+        depth = next(
+            (n for n in range(2, _DEEPEST) if len({tuple(p[-n:]) for p in paths}) == len(paths)), _DEEPEST
+        )
+        names.update((file, "/".join(path[-depth:])) for file, path in zip(group, paths, strict=True))
+    return names

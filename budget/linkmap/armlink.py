@@ -87,7 +87,7 @@ def _execution_region(
         else:
             pieces.append(input_piece(address, length, section, file))
         if kind != "Zero":
-            content_end = min(address + length, base + size)
+            content_end = min(max(content_end, address + length), base + size)
             writable |= row[4] == "RW"
     if not any(piece.address >= content_end and piece.kind is not Kind.PADDING for piece in pieces):
         content_end = base + size if content_end > base else base

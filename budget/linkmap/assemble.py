@@ -45,6 +45,7 @@ def assemble(listing: Listing, path: Path, elf: "Elf | None") -> Image:
         listing.references,
         listing.discards,
         counts_gaps=listing.linker != "IAR ILINK",
+        sizes_symbols=listing.linker != "GNU ld" or elf is not None,
         notes=(*listing.notes, *notes),
     )
 

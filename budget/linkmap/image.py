@@ -94,6 +94,7 @@ class Image:
     references: Callable[[], References] = References
     discards: bool | None = None  # whether unused sections were removed; None where the map cannot show it
     counts_gaps: bool = True  # whether the linker's own totals include the gaps between sections
+    sizes_symbols: bool = True  # if not, a symbol is taken to run to the next one
     notes: tuple[str, ...] = ()
 
 

@@ -59,7 +59,7 @@ def plain_name(symbol: str) -> str:
             depth = max(0, depth - 1)
         elif not depth:
             kept.append(token)
-    words = re.sub(r" (const|volatile)\b", "", "".join(kept).partition("operator")[0]).split()
+    words = re.sub(r" (const|volatile)\b", "", re.split(r"\boperator\b", "".join(kept))[0]).split()
     # What comes before the last word is a return type; what follows a dot numbers a static or a clone.
     return _SUFFIX.sub("", words[-1]).rstrip(":") or symbol if words else symbol
 
@@ -73,6 +73,8 @@ def _plain_mangled(symbol: str) -> str:
         scopes.append(symbol[length.end() : position])
         if not prefix[2]:
             break
+    if scopes and prefix[2] and symbol.startswith(("C", "D"), position):
+        scopes.append(f"~{scopes[-1]}" if symbol[position] == "D" else scopes[-1])
     if prefix[1]:
         # A function's static: its own name ends the symbol, perhaps with a number to tell it from another.
         for local in _LOCAL_NAME.finditer(symbol, position):

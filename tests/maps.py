@@ -1,0 +1,69 @@
+"""Small GNU ld maps for tests, written row by row or made by a real link."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from budget.footprint import attribute
+from budget.linkmap import read_image
+
+FLASH, RAM = 0x0800_0000, 0x2000_0000
+REGIONS = (("FLASH", FLASH, 0x10000, "xr"), ("RAM", RAM, 0x8000, "xrw"))
+TFLM = "lib/libtensorflow-microlite.a"
+
+needs_lld = pytest.mark.skipif(not shutil.which("ld.lld"), reason="ld.lld is not on PATH")
+
+
+def section(name, address, *rows, load=None):
+    """An output section. A row is (input section, size, file, symbols at its start...), or bytes of fill."""
+    lines, cursor = [], address
+    for row in rows:
+        source, size, file, *symbols = ("*fill*", row, "") if isinstance(row, int) else row
+        lines.append(f" {_column(source, 15)}{cursor:#010x} {size:#10x} {file}")
+        lines += [f"{'':16}{cursor:#010x}{'':16}{symbol}" for symbol in symbols]
+        cursor += size
+    loaded = "" if load is None else f" load address {load:#010x}"
+    return "\n".join([f"\n{_column(name, 16)}{address:#010x} {cursor - address:#10x}{loaded}", *lines, ""])
+
+
+def _column(name, width):
+    return name.ljust(width) if len(name) < width - 1 else f"{name}\n{'':16}"
+
+
+def gnu_map(*sections, regions=REGIONS, head="", tail=""):
+    table = "".join(
+        f"{name:16} {start:#010x}         {size:#010x}         {how}\n" for name, start, size, how in regions
+    )
+    return (
+        f"{head}\nMemory Configuration\n\nName             Origin             Length             Attributes\n"
+        f"{table}*default*        0x00000000         0xffffffff\n\nLinker script and memory map\n"
+        f"{''.join(sections)}OUTPUT(firmware.elf elf32-littlearm)\n{tail}"
+    )
+
+
+def image_of(folder, text):
+    path = folder / "firmware.map"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_image(path)
+
+
+def footprint_of(folder, *sections, regions=REGIONS, **hints):
+    return attribute(image_of(folder, gnu_map(*sections, regions=regions)), **hints)
+
+
+def sizes(footprint):
+    """(Flash, SRAM) by component."""
+    return {component.name: (component.flash, component.sram) for component in footprint.components}
+
+
+def parts(footprint, component):
+    return {part.name: (part.flash, part.sram) for part in footprint.component(component).parts}
+
+
+def contributors(footprint, component):
+    return [row for part in footprint.component(component).parts for row in part.contributors]
+
+
+def run(folder, *command):
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
