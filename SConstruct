@@ -3,15 +3,15 @@
 import os
 
 from runtime import use_tflm
-from SCons.Errors import UserError
+from SCons.Errors import StopError
 from SCons.Script import DefaultEnvironment, Environment, GetOption, Return, SConscript
 from variables import read_variables
 
+DefaultEnvironment(tools=[])  # before anything else makes it, with every tool that the host has
 given = read_variables()
 if GetOption("help"):
     Return()
 
-DefaultEnvironment(tools=[])
 env = Environment(
     tools=["tflm_budget"],
     BUDGET_CONFIG=given["CONFIG"] or "budget.yaml",
@@ -25,9 +25,9 @@ if given["VERBOSE"] != "1":
 
 settings = env.BudgetSettings()
 if not settings.board:
-    raise UserError("no board is chosen. Give one with BOARD=; 'budget boards' lists them.")
+    raise StopError("no board is chosen. Give one with BOARD=; 'budget boards' lists them.")
 if len(settings.models) > 1 and not given["MODEL"]:
-    raise UserError(f"{settings.path}: the example runs one model. Choose it with MODEL=.")
+    raise StopError(f"{settings.path}: the example runs one model. Choose it with MODEL=.")
 
 # The example's code calls its model kws, whichever file that is.
 listed = [model.path for model in settings.models] or "examples/kws/kws.tflite"

@@ -3,16 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from SCons.Errors import UserError
+from SCons.Errors import StopError
 
-from budget.scons.settings import one_line_errors
+from budget.scons.actions import one_line_errors
+
+_ARCHIVE_MAGIC = (b"!<arch>\n", b"!<thin>\n")
 
 
 def use_tflm(env: Any, settings: Any, library: Path | None) -> bool:
     """Add TFLM's headers and library to `env`. Returns whether there are any."""
     if not settings.tflm:
         if library:
-            raise UserError("TFLM_LIB= needs the headers that go with it. Give their tree with TFLM=.")
+            raise StopError("TFLM_LIB= needs the headers that go with it. Give their tree with TFLM=.")
         return False
     from budget.tflm.tree import LIBRARY, TflmTree
 
@@ -20,8 +22,13 @@ def use_tflm(env: Any, settings: Any, library: Path | None) -> bool:
         tree = TflmTree.open(settings.tflm)
         library = library or tree.find_library()
     if library is None:
-        raise UserError(f"{settings.tflm}: it holds no {LIBRARY}. Build TFLM, or name it with TFLM_LIB=.")
-    if not library.is_file():
-        raise UserError(f"{library}: cannot find the library. Check TFLM_LIB=.")
+        raise StopError(f"{settings.tflm}: it holds no {LIBRARY}. Build TFLM, or name it with TFLM_LIB=.")
+    try:
+        with library.open("rb") as stream:
+            is_archive = stream.read(len(_ARCHIVE_MAGIC[0])) in _ARCHIVE_MAGIC
+    except OSError as error:
+        raise StopError(f"{library}: cannot read the library ({error.strerror}). Check TFLM_LIB=.") from None
+    if not is_archive:
+        raise StopError(f"{library}: this is not a static library. Set TFLM_LIB= to your {LIBRARY}.")
     env.Append(CPPPATH=[env.Dir(str(path)) for path in tree.include_dirs], LIBS=[env.File(str(library))])
     return True

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from SCons.Errors import UserError
+from SCons.Errors import StopError
 from SCons.Script import ARGUMENTS, GetLaunchDir, Help
 
 from budget.errors import suggest
@@ -27,11 +27,11 @@ def read_variables() -> dict[str, Any]:
     # SCons itself accepts any name, so BORAD= would quietly build for the default board.
     for name in ARGUMENTS:
         if name not in _VARIABLES:
-            raise UserError(f"unknown variable {name}=. {suggest(name, _VARIABLES)}")
+            raise StopError(f"unknown variable {name}=. {suggest(name, _VARIABLES)}")
     values: dict[str, Any] = {name: ARGUMENTS.get(name) or None for name in _VARIABLES}
     for name in _PATHS:
         if values[name]:
             values[name] = Path(GetLaunchDir(), Path(values[name]).expanduser())
     if values["VERBOSE"] not in (None, "0", "1"):
-        raise UserError(f"VERBOSE={values['VERBOSE']} is not understood. Write 0 or 1.")
+        raise StopError(f"VERBOSE={values['VERBOSE']} is not understood. Write 0 or 1.")
     return values

@@ -7,19 +7,20 @@ going back to firmware that fits would leave the failing report on disk, and SCo
 import atexit
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import SCons.Node
 import SCons.Script
-from SCons.Action import Action
-from SCons.Errors import UserError
+from SCons.Errors import StopError
 from SCons.Util import adjustixes, flatten
 
 from budget.errors import BudgetError
 from budget.files import write_files
+from budget.scons.actions import action
 from budget.scons.link import declared_map, request_map, watch_link
-from budget.scons.settings import Settings, one_line_errors
+from budget.scons.settings import Settings
 from budget.scons.sources import HEADER_SUFFIXES, generated_models
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ def budget_check(
             map_file = _beside(program, ".map")
             request_map(program, map_file)
     else:
-        raise UserError(
+        raise StopError(
             f"{program}: no env.Program has declared this yet, so it has no map that is known. "
             "Call BudgetCheck after that, or name the map: env.BudgetCheck(program, map=...)."
         )
@@ -126,8 +127,15 @@ def _warn_if_skipped(program: Any, passed: Any) -> None:
         )
 
 
+def _lacks_cmsis_nn(report: "Report") -> bool:
+    components = {component.name: component for component in report.components or ()}
+    parts = components["kernels"].parts if "kernels" in components else ()
+    symbols = (contributor.symbol for part in parts for contributor in part.contributors)
+    return "interpreter" in components and not any(symbol.startswith("arm_") for symbol in symbols)
+
+
 class _Check:
-    """The report and the gate of one program. Its actions' signatures are their code alone."""
+    """The report and the gate of one program."""
 
     def __init__(self, env: Any, program: Any, map_file: Any, report: Any, tflm_absent: bool) -> None:
         self._settings = Settings(env)
@@ -142,10 +150,10 @@ class _Check:
     def declare(self, gate_targets: list[Any]) -> None:
         env, settings = self._env, self._settings
         config = settings.facts["config"]
-        env.Command(self._report, [self._program, self._map], Action(self._measure, "$BUDGETREPORTCOMSTR"))
+        env.Command(self._report, [self._program, self._map], action(self._measure, "$BUDGETREPORTCOMSTR"))
         models = [settings.file(model["path"]) for model in config["models"]]
         env.Depends(self._report, [settings.signature([config, self._tflm_absent]), *models])
-        env.Command(gate_targets, [self._report, self._program], Action(self._enforce, "$BUDGETGATECOMSTR"))
+        env.Command(gate_targets, [self._report, self._program], action(self._enforce, "$BUDGETGATECOMSTR"))
         env.NoCache(gate_targets)  # a pass from the cache would print no table
         env.Alias(ALIAS, gate_targets)
 
@@ -161,32 +169,32 @@ class _Check:
             return  # the linker failed before it had laid anything out, and has said why
         if any(region.length is not None and region.used > region.length for region in report.regions or ()):
             print(render(report), end="", flush=True)
-        else:
-            # A library with the wrong kernels shows at first as undefined references.
-            for failure in report.failures:
-                print(f"budget: {failure}", file=sys.stderr, flush=True)
+        elif self._settings.facts["config"]["target"]["kernels"] == "cmsis-nn" and _lacks_cmsis_nn(report):
+            print(
+                "budget: the link holds TFLM without CMSIS-NN, but the arena was computed for CMSIS-NN. "
+                "If tflite::Register_* is undefined, choose reference kernels, or another library.",
+                file=sys.stderr,
+            )
 
     def _check(self, elf: Path | None) -> "Report":
         from budget import api
 
         return api.check(self._settings.config(), Path(self._map.path), elf, tflm_absent=self._tflm_absent)
 
-    def _measure(self, target: Any, source: Any, env: Any) -> None:
+    def _measure(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
         from budget.report import render
 
-        with one_line_errors():
-            write_files({Path(target[0].path): render(self._check(Path(source[0].path)), "json")})
+        write_files({targets[0]: render(self._check(sources[0]), "json")})
 
-    def _enforce(self, target: Any, source: Any, env: Any) -> None:
+    def _enforce(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
         from budget.report import read_report, render
 
-        passed, *copies = target
+        (passed, *copies), (report_file, program) = targets, sources
         # Also on a failure: firmware that is over its budget still has to be looked into.
         for copy in copies:
-            shutil.copy2(source[1].path, copy.path)
-        with one_line_errors():
-            report = read_report(Path(source[0].path))
-            print(render(report), end="", flush=True)
-            if not report.ok:
-                raise BudgetError(f"the budget check failed. The causes are above, and in {source[0].path}.")
-            write_files({Path(passed.path): "Within budget.\n"})
+            shutil.copy2(program, copy)
+        report = read_report(report_file)
+        print(render(report), end="", flush=True)
+        if not report.ok:
+            raise BudgetError(f"the budget check failed. The causes are above, and in {report_file}.")
+        write_files({passed: "Within budget.\n"})

@@ -19,15 +19,20 @@ _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 
 def declared_map(program: Any) -> Any:
     """The map that the link of `program` already writes, if it does."""
-    paths = _option_values(program, _MAP_FLAG)
+    paths = _option_values(_linker_words(program), _MAP_FLAG)
     return program.fs.File(paths[-1], program.fs.Top) if paths else None
 
 
 def request_map(program: Any, map_file: Any) -> None:
-    # Not -Wl, which would split a path at its commas.
-    flags = program.get_env().get("LINKFLAGS", [])
-    _override(program, BUDGETMAP=map_file, BUDGETLINKFLAGS=flags)
-    _override(program, LINKFLAGS=["$BUDGETLINKFLAGS", "-Xlinker", "-Map=${BUDGETMAP}"])
+    own = program.get_env()
+    _override(
+        program,
+        # A function, so that flags which are added to the environment after this call still count.
+        _OTHERLINKFLAGS=lambda target, source, env, for_signature: own.get("LINKFLAGS", ""),
+        _MAPFILE=map_file,
+        # Not -Wl, which would split a path at its commas.
+        LINKFLAGS=["$_OTHERLINKFLAGS", "-Xlinker", "-Map=${_MAPFILE}"],
+    )
 
 
 def watch_link(program: Any, on_failure: Callable[[], None], *, stands_for: Any = None) -> None:
@@ -48,6 +53,8 @@ def watch_link(program: Any, on_failure: Callable[[], None], *, stands_for: Any 
     libraries = program.builder.target_scanner
 
     def scan(node: Any, env: Any, path: Any) -> list[Any]:
+        if node is not program:
+            return []  # what is found for one target of a link counts for all
         found = list(libraries(node, env, libraries.path(env, program.cwd))) if libraries else []
         found += _scripts(program, env)
         if stands_for is not None:
@@ -68,26 +75,31 @@ def _override(program: Any, **variables: object) -> None:
     executor.cleanup()  # it remembers its environment
 
 
-def _option_values(program: Any, pattern: str) -> list[str]:
-    """The values of one linker option, however it is spelt: -T x, -Tx, -Wl,-T,x or -Xlinker -T -Xlinker x."""
+def _linker_words(program: Any) -> list[str]:
+    """LINKFLAGS as the linker sees them, with -Wl and -Xlinker unwrapped."""
     lines = program.get_build_env().subst_list("$LINKFLAGS", target=[program], source=program.sources)
     words: list[str] = []
     for word in (str(word).replace('"', "") for line in lines for word in line):
         if word != "-Xlinker":
             words += word.split(",")[1:] if word.startswith("-Wl,") else [word]
+    return words
+
+
+def _option_values(words: Sequence[str], pattern: str) -> list[str]:
+    """The values of an option, which may be part of its word or be the next one."""
     matches = ((re.fullmatch(pattern, word), after) for word, after in pairwise([*words, ""]))
     return [value for match, after in matches if match and (value := match[1] or after)]
 
 
 def _scripts(program: Any, env: Any) -> Iterator[Any]:
     """The scripts named in LINKFLAGS and those that they include, looked up as ld does."""
-    top = program.fs.Top
+    top, words = program.fs.Top, _linker_words(program)
     folders: Sequence[Any] = (
         top,
-        *(top.Dir(folder) for folder in _option_values(program, r"-L(.*)")),
+        *(top.Dir(folder) for folder in _option_values(words, r"-L(.*)")),
         *FindPathDirs("LIBPATH")(env, program.cwd),
     )
-    names, seen = _option_values(program, _SCRIPT_FLAG), set()
+    names, seen = _option_values(words, _SCRIPT_FLAG), set()
     while names:
         script = find_file(names.pop(0), tuple(folders))
         if script is None or script in seen:

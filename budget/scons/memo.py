@@ -22,23 +22,29 @@ _FILE_NAME = ".sconsign.budget.json"
 _KEPT = 32  # results; each board or model that is built has its own
 
 
-@functools.cache
 def package_digest() -> str:
     """What identifies this code. The version does not: it stays the same through edits and git installs."""
-    digest = hashlib.sha256()
-    for folder, subfolders, names in os.walk(Path(budget.__file__).parent):
-        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-        for name in sorted(names):
-            if name.endswith((".py", ".yaml", ".json")):
-                digest.update(Path(folder, name).read_bytes())
+    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path, _, _ in _package_files()))
     return f"{budget.__version__}+{digest.hexdigest()[:16]}"
+
+
+@functools.cache
+def _package_files(folder: str = budget.__path__[0]) -> list[tuple[str, int, int]]:
+    """The path, size and time of each file of the package: far quicker to come by than their content."""
+    files = []
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.endswith((".py", ".yaml", ".json")):
+            files.append((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
+        elif entry.is_dir() and entry.name != "__pycache__":
+            files += _package_files(entry.path)
+    return files
 
 
 class Memo:
     """The place for the one result that follows from `inputs`."""
 
     def __init__(self, top: Path, *inputs: object) -> None:
-        self._key = hashlib.sha256(repr((package_digest(), *inputs)).encode()).hexdigest()
+        self._key = hashlib.sha256(repr((_package_files(), *inputs)).encode()).hexdigest()
         self._path = (top / (SCons.SConsign.DB_Name or ".sconsign")).with_name(_FILE_NAME)
 
     def recall(self) -> Any:

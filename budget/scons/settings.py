@@ -4,33 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from SCons.Errors import UserError
+from SCons.Errors import StopError
 from SCons.Node import Node
 from SCons.Util import flatten
 
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
-from budget.scons.memo import Memo, package_digest
+from budget.scons.actions import one_line_errors
+from budget.scons.memo import Memo
 
 if TYPE_CHECKING:
     from budget.config import Config
 
 PREFIX = "BUDGET_"
 _PATHS = ("config", "models", "tflm")
-
-
-@contextlib.contextmanager
-def one_line_errors() -> Iterator[None]:
-    """SCons prints a traceback for any exception but its own."""
-    try:
-        yield
-    except BudgetError as error:
-        raise UserError(str(error)) from None
 
 
 class Settings:
@@ -58,11 +50,13 @@ class Settings:
 
     def file(self, path: str) -> Any:
         """The node for one of the paths in `facts`."""
+        if Path(self._top.abspath, path).is_dir():
+            raise StopError(f"{path}: this is a folder. Name the file.")
         return self._env.fs.File(_literal(path), self._top)
 
     def signature(self, facts: object) -> Any:
         """A node that changes when `facts` or this package do. `--debug=explain` prints it."""
-        return self._env.Value(json.dumps([package_digest(), facts], sort_keys=True))
+        return self._env.Value(json.dumps([self.facts["package"], facts], sort_keys=True))
 
     def _facts(self) -> dict[str, Any]:
         files = self._variables.get(f"{PREFIX}CONFIG", ())

@@ -10,6 +10,7 @@ from budget.codegen import Names
 from budget.config import Config, Model, Overrides, load_config
 from budget.config.entry import from_flags
 from budget.errors import BudgetError, suggest
+from budget.scons.memo import package_digest
 
 # One variable for each flag of the command line.
 _FIELDS = {f"BUDGET_{field.name.upper()}": field for field in fields(Overrides)}
@@ -37,7 +38,12 @@ def take(config: Config) -> dict[str, Any]:
         headers.append(str(TflmTree.open(config.tflm).resolver_header))
     config = replace(config, boards=())
     outputs = [output for model in config.models for output in _outputs(model, config, headers)]
-    facts = {"config": asdict(config), "outputs": outputs, "tflm_headers": headers}
+    facts = {
+        "config": asdict(config),
+        "outputs": outputs,
+        "tflm_headers": headers,
+        "package": package_digest(),
+    }
     plain: dict[str, Any] = json.loads(json.dumps(facts, default=str))
     return plain
 

@@ -1,17 +1,18 @@
 """The builders of generated code: TflmSources, TflmResolver, TflmArena and TflmModel."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from SCons.Action import Action
-from SCons.Errors import UserError
+from SCons.Errors import StopError
 from SCons.Node import NodeList
 from SCons.Util import flatten
 
 from budget.files import write_files
-from budget.scons.settings import Settings, one_line_errors
+from budget.scons.actions import action
+from budget.scons.settings import Settings
 
 HEADER_SUFFIXES = (".h", ".hpp")
 
@@ -20,7 +21,7 @@ def _builder(*kinds: str) -> Callable[..., Any]:
     def method(env: Any, target: Any, source: Any = None, **variables: object) -> Any:
         folder = flatten([target])[0]
         if str(folder).endswith((*HEADER_SUFFIXES, ".cc", ".cpp")):
-            raise UserError(
+            raise StopError(
                 f"{folder}: generated files are named after their model. Give the folder to put them in."
             )
         folder = env.Dir(folder)
@@ -29,7 +30,7 @@ def _builder(*kinds: str) -> Callable[..., Any]:
         own = env.Override(variables)
         settings = Settings(own)
         if not settings.facts["outputs"]:
-            raise UserError(
+            raise StopError(
                 "there is no model to generate code for. List it under 'models' in budget.yaml, "
                 "or set BUDGET_MODELS."
             )
@@ -60,10 +61,10 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     """Declare one kind of file for one model."""
     model = settings.file(output["path"])
     if not model.has_builder() and not model.rexists():
-        raise UserError(f"{output['path']}: cannot find the model. Check the path.")
-    job = _Generation(settings, output["name"], output["kind"])
+        raise StopError(f"{output['path']}: cannot find the model. Check the path.")
+    step = partial(_write, settings, output["name"], output["kind"])
     files = [folder.File(name) for name in output["files"]]
-    nodes = env.Command(files, model, Action(job, "$TFLMSOURCESCOMSTR"))
+    nodes = env.Command(files, model, action(step, "$TFLMSOURCESCOMSTR"))
     env.Depends(nodes, [settings.signature(output["depends"]), *map(settings.file, output["reads"])])
     # SCons would delete them first. They are replaced whole instead, and only where they differ.
     env.Precious(nodes)
@@ -72,17 +73,10 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     return nodes
 
 
-class _Generation:
-    """An action. Its signature is its code alone, so what it reads is declared with Depends."""
+def _write(settings: Settings, name: str, kind: str, files: Sequence[Path], _: Sequence[Path]) -> None:
+    from budget import api
 
-    def __init__(self, settings: Settings, name: str, kind: str) -> None:
-        self._settings, self._name, self._kind = settings, name, kind
-
-    def __call__(self, target: Any, source: Any, env: Any) -> None:
-        from budget import api
-
-        with one_line_errors():
-            config = self._settings.config()
-            models = tuple(model for model in config.models if model.name == self._name)
-            texts = api.render_sources(replace(config, models=models), kinds=(self._kind,))
-            write_files({Path(node.path): texts[node.name] for node in target})
+    config = settings.config()
+    models = tuple(model for model in config.models if model.name == name)
+    texts = api.render_sources(replace(config, models=models), kinds=(kind,))
+    write_files({file: texts[file.name] for file in files})

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from SCons.Errors import UserError
+from SCons.Errors import StopError
 from SCons.Script import GetOption
 
 _PREFIX = "arm-none-eabi-"
@@ -15,12 +15,12 @@ def exists(env: Any) -> bool:
 def generate(env: Any, settings: Any) -> None:
     """`settings` is what `env.BudgetSettings()` returns."""
     if not settings.core or not settings.core.flags:
-        raise UserError(
+        raise StopError(
             f"the example is Cortex-M firmware, and {settings.board.name} has no Cortex-M core. "
             "Choose another board, or size the model with 'budget arena'."
         )
     if not exists(env) and not GetOption("clean"):
-        raise UserError(f"{_PREFIX}g++ is not on PATH. Run ./bootstrap, or install the Arm GNU Toolchain.")
+        raise StopError(f"{_PREFIX}g++ is not on PATH. Run ./bootstrap, or install the Arm GNU Toolchain.")
     # Not SCons's gcc and g++ tools: each runs the host's compiler to ask for its version.
     for tool in ("cc", "cxx", "link"):
         env.Tool(tool)

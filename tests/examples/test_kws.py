@@ -52,7 +52,7 @@ def test_it_links_for_every_core_into_the_boards_memory(project, core):
 def test_a_board_of_the_users_own_that_is_too_small(project):
     project.write("own.yaml", "board: mine\nboards: {mine: {core: cortex-m3, flash: 32K, sram: 64K}}\n")
     output = project.scons("CONFIG=own.yaml", status=2)
-    assert re.search(r"region FLASH is [\d,]+ B over .* Largest: kws::kModelData", output)
+    assert re.search(r"region FLASH is [\d,]+ B over .*kws::kModelData", output, re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,13 @@ def test_a_board_of_the_users_own_that_is_too_small(project):
     ],
 )
 def test_a_mistake_gets_its_fix(project, argument, message):
-    assert message in project.scons(argument, status=2)
+    (line,) = project.scons(argument, status=2).splitlines()
+    assert message in line
+
+
+@pytest.mark.parametrize(("library", "message"), [("gone.a", "cannot read"), ("SConstruct", "not a static")])
+def test_a_library_that_is_none_is_named(project, library, message):
+    assert message in project.scons(f"TFLM={DOUBLE}", f"TFLM_LIB={library}", status=2)
 
 
 def test_a_missing_compiler_is_named(project):

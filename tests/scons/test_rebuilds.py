@@ -103,7 +103,7 @@ def test_a_deleted_map_is_made_again(project):
 def test_an_overflow_is_broken_down_and_leaves_no_stale_report(project):
     project.edit("link.ld", "LENGTH = 32K", "LENGTH = 1K")
     output = project.scons(status=2)
-    assert re.search(r"region RAM is [\d,]+ B over .* Largest: net::arena", output)
+    assert re.search(r"region RAM is [\d,]+ B over .*net::arena", output, re.DOTALL)
     assert not (project / "report.json").exists()
     project.edit("link.ld", "LENGTH = 1K", "LENGTH = 32K")
     project.scons()

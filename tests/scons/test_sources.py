@@ -79,6 +79,7 @@ def test_a_dry_run_writes_nothing(tmp_path):
         ('"gen"', "board: stm32f411\n", "there is no model"),
         ('"gen", "gone.tflite"', CONFIG, "gone.tflite: cannot find the model"),
         ('"gen", "main.cc"', CONFIG, "main.cc: "),
+        ('"gen", BUDGET_MODELS="."', CONFIG, "this is a folder"),
         ('"gen/ops.h"', CONFIG, "Give the folder"),
     ],
 )
