@@ -1,0 +1,82 @@
+"""What shrinking would save, worked out without writing a file or searching for a plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from budget.arena import Arena, compute_arena
+from budget.arena.planner import UNPLACED, lower_bound
+from budget.model import Graph
+from budget.shrink.flash import distinct_zero_points, read_part, scaled_tensors, used_tensors
+from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
+from budget.shrink.usage import Kernels
+from budget.target import DeclaredOp, Target
+from budget.tflm.abi import int_array_bytes, round_up
+
+# What the encoder typically spends on each kind of table, with the reference to it.
+_MODEL, _SUBGRAPH, _CODE, _NODE, _OPTIONS, _TENSOR, _QUANTIZATION, _BUFFER = 180, 64, 24, 28, 24, 24, 16, 16
+_PLAN = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Savings:
+    """Estimates, in bytes."""
+
+    flash: int  # off the model's file
+    sram: int  # off its minimum arena
+
+
+def estimate_savings(
+    graph: Graph, arena: Arena | None, target: Target, declared: Mapping[str, DeclaredOp] | None = None
+) -> Savings:
+    """`arena` is the graph's own on this target, or None if that is not known.
+
+    The SRAM figure supposes that the head reaches its lower bound with the ops in their present order.
+    """
+    kernels = Kernels(target, declared or {})
+    size = _file_size(graph, kernels)
+    sram = _arena_saving(graph, arena, kernels) if arena else 0
+    plan = _PLAN + 4 * sum(len(subgraph.tensors) for subgraph in graph.subgraphs)
+    if sram or graph.offline_offsets is not None:
+        size += plan
+    # A plan is never added at the price of a larger file.
+    return Savings(len(graph.data) - size, sram) if size < len(graph.data) else Savings(0, 0)
+
+
+def _arena_saving(graph: Graph, arena: Arena, kernels: Kernels) -> int:
+    if arena.phase != "steady":
+        return 0
+    bound = lower_bound(merge_aliases(arena.buffers, find_aliases(graph, kernels)))
+    if bound >= arena.head or why_fixed(graph, kernels):
+        return 0
+    # With every tensor at one address, what remains of the minimum is the peaks of start-up.
+    variables = {t.index for subgraph in graph.subgraphs for t in subgraph.tensors if t.is_variable}
+    tensors = [tensor for subgraph in graph.subgraphs for tensor in subgraph.tensors]
+    piled = tuple(UNPLACED if t.is_variable or n in variables else 0 for n, t in enumerate(tensors))
+    floor = compute_arena(replace(graph, offline_offsets=piled), kernels.target, kernels.declared).minimum
+    return max(0, arena.minimum - max(floor, round_up(bound + arena.tail)))
+
+
+def _file_size(graph: Graph, kernels: Kernels) -> int:
+    used, scaled = used_tensors(graph, kernels), scaled_tensors(graph, kernels)
+    blocks: dict[int, memoryview] = {}
+    words: set[tuple[float, ...]] = set()  # vectors of 4-byte values
+    zero_points: set[tuple[int, ...]] = set()
+    quantizations, options = set(), set()
+    size = _MODEL + _SUBGRAPH * len(graph.subgraphs) + _CODE * len(graph.ops) + _TENSOR * len(used)
+    for subgraph, index in used:
+        tensor = graph.subgraphs[subgraph].tensors[index]
+        words.add(tensor.shape)
+        if tensor.data is not None:
+            blocks[id(tensor.data)] = tensor.data
+        if tensor.is_quantized and (subgraph, index) in scaled:
+            words.add(tensor.scales)
+            zero_points.add(distinct_zero_points(tensor))
+            quantizations.add((tensor.scales, tensor.zero_point))
+    for node in (read_part(node, kernels) for node in graph.nodes):
+        size += _NODE + int_array_bytes(len(node.inputs)) + int_array_bytes(len(node.outputs))
+        size += 0 if node.custom_options is None else round_up(4 + len(node.custom_options))
+        options.add((node.options_table, *node.options.values()))
+    size += sum(round_up(len(data) + _BUFFER - 4) + 4 for data in {bytes(block) for block in blocks.values()})
+    size += sum(int_array_bytes(len(vector)) for vector in words)
+    size += sum(8 + 8 * len(vector) for vector in zero_points)
+    return size + _QUANTIZATION * len(quantizations) + _OPTIONS * len(options)

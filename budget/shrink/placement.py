@@ -1,0 +1,63 @@
+"""Finds the offline plan that gives a graph its smallest head on the device."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from budget.arena.planner import UNPLACED, head_size, place
+from budget.arena.result import Buffer
+from budget.model import Graph
+from budget.shrink.edit import Key, tensor_keys
+from budget.shrink.packing import pack
+from budget.shrink.storage import merge_aliases
+from budget.tflm.abi import round_up
+
+
+def best_plan(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key]) -> tuple[int, ...] | None:
+    """`buffers` are the graph's own, as TFLM places them with no plan. None if no plan does better."""
+    keys = tensor_keys(graph)
+    # TFLM looks a variable's offset up by its index within its subgraph, so that entry has to stay empty.
+    reserved = {keys[t.index] for subgraph in graph.subgraphs for t in subgraph.tensors if t.is_variable}
+    best, smallest = None, head_size(buffers)
+    for offsets, promised in _candidates(merge_aliases(buffers, aliases), smallest):
+        plan = {key: offsets.get(aliases.get(key, key), UNPLACED) for key in keys if key not in reserved}
+        head = head_size(place([replace(b, offset=_offset(b, plan)) for b in buffers]))
+        if head < smallest:
+            best, smallest = tuple(plan.get(key, UNPLACED) for key in keys), head
+        if promised and head <= promised:
+            break
+    return best
+
+
+def _offset(buffer: Buffer, plan: Mapping[Key, int]) -> int:
+    return plan.get((buffer.subgraph, buffer.index), UNPLACED) if buffer.kind == "tensor" else UNPLACED
+
+
+def _candidates(buffers: Sequence[Buffer], below: int) -> Iterator[tuple[dict[Key, int], int | None]]:
+    """Offsets for the tensors. The last of a search comes with its head: reaching that ends the matter."""
+    buffers = [replace(buffer, offset=UNPLACED) for buffer in buffers]
+    greedy = place(buffers)
+    yield _of_tensors(greedy), None
+    # The device places scratch by first fit, and may not find the holes that were left for each piece.
+    # It always finds one hole for all of a node's, but that is harder to leave.
+    for pieces in (buffers, _joined_scratch(buffers)):
+        found = [
+            [replace(buffer, offset=offset) for buffer, offset in zip(pieces, offsets, strict=True)]
+            for offsets in pack(pieces, min(below, head_size(greedy)))
+        ]
+        if not found:
+            return
+        yield from ((_of_tensors(placed), None) for placed in found[:-1])
+        yield _of_tensors(found[-1]), head_size(found[-1])
+
+
+def _of_tensors(buffers: Sequence[Buffer]) -> dict[Key, int]:
+    return {(b.subgraph, b.index): b.offset for b in buffers if b.kind == "tensor"}
+
+
+def _joined_scratch(buffers: Sequence[Buffer]) -> list[Buffer]:
+    joined = []
+    for _, group in itertools.groupby(buffers, key=lambda b: (b.kind, b.subgraph, b.index)):
+        pieces = list(group)
+        joined.append(replace(pieces[0], size=sum(round_up(piece.size) for piece in pieces)))
+    return joined

@@ -1,0 +1,135 @@
+"""Shrinks a model step by step, and keeps a step only if it helps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from budget.arena import Arena, compute_arena
+from budget.arena.planner import lower_bound
+from budget.errors import printable
+from budget.model import Graph
+from budget.model.coverage import metadata_names, require_covered
+from budget.model.encode import encode
+from budget.shrink import flash
+from budget.shrink.edit import Key
+from budget.shrink.order import reorder
+from budget.shrink.placement import best_plan
+from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
+from budget.shrink.usage import Kernels
+from budget.target import DeclaredOp, Target
+from budget.tflm import UnknownNeeds, check_model
+
+_CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", "OfflineMemoryAllocation")
+_NO_ROOM = "An offline plan would save SRAM, but is left out: it would make the file larger than it was."
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """The model after one step."""
+
+    step: str
+    size: int
+    arena: Arena | None  # None where the memory of some kernel is not known
+
+
+@dataclass(frozen=True, slots=True)
+class Shrunk:
+    graph: Graph  # its `data` is the new file, and its tensors still have the names that the file has lost
+    stages: tuple[Stage, ...]  # the first is the original
+    lower_bound: int | None  # of the head, for the final order of ops and with shared bytes counted once
+    notes: tuple[str, ...]
+
+
+def shrink(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp] | None = None) -> Shrunk:
+    """A model with the same outputs on this target, whose file and minimum arena are no larger."""
+    check_model(graph, target, declared)
+    require_covered(graph)
+    return _Run(graph, Kernels(target, declared or {})).result()
+
+
+class _Run:
+    def __init__(self, original: Graph, kernels: Kernels) -> None:
+        self.original = self.graph = original
+        self.kernels = kernels
+        self.notes: list[str] = []
+        self.aliases: dict[Key, Key] = {}
+        try:
+            self.arena: Arena | None = self.measure(original)
+        except UnknownNeeds as error:
+            self.arena = None
+            self.notes.append(f"Only the file is shrunk: {error.fault}. {error.fix}")
+        self.stages = [Stage("original", len(original.data), self.arena)]
+
+    def result(self) -> Shrunk:
+        reason = why_fixed(self.graph, self.kernels)
+        self.shrink_file(keep_tensors=reason is not None)
+        if reason:
+            self.notes.append(f"Every tensor stays where it was in the arena, because {reason}.")
+        elif self.arena:
+            self.shrink_arena()
+        if self.graph is self.original:
+            self.notes.append("Nothing could be saved, so the result is a copy.")
+        elif lost := [name for name in metadata_names(self.original) if name not in _CONVERTERS_METADATA]:
+            names = ", ".join(printable(name) for name in lost[:20])
+            self.notes.append(f"TFLM does not read the metadata {names}, so it is gone. Does your own code?")
+        bound = lower_bound(merge_aliases(self.arena.buffers, self.aliases)) if self.arena else None
+        return Shrunk(self.graph, tuple(self.stages), bound, tuple(self.notes))
+
+    def shrink_file(self, keep_tensors: bool) -> None:
+        graph = self.graph
+        self.offer("names and metadata", graph)
+        graph = flash.trim_quantization(graph, self.kernels)
+        self.offer("unread quantisation", graph)
+        graph = graph if keep_tensors else flash.drop_unused(graph, self.kernels)
+        self.offer("unused tensors", graph)
+        graph = flash.merge_data(graph)
+        self.offer("identical constants", graph if keep_tensors else flash.merge_tensors(graph))
+
+    def offer(self, step: str, graph: Graph) -> None:
+        """For a step on the file, which may be packed more tightly already than it can be written here."""
+        graph, arena = self.encoded(graph), self.arena and self.measure(graph)
+        saved = len(self.graph.data) - len(graph.data)
+        is_better = saved > 0 or (saved == 0 and arena and self.arena and arena.used < self.arena.used)
+        if is_better and (not arena or self.is_no_worse(arena)):
+            self.graph, self.arena = graph, arena
+        self.record(step)
+
+    def shrink_arena(self) -> None:
+        graph = replace(self.graph, offline_offsets=None)
+        arena = self.measure(graph)
+        self.plan("placement", graph, arena, {})
+        aliases = find_aliases(graph, self.kernels)
+        self.plan("reshapes in place", graph if aliases else None, arena, aliases)
+        buffers = merge_aliases(arena.buffers, aliases)
+        graph = reorder(graph, buffers, aliases, self.kernels)
+        arena = self.measure(graph)
+        is_lower = lower_bound(merge_aliases(arena.buffers, aliases)) < lower_bound(buffers)
+        self.plan("order of ops", graph if is_lower else None, arena, aliases)
+
+    def plan(self, step: str, graph: Graph | None, greedy: Arena, aliases: dict[Key, Key]) -> None:
+        if graph and self.arena:
+            plan = best_plan(graph, greedy.buffers, aliases)
+            graph = self.encoded(replace(graph, offline_offsets=plan))
+            arena = self.measure(graph)
+            is_better = (arena.head, len(graph.data)) < (self.arena.head, len(self.graph.data))
+            if is_better and self.is_no_worse(arena):
+                if len(graph.data) <= len(self.original.data):
+                    self.graph, self.arena, self.aliases = graph, arena, aliases if plan else {}
+                elif _NO_ROOM not in self.notes:
+                    self.notes.append(_NO_ROOM)
+            elif self.graph.offline_offsets == plan is not None:
+                self.aliases = aliases  # the model came with this very plan
+        self.record(step)
+
+    def is_no_worse(self, arena: Arena) -> bool:
+        assert self.arena
+        # One of the warnings is about a fault in CMSIS-NN's kernels that depends on the order of the ops.
+        return arena.minimum <= self.arena.minimum and len(arena.warnings) <= len(self.arena.warnings)
+
+    def record(self, step: str) -> None:
+        self.stages.append(Stage(step, len(self.graph.data), self.arena))
+
+    def measure(self, graph: Graph) -> Arena:
+        return compute_arena(graph, self.kernels.target, self.kernels.declared)
+
+    def encoded(self, graph: Graph) -> Graph:
+        return replace(graph, data=encode(graph, self.kernels.writable_shapes(graph)))
