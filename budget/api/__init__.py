@@ -4,6 +4,7 @@
     generate(config, out, *, kinds=KINDS, check=False) -> Report
     render_sources(config, kinds=KINDS) -> dict[str, str]
     check(config, map_path, elf=None, *, tflm_absent=False) -> Report
+    shrink(config, out) -> Report
     boards(config) -> Report
 
 Each is imported on first use, so that no workflow pays for the libraries of another.
@@ -16,9 +17,10 @@ if TYPE_CHECKING:
     from budget.api.checking import check
     from budget.api.generating import generate, render_sources
     from budget.api.listing import boards
+    from budget.api.shrinking import shrink
     from budget.api.sizing import arena
 
-__all__ = ["arena", "boards", "check", "generate", "render_sources"]
+__all__ = ["arena", "boards", "check", "generate", "render_sources", "shrink"]
 
 _MODULES = {
     "arena": "sizing",
@@ -26,6 +28,7 @@ _MODULES = {
     "check": "checking",
     "generate": "generating",
     "render_sources": "generating",
+    "shrink": "shrinking",
 }
 
 if not TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from budget import codegen
-from budget.api.models import SizedModel, require_models
+from budget.api.models import SizedModel, load_model, require_models
 from budget.api.setup import describe
 from budget.api.sizing import sizing_report
 from budget.arena import compute_arena
@@ -13,7 +13,6 @@ from budget.config import Config, Model
 from budget.errors import BudgetError, printable, suggest
 from budget.files import is_current, write_files
 from budget.footprint.limits import capacity, ceiling
-from budget.model import read_model
 from budget.model.graph import Graph
 from budget.report import Report
 from budget.report.data import FileRow, ModelRow
@@ -67,7 +66,7 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Rep
     sized: list[SizedModel] = []
     rows: list[ModelRow] = []
     for model in config.models:
-        graph = read_model(model.path, model.model_symbol)
+        graph = load_model(model, config)
         rows.append(ModelRow(model.name, len(graph.data), graph.ops))
         if "resolver" in kinds:
             sources |= _resolver(model, graph, config, tree)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from budget.api.models import SizedModel, model_notes, shortfall, undersized
+from budget.api.shrunk_link import not_shrunk
 from budget.codegen.text import ALIGNMENT
 from budget.config import Config
 from budget.footprint.result import Buffer, Footprint
@@ -20,6 +21,7 @@ def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, 
     for model in models:
         buffer = _arena_of(model, footprint.arenas)
         rows.append(model.row(buffer.size if buffer else None))
+        failures += not_shrunk(model, footprint.models)
         if buffer:
             failures += _too_small(model, buffer)
         elif not tflm_absent:

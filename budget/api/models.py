@@ -64,14 +64,29 @@ def require_models(config: Config) -> None:
         )
 
 
-def size_model(model: Model, config: Config) -> SizedModel:
+def load_model(model: Model, config: Config) -> Graph:
+    """The model that the firmware holds: the file's, shrunk if its settings say so."""
     graph = read_model(model.path, model.model_symbol)
+    if not model.shrink:
+        return graph
+    from budget.shrink.steps import shrink
+
+    return shrink(graph, config.target, config.ops).graph
+
+
+def size_model(model: Model, config: Config) -> SizedModel:
+    graph = load_model(model, config)
     return SizedModel(model, graph, compute_arena(graph, config.target, config.ops))
 
 
 def model_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
     for model in models:
         yield from (f"{model.name}: {warning}" for warning in model.arena.warnings)
+        if model.settings.shrink:
+            yield (
+                f"{model.name}: these figures hold for the shrunk model only, which is for TFLM with "
+                f"{config.target.kernels} kernels."
+            )
     used = sorted({op for model in models for op in model.graph.ops})
     for op in config.ops:
         if op not in used:

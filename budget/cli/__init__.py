@@ -12,11 +12,11 @@ import sys
 from collections.abc import Sequence
 
 from budget import __version__
-from budget.cli import arena, boards, check, generate
+from budget.cli import arena, boards, check, generate, shrink
 from budget.cli.parser import Parser
 from budget.errors import BudgetError, printable
 
-_COMMANDS = {"arena": arena, "generate": generate, "check": check, "boards": boards}
+_COMMANDS = {"arena": arena, "generate": generate, "check": check, "shrink": shrink, "boards": boards}
 
 WITHIN_BUDGET, OVER_BUDGET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 

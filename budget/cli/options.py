@@ -46,6 +46,7 @@ def add_settings(parser: ArgumentParser) -> None:
     flag("--model-symbol", metavar="NAME", help="the model's array, in a map or among several in C source")
     flag("--margin", metavar="SIZE", help="added to the minimum arena: bytes or a percentage (default: 10%%)")
     flag("--arena-size", metavar="SIZE", help="a fixed arena, instead of a margin")
+    flag("--shrink", action=BooleanOptionalAction, help="use each model as 'budget shrink' would write it")
     flag(
         "--op",
         dest="ops",

@@ -29,6 +29,8 @@ def read_models(section: Entry, overrides: Overrides) -> tuple[Model, ...]:
     elif overrides.names:
         models = [replace(model, name=name) for model, name in zip(models, overrides.names, strict=True)]
     _check_distinct(models, section)
+    if overrides.shrink is not None:
+        models = [replace(model, shrink=overrides.shrink) for model in models]
     flags = from_flags(
         {
             "arena": {"margin": overrides.margin, "size": overrides.arena_size},
@@ -55,7 +57,7 @@ def _model(name: str, entry: Entry) -> Model:
     replace(entry, value=name).parse(check_name)
     if not isinstance(entry.value, Mapping):
         return Model(name, entry.path())
-    fields = entry.fields("path", "arena", "symbols", "section")
+    fields = entry.fields("path", "arena", "symbols", "section", "shrink")
     if "path" not in fields:
         raise entry.error("the model has no path", f"Add 'path: {name}.tflite'.")
     return _configured(Model(name, fields["path"].path()), fields)
@@ -75,6 +77,7 @@ def _configured(model: Model, fields: Fields) -> Model:
         arena_symbol=symbols.read("arena", Entry.text, model.arena_symbol),
         model_section=fields.read("section", Entry.text, model.model_section),
         arena_section=arena.read("section", Entry.text, model.arena_section),
+        shrink=fields.read("shrink", Entry.flag, model.shrink),
     )
 
 

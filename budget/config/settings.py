@@ -29,6 +29,7 @@ class Model:
     arena_symbol: str | None = None
     model_section: str | None = None  # the linker section for the generated array
     arena_section: str | None = None
+    shrink: bool = False  # every workflow gets the shrunk model in place of the file's
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +98,7 @@ class Overrides:
     names: tuple[str, ...] = ()  # one for each model
     margin: str | None = None
     arena_size: str | None = None
+    shrink: bool | None = None
     model_symbol: str | None = None
     arena_symbol: str | None = None
     limits: tuple[str, ...] = ()  # "kernels.flash=40K", "regions.CCM=90%"

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from budget.config.board import Bank
+from budget.report.shrinking import ShrinkRow
 from budget.target import Target
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class Report:
     limits: tuple[Verdict, ...] | None = None
     files: tuple[FileRow, ...] | None = None
     boards: tuple[BoardRow, ...] | None = None
+    shrink: ShrinkRow | None = None
     notes: tuple[str, ...] = ()  # guesses, and what could not be determined
     failures: tuple[
         str, ...

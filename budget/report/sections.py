@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from budget.report import shrinking
 from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, Toned
 from budget.report.data import ArenaRow, Report
 from budget.report.wording import MEMORY_NAMES, limit_title
@@ -162,6 +163,7 @@ def _notes(report: Report) -> Iterator[Block]:
 
 _BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (
     _models,
+    shrinking.blocks,
     _regions,
     _components,
     _limits,

@@ -62,18 +62,21 @@ def _typed(name: str, items: Sequence[str], annotation: Any) -> Any:
 def _outputs(model: Model, config: Config, headers: Sequence[str]) -> Iterator[dict[str, Any]]:
     names = Names(model.name)
     kernels = {"target": asdict(config.target), "ops": {op: asdict(its) for op, its in config.ops.items()}}
+    # A shrunk model differs from one target to the next.
+    array = {"section": model.model_section, "shrunk_for": kernels if model.shrink else None}
     limit = config.limit("arena", "sram")
     arena = {
         **kernels,
         "margin": repr(model.margin),
         "size": model.size,
+        "shrink": model.shrink,
         "section": model.arena_section,
         "limit": limit and (repr(limit.amount), config.board and config.board.capacity("sram")),
     }
     for kind, files, depends, reads in (
         ("resolver", [names.resolver_header], {**kernels, "specialise": config.specialise}, headers),
         ("arena", [names.arena_header], arena, headers),
-        ("model", [names.model_header, names.model_source], {"section": model.model_section}, ()),
+        ("model", [names.model_header, names.model_source], array, ()),
     ):
         yield {
             "name": model.name,

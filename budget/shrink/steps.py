@@ -76,7 +76,7 @@ class _Run:
 
     def shrink_file(self, keep_tensors: bool) -> None:
         graph = self.graph
-        self.offer("names and metadata", graph)
+        self.offer("unread and repeated fields", graph)
         graph = flash.trim_quantization(graph, self.kernels)
         self.offer("unread quantisation", graph)
         graph = graph if keep_tensors else flash.drop_unused(graph, self.kernels)

@@ -30,7 +30,7 @@ tflm: {path: t, optimize: size, static_memory: on, short_enums: on,
        simd: mve, cmsis_nn_for: size, compiler: gcc}
 models:
   a: {path: a.tflite, section: .x, arena: {margin: 10%, section: .y}, symbols: {model: m, arena: n}}
-  b: {path: b.tflite, arena: {size: 24K}}
+  b: {path: b.tflite, arena: {size: 24K}, shrink: true}
 ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2]}}
 components: {radio: {objects: a.o, archives: [b.a], symbols: c}}
 limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}}

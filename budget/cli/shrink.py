@@ -1,0 +1,26 @@
+"""Write a model that gives the same outputs on TFLM from less Flash and less SRAM."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from budget import api
+from budget.cli import options
+
+if TYPE_CHECKING:
+    from budget.report import Report
+
+SUMMARY = "make a model and its arena smaller, with the same outputs"
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_models(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the .tflite file to write")
+    options.add_common(parser)
+    options.add_settings(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    return api.shrink(options.read_model_config(arguments), arguments.out)
