@@ -1,5 +1,6 @@
 """Give every byte of an Image to one component."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from budget.errors import printable
@@ -10,10 +11,10 @@ from budget.footprint.hints import Bank, ModelSymbols, UserComponent
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import Span, lay_out
 from budget.footprint.result import COMPONENTS, TFLM_COMPONENTS, Buffer, Footprint, Memory
-from budget.footprint.tally import Row, Tally, short_names
+from budget.footprint.tally import Row, Tally, add_up, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
-from budget.linkmap.names import demangle, plain_name, section_symbol
+from budget.linkmap.names import plain_name, section_symbol
 from budget.target import Kernels
 
 _CODE = (".text", ".literal", ".iram", ".ramfunc", ".time_critical", ".ARM.ex", ".gcc_except", "i.")
@@ -54,17 +55,14 @@ def attribute(
     finds = find_buffers(placed, models, link.has_tflm, image.path)
     roles = {id(find.placed.piece): find.role for find in finds if not find.pointer_only}
 
-    tally = Tally()
+    tally: Tally = defaultdict(list)
     for span in layout.spans:
         link.charge(span, roles, tally)
-    readable = demangle(tally.symbols())
     split = COMPONENTS.index("reserved")
-    rows = tally.components(
-        [*COMPONENTS[:split], *(c.name for c in components), *COMPONENTS[split:]], readable
-    )
+    rows = add_up(tally, [*COMPONENTS[:split], *(c.name for c in components), *COMPONENTS[split:]])
 
     def buffers(role: Role) -> tuple[Buffer, ...]:
-        return tuple(_buffer(find, readable) for find in finds if find.role == role)
+        return tuple(_buffer(find) for find in finds if find.role == role)
 
     kernel_set = kernels.kernel_set(link.kernel_names, link.ops, link.has_lto) if link.has_tflm else None
     shows_variant = kernel_set == "cmsis-nn" and not link.has_lto and image.discards is not False
@@ -118,7 +116,7 @@ class _Link:
     def charge(self, span: Span, roles: Mapping[int, Role], tally: Tally) -> None:
         section, start, end, memory, region, _ = span
         if section is None:
-            tally.add(Row("other", _GAPS), f"({region})", "", memory, end - start)
+            tally[Row("other", _GAPS)].append((f"({region})", "", memory, end - start))
             return
         for piece, owner in self.owned(section):
             address, size, input_section, archive, member, symbol, _, _ = piece
@@ -126,10 +124,11 @@ class _Link:
                 continue
             symbol = symbol or f"({input_section or section.name})"
             if owner is None:
-                tally.add(_unowned_row(piece, section, memory), symbol, "", memory, size)
+                tally[_unowned_row(piece, section, memory)].append((symbol, "", memory, size))
             else:
-                row = Row(roles[id(piece)], symbol) if id(piece) in roles else self._row(piece, owner)
-                tally.add(row, symbol, self.labels[archive, member], memory, size)
+                role = roles.get(id(piece))
+                row = Row(role, plain_name(piece.symbol) or symbol) if role else self._row(piece, owner)
+                tally[row].append((symbol, self.labels[archive, member], memory, size))
 
     def _row(self, piece: Piece, owner: Owner) -> Row:
         if chosen := self._patterns.by_symbol(piece):
@@ -166,9 +165,9 @@ def _unowned_row(piece: Piece, section: Section, memory: Memory) -> Row:
     return Row("other", _REASONS[piece.kind])
 
 
-def _buffer(find: Find, readable: Mapping[str, str]) -> Buffer:
+def _buffer(find: Find) -> Buffer:
     piece, span, _ = find.placed
-    symbol = readable.get(piece.symbol) or plain_name(piece.symbol) or piece.section
+    symbol = plain_name(piece.symbol) or piece.section
     return Buffer(
         symbol,
         piece.address,

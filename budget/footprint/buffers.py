@@ -1,7 +1,7 @@
 """Find the model arrays and tensor arenas in a link."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -49,12 +49,9 @@ def find_buffers(
 ) -> list[Find]:
     """Among the link's data: by the user's symbols, else by the generated ones, else by a guess."""
     data = [item for item in placed if _may_be_array(item.piece)]
-    by_name: dict[str, list[Placed]] = {}
-    for item in data:
-        for symbol in (item.piece.symbol, *item.piece.aliases):
-            for name in {symbol, plain_name(symbol)}:
-                by_name.setdefault(name, []).append(item)
-    suffix = f"::{_GENERATED['model']}"
+    model_name, arena_name = _GENERATED.values()
+    by_name = _index(i for i in data if model_name in i.piece.symbol or arena_name in i.piece.symbol)
+    suffix = f"::{model_name}"
     generated = [name.removesuffix(suffix) for name in by_name if name.endswith(suffix)]
     namespaces = {model.name: model for model in models} | {
         name: None for name in generated if all(name != model.name for model in models)
@@ -65,7 +62,7 @@ def find_buffers(
         lacking = []
         for name, model in namespaces.items():
             if model and (given := model.model if role == "model" else model.arena):
-                finds.append(Find(role, _named(given, by_name, role, name, path), name, guessed=False))
+                finds.append(Find(role, _named(given, _index(data), role, name, path), name, guessed=False))
             elif found := _largest(by_name.get(f"{name}::{member}", ())):
                 finds.append(Find(role, found, name if model else None, guessed=False))
             else:
@@ -77,6 +74,15 @@ def find_buffers(
             guesses = _guess_model(free, sizes, has_tflm) if role == "model" else _guess_arena(free, has_tflm)
             finds += [Find(role, item, None, guessed=True) for item in guesses]
     return finds
+
+
+def _index(items: Iterable[Placed]) -> dict[str, list[Placed]]:
+    by_name: dict[str, list[Placed]] = {}
+    for item in items:
+        for symbol in (item.piece.symbol, *item.piece.aliases):
+            for name in {symbol, plain_name(symbol)}:
+                by_name.setdefault(name, []).append(item)
+    return by_name
 
 
 def _may_be_array(piece: Piece) -> bool:

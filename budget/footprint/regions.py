@@ -122,18 +122,18 @@ def _areas(regions: Sequence[Region], sections: Sequence[Section]) -> list[_Area
     mapped_flash = [s.address for s in sections if s.name in (".flash.text", ".flash.rodata")]
     areas: dict[tuple[int, int | None, Memory | None], _Area] = {}
     for region in regions:
-        memory: Memory | None = None
         # ESP-IDF calls the Flash that holds code iram0_2_seg.
-        if _FLASH_NAME.search(region.name) or (
-            "w" not in region.attributes and any(map(region.holds, mapped_flash))
-        ):
-            memory = "flash"
-        elif _SRAM_NAME.search(region.name):
-            memory = "sram"
+        is_mapped = "w" not in region.attributes and any(map(region.holds, mapped_flash))
+        memory = "flash" if is_mapped else _memory_by_name(region.name)
         area = areas.setdefault((region.origin, region.length, memory), _Area(region, memory))
         if area.region is not region:
             area.aliases.append(region.name)
     return list(areas.values())
+
+
+def _memory_by_name(name: str) -> Memory | None:
+    flash, sram = _FLASH_NAME.search(name), _SRAM_NAME.search(name)
+    return None if bool(flash) == bool(sram) else "flash" if flash else "sram"
 
 
 def _place(extent: _Extent, areas: list[_Area]) -> bool:

@@ -57,7 +57,7 @@ class RegionUse:
 class Buffer:
     """A model array or a tensor arena in the link."""
 
-    symbol: str  # demangled where possible
+    symbol: str  # without anonymous namespaces or parameters: "setup::tensor_arena"
     address: int
     size: int  # of the pointer, if `pointer_only`
     region: str

@@ -1,12 +1,13 @@
 """Add owned bytes up into components, parts and contributors."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from budget.footprint.classify import File, base_name
 from budget.footprint.result import Component, Contributor, Memory, Part
 from budget.linkmap.image import file_name
+from budget.linkmap.names import demangle
 
 _DEEPEST = 16  # folders in a short name
 
@@ -17,43 +18,37 @@ class Row(NamedTuple):
     ops: tuple[str, ...] = ()
 
 
-class Tally:
-    def __init__(self) -> None:
-        # By row, then by symbol and file: the bytes of Flash and of SRAM.
-        self._bytes: dict[Row, dict[tuple[str, str], list[int]]] = defaultdict(dict)
+Entry = tuple[str, str, Memory, int]  # symbol, file, memory and bytes
+Tally = dict[Row, list[Entry]]
 
-    def add(self, row: Row, symbol: str, file: str, memory: Memory, size: int) -> None:
-        self._bytes[row].setdefault((symbol, file), [0, 0])[memory == "sram"] += size
 
-    def symbols(self) -> Iterator[str]:
-        return (symbol for contributors in self._bytes.values() for symbol, _ in contributors)
-
-    def components(self, order: Sequence[str], readable: Mapping[str, str]) -> tuple[Component, ...]:
-        parts: dict[str, list[Part]] = {name: [] for name in order}
-        for row, sizes in self._bytes.items():
-            parts[row.component].append(_part(row, sizes, readable))
-        return tuple(
-            Component(
-                name,
-                sum(part.flash for part in rows),
-                sum(part.sram for part in rows),
-                tuple(sorted(rows, key=lambda part: (-part.flash - part.sram, part.name))),
-            )
-            for name, rows in parts.items()
-            if rows
+def add_up(tally: Tally, order: Sequence[str]) -> tuple[Component, ...]:
+    """The components that have bytes, in the given order."""
+    readable = demangle(entry[0] for entries in tally.values() for entry in entries)
+    parts: dict[str, list[Part]] = {name: [] for name in order}
+    for row, entries in tally.items():
+        parts[row.component].append(_part(row, entries, readable))
+    return tuple(
+        Component(
+            name,
+            sum(part.flash for part in rows),
+            sum(part.sram for part in rows),
+            tuple(sorted(rows, key=lambda part: (-part.flash - part.sram, part.name))),
         )
+        for name, rows in parts.items()
+        if rows
+    )
 
 
-def _part(row: Row, sizes: Mapping[tuple[str, str], list[int]], readable: Mapping[str, str]) -> Part:
+def _part(row: Row, entries: list[Entry], readable: Mapping[str, str]) -> Part:
     # Symbols are merged after demangling, as a constructor has several mangled names.
-    merged: dict[tuple[str, str], tuple[int, int]] = {}
-    for (symbol, file), (flash, sram) in sizes.items():
-        key = readable.get(symbol, symbol), file
-        merged[key] = (flash + merged[key][0], sram + merged[key][1]) if key in merged else (flash, sram)
+    merged: dict[tuple[str, str], list[int]] = {}
+    for symbol, file, memory, size in entries:
+        merged.setdefault((readable.get(symbol, symbol), file), [0, 0])[memory == "sram"] += size
     ranked = sorted((-flash - sram, *key, flash, sram) for key, (flash, sram) in merged.items())
     contributors = tuple(Contributor(symbol, file, flash, sram) for _, symbol, file, flash, sram in ranked)
     flash, sram = map(sum, zip(*merged.values(), strict=True))
-    return Part(readable.get(row.part, row.part), flash, sram, contributors, row.ops)
+    return Part(row.part, flash, sram, contributors, row.ops)
 
 
 def short_names(files: Iterable[File]) -> dict[File, str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from budget.linkmap.image import Reference, References, file_name
+from budget.linkmap.image import Reference, file_name
 from budget.linkmap.listing import split_brackets, split_file
 
 _USER_COLUMN = 30
@@ -11,11 +11,8 @@ _FILE_COLUMN = 50
 _CROSS_REFERENCES = re.compile(r"\n[^\s.][^\n]{0,80}\n\n[^\s.][^\n]{0,20}? {10,}+(?!0x)\S[^\n]*+\n")
 
 
-def gnu_references(text: str, head_end: int, tail_start: int) -> References:
-    return References(_inclusions(text[:head_end]), cross_references(text, tail_start))
-
-
-def _inclusions(head: str) -> tuple[Reference, ...]:
+def inclusions(head: str) -> tuple[Reference, ...]:
+    """The table that opens a GNU map: each archive member, and the reference that pulled it in."""
     found, member = [], ""
     for line in head.split("\n"):
         left, right = line[:_USER_COLUMN], line[_USER_COLUMN:]

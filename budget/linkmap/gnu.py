@@ -5,8 +5,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from budget.linkmap.crossref import gnu_references
-from budget.linkmap.image import Kind, Piece, Region
+from budget.linkmap.image import Kind, Piece, References, Region
 from budget.linkmap.listing import (
     ListedSection,
     Listing,
@@ -64,10 +63,16 @@ def read(text: str, path: Path) -> Listing:
         "GNU ld",
         regions,
         sections,
-        references=partial(gnu_references, text, table, output),
+        references=partial(_references, text, table, output),
         discards=_DISCARDED_CODE.search(text, 0, table) is not None,
         notes=(note,) if pooled else (),
     )
+
+
+def _references(text: str, head_end: int, tail_start: int) -> References:
+    from budget.linkmap import crossref
+
+    return References(crossref.inclusions(text[:head_end]), crossref.cross_references(text, tail_start))
 
 
 def _check_ending(text: str, path: Path, output: int, last: re.Match[str] | None) -> None:

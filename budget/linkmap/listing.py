@@ -94,5 +94,5 @@ def truncated(text: str, path: Path, missing: str) -> BudgetError:
         f"the map is truncated: it ends before {missing}",
         file=path,
         place=f"line {lines}",
-        fix="Link again, and check that the whole file was written and copied.",
+        fix="Check that the link ran to its end, and that the whole file was copied.",
     )

@@ -15,7 +15,6 @@ from budget.linkmap.listing import (
     truncated,
 )
 
-HEADER = re.compile(r"VMA +LMA +Size +Align +Out +In +Symbol")
 _ROW = re.compile(r"\n *+([0-9a-f]{1,16}) ++([0-9a-f]{1,16}) ++([0-9a-f]{1,16}) ++\d++ ( *+)([^\n]*+)")
 _INPUT_INDENT = 8
 _ASSIGNMENT = re.compile(r" [-+*/|&<>]{0,2}= |^(PROVIDE|HIDDEN|ASSERT)\w* ?\(")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
-from budget.linkmap import gnu, lld
+from budget.linkmap import gnu
 from budget.linkmap.assemble import assemble
 from budget.linkmap.image import Image
 from budget.linkmap.listing import Listing, truncated
@@ -79,7 +79,9 @@ def _decode(data: bytes, path: Path) -> str:
 
 def _reader(text: str, path: Path) -> Callable[[str, Path], Listing]:
     head = text[:_HEAD]
-    if lld.HEADER.search(head):
+    if "LMA" in head and re.search(r"VMA +LMA +Size +Align +Out +In +Symbol", head):
+        from budget.linkmap import lld
+
         return lld.read
     if gnu.DEFAULT_REGION.search(text):
         return gnu.read

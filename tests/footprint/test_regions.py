@@ -45,7 +45,7 @@ def test_nested_and_aliased_regions_count_once(tmp_path):
 
 
 def test_regions_with_unhelpful_names_are_told_by_their_content(tmp_path):
-    regions = [("m_text", 0x6000_0000, 0x1000, "xrw"), ("m_data", 0x8000_0000, 0x1000, "")]
+    regions = [("m_text", 0x6000_0000, 0x1000, "xrw"), ("RAM_FOR_FLASH_DRIVER", 0x8000_0000, 0x1000, "")]
     code = section(".text", 0x6000_0000, (".text", 256, "a.o"))
     data = section(".data", 0x8000_0000, (".data", 8, "a.o"), load=0x6000_0100)
     footprint = footprint_of(tmp_path, code, data, regions=regions)

@@ -1,0 +1,218 @@
+"""Read a relocatable object: the sections that could end up on the target, and what each refers to."""
+
+import io
+import struct
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import ARMAttributesSection
+
+from budget.errors import BudgetError, printable
+
+_SYMTAB, _RELA, _NOBITS, _REL, _GROUP = 2, 4, 8, 9, 17
+_LOCAL, _WEAK = 0, 2
+_NAMED = (1, 2)  # an object or a function
+_UNDEFINED, _COMMON = 0, 0xFFF2
+_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_SLIM_LTO = "__gnu_lto_slim"
+_CONSTRUCTORS = (".init_array", ".ctors")
+
+
+@dataclass(eq=False, slots=True)
+class InputSection:
+    """Compared by identity: it is a node of the graph that the linker walks."""
+
+    name: str
+    size: int
+    alignment: int
+    stored: bool
+    writable: bool
+    constants: tuple[bytes, ...] | None = None  # if the linker keeps one copy of each, across all files
+    group: str = ""  # the signature of its COMDAT group, of which the linker keeps the first
+    symbols: list[str] = field(default_factory=list)  # global ones first
+    near: list["InputSection"] = field(default_factory=list)  # what it keeps alive in its own file
+    far: list[str] = field(default_factory=list)  # the global symbols that it refers to
+
+    @property
+    def is_constructor(self) -> bool:
+        return self.name.startswith(_CONSTRUCTORS)
+
+
+@dataclass(eq=False, slots=True)
+class ObjectFile:
+    name: str
+    machine: str = ""  # "EM_ARM"
+    sections: list[InputSection] = field(default_factory=list)
+    defines: dict[str, InputSection] = field(default_factory=dict)
+    weak: set[str] = field(default_factory=set)  # those of `defines` that give way to another definition
+    needs: list[str] = field(default_factory=list)  # undefined, so the linker looks for a member that has it
+    is_bytecode: bool = False
+    is_stripped: bool = False
+
+
+class Origin(NamedTuple):
+    """What an object says about how it was compiled."""
+
+    compiler: str
+    attributes: Mapping[str, object]  # Arm's build attributes: "TAG_CPU_ARCH"
+
+
+class _Header(NamedTuple):
+    name: int
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    info: int
+    alignment: int
+    entry_size: int
+
+
+# pyelftools does not wrap everything that a damaged header leads to.
+_DAMAGE = (ELFError, ConstructError, struct.error, ValueError, OverflowError, LookupError, TypeError)
+
+
+def read_object(name: str, content: memoryview, library: object) -> ObjectFile:
+    """A member that is no object at all comes back empty, as a linker would pass over it."""
+    data = bytes(content)
+    if not data.startswith(b"\x7fELF"):
+        return ObjectFile(name, is_bytecode=data.startswith(_BITCODE))
+    try:
+        elf = ELFFile(io.BytesIO(data))
+        if elf.elfclass != 32:
+            raise BudgetError(
+                "the library is 64-bit code, which says nothing about a microcontroller",
+                file=library,
+                fix="Give the one that was built for your core.",
+            )
+        return _Reader(elf, data).read(name)
+    except _DAMAGE:
+        raise _damaged(name, library) from None
+
+
+def read_origin(name: str, content: memoryview, library: object) -> Origin:
+    try:
+        elf = ELFFile(io.BytesIO(content))
+        comment, section = elf.get_section_by_name(".comment"), elf.get_section_by_name(".ARM.attributes")
+        compiler = comment.data().strip(b"\0").partition(b"\0")[0] if comment else b""
+        attributes = dict(_attributes(section)) if isinstance(section, ARMAttributesSection) else {}
+    except _DAMAGE:
+        raise _damaged(name, library) from None
+    return Origin(compiler.decode(errors="replace"), attributes)
+
+
+def _attributes(section: ARMAttributesSection) -> Iterator[tuple[str, object]]:
+    for vendor in section.iter_subsections("aeabi"):
+        for scope in vendor.iter_subsubsections():
+            yield from ((attribute.tag, attribute.value) for attribute in scope.iter_attributes())
+
+
+def _damaged(name: str, library: object) -> BudgetError:
+    return BudgetError(
+        "the object is truncated or damaged", file=library, place=printable(name), fix="Build it again."
+    )
+
+
+class _Reader:
+    """Unpacks the tables itself: pyelftools' objects for a library's 100,000 rows would take a minute."""
+
+    def __init__(self, elf: ELFFile, data: bytes) -> None:
+        self._elf, self._data = elf, data
+        self._order = "<" if elf.little_endian else ">"
+        table = self._slice(elf["e_shoff"], elf.num_sections() * 40)
+        self._headers = list(map(_Header._make, struct.iter_unpack(f"{self._order}10I", table)))
+        names = self._content(self._headers[elf.get_shstrndx()])
+        self._sections = {
+            index: self._section(header, _string(names, header.name))
+            for index, header in enumerate(self._headers)
+            if header.flags & SH_FLAGS.SHF_ALLOC
+        }
+
+    def read(self, name: str) -> ObjectFile:
+        file = ObjectFile(name, str(self._elf["e_machine"]), list(self._sections.values()))
+        table = next((header for header in self._headers if header.type == _SYMTAB), None)
+        if table is None:
+            file.is_stripped = any(section.size for section in file.sections)
+            return file
+        symbols = list(self._symbols(table, file))
+        file.is_bytecode = _SLIM_LTO in file.defines
+        for index, header in enumerate(self._headers):
+            if header.type in (_REL, _RELA) and header.info in self._sections:
+                self._relocate(header, symbols)
+            elif header.type == _GROUP:
+                for number in self._words(header)[1:]:
+                    if number in self._sections:
+                        self._sections[number].group = symbols[header.info][0]
+            elif header.flags & SH_FLAGS.SHF_LINK_ORDER and {index, header.link} <= self._sections.keys():
+                # An unwinding entry lives as long as its function does.
+                self._sections[header.link].near.append(self._sections[index])
+        return file
+
+    def _symbols(self, table: _Header, file: ObjectFile) -> Iterator[tuple[str, InputSection | None]]:
+        """Each symbol's name, with its section if it is local."""
+        names = self._content(self._headers[table.link])
+        local_names = []
+        for offset, value, size, info, index in struct.iter_unpack(
+            f"{self._order}IIIBxH", self._content(table)
+        ):
+            name, binding, section = _string(names, offset), info >> 4, self._sections.get(index)
+            if index == _COMMON:
+                section = InputSection("COMMON", size, value or 1, stored=False, writable=True)
+                file.sections.append(section)
+            if binding == _LOCAL:
+                if section and info & 0xF in _NAMED:
+                    local_names.append((section, name))
+            elif section:
+                section.symbols.append(name)
+                file.defines[name] = section
+                if binding == _WEAK:
+                    file.weak.add(name)
+            elif index == _UNDEFINED and binding != _WEAK:
+                file.needs.append(name)
+            yield name, section if binding == _LOCAL else None
+        for section, name in local_names:
+            section.symbols.append(name)
+
+    def _relocate(self, header: _Header, symbols: list[tuple[str, InputSection | None]]) -> None:
+        section = self._sections[header.info]
+        for number in dict.fromkeys(
+            info >> 8 for info in self._words(header)[1 :: 2 + (header.type == _RELA)]
+        ):
+            name, local = symbols[number]
+            if local:
+                section.near.append(local)
+            elif name:
+                section.far.append(name)
+
+    def _section(self, header: _Header, name: str) -> InputSection:
+        stored, writable = header.type != _NOBITS, bool(header.flags & SH_FLAGS.SHF_WRITE)
+        section = InputSection(name, header.size, header.alignment or 1, stored, writable)
+        if header.flags & SH_FLAGS.SHF_MERGE and stored and (width := header.entry_size):
+            content = self._content(header)
+            if not header.flags & SH_FLAGS.SHF_STRINGS:
+                section.constants = tuple(content[at : at + width] for at in range(0, len(content), width))
+            elif width == 1:
+                section.constants = tuple(text + b"\0" for text in content.split(b"\0") if text)
+        return section
+
+    def _words(self, header: _Header) -> tuple[int, ...]:
+        return struct.unpack(f"{self._order}{header.size // 4}I", self._content(header))
+
+    def _content(self, header: _Header) -> bytes:
+        return self._slice(header.offset, header.size)
+
+    def _slice(self, offset: int, size: int) -> bytes:
+        if offset + size > len(self._data):
+            raise ValueError
+        return self._data[offset : offset + size]
+
+
+def _string(table: bytes, offset: int) -> str:
+    return table[offset : table.index(0, offset)].decode(errors="replace")
