@@ -5,6 +5,9 @@
     render_sources(config, kinds=KINDS) -> dict[str, str]
     check(config, map_path, elf=None, *, tflm_absent=False) -> Report
     shrink(config, out) -> Report
+    diff(config, old, new) -> Report
+    why(name, map_path, elf=None) -> Report
+    combine(report_paths) -> Report
     boards(config) -> Report
 
 Each is imported on first use, so that no workflow pays for the libraries of another.
@@ -15,19 +18,25 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from budget.api.checking import check
+    from budget.api.combining import combine
+    from budget.api.diffing import diff
     from budget.api.generating import generate, render_sources
     from budget.api.listing import boards
     from budget.api.shrinking import shrink
     from budget.api.sizing import arena
+    from budget.api.tracing import why
 
-__all__ = ["arena", "boards", "check", "generate", "render_sources", "shrink"]
+__all__ = ["arena", "boards", "check", "combine", "diff", "generate", "render_sources", "shrink", "why"]
 
 _MODULES = {
     "arena": "sizing",
     "boards": "listing",
     "check": "checking",
+    "combine": "combining",
+    "diff": "diffing",
     "generate": "generating",
     "render_sources": "generating",
+    "why": "tracing",
     "shrink": "shrinking",
 }
 

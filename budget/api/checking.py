@@ -53,7 +53,7 @@ def check(
     about_models = linked_models.compare(models, footprint, config, tflm_absent) if models else Report()
     ledger = Ledger(footprint, _needs(models), config.board, tflm_absent, lay_out(image, banks).spans)
     verdicts = tuple(ledger.verdict(limit) for limit in config.limits)
-    return Report(
+    report = Report(
         setup=replace(describe(config), map=Path(map_path).name, linker=footprint.linker),
         models=about_models.models,
         regions=footprint.regions,
@@ -63,6 +63,11 @@ def check(
         notes=(*footprint.notes, *about_models.notes),
         failures=(*about_models.failures, *_overflows(ledger, config), *broken_limits(verdicts)),
     )
+    if config.baseline or config.growth:
+        from budget.api.diffing import with_baseline
+
+        return with_baseline(report, config)
+    return report
 
 
 def _banks(config: Config) -> list[Bank]:

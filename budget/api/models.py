@@ -12,6 +12,7 @@ from budget.errors import BudgetError, suggest
 from budget.model import read_model
 from budget.model.graph import Graph
 from budget.report.data import ArenaRow, ModelRow
+from budget.report.layout import layout_of
 from budget.units import Percent, format_bytes
 
 
@@ -52,7 +53,7 @@ class SizedModel:
             unchecked=arena.unchecked,
             linked=linked,
         )
-        return ModelRow(self.name, len(self.graph.data), self.graph.ops, figures)
+        return ModelRow(self.name, len(self.graph.data), self.graph.ops, figures, layout_of(arena))
 
 
 def require_models(config: Config) -> None:

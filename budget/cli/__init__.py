@@ -12,11 +12,20 @@ import sys
 from collections.abc import Sequence
 
 from budget import __version__
-from budget.cli import arena, boards, check, generate, shrink
+from budget.cli import arena, boards, check, diff, generate, output, report, shrink, why
 from budget.cli.parser import Parser
-from budget.errors import BudgetError, printable
+from budget.errors import BudgetError
 
-_COMMANDS = {"arena": arena, "generate": generate, "check": check, "shrink": shrink, "boards": boards}
+_COMMANDS = {
+    "arena": arena,
+    "generate": generate,
+    "check": check,
+    "diff": diff,
+    "why": why,
+    "report": report,
+    "shrink": shrink,
+    "boards": boards,
+}
 
 WITHIN_BUDGET, OVER_BUDGET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -65,25 +74,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from budget.report import renderer
-
-    render = renderer(arguments.format)  # first, so that a misspelt format stops before any file is written
-    report = arguments.run(arguments)
-    _write(render(report))
-    if arguments.format != "text":
-        # The report is likely on its way to a file, and the log should still say why the step failed.
-        for failure in report.failures:
-            print(f"budget: FAILED: {printable(failure, len(failure))}", file=sys.stderr)
-    return WITHIN_BUDGET if report.ok else OVER_BUDGET
-
-
-def _write(text: str) -> None:
-    try:
-        print(text, end="", flush=True)
-    except OSError as error:
-        # Python would flush again at exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):  # `budget check | head` keeps its exit status
-            raise BudgetError(
-                f"cannot write the report ({error.strerror})", fix="Check where it goes."
-            ) from None
+    outputs = output.read_outputs(
+        arguments
+    )  # first, so that a misspelt format stops before any file is written
+    result = arguments.run(arguments)
+    output.write_outputs(result, outputs)
+    return WITHIN_BUDGET if result.ok else OVER_BUDGET

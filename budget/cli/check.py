@@ -40,6 +40,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="TFLM is knowingly left out of this link: show its limits as NOT CHECKED",
     )
+    options.add_baseline(parser)
     options.add_common(parser)
     options.add_settings(parser)
 

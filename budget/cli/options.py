@@ -9,6 +9,8 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from budget.cli.output import add_format
+
 if TYPE_CHECKING:
     from budget.config import Config
 
@@ -20,7 +22,23 @@ def add_common(parser: ArgumentParser) -> None:
     )
     file.add_argument("--no-config", action="store_true", help="do not read ./budget.yaml")
     parser.add_argument("--board", metavar="NAME", help="one of 'budget boards'")
-    parser.add_argument("--format", type=str.lower, default="text", help="text (the default) or json")
+    add_format(parser)
+
+
+def add_baseline(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline", type=Path, metavar="REPORT", help="an earlier report.json or map, to show the change"
+    )
+    add_growth(parser)
+
+
+def add_growth(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--growth",
+        action="append",
+        metavar="NAME.MEMORY=SIZE",
+        help="a limit on growth, as total.flash=2K or kernels.flash=5%%; may be repeated",
+    )
 
 
 def add_models(parser: ArgumentParser) -> None:

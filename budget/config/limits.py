@@ -40,7 +40,12 @@ def _limit(name: str, memory: Memory | None, entry: Entry) -> Iterator[Limit]:
     if entry.text().lower() == _LIFTED:
         return
     amount = entry.parse(parse_amount)
-    if isinstance(amount, Percent) and amount.numerator > 100 * amount.denominator:
+    # A thing can grow by more than it is, but cannot fill more than its memory.
+    if (
+        isinstance(amount, Percent)
+        and "growth" not in entry.keys
+        and amount.numerator > 100 * amount.denominator
+    ):
         raise entry.error(f"{amount} is more than there is", "Give at most 100%, or a size.")
     yield Limit(name, memory, amount, entry.file, entry.line)
 

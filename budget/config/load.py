@@ -19,7 +19,7 @@ VERSION = 1
 
 _KEYS = (
     *("version", "board", "kernels", "logging", "specialise", "tflm"),
-    *("models", "ops", "components", "limits", "boards"),
+    *("models", "ops", "components", "limits", "growth", "boards"),
 )
 _TFLM_KEYS = ("path", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
 
@@ -57,6 +57,7 @@ def load_config(path: Path | str | None = None, overrides: Overrides | None = No
         board=board,
         models=read_models(written.section("models"), overrides),
         boards=tuple(boards.values()),
+        baseline=overrides.baseline,
     )
 
 
@@ -94,6 +95,7 @@ def _read_settings(entry: Entry, core: Core | None, components: tuple[Component,
         ops=read_ops(fields.section("ops")),
         components=components,
         limits=read_limits(fields.section("limits"), components),
+        growth=read_limits(fields.section("growth"), components),
     )
 
 
@@ -110,6 +112,7 @@ def _as_entry(overrides: Overrides) -> Entry:
                 overrides.components, "radio.archives=libble.a", lists=("objects", "archives", "symbols")
             ),
             "limits": _assignments(overrides.limits, "kernels.flash=40K"),
+            "growth": _assignments(overrides.growth, "total.flash=2K"),
         }
     )
 

@@ -70,6 +70,8 @@ class Config:
     components: tuple[Component, ...] = ()
     limits: tuple[Limit, ...] = ()  # with the board's own merged in
     boards: tuple[Board, ...] = ()  # the catalogue and the user's own
+    growth: tuple[Limit, ...] = ()  # limits on the change against `baseline`; a percentage is of its figure
+    baseline: Path | None = None  # an earlier report or map
 
     def limit(self, name: str, memory: Memory) -> Limit | None:
         return next((limit for limit in self.limits if (limit.name, limit.memory) == (name, memory)), None)
@@ -104,3 +106,5 @@ class Overrides:
     limits: tuple[str, ...] = ()  # "kernels.flash=40K", "regions.CCM=90%"
     ops: tuple[str, ...] = ()  # "MY_OP.scratch=512"
     components: tuple[str, ...] = ()  # "radio.archives=libble.a"
+    growth: tuple[str, ...] = ()  # "total.flash=2K"
+    baseline: Path | None = None

@@ -11,7 +11,8 @@ from budget.errors import printable, suggest
 from budget.units import MAX_BYTES, parse_frequency, parse_size
 
 HARDWARE_KEYS = ("base", "title", "core", "clock", "flash", "sram", "banks")
-SETTING_KEYS = ("kernels", "logging", "tflm", "limits")  # replace the top-level ones while the board is used
+# These replace the top-level ones while the board is used.
+SETTING_KEYS = ("kernels", "logging", "tflm", "limits", "growth")
 
 _MAIN_BANKS: dict[Memory, str] = {"flash": "FLASH", "sram": "RAM"}
 

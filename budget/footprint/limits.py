@@ -43,6 +43,7 @@ class Verdict:
     largest: tuple[Share, ...] = ()  # only when over
     file: str | None = None  # where the limit is set; None for a flag
     line: int | None = None
+    growth: bool = False  # `used` and `limit` are changes against a baseline
 
 
 def ceiling(limit: Limit, capacity: int | None) -> int | None:
@@ -84,7 +85,7 @@ def largest(shares: Iterable[Share]) -> tuple[Share, ...]:
     return tuple(ranked[:LARGEST])
 
 
-def find_region(limit: Limit, regions: Sequence[RegionUse]) -> RegionUse:
+def find_region(limit: Limit, regions: Sequence[RegionUse], section: str = "limits") -> RegionUse:
     """The region that a limit names: exactly if there is one, else in any letter case."""
     by_name = {name: region for region in regions for name in (region.name, *region.aliases)}
     folded = {name.casefold(): region for name, region in by_name.items()}
@@ -94,10 +95,11 @@ def find_region(limit: Limit, regions: Sequence[RegionUse]) -> RegionUse:
         limit,
         f"the map has no memory region '{printable(limit.name)}'",
         suggest(limit.name, by_name) or "Name the board, whose banks then stand in for regions.",
+        section,
     )
 
 
-def limit_error(limit: Limit, fault: str, fix: str) -> BudgetError:
-    key = f"limits.{limit.name}.{limit.memory}" if limit.memory else f"limits.regions.{limit.name}"
+def limit_error(limit: Limit, fault: str, fix: str, section: str = "limits") -> BudgetError:
+    key = f"{section}.{limit.name}.{limit.memory}" if limit.memory else f"{section}.regions.{limit.name}"
     line = f"line {limit.line}: " if limit.line else ""
     return BudgetError(fault, file=limit.file, place=line + printable(key), fix=fix)

@@ -1,23 +1,33 @@
 """The report, and one renderer for each format."""
 
-from collections.abc import Callable
+from importlib import import_module
 
 from budget.errors import BudgetError, printable, suggest
 from budget.report.data import Report
-from budget.report.json_format import read_report, to_json
-from budget.report.text_format import to_text
+from budget.report.json_format import read_report
 
-__all__ = ["FORMATS", "Report", "read_report", "render", "renderer"]
+__all__ = ["FORMATS", "Report", "check_format", "read_report", "render"]
 
-FORMATS: dict[str, Callable[[Report], str]] = {"text": to_text, "json": to_json}
+# Each has a module NAME_format with a function to_NAME, and the suffix of its files.
+FORMATS = {
+    "text": ".txt",
+    "json": ".json",
+    "markdown": ".md",
+    "html": ".html",
+    "junit": ".xml",
+    "github": ".github.txt",
+    "csv": ".csv",
+}
 
 
-def render(report: Report, format: str = "text") -> str:
-    """The whole report, ending in a newline."""
-    return renderer(format)(report)
+def render(report: Report, format: str = "text", *, colour: bool = False) -> str:
+    """The whole report, ending in a newline. Only text has colour."""
+    check_format(format)
+    renderer = getattr(import_module(f"{__name__}.{format}_format"), f"to_{format}")
+    text: str = renderer(report, colour) if format == "text" else renderer(report)
+    return text
 
 
-def renderer(format: str) -> Callable[[Report], str]:
+def check_format(format: str) -> None:
     if format not in FORMATS:
         raise BudgetError(f"unknown format '{printable(format)}'", fix=suggest(format, FORMATS))
-    return FORMATS[format]

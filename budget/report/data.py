@@ -16,6 +16,10 @@ from budget.target import Target
 if TYPE_CHECKING:
     from budget.footprint.limits import Verdict
     from budget.footprint.result import Part, RegionUse
+    from budget.footprint.why import Explanation
+    from budget.report.builds import BuildRow
+    from budget.report.changes import Change
+    from budget.report.layout import Layout
 
 Source = Literal["map", "computed", "measured", "forecast", "declared"]
 
@@ -57,6 +61,7 @@ class ModelRow:
     bytes: int
     ops: tuple[str, ...]
     arena: ArenaRow | None = None
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +116,9 @@ class Report:
     failures: tuple[
         str, ...
     ] = ()  # one line for each broken limit, and for anything else that fails the gate
+    change: Change | None = None  # against a baseline
+    builds: tuple[BuildRow, ...] | None = None
+    why: Explanation | None = None
 
     @property
     def ok(self) -> bool:

@@ -77,5 +77,10 @@ def _hints(kind: type) -> dict[str, Any]:
     # Only reading needs these, and `budget arena` should not wait for the map readers behind them.
     from budget.footprint.limits import Verdict
     from budget.footprint.result import Part, RegionUse
+    from budget.footprint.why import Explanation
+    from budget.report.builds import BuildRow
+    from budget.report.changes import Change
+    from budget.report.layout import Layout
 
-    return get_type_hints(kind, localns={"Verdict": Verdict, "Part": Part, "RegionUse": RegionUse})
+    classes = (Verdict, Part, RegionUse, Explanation, BuildRow, Change, Layout)
+    return get_type_hints(kind, localns={it.__name__: it for it in classes})

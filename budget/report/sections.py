@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from budget.report import shrinking
-from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, Toned
+from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Toned
+from budget.report.change_sections import change_blocks, change_summary
 from budget.report.data import ArenaRow, Report
+from budget.report.why_sections import why_blocks
 from budget.report.wording import MEMORY_NAMES, limit_title
 from budget.units import format_bytes, format_capacity
 
@@ -18,6 +20,23 @@ _ITEMISED = ("kernels", "other")  # components whose parts get rows: ops, and re
 _MOST_PARTS = 30
 
 RESULTS = {True: Toned("ok", "good"), False: Toned("OVER", "bad"), None: Toned("NOT CHECKED", "warning")}
+
+
+def title(report: Report) -> str:
+    """The headline of a page."""
+    board = report.setup.board if report.setup else None
+    is_judged = report.failures or report.builds or any(v.ok is not None for v in report.limits or ())
+    verdict = "Budget report" if not is_judged else "Within budget" if report.ok else "Budget check failed"
+    return f"{verdict}: {board}" if board else verdict
+
+
+def summary(report: Report) -> Iterator[str]:
+    """The whole report in a few sentences."""
+    yield f"{title(report)}."
+    if report.total:
+        yield f"Flash {format_bytes(report.total.flash)}, SRAM {format_bytes(report.total.sram)}."
+    if report.change and report.change.total:
+        yield change_summary(report.change)
 
 
 def heading(report: Report) -> Iterator[Lines]:
@@ -41,6 +60,14 @@ def body(report: Report) -> Iterator[Block]:
         yield from section(report)
 
 
+def further(report: Report) -> Iterator[Block]:
+    """The parts of the body that CSV has no columns for."""
+    tabulated = (_models, _regions, _components, change_blocks, _limits, _builds, _boards, _notes)
+    for section in _BODY:
+        if section not in tabulated:
+            yield from section(report)
+
+
 def outcome(report: Report) -> Iterator[Lines]:
     """Last in a terminal, where the eye lands, and first on a page."""
     count = len(report.limits or ())
@@ -51,6 +78,8 @@ def outcome(report: Report) -> Iterator[Lines]:
         yield Lines([f"{count - skipped} of {count} limits met, {skipped} NOT CHECKED."], tone="warning")
     elif count:
         yield Lines([f"Within budget: {count} of {count} limits met."], tone="good")
+    elif report.builds:
+        yield Lines([f"Within budget: all {len(report.builds)} builds."], tone="good")
     elif report.components:
         yield Lines(["No limits are set."])
 
@@ -116,9 +145,17 @@ def _limits(report: Report) -> Iterator[Block]:
     for verdict in report.limits or ():
         result = RESULTS[verdict.ok]
         noted = Toned(f"{result.text} ({verdict.note})", result.tone) if verdict.note else result
-        rows.append((limit_title(verdict), verdict.used, verdict.limit, verdict.headroom, noted))
+        used = Delta(verdict.used) if verdict.growth and verdict.used is not None else verdict.used
+        rows.append((limit_title(verdict), used, verdict.limit, verdict.headroom, noted))
     if rows:
         yield Table(("Budget", "Used", "Limit", "Headroom", "Result"), "lrrrl", rows, "Limits")
+
+
+def _builds(report: Report) -> Iterator[Block]:
+    if report.builds:
+        from budget.report.builds import build_blocks  # its class would slow every other command's start
+
+        yield from build_blocks(report)
 
 
 def _files(report: Report) -> Iterator[Block]:
@@ -166,7 +203,10 @@ _BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (
     shrinking.blocks,
     _regions,
     _components,
+    change_blocks,
     _limits,
+    _builds,
+    why_blocks,
     _files,
     _boards,
     _notes,

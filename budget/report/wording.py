@@ -15,9 +15,14 @@ MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
 
 
 def limit_title(verdict: Verdict) -> str:
+    growth = " growth" if verdict.growth else ""
     if verdict.kind == "region":
-        return f"region {verdict.name}"
-    return f"{verdict.name} {MEMORY_NAMES.get(verdict.memory, verdict.memory)}"
+        return f"region {verdict.name}{growth}"
+    return f"{verdict.name} {MEMORY_NAMES.get(verdict.memory, verdict.memory)}{growth}"
+
+
+def format_change(size: int) -> str:
+    return f"+{format_bytes(size)}" if size > 0 else format_bytes(size)
 
 
 def broken_limits(verdicts: Sequence[Verdict]) -> list[str]:

@@ -1,0 +1,26 @@
+"""Show a stored report in any format, or several boards' reports as one table. It fails if any of them did."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from budget import api
+from budget.cli import output
+
+if TYPE_CHECKING:
+    from budget.report import Report
+
+SUMMARY = "show stored reports in any format, or as one table"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("reports", nargs="+", type=Path, metavar="REPORT", help="a report.json")
+    output.add_format(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    from budget.report import read_report
+
+    return api.combine(arguments.reports) if len(arguments.reports) > 1 else read_report(arguments.reports[0])

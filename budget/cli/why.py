@@ -1,0 +1,26 @@
+"""Show the chain of references that pulled a symbol, an object, an archive or an op into a link."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from budget import api
+from budget.cli import options
+
+if TYPE_CHECKING:
+    from budget.report import Report
+
+SUMMARY = "show what pulled a symbol, object or op into a link"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="as printf, vfprintf.o, libm.a or CONV_2D")
+    parser.add_argument("map", type=Path, metavar="MAP", help="the linker's map file, best made with --cref")
+    parser.add_argument("--elf", type=Path, help="the linked program, which adds the static symbols")
+    options.add_common(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    return api.why(arguments.name, arguments.map, arguments.elf)

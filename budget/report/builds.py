@@ -1,0 +1,62 @@
+"""Several builds' reports as one table. `BuildRow` is an item of the `builds` key of report.json."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from budget.report.blocks import Block, Cell, Delta, Table, Toned
+from budget.report.data import ComponentRow, Report, Total
+from budget.report.wording import MEMORY_NAMES, limit_title
+
+if TYPE_CHECKING:
+    from budget.footprint.limits import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class BuildRow:
+    name: str  # the board's, if that tells the builds apart
+    ok: bool
+    total: Total | None = None
+    change: Total | None = None  # against its baseline
+    arena: int | None = None  # what its models' headers declare
+    components: tuple[ComponentRow, ...] = ()  # without their parts
+    limits: tuple[Verdict, ...] = ()
+    failures: tuple[str, ...] = ()
+
+
+def build_blocks(report: Report) -> Iterator[Block]:
+    builds = report.builds or ()
+    columns: list[tuple[str, str, Sequence[Cell]]] = [("Board", "l", [build.name for build in builds])]
+    for key, name in MEMORY_NAMES.items():
+        columns += (
+            (name, "r", [build.total and getattr(build.total, key) for build in builds]),
+            ("Change", "r", [build.change and Delta(getattr(build.change, key)) for build in builds]),
+        )
+    tightest = [_tightest(build) for build in builds]
+    columns += (
+        ("Arena", "r", [build.arena for build in builds]),
+        ("Tightest limit", "l", [verdict and limit_title(verdict) for verdict in tightest]),
+        ("Headroom", "r", [verdict and verdict.headroom for verdict in tightest]),
+        ("Result", "l", [_result(build) for build in builds]),
+    )
+    if columns := [column for column in columns if any(cell is not None for cell in column[2])]:
+        headers, sides, cells = zip(*columns, strict=True)
+        yield Table(headers, "".join(sides), list(zip(*cells, strict=True)), "Boards")
+
+
+def _tightest(build: BuildRow) -> Verdict | None:
+    """The limit of which the largest share is used."""
+    checked = (verdict for verdict in build.limits if verdict.ok is not None)
+    return max(checked, key=lambda v: (not v.ok, (v.used or 0) / (v.limit or 1)), default=None)
+
+
+def _result(build: BuildRow) -> Toned:
+    sources = {row.source for row in build.components}
+    basis = " (forecast)" if "forecast" in sources else ""
+    if not build.ok:
+        return Toned(f"FAILED{basis}", "bad")
+    if skipped := sum(verdict.ok is None for verdict in build.limits):
+        return Toned(f"ok{basis}, {skipped} NOT CHECKED", "warning")
+    return Toned(f"ok{basis}", "good")

@@ -1,0 +1,237 @@
+"""What grew, appeared and went between two reports. These classes are the `change` key of report.json."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
+
+from budget.linkmap.names import demangle
+
+if TYPE_CHECKING:
+    from budget.footprint.result import Part
+    from budget.report.data import ComponentRow, ModelRow, Report
+
+Status = Literal["added", "removed", "changed", "same"]
+
+# The compiler numbers its clones and statics anew whenever anything near them changes.
+_NUMBERING = re.compile(r"(?<=\w)\.\d+\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """Bytes before and after. What is not there has 0."""
+
+    old: int
+    new: int
+    change: int
+
+    @classmethod
+    def of(cls, old: int, new: int) -> Figure:
+        return cls(old, new, new - old)
+
+
+@dataclass(frozen=True, slots=True)
+class SizeChange:
+    """The total, a component, or a part of one."""
+
+    name: str
+    status: Status
+    flash: Figure
+    sram: Figure
+    parts: tuple[SizeChange, ...] = ()  # those that changed, by the size of the change
+    arena_share: Figure | None = None  # None where either report does not know it
+
+
+@dataclass(frozen=True, slots=True)
+class SymbolChange:
+    symbol: str
+    object: str
+    component: str  # where it is now, or else where it was
+    part: str
+    status: Status
+    flash: Figure
+    sram: Figure
+
+
+@dataclass(frozen=True, slots=True)
+class RegionChange:
+    name: str
+    status: Status
+    used: Figure
+
+
+@dataclass(frozen=True, slots=True)
+class ArenaChange:
+    head: Figure
+    tail: Figure
+    minimum: Figure
+    size: Figure
+
+
+@dataclass(frozen=True, slots=True)
+class ModelChange:
+    name: str
+    status: Status
+    bytes: Figure
+    added_ops: tuple[str, ...]
+    removed_ops: tuple[str, ...]
+    arena: ArenaChange | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """The components' changes sum to the total's, and so do the symbols'."""
+
+    baseline: str
+    total: SizeChange | None = None  # None unless both sides are links
+    regions: tuple[RegionChange, ...] = ()
+    components: tuple[SizeChange, ...] = ()
+    symbols: tuple[SymbolChange, ...] = ()  # those that changed, by the size of the change
+    models: tuple[ModelChange, ...] = ()  # empty unless both sides know their models
+
+
+def compare(old: Report, new: Report, baseline: str) -> Change:
+    """The change in whatever both reports hold. `baseline` names the old one."""
+    models = tuple(_models(old.models, new.models)) if old.models and new.models else ()
+    if not (old.total and new.total):
+        return Change(baseline, models=models)
+    flash, sram = Figure.of(old.total.flash, new.total.flash), Figure.of(old.total.sram, new.total.sram)
+    regions = []
+    for name, before, after in _paired(old.regions or (), new.regions or ()):
+        used = _figure(before, after, "used")
+        regions.append(RegionChange(name, _status(before, after, used), used))
+    return Change(
+        baseline,
+        SizeChange("total", _status(old, new, flash, sram), flash, sram),
+        tuple(regions),
+        tuple(_component(*pair) for pair in _paired(old.components or (), new.components or ())),
+        tuple(sorted(_symbols(old, new), key=_weight)),
+        models,
+    )
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+_Row = TypeVar("_Row", bound=_Named)
+
+
+def _paired(old: Iterable[_Row], new: Iterable[_Row]) -> Iterator[tuple[str, _Row | None, _Row | None]]:
+    """Rows of one name are paired in their order, since a map may give two regions the same name."""
+    before: dict[str, list[_Row]] = defaultdict(list)
+    for row in old:
+        before[row.name].append(row)
+    for row in new:
+        yield row.name, before[row.name].pop(0) if before[row.name] else None, row
+    yield from ((name, row, None) for name, rows in before.items() for row in rows)
+
+
+def _figure(old: object, new: object, field: str) -> Figure:
+    return Figure.of(getattr(old, field) if old else 0, getattr(new, field) if new else 0)
+
+
+def _status(old: object, new: object, *figures: Figure) -> Status:
+    if not old or not new:
+        return "added" if new else "removed"
+    return "changed" if any(figure.change for figure in figures) else "same"
+
+
+def _weight(row: SizeChange | SymbolChange) -> int:
+    return -abs(row.flash.change) - abs(row.sram.change)
+
+
+def _component(name: str, old: ComponentRow | None, new: ComponentRow | None) -> SizeChange:
+    parts = [_part(*pair) for pair in _paired(old.parts if old else (), new.parts if new else ())]
+    changed = sorted((part for part in parts if part.status != "same"), key=_weight)
+    flash, sram = _figure(old, new, "flash"), _figure(old, new, "sram")
+    is_known = all(row.arena_share is not None for row in (old, new) if row)
+    share = _figure(old, new, "arena_share") if is_known else None
+    status = _status(old, new, flash, sram, *filter(None, [share]), *(p.flash for p in changed))
+    return SizeChange(name, status, flash, sram, tuple(changed), share)
+
+
+def _part(name: str, old: Part | None, new: Part | None) -> SizeChange:
+    flash, sram = _figure(old, new, "flash"), _figure(old, new, "sram")
+    return SizeChange(name, _status(old, new, flash, sram), flash, sram)
+
+
+@dataclass(frozen=True, slots=True)
+class _Placed:
+    symbol: str
+    object: str
+    component: str
+    part: str
+    flash: int
+    sram: int
+
+
+_Key = tuple[str, str]
+
+
+def _placed(report: Report) -> Iterator[_Placed]:
+    """Every symbol. Bytes that are not itemised, as in a forecast, stand as one under their owner's name."""
+    for row in report.components or ():
+        for part in row.parts:
+            for c in part.contributors:
+                yield _Placed(c.symbol, c.object, row.name, part.name, c.flash, c.sram)
+            if not part.contributors:
+                yield _Placed(f"({row.name}: {part.name})", "", row.name, part.name, part.flash, part.sram)
+        if not row.parts:
+            yield _Placed(f"({row.name})", "", row.name, "", row.flash, row.sram)
+
+
+def _index(symbols: Iterable[_Placed], readable: Mapping[str, str]) -> dict[_Key, _Placed]:
+    index: dict[_Key, _Placed] = {}
+    for item in symbols:
+        name = readable.get(item.symbol, item.symbol)
+        key = _NUMBERING.sub("", name), item.object
+        first = index.get(key) or _Placed(name, item.object, item.component, item.part, 0, 0)
+        flash, sram = first.flash + item.flash, first.sram + item.sram
+        index[key] = _Placed(first.symbol, first.object, first.component, first.part, flash, sram)
+    return index
+
+
+def _symbols(old: Report, new: Report) -> Iterator[SymbolChange]:
+    sides = list(_placed(old)), list(_placed(new))
+    # One of the reports may have been made on a machine with no demangler.
+    readable = demangle(item.symbol for side in sides for item in side)
+    before, after = (_index(side, readable) for side in sides)
+    # A symbol that went from one file and appeared in another has moved: its file was renamed, say.
+    gone, come = before.keys() - after.keys(), after.keys() - before.keys()
+    counts = Counter(name for name, _ in gone), Counter(name for name, _ in come)
+    moved = {key[0]: key for key in gone if counts[0][key[0]] == counts[1][key[0]] == 1}
+    for key in come:
+        if key[0] in moved:
+            before[key] = before.pop(moved[key[0]])
+    for key in sorted(before.keys() | after.keys()):
+        was, now = before.get(key), after.get(key)
+        flash, sram = _figure(was, now, "flash"), _figure(was, now, "sram")
+        if flash.change or sram.change:
+            it = now or before[key]
+            status = _status(was, now, flash, sram)
+            yield SymbolChange(it.symbol, it.object, it.component, it.part, status, flash, sram)
+
+
+def _models(old: Sequence[ModelRow], new: Sequence[ModelRow]) -> Iterator[ModelChange]:
+    # Two versions of a model are seldom in files of one name.
+    pairs = [(new[0].name, old[0], new[0])] if len(old) == len(new) == 1 else _paired(old, new)
+    for name, before, after in pairs:
+        was, now = (set(row.ops if row else ()) for row in (before, after))
+        size = _figure(before, after, "bytes")
+        arenas = before.arena if before else None, after.arena if after else None
+        is_known = all(row.arena for row in (before, after) if row)
+        figures = [_figure(*arenas, key) for key in ("head", "tail", "minimum", "size") if is_known]
+        status = _status(before, after, size, *figures)
+        yield ModelChange(
+            name,
+            "changed" if status == "same" and was != now else status,
+            size,
+            tuple(sorted(now - was)),
+            tuple(sorted(was - now)),
+            ArenaChange(*figures) if figures else None,
+        )

@@ -1,0 +1,49 @@
+"""The report as GitHub Actions workflow commands: an annotation on each line of budget.yaml that failed."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from budget.report import sections
+from budget.report.blocks import one_line
+from budget.report.data import Report
+from budget.report.findings import findings
+
+
+def to_github(report: Report) -> str:
+    return "".join(f"{command}\n" for command in _commands(report))
+
+
+def _commands(report: Report) -> Iterator[str]:
+    for finding in findings(report):
+        if finding.ok:
+            continue
+        title = ", ".join(filter(None, (finding.board, finding.name)))
+        file = finding.file and _in_repository(finding.file)
+        level = "warning" if finding.ok is None else "error"
+        for message in finding.messages:
+            yield _command(level, message, file=file, line=finding.line, title=f"Budget: {title}")
+    if report.ok:
+        yield _command("notice", " ".join(sections.summary(report)), title="Budget")
+
+
+def _in_repository(file: str) -> str:
+    """GitHub looks for the file from the top of the checkout, whichever folder the step ran in."""
+    top = os.environ.get("GITHUB_WORKSPACE")
+    path = Path(os.path.realpath(file))
+    if top and path.is_relative_to(os.path.realpath(top)):
+        return path.relative_to(os.path.realpath(top)).as_posix()
+    return file
+
+
+def _command(level: str, message: str, **properties: object) -> str:
+    pairs = (
+        f"{key}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for key, value in properties.items()
+        if value
+    )
+    return f"::{level} {','.join(pairs)}::{_escaped(message)}"
+
+
+def _escaped(text: str) -> str:
+    return one_line(text).replace("%", "%25")
