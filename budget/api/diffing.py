@@ -110,4 +110,5 @@ def _differences(old: Report, new: Report) -> Iterator[str]:
             yield f"The baseline's {what} is {before}, and this one's is {after}."
     before, after = (any(row.source == "forecast" for row in r.components or ()) for r in (old, new))
     if before != after and old.total and new.total:
-        yield f"Only {'the baseline' if before else 'this report'} holds forecasts, so some change is their error."
+        which = "the baseline" if before else "this report"
+        yield f"Only {which} holds forecasts, so part of the change is their error."

@@ -11,15 +11,17 @@ from budget.report import Report
 from budget.report.changes import Change, Figure
 from budget.units import Percent
 
+_MODEL, _ARENA = ("model", "flash"), ("arena", "sram")
+
 
 def growth_verdicts(limits: Iterable[Limit], change: Change | None, new: Report) -> Iterator[Verdict]:
     """A limit that cannot be judged, for want of a baseline or of a figure in it, is not checked."""
     for limit in limits:
         memory = limit.memory
+        if not new.total and (limit.name, memory) not in (_MODEL, _ARENA):
+            continue  # it is not about models
         if memory is None:
-            if not new.regions:
-                continue  # models have no regions
-            region = find_region(limit, new.regions, section="growth")
+            region = find_region(limit, new.regions or (), section="growth")
             limit, memory = replace(limit, name=region.name), region.memory
         before, usage = _growth(limit, memory, change) if change else (None, Usage(None, note="no baseline"))
         if isinstance(limit.amount, Percent) and before is not None:
@@ -63,12 +65,12 @@ def _of_component(name: str, memory: Memory, change: Change) -> tuple[int | None
 
 
 def _of_models(limit: Limit, change: Change) -> tuple[int | None, Usage]:
-    if (limit.name, limit.memory) == ("model", "flash"):
+    if (limit.name, limit.memory) == _MODEL:
         figures = {model.name: model.bytes for model in change.models}
-    elif (limit.name, limit.memory) == ("arena", "sram") and all(model.arena for model in change.models):
+    elif (limit.name, limit.memory) == _ARENA and all(model.arena for model in change.models):
         figures = {model.name: model.arena.size for model in change.models if model.arena}
     else:
-        return None, Usage(None, note="only the models were compared")
+        return None, Usage(None, note="the baseline does not hold it")
     shares = [Share(name, figure.change) for name, figure in figures.items()]
     before = sum(figure.old for figure in figures.values())
     return before, Usage(sum(share.bytes for share in shares), _grown(shares))

@@ -1,4 +1,4 @@
-"""Show a stored report in any format, or several boards' reports as one table. It fails if any of them did."""
+"""Show a stored report in any format, or several boards' reports as one table. It fails if any did."""
 
 from __future__ import annotations
 

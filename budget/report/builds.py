@@ -31,14 +31,14 @@ def build_blocks(report: Report) -> Iterator[Block]:
     columns: list[tuple[str, str, Sequence[Cell]]] = [("Board", "l", [build.name for build in builds])]
     for key, name in MEMORY_NAMES.items():
         columns += (
-            (name, "r", [build.total and getattr(build.total, key) for build in builds]),
-            ("Change", "r", [build.change and Delta(getattr(build.change, key)) for build in builds]),
+            (name, "r", [getattr(b.total, key) if b.total else None for b in builds]),
+            ("Change", "r", [Delta(getattr(b.change, key)) if b.change else None for b in builds]),
         )
     tightest = [_tightest(build) for build in builds]
     columns += (
         ("Arena", "r", [build.arena for build in builds]),
-        ("Tightest limit", "l", [verdict and limit_title(verdict) for verdict in tightest]),
-        ("Headroom", "r", [verdict and verdict.headroom for verdict in tightest]),
+        ("Tightest limit", "l", [limit_title(verdict) if verdict else None for verdict in tightest]),
+        ("Headroom", "r", [verdict.headroom if verdict else None for verdict in tightest]),
         ("Result", "l", [_result(build) for build in builds]),
     )
     if columns := [column for column in columns if any(cell is not None for cell in column[2])]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_PARTS = 8
 _MOST_SYMBOLS = 20
-_LONGEST_SYMBOL = 90
+_LONGEST_SYMBOL = 60
 _WORDS = {"added": "new", "removed": "gone"}
 
 
@@ -97,13 +97,19 @@ def _symbols(symbols: Sequence[SymbolChange]) -> Table:
             *_sums([row]),
             _WORDS.get(row.status),
             row.component,
-            printable(row.symbol, _LONGEST_SYMBOL) + (f" in {row.object}" if row.object else ""),
+            _symbol_name(row),
         )
         for row in symbols[:_MOST_SYMBOLS]
     ]
     if rest := symbols[_MOST_SYMBOLS:]:
         rows.append((*_sums(rest), None, None, f"{len(rest)} more"))
     return Table((*MEMORY_NAMES.values(), "", "Component", "Symbol"), "rrlll", rows, "Change by symbol")
+
+
+def _symbol_name(row: SymbolChange) -> str:
+    name = printable(row.symbol.replace("(anonymous namespace)::", ""), _LONGEST_SYMBOL)
+    _, bracket, member = row.object.partition(".a(")
+    return f"{name} in {member.removesuffix(')') if bracket else row.object}" if row.object else name
 
 
 def _sums(rows: Sequence[SizeChange | SymbolChange]) -> tuple[Cell, Cell]:

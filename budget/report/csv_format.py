@@ -1,10 +1,10 @@
-"""The report as one flat table for a spreadsheet. Filter it by `kind`: each kind of size sums to the total."""
+"""The report as one flat table for a spreadsheet, to be filtered by its `kind` column."""
 
 from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from budget.errors import printable
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # Scripts may rely on the order: add columns only at the end.
 COLUMNS = ("board", "kind", "name", "part", "symbol", "object", "flash", "sram", "limit", "value")
 
-_Row = dict[str, str | int | None]
+_Row = Mapping[str, str | int | None]
 
 
 def to_csv(report: Report) -> str:
@@ -28,7 +28,7 @@ def to_csv(report: Report) -> str:
     writer.writeheader()
     board = report.setup.board if report.setup else None
     for row in _rows(report):
-        writer.writerow({key: _plain(value) for key, value in ({"board": board} | row).items()})
+        writer.writerow({key: _plain(value) for key, value in {"board": board, **row}.items()})
     return text.getvalue()
 
 
@@ -56,7 +56,7 @@ def _rows(report: Report) -> Iterator[_Row]:
         rows = list(_link(build.total, build.components, build.limits))
         if build.change:
             rows.append({"kind": "total change", **_sizes("total", build.change.flash, build.change.sram)})
-        yield from (row | {"board": build.name} for row in rows)
+        yield from ({**row, "board": build.name} for row in rows)
     for board in report.boards or ():
         yield {"board": board.name, "kind": "board", **_sizes(board.title, board.flash, board.sram)}
     yield from (row for block in sections.further(report) for row in _block(block))
@@ -85,7 +85,7 @@ def _link(
             "kind": "growth limit" if verdict.growth else "limit",
             "name": verdict.name,
             "part": verdict.memory,
-            verdict.memory if verdict.memory in COLUMNS else "sram": verdict.used,
+            verdict.memory: verdict.used,
             "limit": verdict.limit,
             "value": sections.RESULTS[verdict.ok].text,
         }
@@ -123,5 +123,5 @@ def _block(block: Block) -> Iterator[_Row]:
     elif isinstance(block, Facts):
         yield from ({"kind": "fact", "name": block.title, "part": k, "value": v} for k, v in block.facts)
     else:
-        lines: Sequence[str] = block.lines
-        yield from ({"kind": "text", "name": block.title or block.label, "value": line} for line in lines)
+        name = block.title or block.label
+        yield from ({"kind": "text", "name": name, "value": line} for line in block.lines)

@@ -1,4 +1,4 @@
-"""Where and when a model's buffers lie in its arena. These classes are the `layout` of a model in report.json."""
+"""Where and when a model's buffers lie in its arena. This is a model's `layout` in report.json."""
 
 from __future__ import annotations
 

@@ -12,15 +12,20 @@ _MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
 
 # Words that could be read as markup, or as a link, a mention, an issue or an emoji. An underscore between
 # letters is safe, and so is a colon that ends a word or comes before a line number.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$@#!^{}]|(?<![^\W_])_|_(?![^\W_])|:(?!\d*[).,]*$)|(?i:www\.)|%\d")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$@#!^{}]|(?<![^\W_])_|_(?![^\W_])|:(?!$|\d+\):$)|(?i:www\.)|%\d")
 _OPENS_BLOCK = re.compile(r"[-+=/]|\d+[.)]")  # a list, a heading's underline, or a GitLab quick action
 
 
 def to_markdown(report: Report) -> str:
     parts = [f"## {_text(sections.title(report))}"]
-    for block in (*sections.outcome(report), *sections.heading(report), *sections.body(report)):
+    body = sorted(sections.body(report), key=_is_folded)
+    for block in (*sections.outcome(report), *sections.heading(report), *body):
         parts += _block(block)
     return "\n\n".join(parts) + "\n"
+
+
+def _is_folded(block: Block) -> bool:
+    return not isinstance(block, Lines) and block.detail
 
 
 def _block(block: Block) -> Iterator[str]:
@@ -30,7 +35,7 @@ def _block(block: Block) -> Iterator[str]:
         content = ["\n".join(f"- **{_text(label)}** {_text(text)}" for label, text in block.facts)]
     else:
         content = [_lines(block)]
-    if not isinstance(block, Lines) and block.detail:
+    if _is_folded(block):
         title = html.escape(one_line(block.title or "Details"))
         content = [f"<details><summary>{title}</summary>", *content, "</details>"]
     elif block.title:
@@ -74,7 +79,7 @@ def _line(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    """Anything that is not plain words goes in a code span. Backslashes would not stop a mention or a link."""
+    """What is not plain words goes in a code span. Backslashes would not stop a mention or a link."""
     words = one_line(text).split()
     marked = [index for index, word in enumerate(words) if word != "->" and _MARKUP.search(word)]
     # Neighbours share a span, which keeps most of a C++ signature in one.

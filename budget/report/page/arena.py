@@ -18,6 +18,7 @@ _WIDTH, _LEFT, _RIGHT = 1160, 64, 1010
 _TOP, _BOTTOM, _HEIGHT = 26, 246, 272
 _CHARACTER = 6.8  # the width that a letter is allowed
 _LINE = 13
+_THINNEST = 3  # so that the smallest buffer can be seen and pointed at
 _ALIGNMENT = 16
 
 
@@ -37,7 +38,7 @@ class _Scale:
         return round(_BOTTOM - offset * (_BOTTOM - _TOP) / self.bytes, 2)
 
     def box(self, first: int, end: int, offset: int, size: int, **attributes: object) -> Markup:
-        height = max(1, round(self.y(offset) - self.y(offset + size), 2))
+        height = max(_THINNEST, round(self.y(offset) - self.y(offset + size), 2))
         width = round((end - first) * self.column, 2)
         return tag("rect", x=self.x(first), y=self.y(offset + size), width=width, height=height, **attributes)
 
@@ -48,6 +49,7 @@ def arena_chart(model: ModelRow) -> Iterator[Markup]:
         return
     # The planner also places tensors that nothing reads or writes. They are never live.
     buffers = [b for b in layout.buffers if 0 <= b.first <= b.last < len(layout.steps) and b.size > 0]
+    buffers.sort(key=lambda buffer: -buffer.size)  # the small are drawn last, on top
     scale = _Scale(len(layout.steps), max(arena.minimum, arena.size, 1))
     live = _live_bytes(buffers, scale.steps)
     picture = tag(
@@ -128,9 +130,8 @@ def _buffer(buffer: Placement, layout: Layout, scale: _Scale) -> Iterator[Markup
     yield scale.box(buffer.first, buffer.last + 1, buffer.offset, buffer.size, class_=kind, data_tip=about)
     size, width = f"{buffer.size:,}", (buffer.last + 1 - buffer.first) * scale.column
     top, bottom = scale.y(buffer.offset + buffer.size), scale.y(buffer.offset)
-    if bottom - top > _LINE + 2 and _fitted(size, width - 4) == size:
-        x, y = scale.x((buffer.first + buffer.last + 1) / 2), round((top + bottom) / 2 + 4, 2)
-        yield tag("text", size, x=x, y=y, text_anchor="middle", class_="inside")
+    if bottom - top > _LINE + 2 and _fitted(size, width - 6) == size:
+        yield tag("text", size, x=scale.x(buffer.first) + 5, y=round(top + _LINE, 2), class_="inside")
 
 
 def _peak(layout: Layout, live: Sequence[int], scale: _Scale) -> Iterator[Markup]:

@@ -39,7 +39,7 @@ def limits(report: Report) -> Iterator[Markup]:
         if region.length and region.used and region.name not in limited
     )
     if rows:
-        yield tag("section", tag("h2", "Room"), tag("div", *rows, class_="bars"), id="limits")
+        yield tag("section", tag("h2", "Limits and regions"), tag("div", *rows, class_="bars"), id="limits")
 
 
 def _limit(verdict: Verdict, prefix: str) -> Markup:

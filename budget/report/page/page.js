@@ -9,6 +9,7 @@ const COLOURS = {
 const OWN_COLOUR = "#8a7a1c"; // a component of the user's own
 const MOST_TILES = 150;
 const TITLE_HEIGHT = 22;
+const CHARACTER_WIDTH = 6.6;
 
 function element(name, className, text) {
   return Object.assign(document.createElement(name), { className, textContent: text });
@@ -100,9 +101,13 @@ function setUpTreemap(root) {
     view.dataset.name = node.name;
     view.dataset.tip = [node.name, node.detail, share, change && `${change} against the baseline`].filter(Boolean).join("\n");
     if (width < 40 || height < 19) return view;
-    const figures = element("small", "", change ? `${bytes(size)} (${change})` : bytes(size));
+    // A name may be cut short, but a figure that was would be misread.
+    const isOneLine = isOpen || height < 38;
+    const room = (width - 12) / CHARACTER_WIDTH - (isOneLine ? node.name.length + 2 : 0);
+    const wordings = [change && `${bytes(size)} (${change})`, bytes(size)];
+    const figures = element("small", "", wordings.find((words) => words && words.length <= room) ?? "");
     view.append(element("span", "", `${node.name} `));
-    if (isOpen || height < 38) view.firstChild.append(figures);
+    if (isOneLine) view.firstChild.append(figures);
     else view.appendChild(element("span", "", "")).append(figures);
     return view;
   }
