@@ -1,16 +1,17 @@
 """`budget arena` against `mcufit check`, the nearest other tool, on TFLM's person detector."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, side_by_side, time_ratio
 
-MODEL = CORPUS / "models" / "tflm_person_detect.tflite"
+MODEL = Path(os.environ.get("PERSON_DETECT", CORPUS / "models" / "tflm_person_detect.tflite")).absolute()
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
     if not MODEL.is_file():
-        raise CannotRun(f"{MODEL} is missing.")
+        raise CannotRun(f"{MODEL} is missing. Set PERSON_DETECT to TFLM's person_detect.tflite.")
     peer = program("mcufit", "Run 'pip install mcufit' in an environment of its own, and set MCUFIT to it.")
     ours, theirs = side_by_side(
         Command([program("budget"), "arena", MODEL], scratch),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from elftools.elf.elffile import ELFFile
 from unicorn import UC_ARCH_ARM, UC_MODE_MCLASS, UC_MODE_THUMB, UC_PROT_EXEC, UC_PROT_READ, Uc, arm_const
 
-OK, NO_INFERENCE_CODE, ALLOCATION_FAILED = 1, 2, 4  # from inference.h
+OK, NO_INFERENCE_CODE = 1, 2  # from inference.h
 _SYSTEM_CONTROL = 0xE000E000
 _SECONDS = 120
 
