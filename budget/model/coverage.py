@@ -72,7 +72,8 @@ def _in_node(node: Node, stored: Any) -> Iterator[tuple[str, str]]:
     yield from _newer(node.place, "Operator", stored._tab)
     if node.options_table:
         yield from _newer(node.place, node.options_table, stored.BuiltinOptions())
-    elif stored.BuiltinOptions2Type() or (stored.BuiltinOptionsType() and stored.BuiltinOptions()):
+    has_options = stored.BuiltinOptionsType() and stored.BuiltinOptions()
+    if stored.BuiltinOptions2Type() or (has_options and not node.options_table):
         yield node.place, "options of a kind that this release does not know"
     if stored.CustomOptionsFormat() or stored.LargeCustomOptionsOffset() > 1:
         yield node.place, "custom options that are not an inline FlexBuffer"

@@ -1,0 +1,27 @@
+"""`budget shrink` on every corpus model that runs: the slowest, and the hungriest."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, run
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    if not CORPUS.is_dir():
+        raise CannotRun(f"{CORPUS} is missing.")
+    with (CORPUS / "arena.csv").open(newline="") as stream:
+        # CMSIS-NN has the most scratch buffers to plan around, so a model gets it where it can.
+        rows = sorted(csv.DictReader(stream), key=lambda row: row["kernels"] == "cmsis-nn")
+    kernels = {row["model"]: row["kernels"] for row in rows if row["status"] == "ok"}
+
+    def command(name: str, *words: str) -> Command:
+        model = CORPUS / "models" / f"{name}.tflite"
+        return Command([program("budget"), *words, model, "--kernels", kernels[name]], scratch)
+
+    costs = {name: run(command(name, "shrink", "--out", "small.tflite")) for name in kernels}
+    slowest = max(costs, key=lambda name: costs[name].seconds)
+    largest = max(costs, key=lambda name: costs[name].peak_mib)
+    detail = f"{slowest}, of {len(costs)} models (CPU {costs[slowest].cpu_seconds:.2f} s)"
+    yield Figure("budget shrink, slowest model", costs[slowest].seconds, 5, " s", detail)
+    yield Figure("budget shrink, peak memory", costs[largest].peak_mib, 500, " MiB", largest)

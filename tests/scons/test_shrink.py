@@ -1,0 +1,39 @@
+"""`shrink: true` in a build."""
+
+from budget.model import read_model
+from tests.projects import CONFIG, Project
+from tests.shrink.models import fan
+from tests.support import needs_cross_compiler
+
+pytestmark = needs_cross_compiler
+
+SHRUNK = CONFIG.replace("net.tflite", "net.tflite, shrink: true")
+
+
+def test_the_firmware_follows_the_setting_and_the_kernels(tmp_path):
+    script = """
+        code = env.TflmSources("gen")
+        env.BudgetedProgram("app", ["main.cc", "gen/net_model.cc"], tflm_absent=True)
+    """
+    project = Project.small(tmp_path, script)
+    fan().save(project / "net.tflite")
+    project.scons()
+    before = project.report()["total"]
+    project.write("budget.yaml", SHRUNK)
+    assert "Generating gen/net_resolver.h" not in project.steps()
+    after = project.report()["total"]
+    assert after["flash"] < before["flash"] - 600 and after["sram"] < before["sram"] - 3000
+    assert project.report()["models"][0]["bytes"] == len(read_model(project / "gen/net_model.cc").data)
+    project.write("budget.yaml", f"{SHRUNK}kernels: cmsis-nn\n")
+    assert "Generating gen/net_model.h" in project.steps()
+
+
+def test_the_original_array_in_a_shrunk_arena_fails_the_build(tmp_path):
+    script = """
+        env.TflmArena("gen")
+        env.TflmModel("gen", BUDGET_SHRINK=False)
+        env.BudgetedProgram("app", ["main.cc", "gen/net_model.cc"], tflm_absent=True)
+    """
+    project = Project.small(tmp_path, script, SHRUNK)
+    fan().save(project / "net.tflite")
+    assert "the arena is computed for the shrunk model" in project.scons(status=2)

@@ -1,0 +1,41 @@
+"""What shrinking saves on real models, and how near the estimate comes."""
+
+import functools
+
+import pytest
+
+from budget.shrink.estimate import Savings, estimate_savings
+from budget.shrink.steps import shrink
+from budget.target import Target
+from tests.shrink.models import load, ok_models
+from tests.support import needs_corpus
+
+pytestmark = needs_corpus
+
+CMSIS = Target("cmsis-nn")
+
+
+@functools.cache
+def shrunk(name):
+    return shrink(load("corpus", name), CMSIS)
+
+
+def test_mlperf_tiny():
+    assert shrunk("mlperf_kws_int8").stages[-1].size <= 30_000
+    assert shrunk("mlperf_vww_int8").stages[-1].size <= 240_000
+    assert shrunk("mlperf_vww_int8").stages[-1].arena.minimum <= 82_288
+
+
+@pytest.mark.parametrize("name", ok_models("cmsis-nn"))
+def test_savings_and_their_estimate(name):
+    result = shrunk(name)
+    before, after = result.stages[0], result.stages[-1]
+    estimate = estimate_savings(load("corpus", name), before.arena, CMSIS)
+    # Advice must not promise more than it can give.
+    saved = before.size - after.size
+    assert 0.9 * saved - 400 <= estimate.flash <= saved
+    assert estimate_savings(result.graph, after.arena, CMSIS) == Savings(0, 0)
+    if before.arena:
+        saved = before.arena.minimum - after.arena.minimum
+        assert 0 <= saved - estimate.sram <= 256
+        assert after.arena.head == result.lower_bound

@@ -1,0 +1,32 @@
+"""The table of what kernels read, against the op table and against TFLM's source."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from budget.shrink.usage import USAGE
+from budget.tflm.ops import KERNELS
+from budget.tflm.sources import KERNEL_SOURCES
+from tests.support import needs_tflm
+
+
+def test_every_entry_is_an_op():
+    assert USAGE.keys() <= KERNELS.keys()
+
+
+def mentions_scales(op):
+    folder = Path(os.environ["TFLM"], "tensorflow/lite/micro/kernels")
+    files = [folder / sub / f"{stem}.cc" for stem in KERNEL_SOURCES[op] for sub in (".", "cmsis_nn")]
+    texts = [file.read_text() for file in files if file.exists()]
+    assert texts
+    return re.search(
+        r"params\.(scale|zero_point)|->quantization|Quantized", re.sub("//.*", "", "".join(texts))
+    )
+
+
+@needs_tflm
+@pytest.mark.parametrize("op", [op for op, usage in USAGE.items() if not usage.reads_scales])
+def test_a_kernel_that_reads_no_scales_mentions_none(op):
+    assert mentions_scales("PAD") and not mentions_scales(op)
