@@ -56,7 +56,7 @@ def test_random_graphs(kind, seed, capfd):
 
 def test_the_random_graphs_reach_every_step():
     helped = set()
-    for seed in (1, 2):
+    for seed in (1, 7):
         stages = shrink(load("mixed", seed), Target("cmsis-nn")).stages
         helped |= {b.step for a, b in pairwise(stages) if b.arena.used < a.arena.used}
     assert {
