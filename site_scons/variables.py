@@ -15,9 +15,10 @@ _VARIABLES = {
     "CONFIG": "the file of settings and limits (default: budget.yaml)",
     "TFLM": "your TFLM tree. Without it, the firmware is linked without its inference code",
     "TFLM_LIB": "your libtensorflow-microlite.a (default: the only one under TFLM)",
+    "BASELINE": "an earlier report.json, to show the change and enforce the limits on growth",
     "VERBOSE": "1 prints each command in full",
 }
-_PATHS = ("MODEL", "CONFIG", "TFLM", "TFLM_LIB")
+_PATHS = ("MODEL", "CONFIG", "TFLM", "TFLM_LIB", "BASELINE")
 
 
 def read_variables() -> dict[str, Any]:

@@ -20,6 +20,8 @@ from budget.errors import BudgetError
 from budget.files import write_files
 from budget.scons.actions import action
 from budget.scons.link import declared_map, request_map, watch_link
+from budget.scons.measurement import measurement_nodes, with_measurement
+from budget.scons.reports import baseline_files, format_files, show
 from budget.scons.settings import Settings
 from budget.scons.sources import HEADER_SUFFIXES, generated_models
 
@@ -30,7 +32,14 @@ ALIAS = "budget"
 
 
 def budgeted_program(
-    env: Any, target: Any, source: Any, *, report: Any = None, tflm_absent: bool = False, **variables: object
+    env: Any,
+    target: Any,
+    source: Any,
+    *,
+    report: Any = None,
+    formats: Any = (),
+    tflm_absent: bool = False,
+    **variables: object,
 ) -> Any:
     """Link a program and hold it to the budget. Returns the program alone, as `env.Program` does.
 
@@ -54,7 +63,7 @@ def budgeted_program(
     own.Program([linked, map_file], sources)
     own.Requires(linked, headers)
     request_map(linked, map_file)
-    check = _Check(own, linked, map_file, _report_file(env, program, report), tflm_absent)
+    check = _Check(own, linked, map_file, _report_file(env, program, report), tflm_absent, formats)
     watch_link(linked, check.explain_failed_link, stands_for=program)
     check.declare([_beside(program, ".passed"), program])
     return SCons.Node.NodeList([program])
@@ -66,6 +75,7 @@ def budget_check(
     map: Any = None,
     *,
     report: Any = None,
+    formats: Any = (),
     tflm_absent: bool = False,
     **variables: object,
 ) -> Any:
@@ -87,7 +97,7 @@ def budget_check(
     if program.has_builder() and not map_file.has_builder():
         _make_side_effect(env, map_file, program)
     own = env.Override(variables)
-    check = _Check(own, program, map_file, _report_file(env, program, report), tflm_absent)
+    check = _Check(own, program, map_file, _report_file(env, program, report), tflm_absent, formats)
     if is_linked_here:
         watch_link(program, check.explain_failed_link)
     passed = _beside(program, ".passed")
@@ -137,38 +147,47 @@ def _lacks_cmsis_nn(report: "Report") -> bool:
 class _Check:
     """The report and the gate of one program."""
 
-    def __init__(self, env: Any, program: Any, map_file: Any, report: Any, tflm_absent: bool) -> None:
+    def __init__(
+        self, env: Any, program: Any, map_file: Any, report: Any, tflm_absent: bool, formats: Any
+    ) -> None:
         self._settings = Settings(env)
         self._env, self._program, self._map, self._report = env, program, map_file, report
         self._tflm_absent = tflm_absent
+        self._files = format_files(report, formats)
         # A model that was named only in the call to TflmSources is this program's all the same.
         linked = dict(generated_models([program]))
         if not linked.keys() <= {model["name"] for model in self._settings.facts["config"]["models"]}:
             models = {"BUDGET_NAMES": list(linked), "BUDGET_MODELS": list(linked.values())}
-            self._settings = Settings(env.Override(models))
+            env = env.Override(models)
+            self._settings = Settings(env)
+        config = self._settings.facts["config"]
+        is_wanted = (config["run_limits"] and not tflm_absent) or any(m["measured"] for m in config["models"])
+        self._settings = with_measurement(env, self._settings, program.dir, is_wanted=is_wanted)
 
     def declare(self, gate_targets: list[Any]) -> None:
         env, settings = self._env, self._settings
         config = settings.facts["config"]
-        env.Command(self._report, [self._program, self._map], action(self._measure, "$BUDGETREPORTCOMSTR"))
+        reports = list(self._files.values())
+        env.Command(reports, [self._program, self._map], action(self._measure, "$BUDGETREPORTCOMSTR"))
         models = [settings.file(model["path"]) for model in config["models"]]
         env.Depends(self._report, [settings.signature([config, self._tflm_absent]), *models])
+        env.Depends(self._report, baseline_files(settings, [*reports, self._map]))
+        env.Depends(self._report, measurement_nodes(settings))
         env.Command(gate_targets, [self._report, self._program], action(self._enforce, "$BUDGETGATECOMSTR"))
         env.NoCache(gate_targets)  # a pass from the cache would print no table
         env.Alias(ALIAS, gate_targets)
 
     def explain_failed_link(self) -> None:
         """The linker says that a region overflowed. Its map says with what."""
-        from budget.report import render
-
         # What an earlier link left would now describe firmware that does not exist.
-        Path(self._report.path).unlink(missing_ok=True)
+        for file in self._files.values():
+            Path(file.path).unlink(missing_ok=True)
         try:
             report = self._check(None)
         except BudgetError:
             return  # the linker failed before it had laid anything out, and has said why
         if any(region.length is not None and region.used > region.length for region in report.regions or ()):
-            print(render(report), end="", flush=True)
+            show(report)
         elif self._settings.facts["config"]["target"]["kernels"] == "cmsis-nn" and _lacks_cmsis_nn(report):
             print(
                 "budget: the link holds TFLM without CMSIS-NN, but the arena was computed for CMSIS-NN. "
@@ -184,17 +203,18 @@ class _Check:
     def _measure(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
         from budget.report import render
 
-        write_files({targets[0]: render(self._check(sources[0]), "json")})
+        report = self._check(sources[0])
+        write_files({file: render(report, name) for name, file in zip(self._files, targets, strict=True)})
 
     def _enforce(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
-        from budget.report import read_report, render
+        from budget.report import read_report
 
         (passed, *copies), (report_file, program) = targets, sources
         # Also on a failure: firmware that is over its budget still has to be looked into.
         for copy in copies:
             shutil.copy2(program, copy)
         report = read_report(report_file)
-        print(render(report), end="", flush=True)
+        show(report)
         if not report.ok:
             raise BudgetError(f"the budget check failed. The causes are above, and in {report_file}.")
         write_files({passed: "Within budget.\n"})

@@ -22,7 +22,17 @@ if TYPE_CHECKING:
     from budget.config import Config
 
 PREFIX = "BUDGET_"
-_PATHS = ("config", "models", "tflm")
+_PATHS = (
+    "tflm_lib",
+    "inputs",
+    "measurement",
+    "measure_sources",
+    "measure_include",
+    "config",
+    "models",
+    "tflm",
+    "baseline",
+)
 
 
 class Settings:

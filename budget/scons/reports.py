@@ -1,0 +1,46 @@
+"""The report in a build: its baseline, its other formats, and showing it."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from SCons.Errors import StopError
+from SCons.Util import Split
+
+from budget.scons.actions import one_line_errors
+from budget.scons.settings import Settings
+
+if TYPE_CHECKING:
+    from budget.report import Report
+
+
+def baseline_files(settings: Settings, outputs: Iterable[Any]) -> list[Any]:
+    """The baseline as a dependency, if there is one. `outputs` are the files that the build writes."""
+    path = settings.facts["config"]["baseline"]
+    if not path:
+        return []
+    baseline = settings.file(path)
+    if baseline in outputs:
+        raise StopError(f"{path}: this build writes the file, so it cannot be its baseline. Use a copy.")
+    return [baseline]
+
+
+def format_files(report: Any, formats: str | Iterable[str]) -> dict[str, Any]:
+    """The file for each format. They lie beside the JSON report, which comes first."""
+    files = {"json": report}
+    if formats:
+        from budget.report import FORMATS, check_format
+
+        for name in Split(formats):
+            with one_line_errors():
+                check_format(name)
+            files.setdefault(name, report.dir.File(Path(report.name).stem + FORMATS[name]))
+    return files
+
+
+def show(report: "Report") -> None:
+    from budget.report import render
+    from budget.report.colour import wants_colour
+
+    print(render(report, colour=wants_colour(sys.stdout)), end="", flush=True)
