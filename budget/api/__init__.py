@@ -4,6 +4,8 @@
     generate(config, out, *, kinds=KINDS, check=False) -> Report
     render_sources(config, kinds=KINDS) -> dict[str, str]
     check(config, map_path, elf=None, *, tflm_absent=False) -> Report
+    explain(config, *, plan=True, address=None, base=None, map_path=None) -> Report
+    measure(config, *, arena_only=False) -> Report
     shrink(config, out) -> Report
     diff(config, old, new) -> Report
     why(name, map_path, elf=None) -> Report
@@ -20,13 +22,27 @@ if TYPE_CHECKING:
     from budget.api.checking import check
     from budget.api.combining import combine
     from budget.api.diffing import diff
+    from budget.api.explaining import explain
     from budget.api.generating import generate, render_sources
     from budget.api.listing import boards
+    from budget.api.measuring import measure
     from budget.api.shrinking import shrink
     from budget.api.sizing import arena
     from budget.api.tracing import why
 
-__all__ = ["arena", "boards", "check", "combine", "diff", "generate", "render_sources", "shrink", "why"]
+__all__ = [
+    "arena",
+    "boards",
+    "check",
+    "combine",
+    "diff",
+    "explain",
+    "generate",
+    "measure",
+    "render_sources",
+    "shrink",
+    "why",
+]
 
 _MODULES = {
     "arena": "sizing",
@@ -34,6 +50,8 @@ _MODULES = {
     "check": "checking",
     "combine": "combining",
     "diff": "diffing",
+    "explain": "explaining",
+    "measure": "measuring",
     "generate": "generating",
     "render_sources": "generating",
     "why": "tracing",

@@ -63,6 +63,10 @@ def check(
         notes=(*footprint.notes, *about_models.notes),
         failures=(*about_models.failures, *_overflows(ledger, config), *broken_limits(verdicts)),
     )
+    if config.run_limits or config.measure.results or any(model.measurement for model in models):
+        from budget.api.run_limits import with_runs
+
+        report = with_runs(report, models, footprint, config, tflm_absent)
     if config.baseline or config.growth:
         from budget.api.diffing import with_baseline
 

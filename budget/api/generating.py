@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from budget import codegen
-from budget.api.models import SizedModel, load_model, require_models
+from budget.api.models import SizedModel, load_model, require_models, size_model
 from budget.api.setup import describe
 from budget.api.sizing import sizing_report
-from budget.arena import compute_arena
 from budget.config import Config, Model
 from budget.errors import BudgetError, printable, suggest
 from budget.files import is_current, write_files
@@ -72,7 +71,7 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Rep
             sources |= _resolver(model, graph, config, tree)
         # The other files do not need the arena, so they can be had for kernels whose memory is not known.
         if "arena" in kinds:
-            sized.append(SizedModel(model, graph, compute_arena(graph, config.target, config.ops)))
+            sized.append(size_model(model, config, graph))
             sources |= _arena(sized[-1], config, tree)
         if "model" in kinds:
             names = codegen.Names(model.name)

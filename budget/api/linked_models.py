@@ -19,7 +19,7 @@ def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, 
     failures = [*_other_kernels(footprint, config.target), *undersized(models)]
     rows = []
     for model in models:
-        buffer = _arena_of(model, footprint.arenas)
+        buffer = linked_arena(model, footprint.arenas)
         rows.append(model.row(buffer.size if buffer else None))
         failures += not_shrunk(model, footprint.models)
         if buffer:
@@ -48,7 +48,7 @@ def _other_kernels(footprint: Footprint, target: Target) -> Iterator[str]:
         )
 
 
-def _arena_of(model: SizedModel, arenas: Sequence[Buffer]) -> Buffer | None:
+def linked_arena(model: SizedModel, arenas: Sequence[Buffer]) -> Buffer | None:
     """The array that is known to be this model's, or else the largest that might be."""
     candidates = [arena for arena in arenas if arena.model == model.name]
     candidates = candidates or [arena for arena in arenas if arena.model is None]

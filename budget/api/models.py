@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from budget.arena import compute_arena, with_margin
 from budget.arena.result import Arena
@@ -15,12 +16,16 @@ from budget.report.data import ArenaRow, ModelRow
 from budget.report.layout import layout_of
 from budget.units import Percent, format_bytes
 
+if TYPE_CHECKING:
+    from budget.emulate.result import Measurement
+
 
 @dataclass(frozen=True, slots=True)
 class SizedModel:
     settings: Model
     graph: Graph
     arena: Arena
+    measurement: Measurement | None = None
 
     @property
     def name(self) -> str:
@@ -44,7 +49,7 @@ class SizedModel:
             used=arena.used,
             minimum=arena.minimum,
             size=self.size,
-            source="declared" if arena.declared else "computed",
+            source="measured" if arena.is_measured else "declared" if arena.declared else "computed",
             fixed=self.settings.size is not None,
             phase=arena.phase,
             reason=arena.reason,
@@ -53,7 +58,8 @@ class SizedModel:
             unchecked=arena.unchecked,
             linked=linked,
         )
-        return ModelRow(self.name, len(self.graph.data), self.graph.ops, figures, layout_of(arena))
+        layout = layout_of(arena) if arena.steps else None
+        return ModelRow(self.name, len(self.graph.data), self.graph.ops, figures, layout, self.measurement)
 
 
 def require_models(config: Config) -> None:
@@ -75,14 +81,24 @@ def load_model(model: Model, config: Config) -> Graph:
     return shrink(graph, config.target, config.ops).graph
 
 
-def size_model(model: Model, config: Config) -> SizedModel:
-    graph = load_model(model, config)
+def size_model(model: Model, config: Config, graph: Graph | None = None) -> SizedModel:
+    graph = graph or load_model(model, config)
+    if model.measured:
+        from budget.api import measured
+
+        found = measured.obtain(model, graph, config)
+        measured.require_sound(found, graph)
+        return SizedModel(model, graph, measured.arena(found, graph, config), found)
     return SizedModel(model, graph, compute_arena(graph, config.target, config.ops))
 
 
 def model_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
     for model in models:
         yield from (f"{model.name}: {warning}" for warning in model.arena.warnings)
+        if model.measurement:
+            from budget.api.measured import notes
+
+            yield from (f"{model.name}: {note}" for note in notes(model.settings, model.measurement, config))
         if model.settings.shrink:
             yield (
                 f"{model.name}: these figures hold for the shrunk model only, which is for TFLM with "

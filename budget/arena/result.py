@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Owner = Literal["interpreter", "kernels", "allocator"]
-Phase = Literal["prepare", "planning", "steady"]
+Phase = Literal["prepare", "planning", "steady", "temporary"]  # a measurement cannot tell the first two apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +59,7 @@ class Arena:
     unchecked: tuple[str, ...] = ()  # rules that were read from TFLM's source but never run against it
     warnings: tuple[str, ...] = ()
     prepare_peaks: tuple[int, ...] = ()  # the bytes in use at the end of each node's Prepare
+    is_measured: bool = False  # on the user's library; the plan is then there only if the computed one agrees
 
     @property
     def used(self) -> int:

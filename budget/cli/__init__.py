@@ -11,8 +11,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from budget import __version__
-from budget.cli import arena, boards, check, diff, generate, output, report, shrink, why
+from budget import __version__, progress
+from budget.cli import arena, boards, check, diff, generate, measure, output, report, shrink, why
 from budget.cli.parser import Parser
 from budget.errors import BudgetError
 
@@ -23,6 +23,7 @@ _COMMANDS = {
     "diff": diff,
     "why": why,
     "report": report,
+    "measure": measure,
     "shrink": shrink,
     "boards": boards,
 }
@@ -77,6 +78,7 @@ def _run(arguments: argparse.Namespace) -> int:
     outputs = output.read_outputs(
         arguments
     )  # first, so that a misspelt format stops before any file is written
-    result = arguments.run(arguments)
+    with progress.shown(lambda text: print(f"budget: {text}", file=sys.stderr, flush=True)):
+        result = arguments.run(arguments)
     output.write_outputs(result, outputs)
     return WITHIN_BUDGET if result.ok else OVER_BUDGET

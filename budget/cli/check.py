@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import options
+from budget.cli import measure, options
 
 if TYPE_CHECKING:
     from budget.report import Report
@@ -40,6 +40,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="TFLM is knowingly left out of this link: show its limits as NOT CHECKED",
     )
+    measure.add_measured(parser)
     options.add_baseline(parser)
     options.add_common(parser)
     options.add_settings(parser)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import options
+from budget.cli import measure, options
 
 if TYPE_CHECKING:
     from budget.report import Report
@@ -22,14 +22,8 @@ def configure(parser: ArgumentParser) -> None:
     flag("--check", action="store_true", help="write nothing, and exit with 1 if a file is stale or missing")
     flag("--only", action="append", metavar="KIND", help="resolver, arena or model; may be repeated")
     flag("--tflm", type=Path, metavar="DIR", help="your TFLM tree, to check the resolver against")
-    flag(
-        "--no-specialise",
-        "--no-specialize",
-        dest="specialise",
-        action="store_const",
-        const=False,
-        help="register CMSIS-NN's general kernels even where smaller, typed ones would do",
-    )
+    options.add_specialise(parser)
+    measure.add_measured(parser, has_tree=True)
     options.add_common(parser)
     options.add_settings(parser)
 

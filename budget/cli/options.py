@@ -51,6 +51,17 @@ def add_models(parser: ArgumentParser) -> None:
     )
 
 
+def add_specialise(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-specialise",
+        "--no-specialize",
+        dest="specialise",
+        action="store_const",
+        const=False,
+        help="register CMSIS-NN's general kernels even where smaller, typed ones would do",
+    )
+
+
 def add_settings(parser: ArgumentParser) -> None:
     """Flags for what budget.yaml can say about the models, TFLM's build and the limits."""
     flag = parser.add_argument_group("models and limits").add_argument
@@ -77,7 +88,7 @@ def add_settings(parser: ArgumentParser) -> None:
         dest="limits",
         action="append",
         metavar="NAME.MEMORY=SIZE",
-        help="as total.flash=128K, arena.sram=25%% or regions.CCM=60K; may be repeated",
+        help="as total.flash=128K, arena.sram=25%%, stack=2K or regions.CCM=60K; may be repeated",
     )
 
     flag = parser.add_argument_group("how TFLM is built").add_argument
@@ -118,7 +129,7 @@ def read_model_config(arguments: Namespace) -> Config:
     from budget.config.models import is_same_file
 
     config = read_config(arguments)
-    if arguments.config or not (config.path and arguments.models and config.limits):
+    if arguments.config or not (config.path and arguments.models and (config.limits or config.run_limits)):
         return config
     listed = load_config(config.path).models
     if not listed or any(
@@ -127,4 +138,8 @@ def read_model_config(arguments: Namespace) -> Config:
         for model in listed
     ):
         return config
-    return replace(config, limits=tuple(limit for limit in config.limits if limit.file is None))
+    return replace(
+        config,
+        limits=tuple(limit for limit in config.limits if limit.file is None),
+        run_limits=tuple(limit for limit in config.run_limits if limit.file is None),
+    )

@@ -43,7 +43,7 @@ def arena_header(
 def _figures(names: Names, arena: Arena, target: Target, size: int, limit: int | None) -> str:
     m = names.macro
     facts = [
-        f"Computed for {target}.",
+        f"{'Measured on a library with' if arena.is_measured else 'Computed for'} {target}.",
         f"Head {arena.head} + tail {arena.tail} = {arena.used} bytes in use. Minimum: {arena.reason}.",
     ]
     if arena.declared:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from budget.config.board import MEMORIES, Memory
 from budget.config.entry import Entry
+from budget.config.measuring import RUN_LIMITS, is_run_limit
 from budget.config.settings import COMPONENTS, TOTAL, Component, Limit
 from budget.errors import suggest
 from budget.units import Percent, parse_amount
@@ -21,6 +22,8 @@ def read_limits(section: Entry, components: Sequence[Component]) -> tuple[Limit,
     names = (TOTAL, *COMPONENTS, *(component.name for component in components), _REGIONS)
     limits: list[Limit] = []
     for name, entry in section.items().items():
+        if is_run_limit(name, entry):
+            continue
         if name not in names:
             raise entry.error("unknown key", _name_fix(name, entry, names))
         if name == _REGIONS:
@@ -51,11 +54,13 @@ def _limit(name: str, memory: Memory | None, entry: Entry) -> Iterator[Limit]:
 
 
 def _name_fix(name: str, entry: Entry, names: Sequence[str]) -> str:
+    if name in RUN_LIMITS:
+        return f"Write it under 'limits:' as '{name}: NUMBER'."
     if name in MEMORIES:
         return f"Write it as 'total: {{{name}: SIZE}}', and check the indentation."
     if name.isupper() and name.lower() not in names and isinstance(entry.value, str):
         return f"A memory region goes under '{_REGIONS}:'."
-    return suggest(name, names)
+    return suggest(name, names if "growth" in entry.keys else (*names, *RUN_LIMITS))
 
 
 def _component(name: str, entry: Entry) -> Component:

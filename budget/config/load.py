@@ -8,6 +8,7 @@ from typing import get_args
 from budget.config.board import Core
 from budget.config.entry import Entry, from_flags
 from budget.config.limits import read_components, read_limits
+from budget.config.measuring import RUN_LIMITS, measure_flags, read_measuring, read_run_limits
 from budget.config.models import read_models, read_ops
 from budget.config.settings import Component, Config, Optimize, Overrides
 from budget.config.user_boards import choose_board, read_boards, read_core
@@ -19,7 +20,7 @@ VERSION = 1
 
 _KEYS = (
     *("version", "board", "kernels", "logging", "specialise", "tflm"),
-    *("models", "ops", "components", "limits", "growth", "boards"),
+    *("models", "ops", "components", "limits", "growth", "measure", "boards"),
 )
 _TFLM_KEYS = ("path", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
 
@@ -73,7 +74,7 @@ def _check_version(document: Entry) -> None:
 
 def _read_settings(entry: Entry, core: Core | None, components: tuple[Component, ...]) -> Config:
     fields = entry.fields(*_KEYS)
-    tflm = fields.section("tflm").fields(*_TFLM_KEYS)
+    tflm = fields.section("tflm").fields(*_TFLM_KEYS, "library")
     usual = Target()
     if core:
         # Short enums are arm-none-eabi-gcc's default; the Xtensa and RISC-V compilers use 4 bytes.
@@ -96,6 +97,8 @@ def _read_settings(entry: Entry, core: Core | None, components: tuple[Component,
         components=components,
         limits=read_limits(fields.section("limits"), components),
         growth=read_limits(fields.section("growth"), components),
+        measure=read_measuring(fields.section("measure"), tflm),
+        run_limits=read_run_limits(fields.section("limits")),
     )
 
 
@@ -106,18 +109,27 @@ def _as_entry(overrides: Overrides) -> Entry:
             "kernels": overrides.kernels,
             "logging": overrides.logging,
             "specialise": overrides.specialise,
-            "tflm": {key: getattr(overrides, "tflm" if key == "path" else key) for key in _TFLM_KEYS},
+            "tflm": {key: getattr(overrides, "tflm" if key == "path" else key) for key in _TFLM_KEYS}
+            | {"library": overrides.tflm_lib},
+            "measure": measure_flags(overrides),
             "ops": _assignments(overrides.ops, "MY_OP.scratch=512", lists=("persistent", "scratch")),
             "components": _assignments(
                 overrides.components, "radio.archives=libble.a", lists=("objects", "archives", "symbols")
             ),
-            "limits": _assignments(overrides.limits, "kernels.flash=40K"),
+            "limits": _limit_flags(overrides.limits),
             "growth": _assignments(overrides.growth, "total.flash=2K"),
         }
     )
 
 
-def _assignments(texts: Sequence[str], example: str, lists: Sequence[str] = ()) -> object:
+def _limit_flags(texts: Sequence[str]) -> dict[str, object]:
+    """`stack=2K` and `instructions=9M` name no memory."""
+    pairs = [(name.strip(), value) for name, _, value in (text.partition("=") for text in texts)]
+    others = [text for text, (name, _) in zip(texts, pairs, strict=True) if name not in RUN_LIMITS]
+    return {**_assignments(others, "kernels.flash=40K"), **{n: v for n, v in pairs if n in RUN_LIMITS}}
+
+
+def _assignments(texts: Sequence[str], example: str, lists: Sequence[str] = ()) -> dict[str, object]:
     """`NAME.KEY=VALUE` flags as a mapping of mappings. A key among `lists` collects its values."""
     values: dict[str, dict[str, list[str]]] = {}
     for text in texts:

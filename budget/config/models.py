@@ -12,6 +12,8 @@ from budget.errors import BudgetError, printable
 from budget.target import DeclaredOp
 from budget.units import parse_amount, parse_size
 
+_SOURCES = ("computed", "measured")
+
 
 def read_models(section: Entry, overrides: Overrides) -> tuple[Model, ...]:
     """The file's models, or the ones that replace them, with the flags applied to each."""
@@ -33,7 +35,12 @@ def read_models(section: Entry, overrides: Overrides) -> tuple[Model, ...]:
         models = [replace(model, shrink=overrides.shrink) for model in models]
     flags = from_flags(
         {
-            "arena": {"margin": overrides.margin, "size": overrides.arena_size},
+            "arena": {
+                "margin": overrides.margin,
+                "size": overrides.arena_size,
+                "source": overrides.arena_source,
+            },
+            "inputs": list(overrides.inputs) or None,
             "symbols": {"model": overrides.model_symbol, "arena": overrides.arena_symbol},
         }
     )
@@ -57,14 +64,14 @@ def _model(name: str, entry: Entry) -> Model:
     replace(entry, value=name).parse(check_name)
     if not isinstance(entry.value, Mapping):
         return Model(name, entry.path())
-    fields = entry.fields("path", "arena", "symbols", "section", "shrink")
+    fields = entry.fields("path", "arena", "symbols", "section", "shrink", "inputs")
     if "path" not in fields:
         raise entry.error("the model has no path", f"Add 'path: {name}.tflite'.")
     return _configured(Model(name, fields["path"].path()), fields)
 
 
 def _configured(model: Model, fields: Fields) -> Model:
-    arena = fields.section("arena").fields("margin", "size", "section")
+    arena = fields.section("arena").fields("margin", "size", "section", "source")
     symbols = fields.section("symbols").fields("model", "arena")
     if "margin" in arena and "size" in arena:
         raise arena["size"].error("a fixed size leaves no use for a margin", "Give only one of the two.")
@@ -77,6 +84,8 @@ def _configured(model: Model, fields: Fields) -> Model:
         arena_symbol=symbols.read("arena", Entry.text, model.arena_symbol),
         model_section=fields.read("section", Entry.text, model.model_section),
         arena_section=arena.read("section", Entry.text, model.arena_section),
+        measured=arena.choice("source", _SOURCES, _SOURCES[model.measured]) == "measured",
+        inputs=fields.read("inputs", lambda entry: tuple(item.path() for item in entry.each()), model.inputs),
         shrink=fields.read("shrink", Entry.flag, model.shrink),
     )
 

@@ -29,6 +29,8 @@ class Model:
     arena_symbol: str | None = None
     model_section: str | None = None  # the linker section for the generated array
     arena_section: str | None = None
+    measured: bool = False  # the arena's minimum is measured on the user's library, not computed
+    inputs: tuple[Path, ...] = ()  # to measure with: raw bytes, one file for each input
     shrink: bool = False  # every workflow gets the shrunk model in place of the file's
 
 
@@ -54,6 +56,19 @@ class Component:
 
 
 @dataclass(frozen=True, slots=True)
+class Measuring:
+    """How models are run on the user's own library."""
+
+    library: Path | None = None
+    cxx: str = "arm-none-eabi-g++"
+    sources: tuple[Path, ...] = ()  # the user's kernels: source files, objects or archives
+    include: tuple[Path, ...] = ()
+    flags: tuple[str, ...] = ()
+    max_instructions: int | None = None  # after which one node counts as stuck
+    results: Path | None = None  # a stored report of `budget measure`, which takes the place of a run
+
+
+@dataclass(frozen=True, slots=True)
 class Config:
     """budget.yaml, with the flags applied and the board looked up."""
 
@@ -72,6 +87,8 @@ class Config:
     boards: tuple[Board, ...] = ()  # the catalogue and the user's own
     growth: tuple[Limit, ...] = ()  # limits on the change against `baseline`; a percentage is of its figure
     baseline: Path | None = None  # an earlier report or map
+    measure: Measuring = field(default_factory=Measuring)
+    run_limits: tuple[Limit, ...] = ()  # on "stack" and "instructions", which need a measurement
 
     def limit(self, name: str, memory: Memory) -> Limit | None:
         return next((limit for limit in self.limits if (limit.name, limit.memory) == (name, memory)), None)
@@ -101,6 +118,15 @@ class Overrides:
     margin: str | None = None
     arena_size: str | None = None
     shrink: bool | None = None
+    arena_source: str | None = None
+    inputs: tuple[Path, ...] = ()
+    tflm_lib: Path | None = None
+    measurement: Path | None = None
+    measure_cxx: str | None = None
+    measure_sources: tuple[Path, ...] = ()
+    measure_include: tuple[Path, ...] = ()
+    measure_flags: tuple[str, ...] = ()
+    max_instructions: str | None = None
     model_symbol: str | None = None
     arena_symbol: str | None = None
     limits: tuple[str, ...] = ()  # "kernels.flash=40K", "regions.CCM=90%"

@@ -33,12 +33,12 @@ class Usage:
 @dataclass(frozen=True, slots=True)
 class Verdict:
     name: str
-    memory: Memory
+    memory: Memory | None  # None for a limit on instructions
     limit: int | None  # None for a percentage of a memory whose size is not known
     used: int | None
     ok: bool | None  # None: not checked
     headroom: int | None = None  # negative when over
-    kind: Literal["total", "component", "region"] = "component"
+    kind: Literal["total", "component", "region", "run"] = "component"
     note: str = ""
     largest: tuple[Share, ...] = ()  # only when over
     file: str | None = None  # where the limit is set; None for a flag

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from budget.report.changes import Change, SizeChange, SymbolChange
 
 # Scripts may rely on the order: add columns only at the end.
-COLUMNS = ("board", "kind", "name", "part", "symbol", "object", "flash", "sram", "limit", "value")
+COLUMNS = ("board", "kind", "name", "part", "symbol", "object", "flash", "sram", "limit", "value", "count")
 
 _Row = Mapping[str, str | int | None]
 
@@ -85,7 +85,7 @@ def _link(
             "kind": "growth limit" if verdict.growth else "limit",
             "name": verdict.name,
             "part": verdict.memory,
-            verdict.memory: verdict.used,
+            verdict.memory or "count": verdict.used,
             "limit": verdict.limit,
             "value": sections.RESULTS[verdict.ok].text,
         }

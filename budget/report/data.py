@@ -14,6 +14,8 @@ from budget.report.shrinking import ShrinkRow
 from budget.target import Target
 
 if TYPE_CHECKING:
+    from budget.arena.explain import ArenaPlan, Location
+    from budget.emulate.result import Measurement
     from budget.footprint.limits import Verdict
     from budget.footprint.result import Part, RegionUse
     from budget.footprint.why import Explanation
@@ -62,6 +64,9 @@ class ModelRow:
     ops: tuple[str, ...]
     arena: ArenaRow | None = None
     layout: Layout | None = None
+    measurement: Measurement | None = None
+    explanation: ArenaPlan | None = None
+    location: Location | None = None  # of the address that was asked about
 
 
 @dataclass(frozen=True, slots=True)

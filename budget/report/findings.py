@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from budget.report.data import Report
-from budget.report.wording import broken_limits, limit_title
-from budget.units import format_bytes
+from budget.report.wording import broken_limits, limit_title, unit_of
 
 if TYPE_CHECKING:
     from budget.footprint.limits import Verdict
@@ -51,5 +50,5 @@ def _message(verdict: Verdict) -> str:
     title, note = limit_title(verdict), f" ({verdict.note})" if verdict.note else ""
     if verdict.used is None or verdict.limit is None:
         return f"{title} was NOT CHECKED{note}."
-    within = f"{title} is {verdict.used:,} of {format_bytes(verdict.limit)}{note}."
+    within = f"{title} is {verdict.used:,} of {unit_of(verdict)(verdict.limit)}{note}."
     return next(iter(broken_limits([verdict])), within)

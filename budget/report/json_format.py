@@ -75,6 +75,8 @@ def _build(kind: Any, value: object, place: str) -> Any:
 @cache
 def _hints(kind: type) -> dict[str, Any]:
     # Only reading needs these, and `budget arena` should not wait for the map readers behind them.
+    from budget.arena.explain import ArenaPlan, Location
+    from budget.emulate.result import Measurement
     from budget.footprint.limits import Verdict
     from budget.footprint.result import Part, RegionUse
     from budget.footprint.why import Explanation
@@ -83,4 +85,5 @@ def _hints(kind: type) -> dict[str, Any]:
     from budget.report.layout import Layout
 
     classes = (Verdict, Part, RegionUse, Explanation, BuildRow, Change, Layout)
-    return get_type_hints(kind, localns={it.__name__: it for it in classes})
+    of_models = (ArenaPlan, Location, Measurement)
+    return get_type_hints(kind, localns={it.__name__: it for it in (*classes, *of_models)})

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from budget.report import shrinking
+from budget.report import measurement_sections, plan_sections, shrinking
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Toned
 from budget.report.change_sections import change_blocks, change_summary
 from budget.report.data import ArenaRow, Report
@@ -200,6 +200,8 @@ def _notes(report: Report) -> Iterator[Block]:
 
 _BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (
     _models,
+    measurement_sections.blocks,
+    plan_sections.blocks,
     shrinking.blocks,
     _regions,
     _components,

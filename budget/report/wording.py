@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from budget.errors import printable
@@ -16,9 +16,16 @@ MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
 
 def limit_title(verdict: Verdict) -> str:
     growth = " growth" if verdict.growth else ""
+    if verdict.kind == "run" or verdict.memory is None:
+        return verdict.name
     if verdict.kind == "region":
         return f"region {verdict.name}{growth}"
     return f"{verdict.name} {MEMORY_NAMES.get(verdict.memory, verdict.memory)}{growth}"
+
+
+def unit_of(verdict: Verdict) -> Callable[[int], str]:
+    """How to write the figures of this limit."""
+    return format_bytes if verdict.memory else "{:,}".format
 
 
 def format_change(size: int) -> str:
@@ -34,13 +41,21 @@ def broken_limits(verdicts: Sequence[Verdict]) -> list[str]:
             f"its limit{f' ({verdict.file}:{verdict.line})' if verdict.file else ''}",
             verdict.limit,
             verdict.largest,
+            unit_of(verdict),
         )
         for verdict in verdicts
         if verdict.ok is False and verdict.used is not None and verdict.limit is not None
     ]
 
 
-def over(subject: str, used: int, bound: str, allowed: int, largest: Sequence[Share] = ()) -> str:
-    text = f"{subject} is {format_bytes(used - allowed)} over {bound}: {used:,} of {format_bytes(allowed)}."
-    shares = ", ".join(f"{printable(share.name, 80)} {format_bytes(share.bytes)}" for share in largest)
+def over(
+    subject: str,
+    used: int,
+    bound: str,
+    allowed: int,
+    largest: Sequence[Share] = (),
+    unit: Callable[[int], str] = format_bytes,
+) -> str:
+    text = f"{subject} is {unit(used - allowed)} over {bound}: {used:,} of {unit(allowed)}."
+    shares = ", ".join(f"{printable(share.name, 80)} {unit(share.bytes)}" for share in largest)
     return f"{text} Largest: {shares}." if shares else text

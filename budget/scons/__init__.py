@@ -3,6 +3,7 @@
 from typing import Any
 
 from budget.scons.gate import budget_check, budgeted_program
+from budget.scons.measurement import tflm_measurement
 from budget.scons.settings import budget_settings
 from budget.scons.sources import tflm_arena, tflm_model, tflm_resolver, tflm_sources
 
@@ -11,6 +12,7 @@ _METHODS = {
     "TflmResolver": tflm_resolver,
     "TflmArena": tflm_arena,
     "TflmModel": tflm_model,
+    "TflmMeasurement": tflm_measurement,
     "BudgetedProgram": budgeted_program,
     "BudgetCheck": budget_check,
     "BudgetSettings": budget_settings,
@@ -21,6 +23,7 @@ def add_builders(env: Any) -> None:
     """Add the methods. The environment is someone else's, so whatever it already sets is left as it is."""
     env.SetDefault(
         TFLMSOURCESCOMSTR="Generating $TARGETS",
+        TFLMMEASUREMENTCOMSTR="Running the models on an emulated core for $TARGET",
         BUDGETREPORTCOMSTR="Measuring $TARGET",
         BUDGETGATECOMSTR="Checking $SOURCE against the budget",
     )

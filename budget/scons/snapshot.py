@@ -41,11 +41,23 @@ def take(config: Config) -> dict[str, Any]:
     facts = {
         "config": asdict(config),
         "outputs": outputs,
+        "measurement": _measured(config),
         "tflm_headers": headers,
         "package": package_digest(),
     }
     plain: dict[str, Any] = json.loads(json.dumps(facts, default=str))
     return plain
+
+
+def _measured(config: Config) -> dict[str, Any]:
+    """All that a measurement depends on, besides its files."""
+    return {
+        "models": [(m.name, m.path, m.shrink, m.model_symbol, m.inputs) for m in config.models],
+        "build": [repr(config.core), asdict(config.target), config.logging, config.specialise, config.tflm],
+        "ops": {op: asdict(its) for op, its in config.ops.items()},
+        "measure": asdict(replace(config.measure, results=None)),
+        "clock": config.board and config.board.clock,
+    }
 
 
 def _typed(name: str, items: Sequence[str], annotation: Any) -> Any:
@@ -69,6 +81,7 @@ def _outputs(model: Model, config: Config, headers: Sequence[str]) -> Iterator[d
         **kernels,
         "margin": repr(model.margin),
         "size": model.size,
+        "measured": model.measured and _measured(config),
         "shrink": model.shrink,
         "section": model.arena_section,
         "limit": limit and (repr(limit.amount), config.board and config.board.capacity("sram")),

@@ -12,6 +12,7 @@ from SCons.Util import flatten
 
 from budget.files import write_files
 from budget.scons.actions import action
+from budget.scons.measurement import measurement_nodes, with_measurement
 from budget.scons.settings import Settings
 
 HEADER_SUFFIXES = (".h", ".hpp")
@@ -34,6 +35,8 @@ def _builder(*kinds: str) -> Callable[..., Any]:
                 "there is no model to generate code for. List it under 'models' in budget.yaml, "
                 "or set BUDGET_MODELS."
             )
+        is_measured = any(model["measured"] for model in settings.facts["config"]["models"])
+        settings = with_measurement(own, settings, folder, is_wanted=is_measured and "arena" in kinds)
         env.AppendUnique(CPPPATH=[folder])
         outputs = (output for output in settings.facts["outputs"] if output["kind"] in kinds)
         return NodeList([node for output in outputs for node in _declare(own, settings, folder, output)])
@@ -66,6 +69,8 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     files = [folder.File(name) for name in output["files"]]
     nodes = env.Command(files, model, action(step, "$TFLMSOURCESCOMSTR"))
     env.Depends(nodes, [settings.signature(output["depends"]), *map(settings.file, output["reads"])])
+    if output["depends"].get("measured"):
+        env.Depends(nodes, measurement_nodes(settings))
     # SCons would delete them first. They are replaced whole instead, and only where they differ.
     env.Precious(nodes)
     for node in nodes:

@@ -42,7 +42,8 @@ def node_needs(model: Prepared, target: Target, declared: Mapping[str, DeclaredO
             f"the arena cannot be computed, because the memory needs of {names}{kernels} are not known",
             file=model.graph.source,
             place=unknown[0].place,
-            fix="Declare 'persistent' and 'scratch' bytes for each under 'ops:' in budget.yaml.",
+            fix="Run 'budget measure' on your library, and set 'arena: {source: measured}' under the model. "
+            "Or declare 'persistent' and 'scratch' bytes for each under 'ops:' in budget.yaml.",
         )
     return tuple(found for found in needs if found)
 

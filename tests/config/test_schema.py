@@ -12,6 +12,7 @@ import yaml
 from budget.config import CORES, load_config
 from budget.config.catalogue import CATALOGUE
 from budget.config.entry import Entry
+from budget.config.measuring import RUN_LIMITS
 from budget.config.settings import COMPONENTS, TOTAL
 from budget.errors import BudgetError
 from budget.target import Kernels
@@ -27,13 +28,14 @@ kernels: cmsis-nn
 logging: off
 specialise: on
 tflm: {path: t, optimize: size, static_memory: on, short_enums: on,
-       simd: mve, cmsis_nn_for: size, compiler: gcc}
+       simd: mve, cmsis_nn_for: size, compiler: gcc, library: l.a}
+measure: {cxx: g++, sources: [k.cc], include: i, flags: [-O2], max_instructions: 2G, results: m.json}
 models:
   a: {path: a.tflite, section: .x, arena: {margin: 10%, section: .y}, symbols: {model: m, arena: n}}
-  b: {path: b.tflite, arena: {size: 24K}, shrink: true}
+  b: {path: b.tflite, arena: {size: 24K, source: measured}, inputs: [i.bin], shrink: true}
 ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2]}}
 components: {radio: {objects: a.o, archives: [b.a], symbols: c}}
-limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}}
+limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}, stack: 2K, instructions: 9.5M}
 boards:
   mine:
     base: rp2040
@@ -46,6 +48,7 @@ boards:
     kernels: reference
     logging: on
     tflm: {simd: dsp}
+    measure: {flags: -O2}
     limits: {kernels: {flash: none}}
 """)
 
@@ -109,7 +112,7 @@ def test_both_know_the_same_names():
     assert definitions["board"]["anyOf"][0]["enum"] == [board.name for board in CATALOGUE]
     assert definitions["core"]["enum"] == list(CORES)
     assert definitions["kernels"]["enum"] == list(get_args(Kernels))
-    assert list(definitions["limits"]["properties"]) == [TOTAL, *COMPONENTS, "regions"]
+    assert list(definitions["limits"]["properties"]) == [TOTAL, *COMPONENTS, *RUN_LIMITS, "regions"]
 
 
 @pytest.mark.parametrize("value", ["nonsense", "12 kB", "5 %", ["4K"], {"unknown": "?"}], ids=str)

@@ -1,0 +1,155 @@
+"""Why a computed arena is as large as it is, and what lives at an address in it.
+
+The dataclasses are rows of the report, so their fields keep their names.
+"""
+
+import bisect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from budget.arena.planner import live_bytes, lower_bound
+from budget.arena.result import Arena, Buffer, Step
+from budget.model import Graph
+from budget.tflm.abi import round_up
+
+Area = Literal["before", "head", "spare", "tail", "after"]
+
+
+@dataclass(frozen=True, slots=True)
+class StepUse:
+    step: int  # on the clock of the buffers' lifetimes
+    subgraph: int
+    node: int
+    op: str
+    live: int  # each buffer rounded up to 16
+
+
+@dataclass(frozen=True, slots=True)
+class TailUse:
+    kind: str
+    allocations: int
+    bytes: int  # with the padding that they cause
+
+
+@dataclass(frozen=True, slots=True)
+class ArenaPlan:
+    buffers: tuple[Buffer, ...]
+    steps: tuple[StepUse, ...]
+    peak: StepUse | None  # None if no node runs when the most bytes are live
+    peak_buffers: tuple[Buffer, ...]  # largest first
+    lower_bound: int
+    gap: int  # the head less the lower bound; negative where an offline plan lets live buffers share bytes
+    tail: tuple[TailUse, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Occupant:
+    """What an address in the head holds while one node runs."""
+
+    step: int
+    subgraph: int
+    node: int
+    op: str
+    buffer: Buffer | None = None
+    role: Literal["input", "output", "scratch", "kept", "free"] = "free"  # "kept": for some later node
+    byte: int | None = None  # within the buffer; at or above its size, this is its padding
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    address: int
+    base: int  # of the array, which TFLM rounds up to 16
+    size: int
+    offset: int  # from the rounded base
+    area: Area
+    what: str
+    occupants: tuple[Occupant, ...] = ()  # for the head only
+
+
+def explain(arena: Arena) -> ArenaPlan:
+    live = live_bytes(arena.buffers)
+    times = sorted(live)
+
+    def use(step: Step, end: int) -> StepUse:
+        """A control op's time runs on until the first node that it calls."""
+        start = bisect.bisect_right(times, step.time)
+        during = times[max(0, start - 1) : max(start, bisect.bisect_left(times, end))]
+        return StepUse(
+            step.time, step.subgraph, step.node, step.op, max((live[t] for t in during), default=0)
+        )
+
+    ends = [step.time for step in arena.steps[1:]] + [max(times, default=0) + 1]
+    steps = tuple(map(use, arena.steps, ends))
+    bound = lower_bound(arena.buffers)
+    peak = next((step for step in steps if step.live == bound), None)
+    since = max((time for time in times if peak and time <= peak.step), default=min(times, default=0))
+    when = next((time for time in times if time >= since and live[time] == bound), 0)
+    at_peak = (buffer for buffer in arena.buffers if buffer.first <= when <= buffer.last)
+    return ArenaPlan(
+        buffers=arena.buffers,
+        steps=steps,
+        peak=peak,
+        peak_buffers=tuple(sorted(at_peak, key=lambda buffer: -buffer.size)),
+        lower_bound=bound,
+        gap=arena.head - bound,
+        tail=_tail(arena),
+    )
+
+
+def _tail(arena: Arena) -> tuple[TailUse, ...]:
+    kinds: dict[str, list[int]] = {}
+    before = 0
+    for allocation in arena.allocations:
+        kinds.setdefault(allocation.kind, []).append(allocation.end - before)
+        before = allocation.end
+    uses = (TailUse(kind, len(sizes), sum(sizes)) for kind, sizes in kinds.items())
+    return tuple(sorted(uses, key=lambda use: -use.bytes))
+
+
+def locate(arena: Arena, graph: Graph, address: int, base: int, size: int) -> Location:
+    """`base` and `size` are those of the array that the firmware gives to TFLM."""
+    offset, end = address - round_up(base), base + size
+    area: Area
+    if offset < 0:
+        area, what = "before", f"{-offset:,} B before the arena's aligned start"
+    elif address >= end:
+        area, what = "after", f"{address - end:,} B past the arena's end"
+    elif offset < arena.head:
+        occupants = tuple(_occupants(arena, graph, offset))
+        what = "the head, which the tensors and scratch buffers take in turns"
+        return Location(address, base, size, offset, "head", what, occupants)
+    elif end - address <= arena.tail:
+        area, what = "tail", _in_tail(arena, end - address)
+    else:
+        area = "spare"
+        what = f"the spare room {offset - arena.head:,} B above the head, which only AllocateTensors uses"
+    return Location(address, base, size, offset, area, what)
+
+
+def _in_tail(arena: Arena, depth: int) -> str:
+    allocation = next(allocation for allocation in arena.allocations if allocation.end >= depth)
+    byte = allocation.end - depth
+    name = f"{allocation.kind}{f' of {allocation.label}' if allocation.label else ''}"
+    if byte >= allocation.size:
+        return f"the tail, for as long as the interpreter lives: padding after the {name}"
+    return f"the tail, for as long as the interpreter lives: {name}, byte {byte:,} of {allocation.size:,}"
+
+
+def _occupants(arena: Arena, graph: Graph, offset: int) -> Iterator[Occupant]:
+    here: Sequence[Buffer] = [b for b in arena.buffers if 0 <= offset - b.offset < round_up(b.size)]
+    for step in arena.steps:
+        where = (step.time, step.subgraph, step.node, step.op)
+        node = graph.subgraphs[step.subgraph].nodes[step.node]
+        live = [buffer for buffer in here if buffer.first <= step.time <= buffer.last]
+        if not live:
+            yield Occupant(*where)
+        for buffer in live:
+            role: Literal["input", "output", "scratch", "kept"] = "kept"
+            if buffer.kind == "scratch":
+                role = "scratch"
+            elif buffer.subgraph == step.subgraph and any(t.index == buffer.index for t in node.outputs):
+                role = "output"
+            elif buffer.subgraph == step.subgraph and any(t.index == buffer.index for t in node.operands):
+                role = "input"
+            yield Occupant(*where, buffer, role, offset - buffer.offset)

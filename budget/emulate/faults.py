@@ -1,0 +1,63 @@
+"""Put a stopped program into words: what happened, in which function, and who called that."""
+
+import bisect
+from collections.abc import Iterable
+
+from budget.errors import printable
+from budget.linkmap.executable import Executable
+from budget.linkmap.names import plain_name
+
+UNDEFINED = "an instruction that this core does not have"
+# By QEMU's numbers, which Unicorn passes on.
+EXCEPTIONS = {
+    1: UNDEFINED,
+    2: "a call to an operating system (SVC)",
+    3: "a jump to an address that cannot hold code",
+    4: "an unaligned access",
+    7: "a breakpoint",
+    8: "a jump to an address that cannot hold code",
+    17: "a floating-point instruction, with no unit for it",
+    18: "a jump through a damaged or null function pointer",
+    22: "an unaligned access",
+}
+
+_MOST_CALLERS = 3
+_ABORTS = ("abort", "_exit")  # the probe makes each a breakpoint
+
+
+class Fault(Exception):
+    """The program did not do what it was called for. Whoever catches it adds the node and the log."""
+
+    def __init__(self, text: str, *, is_endless: bool = False) -> None:
+        super().__init__(text)
+        self.is_endless = is_endless
+
+
+def function_at(program: Executable, address: int) -> str:
+    """Empty outside any function."""
+    index = bisect.bisect_right(program.functions, address, key=lambda symbol: symbol.address) - 1
+    if index < 0 or address >= program.functions[index].address + program.functions[index].size:
+        return ""
+    return printable(plain_name(program.functions[index].name))
+
+
+def locate(program: Executable, what: str, pc: int, words: Iterable[int], is_endless: bool) -> Fault:
+    """`words` are the link register, then the stack from its pointer up."""
+    function = function_at(program, pc)
+    # There are no unwind tables, so a word that a finished call left behind can pass for a caller.
+    callers = dict.fromkeys(function_at(program, word - 2) for word in words if _follows_call(program, word))
+    shown = [name for name in callers if name not in ("", function)][:_MOST_CALLERS]
+    if function in _ABORTS and shown:
+        what, function = f"a call to {function}()", shown.pop(0)
+    text = f"{what}, in {function}" if function else what
+    return Fault(f"{text} (on the stack: {', '.join(shown)})" if shown else text, is_endless=is_endless)
+
+
+def _follows_call(program: Executable, word: int) -> bool:
+    """Whether this is a Thumb address just after a BL or a BLX."""
+    for segment in program.segments:
+        end = word - 1 - segment.address
+        if word & 1 and not segment.writable and 4 <= end <= len(segment.content):
+            first, second = memoryview(segment.content[end - 4 : end]).cast("H")
+            return (first & 0xF800 == 0xF000 and second & 0xD000 == 0xD000) or second & 0xFF87 == 0x4780
+    return False

@@ -1,0 +1,36 @@
+"""Find the smallest arena that works, by trying each candidate on a fresh machine."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from budget.emulate.faults import Fault
+from budget.emulate.probe import LARGEST_ARENA, OVERLAP, Probe
+from budget.tflm.abi import ALIGNMENT
+
+Outcome = Literal["works", "overwrites", "fails"]
+
+
+def attempt(
+    probe: Probe, resolver: int, size: int, *, limit: int | None = None, invoke: bool = False
+) -> Outcome:
+    """ "overwrites": TFLM reports success, although its tail has grown over memory that was in use."""
+    try:
+        probe.start(resolver, size, watched=True)
+        probe.allocate(limit)
+        if invoke and not probe.trouble():
+            probe.invoke()
+        trouble = probe.trouble()
+    except Fault:
+        return "fails"
+    return "overwrites" if trouble == OVERLAP else "fails" if trouble else "works"
+
+
+def smallest(works: Callable[[int], bool], least: int) -> int:
+    """The first multiple of 16 from `least` on that works. The largest arena is known to."""
+    bad, good, step = least - ALIGNMENT, least, 16 * ALIGNMENT
+    while good < LARGEST_ARENA and not works(good):
+        bad, good, step = good, min(good + step, LARGEST_ARENA), 4 * step
+    while good - bad > ALIGNMENT:
+        middle = (bad + good) // (2 * ALIGNMENT) * ALIGNMENT
+        bad, good = (bad, middle) if works(middle) else (middle, good)
+    return good

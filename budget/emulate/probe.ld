@@ -1,0 +1,31 @@
+/* The probe's memory. The host loads every segment where it runs, so there is no start-up code. */
+ENTRY(budget_start)
+
+SECTIONS
+{
+  .text 0x08000000 :
+  {
+    KEEP(*(.text.budget_*))
+    *(.text .text.* .itcm* .ramfunc*)
+  }
+  .rodata : { *(.rodata .rodata.*) }
+  .init_array : ALIGN(4)
+  {
+    budget_constructors = .;
+    KEEP(*(.preinit_array SORT(.init_array.*) .init_array))
+    budget_constructors_end = .;
+  } =0
+  .ARM.exidx :
+  {
+    __exidx_start = .;
+    *(.ARM.exidx*)
+    __exidx_end = .;
+  }
+  .data 0x20000000 : { *(.data .data.*) }
+  .bss : { *(.bss .bss.* COMMON) }
+  .heap (NOLOAD) : ALIGN(8)
+  {
+    end = .;
+    . += 1M;
+  }
+}

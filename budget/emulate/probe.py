@@ -1,0 +1,132 @@
+"""The host's side of probe.cc: one model, on one resolver, in an arena of a chosen size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from budget.emulate import work
+from budget.emulate.faults import Fault
+from budget.emulate.machine import Interceptor, Machine, Run
+from budget.files import MIB
+from budget.model import Graph, Node
+
+ARENA = 0x6000_0000
+LARGEST_ARENA = 256 * MIB
+GUARD = 1 * MIB  # of RAM on each side of the arena, so that a run goes on after an overrun, as on a device
+REFUSED, OVERLAP = 1, 2  # the bits of `budget_trouble`
+
+_MODEL = 0x1000_0000
+_LOG_SIZE = 4096
+_NO_LIMIT = 2**62
+
+Stage = Literal["init", "prepare", "invoke"]
+_STAGES: tuple[Stage, ...] = ("init", "prepare", "invoke")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    graph: Graph  # with the shapes that Prepare settles
+    resource_variables: int
+    inputs: tuple[bytes, ...]
+    max_instructions: int | None = None  # for one node, instead of the limit that its size gives
+
+
+class Probe:
+    def __init__(self, machine: Machine, job: Job) -> None:
+        self.machine, self.job, self.graph = machine, job, job.graph
+        self.arena = Span(ARENA, ARENA)
+        self.call = "the set-up"  # what is running, for a message
+        self.node: Node | None = None
+        self._nodes: dict[int, Node] = {}
+        self._has_failed = False
+        machine.load(_MODEL, job.graph.data)
+
+    def start(self, resolver: int, size: int, *, watched: bool) -> None:
+        """A fresh machine with an interpreter. Watching its allocator takes a little stack."""
+        machine = self.machine
+        machine.reset()
+        self.arena, self.call, self.node, self._nodes = Span(ARENA, ARENA + size), "the set-up", None, {}
+        machine.add_ram(ARENA - GUARD, size + 2 * GUARD)
+        if not machine.query("budget_start", resolver):
+            raise Fault("an op could not be added to the resolver")
+        machine.query("budget_create_allocator", ARENA, size)
+        if watched:
+            machine.query("budget_watch")
+        machine.query("budget_create_interpreter", _MODEL, self.job.resource_variables)
+
+    def intercept(self, stage: Stage, interceptor: Interceptor) -> None:
+        """Take over that function of every kernel."""
+        registration = 0
+        while slot := self.machine.query("budget_slot", registration, _STAGES.index(stage)):
+            self.machine.intercept(slot, interceptor)
+            registration += 1
+
+    def allocate(self, limit: int | None = None) -> Run:
+        limit = limit or max(work.allocation_limit(self.graph), self.job.max_instructions or 0)
+        return self._call("AllocateTensors", "budget_allocate", limit)
+
+    def invoke(self, around: Callable[[Node, Callable[[], None]], None] = lambda node, run: run()) -> Run:
+        """`around` is given each node in turn, and the function that runs it."""
+        for tensor, content in zip(self.graph.subgraphs[0].inputs, self.job.inputs, strict=True):
+            if content and not tensor.is_constant:
+                self.machine.write(self.tensor(0, tensor.index).start, content)
+
+        def run_node(proceed: Callable[[int], int], _: int, address: int) -> None:
+            node, caller = self.node_at(address), self.node
+            limit = self.job.max_instructions or work.node_limit(node, self.graph)
+            self.node = node
+            around(node, lambda: self.check_status(proceed(limit)))
+            self.node = self.node if self._has_failed else caller
+
+        self.intercept("invoke", run_node)
+        between_nodes = work.allocation_limit(self.graph)
+        nodes = self.graph.subgraphs[0].nodes
+        limit = sum(self.job.max_instructions or work.node_limit(node, self.graph) for node in nodes)
+        return self._call("Invoke", "budget_invoke", min(limit + between_nodes, _NO_LIMIT))
+
+    def check_status(self, status: int) -> None:
+        """Note a kernel's status. TFLM goes on to log a failure, so the run is not cut short here."""
+        self._has_failed = self._has_failed or bool(status & 0xFF)
+
+    def node_at(self, address: int) -> Node:
+        if not self._nodes:
+            query = self.machine.query
+            self._nodes = {query("budget_node", node.subgraph, node.index): node for node in self.graph.nodes}
+        if address not in self._nodes:
+            raise LayoutMismatch
+        return self._nodes[address]
+
+    def tensor(self, subgraph: int, index: int) -> Span:
+        start = self.machine.query("budget_tensor", subgraph, index)
+        return Span(start, start + self.machine.query("budget_tensor_size", subgraph, index))
+
+    def outputs(self) -> tuple[bytes, ...]:
+        spans = (self.tensor(0, tensor.index) for tensor in self.graph.subgraphs[0].outputs)
+        return tuple(self.machine.read(start, end - start) for start, end in spans)
+
+    def pointer(self, name: Literal["head", "temp", "tail"]) -> int:
+        """One of the allocator's three."""
+        return self.machine.query(f"budget_{name}")
+
+    def trouble(self) -> int:
+        return self.machine.query("budget_trouble")
+
+    def log(self) -> list[str]:
+        text = self.machine.read(self.machine.program.addresses["budget_log"], _LOG_SIZE).partition(b"\0")[0]
+        return [line.strip() for line in text.decode(errors="replace").splitlines() if line.strip()]
+
+    def _call(self, name: str, function: str, limit: int) -> Run:
+        self.call, self._has_failed = name, False
+        run = self.machine.call(function, limit=limit)
+        if status := run.value & 0xFF:
+            raise Fault(f"it returned status {status}")
+        return run
+
+
+class LayoutMismatch(Exception):
+    """The library's structures are not laid out as the probe's headers and flags say."""

@@ -1,0 +1,64 @@
+"""How much work a node is: its multiply-accumulates, and the instructions beyond which it must be stuck."""
+
+import math
+
+from budget.model import Graph, Node
+from budget.tflm.calls import callees
+
+# Several times what the slowest kernels take: unoptimised, and with floats in software.
+_BASE = 100_000_000
+_PER_MAC = 1_000
+_PER_ELEMENT = 20_000
+_PER_RECORD = 200_000  # while allocating: for each tensor and node, and a hundredth of it for each pair
+_LOOP_TURNS = 1_000
+
+
+def macs(node: Node) -> int | None:
+    """For one call, as the op is defined: padding counts, although a kernel may skip it."""
+    if node.is_custom:
+        return None
+    match node.op:
+        case "CONV_2D":
+            return node.output.count * math.prod(node.input(1).shape[1:])
+        case "DEPTHWISE_CONV_2D":
+            return node.output.count * math.prod(node.input(1).shape[1:3])
+        case "FULLY_CONNECTED":
+            return node.output.count * node.input(1).shape[-1]
+        case "TRANSPOSE_CONV":
+            return node.input(2).count * math.prod(node.input(1).shape[:3])
+        case "BATCH_MATMUL":
+            return node.output.count * node.input(0).shape[-2 if node.option("adj_x") else -1]
+        case "SVDF":
+            return node.input(0).shape[0] * (node.input(1).count + node.input(2).count)
+        case "UNIDIRECTIONAL_SEQUENCE_LSTM":
+            weights = sum(tensor.count for tensor in node.inputs[1:9] if tensor)
+            return math.prod(node.input(0).shape[:-1]) * weights
+    return None
+
+
+def node_limit(node: Node, graph: Graph) -> int:
+    """A control op's limit covers the nodes that it calls."""
+    if callees(node):
+        return _BASE + _LOOP_TURNS * sum(_size(other) for other in graph.nodes if other.subgraph)
+    return _BASE + _size(node)
+
+
+def allocation_limit(graph: Graph) -> int:
+    records = sum(len(subgraph.tensors) + len(subgraph.nodes) for subgraph in graph.subgraphs)
+    return (
+        _BASE
+        + _PER_RECORD * records
+        + _PER_RECORD // 100 * records**2
+        + sum(map(_elements, graph.nodes)) * 100
+    )
+
+
+def _size(node: Node) -> int:
+    pooled = (
+        node.output.count * node.option("filter_width") * node.option("filter_height") if node.outputs else 0
+    )
+    return _PER_MAC * (macs(node) or pooled) + _PER_ELEMENT * _elements(node, constants=False)
+
+
+def _elements(node: Node, constants: bool = True) -> int:
+    return sum(t.count for t in (*node.operands, *node.outputs) if constants or not t.is_constant)

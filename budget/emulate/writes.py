@@ -1,0 +1,110 @@
+"""Catch every write that a node makes, in or beside the arena, to memory that is not its own."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+from unicorn import UC_HOOK_MEM_WRITE, Uc
+from unicorn.arm_const import UC_ARM_REG_PC
+
+from budget.emulate.layout import Survey
+from budget.emulate.probe import GUARD, Probe, Span
+from budget.emulate.result import Overrun
+from budget.model import Node
+
+_MOST_WRITES = 100_000  # of one node, after which it is no longer watched: each costs a call into Python
+_MOST_OVERRUNS = 50
+
+
+class WriteWatch:
+    def __init__(self, probe: Probe, survey: Survey) -> None:
+        self._probe, self._survey = probe, survey
+        self._found: dict[tuple[str, str], Overrun] = {}
+        self._nodes: list[Node] = []  # a control op, then the node that it has called
+        self._hooks: list[int] = []
+        self._writes: list[tuple[int, int, int]] = []  # address, size and program counter
+
+    @property
+    def overruns(self) -> tuple[Overrun, ...]:
+        return tuple(sorted(self._found.values(), key=lambda overrun: not overrun.harmful)[:_MOST_OVERRUNS])
+
+    @contextlib.contextmanager
+    def during(self, node: Node) -> Iterator[None]:
+        self._stop()
+        self._nodes.append(node)
+        self._start()
+        try:
+            yield
+        finally:
+            self._stop()
+            self._nodes.pop()
+            self._start()
+
+    def _start(self) -> None:
+        if not self._nodes:
+            return
+        arena, core = self._probe.arena, self._probe.machine.core
+        allowed = [*self._survey.shared, *(place.padded for place in self._survey.own(self._nodes[-1]))]
+        # Unicorn checks the ranges itself, so a write that is allowed costs no call into Python.
+        for start, end in _gaps(allowed, Span(arena.start - GUARD, arena.end + GUARD)):
+            self._hooks.append(core.hook_add(UC_HOOK_MEM_WRITE, self._on_write, begin=start, end=end - 1))
+
+    def _on_write(self, core: Uc, access: int, address: int, size: int, *_: object) -> None:
+        self._writes.append((address, size, int(core.reg_read(UC_ARM_REG_PC))))
+        if len(self._writes) >= _MOST_WRITES:
+            self._unhook()
+
+    def _unhook(self) -> None:
+        while self._hooks:
+            self._probe.machine.core.hook_del(self._hooks.pop())
+
+    def _stop(self) -> None:
+        self._unhook()
+        writes, self._writes = self._writes, []
+        if not writes:
+            return
+        probe, node = self._probe, self._nodes[-1]
+        # What the kernel has allocated since AllocateTensors is its own too.
+        late = (
+            Span(probe.pointer("head"), probe.pointer("temp")),
+            Span(probe.pointer("tail"), self._survey.tail),
+        )
+        live = self._survey.live(node)
+        for address, size, pc in writes:
+            if not any(start <= address < end for start, end in late):
+                victim = next((p.name for p in live if p.span.start <= address < p.span.end), None)
+                self._record(node, Span(address, address + size), pc, victim or self._area(address))
+
+    def _area(self, address: int) -> str | None:
+        if address < self._probe.arena.start:
+            return "the memory before the arena"
+        if address >= self._probe.arena.end:
+            return "the memory after the arena"
+        return "the interpreter's records in the tail" if address >= self._survey.tail else None
+
+    def _record(self, node: Node, span: Span, pc: int, victim: str | None) -> None:
+        base, into = self._probe.arena.start, victim or "a part of the arena that is free just then"
+        start, end = span.start - base, span.end - base
+        if known := self._found.get((node.place, into)):
+            function, after, start, end = (
+                known.function,
+                known.after,
+                min(start, known.start),
+                max(end, known.end),
+            )
+        else:
+            below = [place for place in self._survey.own(node) if place.span.end <= span.start]
+            after = max(below, key=lambda place: place.span.end).name if below else ""
+            function = self._probe.machine.function_at(pc)
+        self._found[node.place, into] = Overrun(
+            node.place, function, into, start, end, after, victim is not None
+        )
+
+
+def _gaps(spans: Iterable[Span], within: Span) -> Iterator[Span]:
+    position = within.start
+    for start, end in sorted(span for span in spans if within.start <= span.start < within.end):
+        if start > position:
+            yield Span(position, start)
+        position = max(position, end)
+    if position < within.end:
+        yield Span(position, within.end)

@@ -1,0 +1,33 @@
+"""Word from work that takes long, for whichever front wants to show it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+
+_SECONDS_BETWEEN = 3.0
+
+_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+
+
+def say(text: str) -> None:
+    if listener := _listener.get():
+        listener(text)
+
+
+@contextlib.contextmanager
+def shown(show: Callable[[str], None], seconds: float = _SECONDS_BETWEEN) -> Iterator[None]:
+    """Pass a line to `show` at most every few seconds, so that quick work stays silent."""
+    last = time.monotonic()
+
+    def listener(text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= seconds:
+            last = time.monotonic()
+            show(text)
+
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
