@@ -12,7 +12,7 @@ models:
 limits:                     # bytes, KiB, or % of the board
   total:       {flash: 128 KiB, sram: 48 KiB}
   interpreter: {flash: 15 KiB, sram: 2 KiB}
-  kernels:     {flash: 40 KiB}
+  kernels:     {flash: 44 KiB}
   allocator:   {flash: 10 KiB}
   arena:       {sram: 32 KiB}
 boards:

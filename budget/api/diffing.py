@@ -1,18 +1,19 @@
 """The `diff` workflow, and the baseline of any other: what grew, appeared and went."""
 
 import codecs
+import stat
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from budget import api
 from budget.api.growth import growth_verdicts
-from budget.codegen.names import name_from
 from budget.config import Config, Model
 from budget.config.models import is_same_file
 from budget.errors import BudgetError
 from budget.model import SOURCE_SUFFIXES
 from budget.model.foreign import is_tflite
+from budget.names import name_from
 from budget.report import Report, read_report
 from budget.report.changes import compare
 from budget.report.wording import broken_limits
@@ -61,7 +62,8 @@ def _load(path: Path, config: Config) -> Report:
     plain = replace(config, limits=(), growth=(), baseline=None)
     if is_tflite(head) or path.suffix.lower() in (".tflite", *SOURCE_SUFFIXES):
         return api.arena(replace(plain, models=(_model(path, config),)))
-    if text.lstrip().startswith("{") or path.suffix.lower() == ".json":
+    # A pipe cannot be looked into first, and is most likely `git show` of a stored report.
+    if text.lstrip().startswith("{") or path.suffix.lower() == ".json" or _is_pipe(path):
         return read_report(path)
     # The configured models help to find the arrays, but nothing says that this map was linked with them.
     report = api.check(plain, path)
@@ -85,6 +87,13 @@ def _head(path: Path) -> bytes:
             return stream.read(_HEAD)
     except OSError:
         return b""
+
+
+def _is_pipe(path: Path) -> bool:
+    try:
+        return stat.S_ISFIFO(path.stat().st_mode)
+    except OSError:
+        return False
 
 
 def _model(path: Path, config: Config) -> Model:

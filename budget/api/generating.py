@@ -13,6 +13,7 @@ from budget.errors import BudgetError, printable, suggest
 from budget.files import is_current, write_files
 from budget.footprint.limits import capacity, ceiling
 from budget.model.graph import Graph
+from budget.names import Names
 from budget.report import Report
 from budget.report.data import FileRow, ModelRow
 from budget.tflm import check_model, registrations
@@ -74,7 +75,7 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Rep
             sized.append(size_model(model, config, graph))
             sources |= _arena(sized[-1], config, tree)
         if "model" in kinds:
-            names = codegen.Names(model.name)
+            names = Names(model.name)
             sources[names.model_header] = codegen.model_header(model.name, graph.data)
             sources[names.model_source] = codegen.model_source(
                 model.name, graph.data, section=model.model_section
@@ -88,7 +89,7 @@ def _resolver(model: Model, graph: Graph, config: Config, tree: TflmTree | None)
     text = codegen.resolver_header(
         model.name, tree.adapt(entries) if tree else entries, include_prefix=_prefix(tree)
     )
-    return {codegen.Names(model.name).resolver_header: text}
+    return {Names(model.name).resolver_header: text}
 
 
 def _arena(model: SizedModel, config: Config, tree: TflmTree | None) -> dict[str, str]:
@@ -102,7 +103,7 @@ def _arena(model: SizedModel, config: Config, tree: TflmTree | None) -> dict[str
         section=model.settings.arena_section,
         include_prefix=_prefix(tree),
     )
-    return {codegen.Names(model.name).arena_header: text}
+    return {Names(model.name).arena_header: text}
 
 
 def _prefix(tree: TflmTree | None) -> str:

@@ -6,8 +6,8 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from budget.codegen.assumptions import target_checks
-from budget.codegen.names import Names
 from budget.codegen.text import ALIGNMENT, comment_text, header_file, section_attribute
+from budget.names import Names
 from budget.target import Target
 
 if TYPE_CHECKING:

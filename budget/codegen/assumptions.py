@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from budget.codegen.names import Names
 from budget.codegen.text import include_path
+from budget.names import Names
 from budget.target import Target
 
 # The macros by which CMSIS-NN itself chooses its code.

@@ -1,7 +1,7 @@
 """The model as a const, aligned array."""
 
-from budget.codegen.names import Names
 from budget.codegen.text import ALIGNMENT, BANNER, header_file, section_attribute
+from budget.names import Names
 
 _BYTES_PER_LINE = 16
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from budget.codegen.names import Names
 from budget.codegen.text import checked, header_file, include_path, string_literal
+from budget.names import Names
 
 if TYPE_CHECKING:
     from budget.tflm import Registration

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from budget.codegen.names import check_name, name_from
 from budget.config.entry import Entry, Fields, from_flags
 from budget.config.settings import Model, Overrides
 from budget.errors import BudgetError, printable
+from budget.names import check_name, name_from
 from budget.target import DeclaredOp
 from budget.units import parse_amount, parse_size
 

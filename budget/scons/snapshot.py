@@ -6,10 +6,10 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from budget.codegen import Names
 from budget.config import Config, Model, Overrides, load_config
 from budget.config.entry import from_flags
 from budget.errors import BudgetError, suggest
+from budget.names import Names
 from budget.scons.memo import package_digest
 
 # One variable for each flag of the command line.

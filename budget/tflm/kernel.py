@@ -98,7 +98,6 @@ class Kernel:
     cmsis_nn_checks: tuple[Check, ...] = ()
     build_check: Callable[[Node, Target], None] | None = None  # for what only some CMSIS-NN builds reject
     specialised: Specialised | None = None
-    sources: tuple[str, ...] = ()  # stems of its source files, where the op's name does not give them
 
 
 def specialised(op: str, header: str, suffixes: str) -> Specialised:

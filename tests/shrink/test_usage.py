@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from budget.footprint.op_files import FILE_OPS
 from budget.shrink.usage import USAGE
 from budget.tflm.ops import KERNELS
-from budget.tflm.sources import KERNEL_SOURCES
 from tests.support import needs_tflm
 
 
@@ -18,7 +18,8 @@ def test_every_entry_is_an_op():
 
 def mentions_scales(op):
     folder = Path(os.environ["TFLM"], "tensorflow/lite/micro/kernels")
-    files = [folder / sub / f"{stem}.cc" for stem in KERNEL_SOURCES[op] for sub in (".", "cmsis_nn")]
+    stems = [stem for stem, ops in FILE_OPS.items() if op in ops]
+    files = [folder / sub / f"{stem}.cc" for stem in stems for sub in (".", "cmsis_nn")]
     texts = [file.read_text() for file in files if file.exists()]
     assert texts
     return re.search(

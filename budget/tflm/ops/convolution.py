@@ -124,7 +124,6 @@ def _pool(op: str, method: str, with_cmsis_nn: Memory) -> Kernel:
         checks=(_check_pool,),
         cmsis_nn=with_cmsis_nn,
         specialised=specialised(op, "pooling", "INT8 INT16"),
-        sources=("pooling",),
     )
 
 
@@ -140,7 +139,6 @@ KERNELS = {
         ),
         cmsis_nn_checks=(symmetric_int16,),
         specialised=specialised("CONV_2D", "conv", "INT8 INT16 INT4"),
-        sources=("conv",),
     ),
     "DEPTHWISE_CONV_2D": Kernel(
         "AddDepthwiseConv2D",
@@ -153,7 +151,6 @@ KERNELS = {
         ),
         cmsis_nn_checks=(symmetric_int16,),
         specialised=specialised("DEPTHWISE_CONV_2D", "depthwise_conv", "INT8 INT16 INT4"),
-        sources=("depthwise_conv",),
     ),
     "TRANSPOSE_CONV": Kernel(
         "AddTransposeConv",

@@ -58,9 +58,9 @@ def _check_circular_buffer(node: Node) -> None:
     expect_shape(node.input(0), (batch, 1, width, depth), exact=True)
 
 
-def _unknown(method: str, *sources: str) -> Kernel:
+def _unknown(method: str) -> Kernel:
     """A kernel whose needs depend on its options or on a library, so the user declares or measures them."""
-    return Kernel(method, _ANY_OPERANDS, memory=None, sources=sources)
+    return Kernel(method, _ANY_OPERANDS, memory=None)
 
 
 def _fft(method: str, stem: str) -> Kernel:
@@ -73,7 +73,6 @@ def _fft(method: str, stem: str) -> Kernel:
             f"tflite::tflm_signal::Register_{stem.upper()}",
             ("FLOAT", "INT16", "INT32"),
         ),
-        sources=(stem, f"{stem}_float", f"{stem}_int16", f"{stem}_int32"),
     )
 
 
@@ -86,31 +85,21 @@ KERNELS = {
         "T T T -> T T T T for float32",
         Memory(112, "i0 i1 i2", scratch=_detection_scratch),
         checks=(_check_detection,),
-        sources=("detection_postprocess",),
     ),
-    "ethos-u": _unknown("AddEthosU", "ethosu"),
-    "TFLM_DECODE": _unknown(
-        "AddDecode",
-        "decode",
-        "decode_state",
-        "decode_state_huffman",
-        "decode_state_lut",
-        "decode_state_prune",
-    ),
-    "SignalDelay": _unknown("AddDelay", "delay"),
-    "SignalEnergy": _unknown("AddEnergy", "energy"),
-    "SignalFftAutoScale": _unknown("AddFftAutoScale", "fft_auto_scale", "fft_auto_scale_kernel"),
-    "SignalFilterBank": _unknown("AddFilterBank", "filter_bank"),
-    "SignalFilterBankLog": _unknown("AddFilterBankLog", "filter_bank_log"),
-    "SignalFilterBankSpectralSubtraction": _unknown(
-        "AddFilterBankSpectralSubtraction", "filter_bank_spectral_subtraction"
-    ),
-    "SignalFilterBankSquareRoot": _unknown("AddFilterBankSquareRoot", "filter_bank_square_root"),
-    "SignalFramer": _unknown("AddFramer", "framer"),
+    "ethos-u": _unknown("AddEthosU"),
+    "TFLM_DECODE": _unknown("AddDecode"),
+    "SignalDelay": _unknown("AddDelay"),
+    "SignalEnergy": _unknown("AddEnergy"),
+    "SignalFftAutoScale": _unknown("AddFftAutoScale"),
+    "SignalFilterBank": _unknown("AddFilterBank"),
+    "SignalFilterBankLog": _unknown("AddFilterBankLog"),
+    "SignalFilterBankSpectralSubtraction": _unknown("AddFilterBankSpectralSubtraction"),
+    "SignalFilterBankSquareRoot": _unknown("AddFilterBankSquareRoot"),
+    "SignalFramer": _unknown("AddFramer"),
     "SignalIrfft": _fft("AddIrfft", "irfft"),
-    "SignalOverlapAdd": _unknown("AddOverlapAdd", "overlap_add"),
-    "SignalPCAN": _unknown("AddPCAN", "pcan", "pcan_argc_fixed"),
+    "SignalOverlapAdd": _unknown("AddOverlapAdd"),
+    "SignalPCAN": _unknown("AddPCAN"),
     "SignalRfft": _fft("AddRfft", "rfft"),
-    "SignalStacker": _unknown("AddStacker", "stacker"),
-    "SignalWindow": _unknown("AddWindow", "window"),
+    "SignalStacker": _unknown("AddStacker"),
+    "SignalWindow": _unknown("AddWindow"),
 }

@@ -239,6 +239,5 @@ KERNELS = {
         checks=(_check_lstm,),
         cmsis_nn=Memory(912, persistent=_lstm_sums, scratch=_lstm_scratch),
         cmsis_nn_checks=(_check_cmsis_lstm,),
-        sources=("unidirectional_sequence_lstm", "lstm_eval"),
     ),
 }

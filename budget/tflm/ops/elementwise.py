@@ -81,9 +81,8 @@ def _add_n_data(node: Node, target: Target) -> list[int]:
     return [40] if node.output.type == "int8" else []
 
 
-def _float(method: str, check: Check = same_shape, memory: Memory | None = None, source: str = "") -> Kernel:
-    sources = (source,) if source else ()
-    return Kernel(method, "float32 -> float32", memory or Memory(), checks=(check,), sources=sources)
+def _float(method: str, check: Check = same_shape, memory: Memory | None = None) -> Kernel:
+    return Kernel(method, "float32 -> float32", memory or Memory(), checks=(check,))
 
 
 def _comparison(method: str, more_types: str = "") -> Kernel:
@@ -92,12 +91,11 @@ def _comparison(method: str, more_types: str = "") -> Kernel:
         f"T T -> bool for float32 int8 int32 int64 {more_types}",
         Memory(32, "i0 i1"),
         checks=(broadcasts, _check_comparable),
-        sources=("comparisons",),
     )
 
 
 def _logical(method: str) -> Kernel:
-    return Kernel(method, "bool bool -> bool", _NO_PREPARE, checks=(broadcasts,), sources=("logical",))
+    return Kernel(method, "bool bool -> bool", _NO_PREPARE, checks=(broadcasts,))
 
 
 def _extremum(op: str, method: str) -> Kernel:
@@ -108,7 +106,6 @@ def _extremum(op: str, method: str) -> Kernel:
         checks=(broadcasts,),
         cmsis_nn_checks=(max_rank(4),),
         specialised=specialised(op, "maximum_minimum", "INT8"),
-        sources=("maximum_minimum",),
     )
 
 
@@ -162,7 +159,6 @@ KERNELS = {
         "bool T T -> T for float32 int8 int16",
         Memory(1),
         checks=(broadcasts,),
-        sources=("select",),
     ),
     "EQUAL": _comparison("AddEqual", "bool"),
     "NOT_EQUAL": _comparison("AddNotEqual", "bool"),
@@ -172,17 +168,14 @@ KERNELS = {
     "LESS_EQUAL": _comparison("AddLessEqual"),
     "LOGICAL_AND": _logical("AddLogicalAnd"),
     "LOGICAL_OR": _logical("AddLogicalOr"),
-    "LOGICAL_NOT": Kernel("AddLogicalNot", "bool -> bool", checks=(same_shape,), sources=("elementwise",)),
+    "LOGICAL_NOT": Kernel("AddLogicalNot", "bool -> bool", checks=(same_shape,)),
     "RELU": Kernel(
         "AddRelu",
         _QUANTIZABLE,
         Memory(28),
         checks=(same_shape, quantized, symmetric_int16),
-        sources=("activations",),
     ),
-    "RELU6": Kernel(
-        "AddRelu6", _QUANTIZABLE, Memory(8, "i0"), checks=(same_shape, quantized), sources=("activations",)
-    ),
+    "RELU6": Kernel("AddRelu6", _QUANTIZABLE, Memory(8, "i0"), checks=(same_shape, quantized)),
     "LEAKY_RELU": Kernel(
         "AddLeakyRelu", _QUANTIZABLE, Memory(24), Options(4), checks=(same_shape, quantized)
     ),
@@ -208,21 +201,18 @@ KERNELS = {
         Memory(16, "all i0"),
         checks=(same_shape, symmetric_int16, _check_sigmoid_output),
     ),
-    "ABS": Kernel(
-        "AddAbs", _QUANTIZABLE, Memory(28), checks=(same_shape, symmetric_int16), sources=("elementwise",)
-    ),
+    "ABS": Kernel("AddAbs", _QUANTIZABLE, Memory(28), checks=(same_shape, symmetric_int16)),
     "RSQRT": Kernel(
         "AddRsqrt",
         "T -> T for float32 int8",
         Memory(28),
         checks=(same_shape, quantized),
-        sources=("elementwise",),
     ),
-    "SIN": _float("AddSin", source="elementwise"),
-    "COS": _float("AddCos", source="elementwise"),
-    "LOG": _float("AddLog", source="elementwise"),
-    "SQRT": _float("AddSqrt", source="elementwise"),
-    "SQUARE": _float("AddSquare", source="elementwise"),
+    "SIN": _float("AddSin"),
+    "COS": _float("AddCos"),
+    "LOG": _float("AddLog"),
+    "SQRT": _float("AddSqrt"),
+    "SQUARE": _float("AddSquare"),
     "EXP": _float("AddExp", exact_shape),
     "CEIL": _float("AddCeil", exact_shape),
     "ROUND": _float("AddRound", exact_shape),

@@ -19,7 +19,6 @@ def _pad(method: str, registrations: Specialised | None = None) -> Kernel:
         checks=(max_rank(5), shapes.check_pad, shapes.check_pad_value),
         cmsis_nn_checks=(max_rank(4, only="int8"),),
         specialised=registrations,
-        sources=("pad",),
     )
 
 
@@ -123,7 +122,6 @@ KERNELS = {
         "AddReverseV2",
         f"T int32 -> T for {_NUMBERS} uint8 int64 bool",
         checks=(max_rank(6), same_shape, shapes.check_reverse),
-        sources=("reverse",),
     ),
     "RESIZE_BILINEAR": _resize("AddResizeBilinear", "float32 int8"),
     "RESIZE_NEAREST_NEIGHBOR": _resize("AddResizeNearestNeighbor", "float32 int8 int16"),

@@ -74,7 +74,6 @@ def _reducer(method: str, types: str, scratch: Sizes, *checks: Check) -> Kernel:
         Memory(44, lambda node: "all i0 i1" + " o0" * (node.output.type == "int8"), scratch=scratch),
         Options(1, 1),
         checks=(_check_reduced, *checks),
-        sources=("reduce",),
     )
 
 
@@ -85,7 +84,6 @@ def _arg(method: str) -> Kernel:
         Memory(views=""),
         ONE_ENUM,
         checks=(_check_one_axis, _check_reduced),
-        sources=("arg_min_max",),
     )
 
 
@@ -125,6 +123,5 @@ KERNELS = {
         Memory(4),
         ONE_ENUM,
         checks=(same_shape, max_rank(4), no_activation),
-        sources=("l2norm",),
     ),
 }

@@ -1,7 +1,7 @@
 import pytest
 
-from budget.codegen import check_name, name_from
 from budget.errors import BudgetError
+from budget.names import check_name, name_from
 
 
 @pytest.mark.parametrize(
