@@ -1,5 +1,6 @@
 """Find the chain of references that pulled a symbol, an object or an op into a link."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,8 @@ from budget.footprint.tally import short_names
 from budget.linkmap.image import Image, Kind, Piece, Reference, file_name
 from budget.linkmap.listing import split_file
 from budget.linkmap.names import demangle, plain_name
+
+Match = Literal["op", "symbol", "object", "variants"]
 
 _MORE_DETAIL = {
     "GNU ld": "Link with -Wl,--cref to see every reference.",
@@ -43,7 +46,7 @@ class Chain:
 @dataclass(frozen=True, slots=True)
 class Explanation:
     name: str
-    kind: Literal["op", "symbol", "object"]
+    kind: Match
     chains: tuple[Chain, ...]  # one for each file that matches, largest first
     notes: tuple[str, ...] = ()
 
@@ -75,9 +78,7 @@ def explain(image: Image, name: str) -> Explanation:
     return Explanation(name, kind, tuple(chains), () if references.uses else (note,))
 
 
-def _find(
-    name: str, pieces: Sequence[Piece], image: Image
-) -> tuple[Literal["op", "symbol", "object"], list[Piece]]:
+def _find(name: str, pieces: Sequence[Piece], image: Image) -> tuple[Match, list[Piece]]:
     ops = {piece: kernels.registered_op(plain_name(piece.symbol)) or "" for piece in pieces}
     named = [p for p in pieces if name in _names(p)]
     named = named or [p for p in pieces if any(known.endswith(f"::{name}") for known in _names(p))]
@@ -90,6 +91,13 @@ def _find(
     wanted = "/" + name.replace("\\", "/")
     if filed := [p for p in pieces if any(f"/{path}".endswith(wanted) for path in _paths(p))]:
         return "object", filed
+    # Whoever asks about printf or malloc also means vsnprintf and _malloc_r.
+    variant = re.compile(rf"_*[a-z]{{0,4}}{re.escape(name)}(_[a-z]+)?")
+    variants = [p for p in pieces if len(name) > 3 and any(map(variant.fullmatch, _names(p)))]
+    if variants := [
+        p for p in variants if classify(p.archive, p.object, p.section, p.symbol, False)[0] == "libraries"
+    ]:
+        return "variants", variants
     known = {*ops.values(), *(plain_name(p.symbol) for p in pieces), *(base_name(p.object) for p in pieces)}
     near = suggest(name, sorted(map(printable, known - {""})))
     raise BudgetError(

@@ -20,8 +20,16 @@ def why_blocks(report: Report) -> Iterator[Block]:
     why = report.why
     if not why:
         return
+    title = f"Why {why.name} is linked"
+    if why.kind == "variants":
+        size = format_bytes(sum(chain.size for chain in why.chains))
+        yield Lines(
+            [f"{why.name} itself is not linked, but {size} of the C library's variants of it are."],
+            title=title,
+        )
+        title = ""
     for number, chain in enumerate(why.chains[:_MOST_CHAINS]):
-        yield Lines(list(_chain(why, chain)), title="" if number else "Why it is linked", verbatim=True)
+        yield Lines(list(_chain(why, chain)), title="" if number else title, verbatim=True)
     if rest := why.chains[_MOST_CHAINS:]:
         size = format_bytes(sum(chain.size for chain in rest))
         yield Lines([f"{len(rest)} more files match, with {size}. --format json lists them."])
@@ -31,6 +39,7 @@ def _chain(why: Explanation, chain: Chain) -> Iterator[str]:
     size = format_bytes(chain.size)
     subject = {
         "object": f"{chain.object} ({size})",
+        "variants": f"{chain.object} ({size})",
         "op": f"{why.name}, registered in {chain.object},",
     }.get(why.kind, f"{why.name} ({size} in {chain.object})")
     if not chain.steps:

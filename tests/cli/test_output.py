@@ -1,0 +1,128 @@
+"""Several formats in one run, stored reports, `budget why`, and colour."""
+
+import csv
+import io
+import json
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from budget.cli import main
+from budget.report import FORMATS, read_report, render
+from tests.support import CORPUS, needs_corpus
+
+MAP = CORPUS / "kws-links" / "kws_cmsis_int8_cref.map"
+EVERY_FORMAT = " ".join(f"--format {name}=out/report{suffix}" for name, suffix in FORMATS.items())
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    ("line", "paths", "word"),
+    [
+        ("arena kws.tflite", (), "SOFTMAX"),
+        ("generate kws.tflite --out gen", (), "kws_resolver.h"),
+        ("check --baseline", (MAP.with_name("kws_cmsis_min.map"), MAP), "DEPTHWISE_CONV_2D"),
+        ("diff", (MAP.with_name("kws_cmsis_release_int8.map"), MAP), "_vfprintf_r"),
+        ("why CONV_2D", (MAP,), "Register_CONV_2D_INT8"),
+        ("shrink kws.tflite --out small.tflite", (), "small.tflite"),
+        ("boards", (), "nrf52840"),
+    ],
+    ids=lambda value: value.split()[0] if isinstance(value, str) else "",
+)
+def test_every_command_writes_every_format(budget, line, paths, word):
+    command, _, rest = line.partition(" ")
+    result = budget(f"{command} {EVERY_FORMAT} {rest}", *paths)
+    assert (result.status, result.err) == (0, "")
+    stored = read_report("out/report.json")
+    written = {
+        name: Path(f"out/report{suffix}").read_text(encoding="utf-8") for name, suffix in FORMATS.items()
+    }
+    assert written == {name: render(stored, name) for name in FORMATS}
+    assert result.out == written["text"]
+    assert written.pop("github").startswith("::notice ")
+    assert [name for name, text in written.items() if word not in text] == []
+    assert ElementTree.fromstring(written["junit"]).get("failures") == "0"
+    assert len({len(row) for row in csv.reader(io.StringIO(written["csv"]))}) == 1
+
+
+def test_files_are_written_when_the_check_fails(budget):
+    result = budget(
+        "arena kws.tflite --limit arena.sram=1K --format text --format github --format json=r.json"
+    )
+    assert (result.status, result.err) == (1, "")
+    assert "\nFAILED: arena SRAM" in result.out and "\n::error " in result.out
+    assert json.loads(Path("r.json").read_text())["ok"] is False
+
+
+@pytest.mark.parametrize(
+    ("flags", "fault"),
+    [
+        ("--format json --format html", "cannot share stdout"),
+        ("--format json=a --format html=a", "already uses"),
+        ("--format json=./kws.tflite", "already uses"),
+        ("--format html=", "names no file"),
+        ("--format json=a --format mardown=b", "Did you mean 'markdown'?"),
+        ("--format json=a --format html=.", "not a regular file"),
+    ],
+)
+def test_a_mistake_in_the_formats_writes_nothing(budget, flags, fault):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = budget(f"arena kws.tflite {flags}")
+    assert (result.status, result.out) == (2, "") and fault in result.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@needs_corpus
+def test_boards_combine_into_one_table(budget):
+    config = "limits:\n  total: {flash: 20%, sram: 64K}\n"
+    for board in ("stm32f411", "stm32f407"):
+        budget(f"check --board {board} --format json={board}.json", MAP, config=config)
+    result = budget(f"report stm32f411.json stm32f407.json {EVERY_FORMAT}")
+    rows = [line.split() for line in result.out.splitlines()[2:4]]
+    assert rows == [
+        ["stm32f411", "126,264", "30,224", "total", "Flash", "-21,407", "FAILED"],
+        ["stm32f407", "126,264", "30,224", "total", "Flash", "83,451", "ok"],
+    ]
+    assert result.status == 1 and "FAILED: stm32f411: total Flash is 21,407 B over" in result.out
+    suites = ElementTree.parse("out/report.xml").getroot()
+    assert {it.get("name"): it.get("failures") for it in suites} == {
+        "budget.stm32f411": "1",
+        "budget.stm32f407": "0",
+    }
+    assert Path("out/report.github.txt").read_text().startswith("::error file=budget.yaml,line=2,")
+    assert budget("report out/report.json").out == result.out
+    assert budget("report stm32f407.json").status == 0
+
+
+@needs_corpus
+def test_why_prints_the_chain_from_the_application_down(budget):
+    lines = budget("why _vfprintf_r", MAP).out.splitlines()
+    steps = [line for line in lines if line.startswith("  ")]
+    assert lines[0].startswith("_vfprintf_r (") and steps[0].endswith(".o")
+    assert all(step.startswith("  -> needs ") for step in steps[1:]) and "vfprintf" in steps[-1]
+    variants = budget("why printf", MAP).out
+    assert variants.startswith("printf itself is not linked") and "vsnprintf" in variants
+    assert budget("why no_such_thing", MAP).status == 2
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "variables", "is_coloured"),
+    [
+        (True, {}, True),
+        (True, {"NO_COLOR": ""}, True),
+        (True, {"NO_COLOR": "1"}, False),
+        (True, {"TERM": "dumb"}, False),
+        (False, {}, False),
+    ],
+)
+def test_only_a_terminal_gets_colour(budget, monkeypatch, is_terminal, variables, is_coloured):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    for name, value in ({"TERM": "xterm"} | variables).items():
+        monkeypatch.setenv(name, value)
+    stream = type("Stream", (io.StringIO,), {"isatty": lambda _: is_terminal})()
+    monkeypatch.setattr(sys, "stdout", stream)
+    assert main(["arena", "kws.tflite", "--limit", "arena.sram=1K", "--format", "text=log.txt"]) == 1
+    assert ("\x1b[" in stream.getvalue()) is is_coloured
+    assert "\x1b" not in Path("log.txt").read_text()

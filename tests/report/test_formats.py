@@ -1,0 +1,109 @@
+"""Each format, read back by a parser of its own kind. Names must come out as they went in."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from budget.footprint.limits import Verdict
+from budget.report import FORMATS, render
+from budget.report.changes import compare
+from tests.reports import AWKWARD, awkward, link
+
+REPORT = awkward()
+UNCHECKED = Verdict("total", "sram", 8, None, None, note="no baseline", growth=True)
+PASSED = Verdict("total", "flash", 8, 8, True, 0)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_no_format_holds_a_control_character(format):
+    text = render(REPORT, format)
+    assert text.endswith("\n") and not re.search(r"[\x00-\x09\x0b-\x1f]", text)
+
+
+def test_colour_changes_nothing_else():
+    coloured = render(REPORT, colour=True)
+    assert "\x1b[1;31mOVER\x1b[0m" in coloured
+    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render(REPORT)
+
+
+def test_markdown_names_are_plain_text():
+    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(render(REPORT, "markdown"))
+    runs = [token.children for token in tokens if token.type == "inline"]
+    kinds = {child.type for run in runs for child in run}
+    assert kinds <= {"text", "code_inline", "strong_open", "strong_close", "hardbreak"}
+    texts = ["".join(child.content for child in run) for run in runs]
+    for name in AWKWARD:
+        assert f"Note: {name}" in texts
+        assert f"\N{EM SPACE}{name}" in texts  # a cell of its own, so no bar has split it
+        assert f"{name} in a.o" in texts
+    # GitHub makes mentions, issue links, emoji and formulas of text, but not of code.
+    outside_code = "".join(child.content for run in runs for child in run if child.type == "text")
+    assert not re.search(r"[@#$]|:\w+:", outside_code)
+    blocks = {token.content.strip() for token in tokens if token.type == "html_block"}
+    assert all(re.fullmatch(r"</details>|<details><summary>[^<]*</summary>", block) for block in blocks)
+
+
+def test_markdown_of_a_large_link_fits_a_pull_request():
+    many = [("application", f"{n % 90}.o", f"function{n}" * 20, f"{n % 90}.o", n, 0) for n in range(5000)]
+    report = link(*many, change=compare(link(many[0]), link(*many), "old.json"))
+    assert len(render(report, "markdown")) < 10_000
+
+
+def test_junit_has_a_case_for_each_limit_and_loses_no_failure():
+    report = replace(REPORT, limits=(*REPORT.limits, UNCHECKED, PASSED), failures=("stale", *REPORT.failures))
+    (suite,) = root = ElementTree.fromstring(render(report, "junit").encode())
+    cases = {case.get("name"): case for case in suite.iter("testcase")}
+    assert {name: case[0].tag for name, case in cases.items()} == {
+        "kernels Flash": "failure",
+        "total SRAM growth": "skipped",
+        "total Flash": "system-out",
+        "other checks": "failure",
+    }
+    assert [root.get(key) for key in ("tests", "failures", "skipped")] == ["4", "2", "1"]
+    assert cases["kernels Flash"][0].get("message") == REPORT.failures[0]
+    assert all(name in REPORT.failures[0] for name in AWKWARD)
+    assert cases["other checks"][0].text == "stale"
+
+
+def annotations(report):
+    for line in render(report, "github").splitlines():
+        level, pairs, message = re.fullmatch(r"::(\w+) ([^:]*)::(.*)", line).groups()
+        properties = {key: unquote(value) for key, value in (pair.split("=") for pair in pairs.split(","))}
+        yield level, properties.get("file"), properties.get("line"), unquote(message)
+
+
+def test_github_marks_the_line_that_failed():
+    report = replace(REPORT, limits=(*REPORT.limits, UNCHECKED, PASSED), failures=(*REPORT.failures, "a\nb"))
+    assert list(annotations(report)) == [
+        ("error", "a,b:c/budget.yaml", "7", REPORT.failures[0]),
+        ("warning", None, None, "total SRAM growth was NOT CHECKED (no baseline)."),
+        ("error", None, None, "a\\nb"),
+    ]
+
+
+def test_github_paths_start_at_the_top_of_the_checkout(tmp_path, monkeypatch):
+    (tmp_path / "firmware").mkdir()
+    monkeypatch.chdir(tmp_path / "firmware")
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path))
+    assert next(annotations(REPORT))[1] == "firmware/a,b:c/budget.yaml"
+
+
+def test_csv_sums_to_the_total_and_holds_no_formula():
+    rows = list(csv.DictReader(io.StringIO(render(REPORT, "csv"))))
+
+    def flash(kind):
+        return sum(int(row["flash"]) for row in rows if row["kind"] == kind)
+
+    for kind in ("total", "component", "part", "symbol"):
+        assert flash(kind) == REPORT.total.flash
+        assert flash(f"{kind} change") == REPORT.total.flash - 1
+    names = [row["symbol"] for row in rows if row["kind"] == "symbol"]
+    assert names == [f"'{name}" if name.startswith("=") else name for name in AWKWARD]
+    risky = {cell for row in rows for cell in row.values() if cell.startswith(("=", "+", "-", "@"))}
+    assert risky == {"-1"}  # a number, which must stay one
