@@ -4,6 +4,9 @@
     generate(config, out, *, kinds=KINDS, check=False) -> Report
     render_sources(config, kinds=KINDS) -> dict[str, str]
     check(config, map_path, elf=None, *, tflm_absent=False) -> Report
+    plan(config, map_path=None, elf=None) -> Report
+    plan_boards(configs) -> Report
+    calibrate(library, out, *, core=None, tflm_version="", with_libraries=()) -> Report
     explain(config, *, plan=True, address=None, base=None, map_path=None) -> Report
     measure(config, *, arena_only=False) -> Report
     shrink(config, out) -> Report
@@ -19,6 +22,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from budget.api.calibrating import calibrate
     from budget.api.checking import check
     from budget.api.combining import combine
     from budget.api.diffing import diff
@@ -26,19 +30,24 @@ if TYPE_CHECKING:
     from budget.api.generating import generate, render_sources
     from budget.api.listing import boards
     from budget.api.measuring import measure
+    from budget.api.planning import plan
     from budget.api.shrinking import shrink
     from budget.api.sizing import arena
+    from budget.api.surveying import plan_boards
     from budget.api.tracing import why
 
 __all__ = [
     "arena",
     "boards",
+    "calibrate",
     "check",
     "combine",
     "diff",
     "explain",
     "generate",
     "measure",
+    "plan",
+    "plan_boards",
     "render_sources",
     "shrink",
     "why",
@@ -47,12 +56,15 @@ __all__ = [
 _MODULES = {
     "arena": "sizing",
     "boards": "listing",
+    "calibrate": "calibrating",
     "check": "checking",
     "combine": "combining",
     "diff": "diffing",
     "explain": "explaining",
     "measure": "measuring",
     "generate": "generating",
+    "plan": "planning",
+    "plan_boards": "surveying",
     "render_sources": "generating",
     "why": "tracing",
     "shrink": "shrinking",

@@ -6,11 +6,10 @@ from budget.api.models import SizedModel, model_notes, shortfall, undersized
 from budget.api.shrunk_link import not_shrunk
 from budget.codegen.text import ALIGNMENT
 from budget.config import Config
+from budget.footprint.forecast.build import KERNEL_NAMES
 from budget.footprint.result import Buffer, Footprint
 from budget.report import Report
 from budget.target import Target
-
-_KERNEL_NAMES = {"cmsis-nn": "CMSIS-NN", "esp-nn": "ESP-NN"}
 
 
 def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, tflm_absent: bool) -> Report:
@@ -36,7 +35,7 @@ def _other_kernels(footprint: Footprint, target: Target) -> Iterator[str]:
     linked = footprint.kernels
     # A vendor's kernels may be built on any of the others, and their memory is the user's figure anyway.
     if linked and linked != target.kernels and target.kernels != "vendor":
-        found, assumed = (_KERNEL_NAMES.get(name, name) for name in (linked, target.kernels))
+        found, assumed = (KERNEL_NAMES.get(name, name) for name in (linked, target.kernels))
         yield (
             f"the link holds {found} kernels, but the arena was computed for {assumed} kernels. "
             f"Set 'kernels: {linked}', or link the library that you meant."

@@ -12,7 +12,20 @@ import sys
 from collections.abc import Sequence
 
 from budget import __version__, progress
-from budget.cli import arena, boards, check, diff, generate, measure, output, report, shrink, why
+from budget.cli import (
+    arena,
+    boards,
+    calibrate,
+    check,
+    diff,
+    generate,
+    measure,
+    output,
+    plan,
+    report,
+    shrink,
+    why,
+)
 from budget.cli.parser import Parser
 from budget.errors import BudgetError
 
@@ -20,6 +33,8 @@ _COMMANDS = {
     "arena": arena,
     "generate": generate,
     "check": check,
+    "plan": plan,
+    "calibrate": calibrate,
     "diff": diff,
     "why": why,
     "report": report,

@@ -41,6 +41,7 @@ def configure(parser: ArgumentParser) -> None:
         help="TFLM is knowingly left out of this link: show its limits as NOT CHECKED",
     )
     measure.add_measured(parser)
+    options.add_table(parser)
     options.add_baseline(parser)
     options.add_common(parser)
     options.add_settings(parser)

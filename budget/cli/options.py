@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from budget.cli.output import add_format
 
 if TYPE_CHECKING:
-    from budget.config import Config
+    from budget.config import Config, Overrides
 
 
 def add_common(parser: ArgumentParser) -> None:
@@ -62,6 +62,16 @@ def add_specialise(parser: ArgumentParser) -> None:
     )
 
 
+def add_table(parser: ArgumentParser, *aliases: str) -> None:
+    parser.add_argument(
+        "--table",
+        *aliases,
+        type=Path,
+        metavar="FILE",
+        help="a forecast table from 'budget calibrate', or a TFLM library, in place of the shipped tables",
+    )
+
+
 def add_settings(parser: ArgumentParser) -> None:
     """Flags for what budget.yaml can say about the models, TFLM's build and the limits."""
     flag = parser.add_argument_group("models and limits").add_argument
@@ -104,17 +114,23 @@ def add_settings(parser: ArgumentParser) -> None:
     flag("--optimize", metavar="LEVEL", help="default (upstream's, with kernels at -O2) or size (all at -Os)")
 
 
-def read_config(arguments: Namespace) -> Config:
+def read_overrides(arguments: Namespace) -> Overrides:
     from dataclasses import fields
 
-    from budget.config import DEFAULT_FILE, Overrides, load_config
+    from budget.config import Overrides
 
     given = {field.name: getattr(arguments, field.name, None) for field in fields(Overrides)}
     values = {key: tuple(v) if isinstance(v, list) else v for key, v in given.items() if v is not None}
+    return Overrides(**values)  # type: ignore[arg-type]
+
+
+def read_config(arguments: Namespace) -> Config:
+    from budget.config import DEFAULT_FILE, load_config
+
     path = arguments.config
     if path is None and not arguments.no_config and DEFAULT_FILE.exists():
         path = DEFAULT_FILE
-    return load_config(path, Overrides(**values))  # type: ignore[arg-type]
+    return load_config(path, read_overrides(arguments))
 
 
 def read_model_config(arguments: Namespace) -> Config:

@@ -1,7 +1,7 @@
 """budget.yaml and the board catalogue."""
 
 from budget.config.board import CORES, Bank, Board, Core, Memory
-from budget.config.load import DEFAULT_FILE, load_config
+from budget.config.load import DEFAULT_FILE, load_board_configs, load_config
 from budget.config.settings import Component, Config, Limit, Model, Overrides
 
 __all__ = [
@@ -16,5 +16,6 @@ __all__ = [
     "Memory",
     "Model",
     "Overrides",
+    "load_board_configs",
     "load_config",
 ]

@@ -22,18 +22,31 @@ _KEYS = (
     *("version", "board", "kernels", "logging", "specialise", "tflm"),
     *("models", "ops", "components", "limits", "growth", "measure", "boards"),
 )
-_TFLM_KEYS = ("path", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
+_TFLM_KEYS = ("path", "table", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
 
 
 def load_config(path: Path | str | None = None, overrides: Overrides | None = None) -> Config:
     """The settings in the file at `path`, with `overrides` applied. With no path, the overrides alone."""
-    overrides = overrides or Overrides()
-    document = Entry()
-    if path is not None:
-        # Importing PyYAML takes as long as sizing a small model, so a run with flags alone does without.
-        from budget.config.document import read_document
+    return _load(_read(path), overrides or Overrides())
 
-        document = read_document(Path(path))
+
+def load_board_configs(path: Path | str | None = None, overrides: Overrides | None = None) -> list[Config]:
+    """The settings for each board: those of the catalogue, and the user's own."""
+    document, overrides = _read(path), overrides or Overrides()
+    boards = _load(document, overrides).boards
+    return [_load(document, replace(overrides, board=board.name)) for board in boards]
+
+
+def _read(path: Path | str | None) -> Entry:
+    if path is None:
+        return Entry()
+    # Importing PyYAML takes as long as sizing a small model, so a run with flags alone does without.
+    from budget.config.document import read_document
+
+    return read_document(Path(path))
+
+
+def _load(document: Entry, overrides: Overrides) -> Config:
     _check_version(document)
     written = document.fields(*_KEYS)
     common, flags = replace(document, value=written), _as_entry(overrides)
@@ -92,6 +105,7 @@ def _read_settings(entry: Entry, core: Core | None, components: tuple[Component,
         logging=fields.read("logging", Entry.flag, True),
         optimize=tflm.choice("optimize", get_args(Optimize), "default"),
         tflm=tflm.optional("path", Entry.path),
+        table=tflm.optional("table", Entry.path),
         specialise=fields.read("specialise", Entry.flag, True),
         ops=read_ops(fields.section("ops")),
         components=components,

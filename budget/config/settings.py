@@ -79,6 +79,7 @@ class Config:
     logging: bool = True
     optimize: Optimize = "default"
     tflm: Path | None = None  # the user's TFLM tree
+    table: Path | None = None  # their forecast table, or a library to make one from
     specialise: bool = True  # use CMSIS-NN's type-specialised registrations where they are safe
     models: tuple[Model, ...] = ()
     ops: Mapping[str, DeclaredOp] = field(default_factory=dict)
@@ -120,6 +121,7 @@ class Overrides:
     shrink: bool | None = None
     arena_source: str | None = None
     inputs: tuple[Path, ...] = ()
+    table: Path | None = None
     tflm_lib: Path | None = None
     measurement: Path | None = None
     measure_cxx: str | None = None

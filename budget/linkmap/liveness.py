@@ -12,6 +12,8 @@ from budget.linkmap.objects import InputSection, ObjectFile, read_object
 
 Node = TypeVar("Node")
 
+_WORD = 4
+
 
 class Library:
     """An archive whose members are read when they are needed."""
@@ -41,7 +43,7 @@ class Kept(NamedTuple):
     file: ObjectFile
     section: InputSection
     size: int  # less than the section's for one of its merged constants
-    padding: int  # what is likely to lie between it and the next section
+    padding: int  # what is likely to lie in front of it
     mask: int
 
 
@@ -52,13 +54,15 @@ def kept_by(libraries: Sequence[Library], roots: Sequence[Sequence[str]]) -> Ite
         link.include(symbols)
     masks = link.masks(roots)
     constants: dict[tuple[bytes, int], Kept] = {}
+    address = 0
     for file, library in link.files.items():
-        live = [section for section in file.sections if section in masks]
-        for section, following in zip(live, [*live[1:], *live[-1:]], strict=True):
-            mask = masks[section]
+        for section in file.sections:
+            if not (mask := masks.get(section, 0)):
+                continue
             if section.constants is None:
-                # Which section follows depends on the link. Its neighbour in the file is the best guess.
-                padding = -section.size % min(following.alignment, 4)
+                # Each link has its own addresses. This one stands for all, and beyond a word the mean does.
+                padding = -address % min(section.alignment, _WORD) + max(section.alignment - _WORD, 0) // 2
+                address += -address % min(section.alignment, _WORD) + section.size
                 yield Kept(library, file, section, section.size, padding, mask)
             for constant in section.constants or ():
                 size = len(constant) + -len(constant) % section.alignment
@@ -90,7 +94,7 @@ class _Link:
         self._groups: dict[str, ObjectFile] = {}
 
     def include(self, symbols: Iterable[str]) -> None:
-        """Take members as a linker does: pass after pass over each library, in the order of its members."""
+        """Take the members that define these symbols, in the libraries' order, then those that they need."""
         wanted = set(symbols)
         while found := sorted(filter(None, map(self._provider, wanted - self._definitions.keys()))):
             wanted = set()

@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from budget.config.board import Bank
+from budget.report.forecasting import CostRow, FitRow
 from budget.report.shrinking import ShrinkRow
 from budget.target import Target
 
 if TYPE_CHECKING:
     from budget.arena.explain import ArenaPlan, Location
     from budget.emulate.result import Measurement
+    from budget.footprint.advice import Advice
+    from budget.footprint.forecast.build import Build
     from budget.footprint.limits import Verdict
     from budget.footprint.result import Part, RegionUse
     from budget.footprint.why import Explanation
@@ -124,6 +127,10 @@ class Report:
     change: Change | None = None  # against a baseline
     builds: tuple[BuildRow, ...] | None = None
     why: Explanation | None = None
+    forecast: Build | None = None  # the TFLM build that the `forecast` figures assume
+    advice: tuple[Advice, ...] | None = None
+    fits: tuple[FitRow, ...] | None = None
+    costs: tuple[CostRow, ...] | None = None
 
     @property
     def ok(self) -> bool:

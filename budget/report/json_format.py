@@ -77,6 +77,8 @@ def _hints(kind: type) -> dict[str, Any]:
     # Only reading needs these, and `budget arena` should not wait for the map readers behind them.
     from budget.arena.explain import ArenaPlan, Location
     from budget.emulate.result import Measurement
+    from budget.footprint.advice import Advice
+    from budget.footprint.forecast.build import Build
     from budget.footprint.limits import Verdict
     from budget.footprint.result import Part, RegionUse
     from budget.footprint.why import Explanation
@@ -84,6 +86,6 @@ def _hints(kind: type) -> dict[str, Any]:
     from budget.report.changes import Change
     from budget.report.layout import Layout
 
-    classes = (Verdict, Part, RegionUse, Explanation, BuildRow, Change, Layout)
+    classes = (Verdict, Part, RegionUse, Explanation, BuildRow, Change, Layout, Advice, Build)
     of_models = (ArenaPlan, Location, Measurement)
     return get_type_hints(kind, localns={it.__name__: it for it in (*classes, *of_models)})

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from budget.report import measurement_sections, plan_sections, shrinking
+from budget.report import forecasting, measurement_sections, plan_sections, shrinking
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Toned
 from budget.report.change_sections import change_blocks, change_summary
 from budget.report.data import ArenaRow, Report
@@ -207,6 +207,9 @@ _BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (
     _components,
     change_blocks,
     _limits,
+    forecasting.advice_blocks,
+    forecasting.fit_blocks,
+    forecasting.cost_blocks,
     _builds,
     why_blocks,
     _files,

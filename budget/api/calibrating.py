@@ -1,0 +1,61 @@
+"""The `calibrate` workflow: a forecast table from the user's TFLM library."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from budget.config import Core
+from budget.errors import BudgetError
+from budget.files import write_files
+from budget.footprint.forecast import calibration
+from budget.footprint.forecast.shipped import table_gaps
+from budget.footprint.forecast.table import Table, op_of, total
+from budget.footprint.forecast.table_file import FORMAT, table_text
+from budget.report import Report
+from budget.report.data import FileRow
+from budget.report.forecasting import EVERY_OP, RUNTIME, CostRow
+
+
+def calibrate(
+    library: Path | str,
+    out: Path | str,
+    *,
+    core: Core | None = None,
+    tflm_version: str = "",
+    with_libraries: Sequence[Path | str] = (),
+) -> Report:
+    """Write the table for a library. Without `core`, it is the usual one for the library's architecture."""
+    out = Path(out)
+    _check_replaceable(out)
+    others = [Path(path) for path in with_libraries]
+    table = calibration.calibrate(Path(library), core=core, version=tflm_version, libraries=others)
+    written = write_files({out: table_text(table)})
+    return Report(
+        forecast=table.build,
+        costs=_costs(table),
+        files=(FileRow(out.as_posix(), "written" if written else "current"),),
+        notes=tuple(table_gaps(table)),
+    )
+
+
+def _check_replaceable(out: Path) -> None:
+    try:
+        if not out.is_file():
+            return
+        with out.open("rb") as stream:
+            start = stream.read(4096)
+    except OSError:
+        return  # writing it will say why
+    if start and FORMAT.encode() not in start:
+        raise BudgetError(
+            "this file exists, and is not a forecast table", file=out, fix="Choose another --out."
+        )
+
+
+def _costs(table: Table) -> tuple[CostRow, ...]:
+    general = [name for name in table.registrations if name == op_of(name)]
+    each = [CostRow(name, *total(table.charges([name], linked=()))) for name in table.registrations]
+    return (
+        CostRow(RUNTIME, *total(table.charges(()))),
+        CostRow(EVERY_OP, *total(table.charges(general, linked=()))),
+        *sorted(each, key=lambda row: -row.flash),
+    )

@@ -1,0 +1,51 @@
+"""Forecast what TFLM, the models and their arenas would take, and hold that to the limits.
+
+With no board, list the boards that fit.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from budget import api
+from budget.cli import options
+from budget.errors import BudgetError
+
+if TYPE_CHECKING:
+    from budget.report import Report
+
+SUMMARY = "forecast Flash and SRAM before TFLM is in the build"
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_models(parser)
+    flag = parser.add_argument
+    flag("--map", type=Path, help="the linker map of the firmware that the models are to join")
+    flag("--elf", type=Path, help="that firmware's linked program, whose symbols sharpen the map")
+    flag("--all-boards", action="store_true", help="list the boards that fit, though budget.yaml names one")
+    options.add_table(parser, "--tflm-lib")
+    options.add_specialise(parser)
+    options.add_baseline(parser)
+    options.add_common(parser)
+    options.add_settings(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    if not arguments.map and (arguments.elf or arguments.baseline or arguments.growth):
+        raise BudgetError("--elf, --baseline and --growth need a firmware", fix="Give its map with --map.")
+    if arguments.all_boards and (arguments.map or arguments.board or arguments.core):
+        raise BudgetError("--all-boards cannot go with --map, --board or --core", fix="Leave one out.")
+    config = options.read_model_config(arguments)
+    if not arguments.all_boards and (config.board or config.core or arguments.table or arguments.map):
+        return api.plan(config, arguments.map, arguments.elf)
+
+    from dataclasses import replace
+
+    from budget.config import load_board_configs
+
+    configs = load_board_configs(config.path, options.read_overrides(arguments))
+    if config.limits != options.read_config(arguments).limits:  # the file's are for other models
+        configs = [replace(each, limits=config.limits) for each in configs]
+    return api.plan_boards(configs)

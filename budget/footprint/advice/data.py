@@ -1,0 +1,36 @@
+"""Advice on the model arrays and the arenas."""
+
+from collections.abc import Iterator, Sequence
+
+from budget.footprint.advice import Advice
+from budget.footprint.result import Buffer
+from budget.units import KIB, format_bytes
+
+_ALIGNMENT = 16
+
+
+def model_arrays(arrays: Sequence[Buffer], has_flash: bool) -> Iterator[Advice]:
+    """A firmware without Flash is loaded into RAM whole, so its model has nowhere else to be."""
+    for array in arrays:
+        generated = "or use the array that 'budget generate' writes"
+        if array.memory == "sram" and has_flash:
+            yield Advice(
+                "model-in-ram",
+                f"The model array '{array.symbol}' is in {array.region}.",
+                f"Unless it is there for speed, declare it const, {generated}.",
+                sram=array.size,
+            )
+        if array.address % _ALIGNMENT:
+            yield Advice(
+                "model-misaligned",
+                f"The model array '{array.symbol}' is at {array.address:#010x}, which is not "
+                f"{_ALIGNMENT}-aligned, so a kernel that reads its weights can fault.",
+                f"Declare it alignas({_ALIGNMENT}), {generated}.",
+            )
+
+
+def oversized_arena(what: str, size: int, need: int, change: str) -> Iterator[Advice]:
+    """`need` includes a margin. Rounding it up to the next handy figure is not worth a word."""
+    if size - need >= max(KIB, need // 4):
+        finding = f"{what} is {format_bytes(size)}, and {format_bytes(need)} would do, margin included."
+        yield Advice("oversized-arena", finding, change, sram=size - need, source="computed")

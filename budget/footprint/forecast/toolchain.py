@@ -1,0 +1,74 @@
+"""What a library's objects say about the toolchain that built them, and where its C library is."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from budget.config import Core
+from budget.errors import printable
+
+_GCC = "arm-none-eabi-gcc"
+_SECONDS = 20
+# In the order of a link with --specs=nano.specs --specs=nosys.specs.
+_NEWLIB_NANO = ("libstdc++_nano.a", "libm.a", "libgcc.a", "libc_nano.a", "libnosys.a")
+_C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a")
+
+# The numbers are those of Arm's "Addenda to the ABI".
+_CORES = {10: "m3", 11: "m0plus", 12: "m0plus", 13: "m4", 16: "m23", 17: "m33", 21: "m55"}
+_FPV4, _FPV5 = (5, 6), (7, 8)
+_SINGLE_PRECISION = 1
+_SIZE_GOALS = (3, 4)
+_SMALL_ENUMS = 1
+_OTHER_MACHINES = {"EM_XTENSA": "xtensa", "EM_RISCV": "riscv32"}
+
+
+def core_of(machine: str, attributes: Mapping[str, object]) -> str:
+    """The usual core with this architecture and FPU. Objects do not name the core itself."""
+    architecture, fpu = attributes.get("TAG_CPU_ARCH"), attributes.get("TAG_FP_ARCH")
+    if not isinstance(architecture, int) or architecture not in _CORES:
+        return _OTHER_MACHINES.get(machine, "")
+    name = _CORES[architecture]
+    if name == "m4" and fpu in _FPV5:
+        name = "m7" if attributes.get("TAG_ABI_HARDFP_USE") == _SINGLE_PRECISION else "m7dp"
+    elif name == "m4" and fpu in _FPV4:
+        name = "m4f"
+    return f"cortex-{name}"
+
+
+def is_for_size(attributes: Mapping[str, object]) -> bool:
+    return attributes.get("TAG_ABI_OPTIMIZATION_GOALS") in _SIZE_GOALS
+
+
+def uses_short_enums(attributes: Mapping[str, object]) -> bool:
+    return attributes.get("TAG_ABI_ENUM_SIZE") == _SMALL_ENUMS
+
+
+def compiler_name(comment: str) -> str:
+    """`GCC 12.2.1` for `GCC: (15:12.2.rel1-1) 12.2.1 20221205`."""
+    gcc = re.fullmatch(r"GCC: .*\) (\d+\.\d+\.\d+).*", comment)
+    return f"GCC {gcc[1]}" if gcc else printable(comment, 60)
+
+
+def link_libraries(core: Core | None, given: Sequence[Path]) -> tuple[str, list[Path]]:
+    """The C library's name, and the archives to link: `given`, then newlib-nano unless they hold a libc."""
+    if own := next((path.name for path in given if _C_LIBRARY.fullmatch(path.name)), None):
+        return own, list(given)
+    compiler = shutil.which(_GCC)
+    if not (compiler and core and core.is_arm):
+        return "", list(given)
+    found = [path for name in _NEWLIB_NANO if (path := _locate(compiler, core, name))]
+    if not any(_C_LIBRARY.fullmatch(path.name) for path in found):
+        return "", list(given)
+    return "newlib-nano", [*given, *found]
+
+
+def _locate(compiler: str, core: Core, name: str) -> Path | None:
+    try:
+        command = [compiler, *core.flags, f"-print-file-name={name}"]
+        answer = subprocess.run(command, capture_output=True, text=True, timeout=_SECONDS, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    path = Path(answer.stdout.strip())
+    return path if path.is_absolute() and path.is_file() else None
