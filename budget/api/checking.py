@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from budget.api.accounts import arena_needs, component_rows, overflows, with_change, with_runs_held
 from budget.api.advising import advise_on_link
 from budget.api.setup import describe
+from budget.api.shrink_advice import advise_shrinking
 from budget.config import Config
 from budget.footprint import Bank, Footprint, ModelSymbols, UserComponent, attribute
 from budget.footprint.advice import ranked
@@ -45,6 +46,7 @@ def check(
     about_models = linked_models.compare(models, footprint, config, tflm_absent) if models else Report()
     ledger = Ledger(footprint, arena_needs(models), config.board, tflm_absent, spans)
     verdicts = tuple(ledger.verdict(limit) for limit in config.limits)
+    advice = advise_on_link(image, footprint, models, config, own_table(config.table))
     report = Report(
         setup=replace(describe(config), map=Path(map_path).name, linker=footprint.linker),
         models=about_models.models,
@@ -52,7 +54,7 @@ def check(
         total=Total(footprint.flash, footprint.sram),
         components=component_rows(ledger),
         limits=verdicts,
-        advice=ranked(advise_on_link(image, footprint, models, config, own_table(config.table))) or None,
+        advice=ranked((*advice, *advise_shrinking(models, config))) or None,
         notes=(*footprint.notes, *about_models.notes),
         failures=(*about_models.failures, *overflows(ledger, config), *broken_limits(verdicts)),
     )

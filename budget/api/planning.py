@@ -11,6 +11,7 @@ from budget.api import advising
 from budget.api.accounts import arena_needs, component_rows, overflows, with_change, with_runs_held
 from budget.api.models import SizedModel, model_notes, require_models, size_model, undersized
 from budget.api.setup import describe
+from budget.api.shrink_advice import advise_shrinking
 from budget.config import CORES, Config, Limit
 from budget.config.settings import TFLM_COMPONENTS, TOTAL
 from budget.errors import BudgetError
@@ -217,3 +218,4 @@ class Plan:
             if self._table:
                 yield from advising.advise_on_plan(self._models, self._wanted, self._config, self._table)
         yield from advising.advise_on_sizes(self._arenas)
+        yield from advise_shrinking(self._models, self._config)

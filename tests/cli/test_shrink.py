@@ -1,6 +1,7 @@
 """`budget shrink`, and `shrink: true` in the other commands."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from budget.config import load_config
 from budget.model import read_model
 from budget.report import read_report
 from tests.shrink.models import fan
+from tests.support import CORPUS, corpus_model, needs_corpus
 
 CONFIG = "models: {kws: {path: kws.tflite, shrink: true}}"
 
@@ -73,3 +75,21 @@ def test_reports_keep_the_tensors_names(budget):
     assert "shrunk model only" in budget("arena", config=CONFIG).out
     config = load_config(Path("budget.yaml"))
     assert sum(b.name.startswith("wide/") for b in size_model(config.models[0], config).arena.buffers) == 3
+
+
+@needs_corpus
+@pytest.mark.parametrize("command", ["plan --board stm32f411", "check firmware.map"])
+def test_the_advice_says_what_shrinking_would_save(budget, command):
+    shutil.copy(CORPUS / "kws-links" / "kws_cmsis_int8.map", "firmware.map")
+    shutil.copy(corpus_model("mlperf_vww_int8"), "kws.tflite")
+
+    def advice(shrink):
+        config = f"kernels: cmsis-nn\n{CONFIG.replace('true', shrink)}"
+        report = budget(f"{command} --format json", config=config).json
+        return [item for item in report.get("advice", ()) if item["kind"] == "shrink"]
+
+    (item,) = advice("false")
+    first, *_, last = budget("shrink --out small.tflite --format json").json["shrink"]["steps"]
+    assert item["flash"] == pytest.approx(first["bytes"] - last["bytes"], rel=0.01)
+    assert item["sram"] == pytest.approx(first["minimum"] - last["minimum"], rel=0.01)
+    assert advice("true") == []
