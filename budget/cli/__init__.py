@@ -57,6 +57,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+    finally:
+        if argv is None:
+            gc.freeze()  # or Python would search every object for cycles, several times, on its way out
 
 
 def _set_up_process() -> None:

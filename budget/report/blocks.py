@@ -1,8 +1,7 @@
 """What a report is laid out in. Text, Markdown and HTML each draw these blocks, and escape what they hold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from budget.errors import printable
 
@@ -11,24 +10,21 @@ Tone = Literal["plain", "good", "warning", "bad"]
 _LONGEST_LINE = 2000
 
 
-@dataclass(frozen=True, slots=True)
-class Toned:
+class Toned(NamedTuple):
     """A cell that is coloured where the format allows. Its words must say as much without the colour."""
 
     text: str
     tone: Tone
 
 
-@dataclass(frozen=True, slots=True)
-class Nested:
+class Nested(NamedTuple):
     """The name of a row that is part of a row above it."""
 
     text: str
     depth: int = 1
 
 
-@dataclass(frozen=True, slots=True)
-class Delta:
+class Delta(NamedTuple):
     """A change in bytes, shown with its sign."""
 
     bytes: int
@@ -37,8 +33,7 @@ class Delta:
 Cell = str | int | Toned | Nested | Delta | None
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
+class Table(NamedTuple):
     headers: Sequence[str]
     sides: str  # "l" or "r" for each column
     rows: Sequence[Sequence[Cell]]
@@ -47,8 +42,7 @@ class Table:
     detail: bool = False  # folded away where room is short, as in a pull request
 
 
-@dataclass(frozen=True, slots=True)
-class Facts:
+class Facts(NamedTuple):
     """A title, and labelled lines under it."""
 
     title: str
@@ -56,8 +50,7 @@ class Facts:
     detail: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Lines:
+class Lines(NamedTuple):
     """Sentences, one to a line."""
 
     lines: Sequence[str]

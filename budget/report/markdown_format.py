@@ -4,6 +4,8 @@ import html
 import re
 from collections.abc import Iterator
 
+from tabulate import tabulate
+
 from budget.report import sections
 from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, cell_text, cell_tone, one_line
 from budget.report.data import Report
@@ -54,14 +56,16 @@ def _lines(block: Lines) -> str:
 
 
 def _table(table: Table) -> str:
-    rows = [
-        [_cell(header) for header in table.headers],
-        [":--" if side == "l" else "--:" for side in table.sides],
-        *([_cell(cell) for cell in row] for row in table.rows[:_MOST_ROWS]),
-    ]
+    rows = [[_cell(cell) for cell in row] for row in table.rows[:_MOST_ROWS]]
     if len(table.rows) > _MOST_ROWS:
-        rows.append([f"{len(table.rows) - _MOST_ROWS:,} more rows", *[""] * (len(table.headers) - 1)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        rows.append([f"{len(table.rows) - _MOST_ROWS:,} more rows"])
+    return tabulate(
+        [row + [""] * (len(table.headers) - len(row)) for row in rows or [[]]],
+        [_cell(header) for header in table.headers],
+        tablefmt="pipe",
+        colalign=["left" if side == "l" else "right" for side in table.sides],
+        disable_numparse=True,
+    )
 
 
 def _cell(cell: Cell) -> str:

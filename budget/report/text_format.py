@@ -1,7 +1,8 @@
 """The report for a terminal or a build log. What it says is in `sections`; this file only draws it."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 from budget.errors import printable
 from budget.report import sections
@@ -61,18 +62,24 @@ def _facts(block: Facts) -> str:
 
 
 def _table(block: Table, paint: _Paint) -> str:
-    # Slow to import, and `budget arena` prints no table unless there are limits.
-    from tabulate import tabulate
+    """Not by tabulate: importing that takes a tenth of a whole `budget check`, which every build runs."""
+    headers = [one_line(header) for header in block.headers]
+    rows = [[_cell(cell, column) for column, cell in enumerate(row)] for row in block.rows]
+    widths = [
+        max(map(len, column)) for column in zip_longest([f"{h}  " for h in headers], *rows, fillvalue="")
+    ]
 
-    def text(cell: Cell, column: int) -> str:
-        words = cell_text(cell) if column else printable(cell_text(cell), _LONGEST_NAME)
-        return paint(f"{'- ' * cell.depth}{words}" if isinstance(cell, Nested) else words, cell_tone(cell))
+    def line(texts: Sequence[str], cells: Sequence[Cell]) -> str:
+        parts = []
+        for text, cell, width, side in zip(texts, cells, widths, block.sides, strict=False):
+            painted, gap = paint(text, cell_tone(cell)), " " * (width - len(text))
+            parts.append(painted + gap if side == "l" else gap + painted)
+        return "  ".join(parts).rstrip()
 
-    table = tabulate(
-        [[text(cell, column) for column, cell in enumerate(row)] for row in block.rows],
-        [one_line(header) for header in block.headers],
-        colalign=["left" if side == "l" else "right" for side in block.sides] if block.rows else None,
-        disable_numparse=True,
-    )
-    lines = (one_line(block.caption), *table.splitlines())
-    return "\n".join(line.rstrip() for line in lines if line)
+    head = line(headers, headers), line(["-" * width for width in widths], headers)
+    return "\n".join(filter(None, (one_line(block.caption), *head, *map(line, rows, block.rows))))
+
+
+def _cell(cell: Cell, column: int) -> str:
+    text = (cell_text(cell) if column else printable(cell_text(cell), _LONGEST_NAME)).strip()
+    return f"{'- ' * cell.depth}{text}" if isinstance(cell, Nested) else text
