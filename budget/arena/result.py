@@ -59,6 +59,7 @@ class Arena:
     unchecked: tuple[str, ...] = ()  # rules that were read from TFLM's source but never run against it
     warnings: tuple[str, ...] = ()
     prepare_peaks: tuple[int, ...] = ()  # the bytes in use at the end of each node's Prepare
+    startup_peak: int = 0  # the most that start-up needs, however small the head is
     is_measured: bool = False  # on the user's library; the plan is then there only if the computed one agrees
 
     @property

@@ -1,10 +1,10 @@
 """What shrinking would save, worked out without writing a file or searching for a plan."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from budget.arena import Arena, compute_arena
-from budget.arena.planner import UNPLACED, lower_bound
+from budget.arena import Arena
+from budget.arena.planner import lower_bound
 from budget.model import Graph
 from budget.shrink.flash import distinct_zero_points, read_part, scaled_tensors, used_tensors
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
@@ -17,8 +17,7 @@ _MODEL, _SUBGRAPH, _CODE, _NODE, _OPTIONS, _TENSOR, _QUANTIZATION, _BUFFER = 180
 _PLAN = 80
 
 
-@dataclass(frozen=True, slots=True)
-class Savings:
+class Savings(NamedTuple):
     """Estimates, in bytes."""
 
     flash: int  # off the model's file
@@ -48,12 +47,7 @@ def _arena_saving(graph: Graph, arena: Arena, kernels: Kernels) -> int:
     bound = lower_bound(merge_aliases(arena.buffers, find_aliases(graph, kernels)))
     if bound >= arena.head or why_fixed(graph, kernels):
         return 0
-    # With every tensor at one address, what remains of the minimum is the peaks of start-up.
-    variables = {t.index for subgraph in graph.subgraphs for t in subgraph.tensors if t.is_variable}
-    tensors = [tensor for subgraph in graph.subgraphs for tensor in subgraph.tensors]
-    piled = tuple(UNPLACED if t.is_variable or n in variables else 0 for n, t in enumerate(tensors))
-    floor = compute_arena(replace(graph, offline_offsets=piled), kernels.target, kernels.declared).minimum
-    return max(0, arena.minimum - max(floor, round_up(bound + arena.tail)))
+    return arena.minimum - round_up(max(arena.startup_peak, bound + arena.tail))
 
 
 def _file_size(graph: Graph, kernels: Kernels) -> int:

@@ -4,7 +4,7 @@ An op with no entry keeps every operand and every scale, so a missing entry cost
 """
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from budget.model import Graph, Node
 from budget.target import DeclaredOp, Target
@@ -20,8 +20,7 @@ def _at(*positions: int) -> Positions:
 _NONE = _at()
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(NamedTuple):
     """How one kernel treats its node."""
 
     reads_scales: bool = True  # or zero points, of any operand
@@ -72,8 +71,7 @@ _ORDINARY = Usage()
 _OPAQUE = Usage(is_stateful=True, is_opaque=True)
 
 
-@dataclass(frozen=True, slots=True)
-class Kernels:
+class Kernels(NamedTuple):
     """The kernels that will run the model."""
 
     target: Target
