@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from budget.config import Config
@@ -19,13 +19,18 @@ if TYPE_CHECKING:
     from budget.api.models import SizedModel
 
 
+def one_per_arena(models: Iterable[SizedModel]) -> list[SizedModel]:
+    """For adding arenas up: a model stands for all that share its arena."""
+    return list({model.arena_name: model for model in models}.values())
+
+
 def arena_needs(models: Sequence[SizedModel]) -> ArenaNeeds | None:
     if not models:
         return None
-    owners = models[0].arena.shares
+    shares = [model.arena.shares for model in one_per_arena(models)]
     return ArenaNeeds(
-        shares={owner: sum(model.arena.shares[owner] for model in models) for owner in owners},
-        sizes={model.name: model.size for model in models},
+        shares={owner: sum(each[owner] for each in shares) for owner in models[0].arena.shares},
+        sizes={model.arena_name: model.size for model in models},
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from budget.api.accounts import one_per_arena
 from budget.config import Config
 from budget.config.settings import DEFAULT_MARGIN
 from budget.errors import BudgetError
@@ -50,23 +51,24 @@ def advise_on_plan(
 
 def advise_on_sizes(models: Sequence[SizedModel]) -> Iterator[Advice]:
     """For arenas that are not linked yet."""
-    for model in models:
+    for model in one_per_arena(models):
         what = "fixed size" if model.settings.size is not None else "margin"
         change = f"Replace its {what} with 'margin: {DEFAULT_MARGIN}'."
-        yield from data.oversized_arena(f"The arena of {model.name}", model.size, _need(model), change)
+        yield from data.oversized_arena(f"The arena of {model.arena_name}", model.size, _need(model), change)
 
 
 def _linked_arenas(footprint: Footprint, models: Sequence[SizedModel], knows_all: bool) -> Iterator[Advice]:
+    models = one_per_arena(models)
     arrays = [arena for arena in footprint.arenas if not arena.pointer_only]
-    homeless = [model for model in models if all(arena.model != model.name for arena in arrays)]
+    homeless = [model for model in models if all(arena.model != model.arena_name for arena in arrays)]
     unowned = [arena for arena in arrays if arena.model is None]
     for arena in arrays:
-        users = [model for model in models if model.name == arena.model]
+        users = [model for model in models if model.arena_name == arena.model]
         if knows_all and unowned == [arena]:
             users = homeless
         if users:
             change = (
-                f"Size it with {' + '.join(f'{model.name}::kArenaSize' for model in users)} from "
+                f"Size it with {' + '.join(f'{model.arena_name}::kArenaSize' for model in users)} from "
                 f"'budget generate', with 'margin: {DEFAULT_MARGIN}'."
             )
             need = sum(map(_need, users))

@@ -39,9 +39,9 @@ def check(
     if config.models:
         # Reading a model imports numpy, which takes longer than reading most maps.
         from budget.api import linked_models
-        from budget.api.models import size_model
+        from budget.api.models import size_models
 
-        models = [size_model(model, config) for model in config.models]
+        models = size_models(config)
     footprint, spans = attribute_link(image, models, config)
     about_models = linked_models.compare(models, footprint, config, tflm_absent) if models else Report()
     ledger = Ledger(footprint, arena_needs(models), config.board, tflm_absent, spans)
@@ -69,7 +69,7 @@ def attribute_link(
         image,
         components=[UserComponent(c.name, c.objects, c.archives, c.symbols) for c in config.components],
         models=[
-            ModelSymbols(m.name, m.settings.model_symbol, m.settings.arena_symbol, len(m.graph.data))
+            ModelSymbols(m.name, m.settings.model_symbol, m.settings.arena_symbol, len(m.graph.data), m.group)
             for m in models
         ],
         banks=banks,

@@ -36,7 +36,7 @@ def read_existing(config: Config, models: Sequence[SizedModel], map_path: Path, 
     has_stranger = any(array not in arrays.values() for array in footprint.models)
     arenas = [a for a in footprint.arenas if not a.pointer_only and (a.model or not has_stranger)]
     named = {arena.model for arena in arenas}
-    housed = [m for m in models if m.name in named or (None in named and _may_use_guess(m, arrays))]
+    housed = [m for m in models if m.arena_name in named or (None in named and _may_use_guess(m, arrays))]
     own = replace(footprint, arenas=tuple(arenas), models=tuple(filter(None, arrays.values())))
     compared = linked_models.compare(housed, own, config, tflm_absent=True)
     return Existing(

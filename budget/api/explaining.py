@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from budget.api.models import SizedModel, require_models, size_model
+from budget.api.models import SizedModel, require_models, size_models
 from budget.api.sizing import sizing_report
 from budget.arena import compute_arena
 from budget.arena import explain as plans
@@ -28,7 +28,7 @@ def explain(
         raise BudgetError("the arena's place is given, but no address in it", fix="Add --address.")
     if address is not None and len(config.models) > 1 and not map_path:
         raise BudgetError("there are several models, and one base", fix="Name the model, or give --map.")
-    models = [size_model(model, config) for model in config.models]
+    models = size_models(config)
     report = sizing_report(models, config)
     rows, notes = [], list(report.notes)
     for model, row in zip(models, report.models or (), strict=True):
@@ -66,7 +66,9 @@ def _from_map(model: SizedModel, path: Path) -> tuple[int, int]:
     from budget.linkmap import read_image
 
     settings = model.settings
-    symbols = ModelSymbols(model.name, settings.model_symbol, settings.arena_symbol, len(model.graph.data))
+    symbols = ModelSymbols(
+        model.name, settings.model_symbol, settings.arena_symbol, len(model.graph.data), model.group
+    )
     buffer = linked_arena(model, attribute(read_image(path), models=[symbols]).arenas)
     if buffer is None:
         raise BudgetError(

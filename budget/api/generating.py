@@ -1,11 +1,11 @@
 """The `generate` workflow: the resolver, the arena header and the model array of each model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from budget import codegen
-from budget.api.models import SizedModel, load_model, require_models, size_model
+from budget.api.models import SizedModel, load_model, require_models, size_models
 from budget.api.setup import describe
 from budget.api.sizing import sizing_report
 from budget.config import Config, Model
@@ -16,7 +16,7 @@ from budget.model.graph import Graph
 from budget.names import Names
 from budget.report import Report
 from budget.report.data import FileRow, ModelRow
-from budget.tflm import check_model, registrations
+from budget.tflm import registrations
 from budget.tflm.tree import TflmTree
 
 KINDS = ("resolver", "arena", "model")
@@ -62,48 +62,53 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Rep
         if kind not in KINDS:
             raise BudgetError(f"unknown kind of file '{printable(kind)}'", fix=suggest(kind, KINDS))
     tree = TflmTree.open(config.tflm) if config.tflm else None
+    graphs = {model.name: load_model(model, config) for model in config.models}
+    # The other files do not need the arena, so they can be had for kernels whose memory is not known.
+    sized = {model.name: model for model in size_models(config, graphs)} if "arena" in kinds else {}
     sources: dict[str, str] = {}
-    sized: list[SizedModel] = []
-    rows: list[ModelRow] = []
-    for model in config.models:
-        graph = load_model(model, config)
-        rows.append(ModelRow(model.name, len(graph.data), graph.ops))
-        if "resolver" in kinds:
-            sources |= _resolver(model, graph, config, tree)
-        # The other files do not need the arena, so they can be had for kernels whose memory is not known.
-        if "arena" in kinds:
-            sized.append(size_model(model, config, graph))
-            sources |= _arena(sized[-1], config, tree)
-        if "model" in kinds:
-            names = Names(model.name)
-            sources[names.model_header] = codegen.model_header(model.name, graph.data)
-            sources[names.model_source] = codegen.model_source(
-                model.name, graph.data, section=model.model_section
-            )
-    return sources, sizing_report(sized, config) if sized else Report(describe(config), tuple(rows))
+    for kind in (kind for kind in KINDS if kind in kinds):
+        for name, members in config.owners(kind).items():
+            if kind == "resolver":
+                sources |= _resolver(name, [graphs[model.name] for model in members], config, tree)
+            elif kind == "arena":
+                sources |= _arena(name, [sized[model.name] for model in members], config, tree)
+            else:
+                sources |= _array(members[0], graphs[name])
+    if sized:
+        return sources, sizing_report(list(sized.values()), config)
+    rows = (ModelRow(name, len(graph.data), graph.ops) for name, graph in graphs.items())
+    return sources, Report(describe(config), tuple(rows))
 
 
-def _resolver(model: Model, graph: Graph, config: Config, tree: TflmTree | None) -> dict[str, str]:
-    check_model(graph, config.target, config.ops)
-    entries = registrations([graph], config.target, config.ops, config.specialise)
+def _resolver(name: str, graphs: Sequence[Graph], config: Config, tree: TflmTree | None) -> dict[str, str]:
+    entries = registrations(graphs, config.target, config.ops, config.specialise)
     text = codegen.resolver_header(
-        model.name, tree.adapt(entries) if tree else entries, include_prefix=_prefix(tree)
+        name, tree.adapt(entries) if tree else entries, include_prefix=_prefix(tree)
     )
-    return {Names(model.name).resolver_header: text}
+    return {Names(name).resolver_header: text}
 
 
-def _arena(model: SizedModel, config: Config, tree: TflmTree | None) -> dict[str, str]:
-    limit = config.limit("arena", "sram")
+def _arena(name: str, members: Sequence[SizedModel], config: Config, tree: TflmTree | None) -> dict[str, str]:
+    limit, model = config.limit("arena", "sram"), members[0]
     text = codegen.arena_header(
-        model.name,
+        name,
         model.arena,
         config.target,
         size=model.size,
         limit=ceiling(limit, capacity("sram", config.board)) if limit else None,
         section=model.settings.arena_section,
         include_prefix=_prefix(tree),
+        members={member.name: member.arena.resource_variables for member in members if member.group},
     )
-    return {Names(model.name).arena_header: text}
+    return {Names(name).arena_header: text}
+
+
+def _array(model: Model, graph: Graph) -> dict[str, str]:
+    names = Names(model.name)
+    return {
+        names.model_header: codegen.model_header(model.name, graph.data),
+        names.model_source: codegen.model_source(model.name, graph.data, section=model.model_section),
+    }
 
 
 def _prefix(tree: TflmTree | None) -> str:

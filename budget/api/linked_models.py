@@ -25,10 +25,12 @@ def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, 
             failures += _too_small(model, buffer)
         elif not tflm_absent:
             notes.append(
-                f"{model.name}: the map holds no arena array to compare with the minimum. If there is one, "
-                "name it with 'symbols: {arena: NAME}' under the model."
+                f"{model.arena_name}: the map holds no arena array to compare with the minimum. "
+                "If there is one, name it with 'symbols: {arena: NAME}' under the model."
             )
-    return Report(models=tuple(rows), notes=tuple(notes), failures=tuple(failures))
+    return Report(
+        models=tuple(rows), notes=tuple(dict.fromkeys(notes)), failures=tuple(dict.fromkeys(failures))
+    )
 
 
 def _other_kernels(footprint: Footprint, target: Target) -> Iterator[str]:
@@ -49,7 +51,7 @@ def _other_kernels(footprint: Footprint, target: Target) -> Iterator[str]:
 
 def linked_arena(model: SizedModel, arenas: Sequence[Buffer]) -> Buffer | None:
     """The array that is known to be this model's, or else the largest that might be."""
-    candidates = [arena for arena in arenas if arena.model == model.name]
+    candidates = [arena for arena in arenas if arena.model == model.arena_name]
     candidates = candidates or [arena for arena in arenas if arena.model is None]
     return max((arena for arena in candidates if not arena.pointer_only), key=lambda a: a.size, default=None)
 
@@ -61,10 +63,10 @@ def _too_small(model: SizedModel, buffer: Buffer) -> Iterator[str]:
     if usable >= model.arena.minimum:
         return
     what = f"the linked arena '{buffer.symbol}'"
-    fix = f"Declare it with {model.name}::kArenaSize bytes."
+    fix = f"Declare it with {model.arena_name}::kArenaSize bytes."
     if usable != buffer.size:
         what = f"the {ALIGNMENT}-aligned part of {what}"
-        fix = f"Declare it alignas({ALIGNMENT}), with {model.name}::kArenaSize bytes."
+        fix = f"Declare it alignas({ALIGNMENT}), with {model.arena_name}::kArenaSize bytes."
     if buffer.guessed:
         fix += " If that is not its arena, name the right one with 'symbols: {arena: NAME}' under the model."
     yield shortfall(model, what, usable, fix)

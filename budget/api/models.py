@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from budget.arena import compute_arena, with_margin
+from budget.arena import compute_arena, compute_shared_arena, with_margin
 from budget.arena.result import Arena
 from budget.config import Config, Model
 from budget.errors import BudgetError, suggest
@@ -26,6 +26,11 @@ class SizedModel:
     graph: Graph
     arena: Arena
     measurement: Measurement | None = None
+    group: str | None = None  # whose arena it shares; the arena's figures are then the whole group's
+
+    @property
+    def arena_name(self) -> str:
+        return self.group or self.name
 
     @property
     def name(self) -> str:
@@ -57,6 +62,7 @@ class SizedModel:
             declared=arena.declared,
             unchecked=arena.unchecked,
             linked=linked,
+            group=self.group,
         )
         layout = layout_of(arena) if arena.steps else None
         return ModelRow(self.name, len(self.graph.data), self.graph.ops, figures, layout, self.measurement)
@@ -81,8 +87,21 @@ def load_model(model: Model, config: Config) -> Graph:
     return shrink(graph, config.target, config.ops).graph
 
 
-def size_model(model: Model, config: Config, graph: Graph | None = None) -> SizedModel:
-    graph = graph or load_model(model, config)
+def size_models(config: Config, graphs: Mapping[str, Graph] | None = None) -> list[SizedModel]:
+    """Every model with its arena. `graphs` has the models by name, if they are already loaded."""
+    graphs = graphs or {model.name: load_model(model, config) for model in config.models}
+    sized: dict[str, SizedModel] = {}
+    for name, members in config.owners("arena").items():
+        if len(members) == 1:
+            sized[name] = _size_alone(members[0], graphs[name], config)
+            continue
+        arenas = compute_shared_arena([graphs[model.name] for model in members], config.target, config.ops)
+        for model, arena in zip(members, arenas, strict=True):
+            sized[model.name] = SizedModel(model, graphs[model.name], arena, group=name)
+    return [sized[model.name] for model in config.models]
+
+
+def _size_alone(model: Model, graph: Graph, config: Config) -> SizedModel:
     if model.measured:
         from budget.api import measured
 
@@ -119,7 +138,7 @@ def model_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
 
 def undersized(models: Sequence[SizedModel]) -> Iterator[str]:
     """A failure for each fixed size that is too small."""
-    for model in models:
+    for model in {model.arena_name: model for model in models}.values():
         if model.size < model.arena.minimum:
             yield shortfall(model, "the fixed arena size", model.size, "Raise it, or use a margin instead.")
 
@@ -127,6 +146,6 @@ def undersized(models: Sequence[SizedModel]) -> Iterator[str]:
 def shortfall(model: SizedModel, what: str, size: int, fix: str) -> str:
     minimum = model.arena.minimum
     return (
-        f"{model.name}: {what} is {format_bytes(minimum - size)} below the minimum: "
+        f"{model.arena_name}: {what} is {format_bytes(minimum - size)} below the minimum: "
         f"{size:,} of {format_bytes(minimum)}. {fix}"
     )

@@ -8,8 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from budget.api import advising
-from budget.api.accounts import arena_needs, component_rows, overflows, with_change, with_runs_held
-from budget.api.models import SizedModel, model_notes, require_models, size_model, undersized
+from budget.api.accounts import (
+    arena_needs,
+    component_rows,
+    one_per_arena,
+    overflows,
+    with_change,
+    with_runs_held,
+)
+from budget.api.models import SizedModel, model_notes, require_models, size_models, undersized
 from budget.api.setup import describe
 from budget.api.shrink_advice import advise_shrinking
 from budget.config import CORES, Config, Limit
@@ -22,6 +29,7 @@ from budget.footprint.forecast.table import Size, Table, op_of, registration_nam
 from budget.footprint.limits import Usage, Verdict, capacity, judge
 from budget.footprint.link_limits import Ledger
 from budget.footprint.result import Footprint
+from budget.model import Graph
 from budget.report import Report
 from budget.report.data import ComponentRow, Total
 from budget.report.wording import broken_limits, over
@@ -48,7 +56,7 @@ def plan(
     `how_to_link` ends the note that says which build the forecast assumes.
     """
     require_models(config)
-    models = [size_model(model, config) for model in config.models]
+    models = size_models(config)
     own = shipped.own_table(shipped.own_source(config))
     if map_path is None:
         report = Plan(config, models, own).report(how_to_link)
@@ -81,12 +89,18 @@ class Plan:
         self._config, self._models, self._own, self._existing = config, models, own, existing
         self._linked = existing.registrations if existing else None
         self._arrays = [m for m in models if not existing or m.name not in existing.with_array]
-        self._arenas = [m for m in models if not existing or m.name not in existing.with_arena]
+        self._arenas = one_per_arena(m for m in models if not existing or m.name not in existing.with_arena)
         # A model that the firmware runs already has its resolver, though that may lack an op.
         joining = self._arrays if self._linked is not None else models
         self._table = shipped.table_for(config, own)
-        resolvers = {model.name: self._resolver(model) for model in models}
-        self._resolvers = [resolvers.pop(model.name) for model in joining]
+        graphs, new = {model.name: model.graph for model in models}, {model.name for model in joining}
+        owners = config.owners("resolver")
+        resolvers = {
+            name: self._resolver(name, [graphs[m.name] for m in its]) for name, its in owners.items()
+        }
+        self._resolvers = [
+            resolvers.pop(name) for name, its in owners.items() if all(m.name in new for m in its)
+        ]
         has = existing.footprint.ops if existing else ()
         lacking = {name for names in resolvers.values() for name in names if op_of(name) not in has}
         self._wanted = lacking.union(*self._resolvers)
@@ -128,14 +142,14 @@ class Plan:
             failures=(*dict.fromkeys(failures), *overflows(ledger, config), *broken_limits(verdicts)),
         )
 
-    def _resolver(self, model: SizedModel) -> set[str]:
+    def _resolver(self, owner: str, graphs: Sequence[Graph]) -> set[str]:
         config, table = self._config, self._table
         names = set()
-        for entry in registrations([model.graph], config.target, config.ops, config.specialise):
+        for entry in registrations(graphs, config.target, config.ops, config.specialise):
             name = registration_name(entry.op, None if entry.is_custom else entry.specialised)
             if table and entry.op not in table.registrations and entry.op not in config.ops:
                 raise BudgetError(
-                    f"the TFLM that it describes has no {entry.op}, which {model.name} uses",
+                    f"the TFLM that it describes has no {entry.op}, which {owner} uses",
                     file=shipped.own_source(config),
                     fix="Update TFLM and calibrate again, or rewrite the model without that op.",
                 )
@@ -152,7 +166,7 @@ class Plan:
                 "model", model.name, Size(len(model.graph.data)), bool(model.settings.model_section)
             )
         for model in self._arenas:
-            yield Addition("arena", model.name, Size(0, model.size), bool(model.settings.arena_section))
+            yield Addition("arena", model.arena_name, Size(0, model.size), bool(model.settings.arena_section))
 
     def _sourced(self, row: ComponentRow) -> ComponentRow:
         if all(addition.component != row.name for addition in self._additions):
@@ -188,7 +202,9 @@ class Plan:
         largest = max((b.length for b in board.banks if b.memory == "sram"), default=0) if board else 0
         for model in self._arenas:
             if board and 0 < largest < model.size <= board.capacity("sram"):
-                yield over(f"the arena of {model.name}", model.size, f"{board.name}'s largest bank", largest)
+                yield over(
+                    f"the arena of {model.arena_name}", model.size, f"{board.name}'s largest bank", largest
+                )
 
     def _notes(self) -> Iterator[str]:
         config, table, existing = self._config, self._table, self._existing

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from budget.api.models import SizedModel, model_notes, require_models, size_model, undersized
+from budget.api.models import SizedModel, model_notes, require_models, size_models, undersized
 from budget.api.setup import describe
 from budget.config import Config
 from budget.report import Report
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def arena(config: Config) -> Report:
     """Each model's ops and arena, held against the limits on the arena's SRAM and the model's Flash."""
     require_models(config)
-    return sizing_report([size_model(model, config) for model in config.models], config)
+    return sizing_report(size_models(config), config)
 
 
 def sizing_report(models: Sequence[SizedModel], config: Config) -> Report:
@@ -35,8 +35,8 @@ def sizing_report(models: Sequence[SizedModel], config: Config) -> Report:
 
 def _verdicts(models: Sequence[SizedModel], config: Config) -> tuple[Verdict, ...]:
     sizes = {
-        ("arena", "sram"): [model.size for model in models],
-        ("model", "flash"): [len(model.graph.data) for model in models],
+        ("arena", "sram"): {model.arena_name: model.size for model in models},
+        ("model", "flash"): {model.name: len(model.graph.data) for model in models},
     }
     if not any((limit.name, limit.memory) in sizes for limit in config.limits):
         return ()
@@ -46,8 +46,8 @@ def _verdicts(models: Sequence[SizedModel], config: Config) -> tuple[Verdict, ..
     verdicts = []
     for limit in config.limits:
         if limit.memory and (each := sizes.get((limit.name, limit.memory))):
-            shares = tuple(Share(model.name, size) for model, size in zip(models, each, strict=True))
-            usage = Usage(sum(each), shares)
+            shares = tuple(Share(name, size) for name, size in each.items())
+            usage = Usage(sum(each.values()), shares)
             verdicts.append(judge(limit, limit.memory, usage, capacity(limit.memory, config.board)))
     return tuple(verdicts)
 

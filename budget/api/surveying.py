@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from budget.api.models import SizedModel, require_models, size_model
+from budget.api.models import SizedModel, require_models, size_models
 from budget.api.planning import Plan
 from budget.config import Config, Memory
 from budget.errors import BudgetError
@@ -62,7 +62,7 @@ class _Survey:
         own = self._tables[source]
         try:
             if config.target not in self.models:
-                self.models[config.target] = [size_model(model, config) for model in config.models]
+                self.models[config.target] = size_models(config)
         except BudgetError as error:
             self.refusals.append(error)
             return replace(row, note=error.fault)

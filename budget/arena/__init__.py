@@ -63,6 +63,7 @@ def compute_shared_arena(
                 *(order if plan is plans[0] else ()),
             ),
             prepare_peaks=tuple(peak.size for peak in startup.peaks if peak.phase == "prepare"),
+            startup_peak=max(peak.size for peak in startup.peaks),
         )
         for plan in plans
     )

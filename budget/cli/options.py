@@ -83,6 +83,12 @@ def add_settings(parser: ArgumentParser) -> None:
         help="once for each model (default: its file's)",
     )
     flag("--model-symbol", metavar="NAME", help="the model's array, in a map or among several in C source")
+    flag(
+        "--share",
+        action="append",
+        metavar="WHAT",
+        help="resolver or arena: one for all models; may be repeated",
+    )
     flag("--margin", metavar="SIZE", help="added to the minimum arena: bytes or a percentage (default: 10%%)")
     flag("--arena-size", metavar="SIZE", help="a fixed arena, instead of a margin")
     flag("--shrink", action=BooleanOptionalAction, help="use each model as 'budget shrink' would write it")

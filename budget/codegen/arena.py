@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from budget.codegen.assumptions import target_checks
@@ -23,19 +25,24 @@ def arena_header(
     limit: int | None = None,
     section: str | None = None,
     include_prefix: str = "",
+    members: Mapping[str, int] | None = None,
 ) -> str:
     """`<name>_arena.h`.
 
     `size` is the minimum with its margin, or the user's fixed size. If it is below the minimum or above
-    `limit`, the header is still made, and does not compile.
+    `limit`, the header is still made, and does not compile. For a shared arena, `members` has each model's
+    number of resource variables, in the order of allocation.
     """
     names = Names(name)
+    if members:
+        arena = replace(arena, resource_variables=sum(members.values()))
     parts = (
         _figures(names, arena, target, size, limit),
         _helpers(names),
         _size_checks(names, arena.minimum, limit),
         target_checks(names, target, include_prefix),
         _declarations(names, section),
+        *([_members(members)] if members else []),
     )
     return header_file(names.arena_header, "\n\n".join(part.strip() for part in parts))
 
@@ -142,4 +149,20 @@ alignas({ALIGNMENT}) extern uint8_t arena[kArenaSize];
 #define {m}_DEFINE_ARENA _Alignas({ALIGNMENT}) {placed}uint8_t {name}_arena[{m}_ARENA_SIZE]
 
 #endif
+"""
+
+
+def _members(members: Mapping[str, int]) -> str:
+    macros = "".join(
+        f"#define {Names(name).macro}_RESOURCE_VARIABLE_COUNT {n}\n" for name, n in members.items()
+    )
+    constants = "".join(
+        f"namespace {name} {{ constexpr int kResourceVariableCount = {n}; }}\n" for name, n in members.items()
+    )
+    return f"""
+/* Create one tflite::MicroAllocator on the arena. Then give each model its resource variables, its
+ * interpreter and its AllocateTensors() call, in this order: {", ".join(members)}.
+ * The models take turns in the head: running one overwrites the inputs and outputs of the others. */
+{macros}#ifdef __cplusplus
+{constants}#endif
 """

@@ -20,7 +20,7 @@ VERSION = 1
 
 _KEYS = (
     *("version", "board", "kernels", "logging", "specialise", "tflm"),
-    *("models", "ops", "components", "limits", "growth", "measure", "boards"),
+    *("models", "groups", "ops", "components", "limits", "growth", "measure", "boards"),
 )
 _TFLM_KEYS = ("path", "table", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
 
@@ -69,7 +69,7 @@ def _load(document: Entry, overrides: Overrides) -> Config:
         _read_settings(settings, core, components),
         path=document.file,
         board=board,
-        models=read_models(written.section("models"), overrides),
+        models=read_models(written.section("models"), written.section("groups"), overrides),
         boards=tuple(boards.values()),
         baseline=overrides.baseline,
     )

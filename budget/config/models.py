@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from budget.config.entry import Entry, Fields, from_flags
-from budget.config.settings import Model, Overrides
+from budget.config.groups import flag_group, joined, read_groups
+from budget.config.settings import Group, Model, Overrides
 from budget.errors import BudgetError, printable
 from budget.names import check_name, name_from
 from budget.target import DeclaredOp
@@ -15,7 +16,7 @@ from budget.units import parse_amount, parse_size
 _SOURCES = ("computed", "measured")
 
 
-def read_models(section: Entry, overrides: Overrides) -> tuple[Model, ...]:
+def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Model, ...]:
     """The file's models, or the ones that replace them, with the flags applied to each."""
     models = [_model(name, entry) for name, entry in section.items().items()]
     if overrides.names and len(overrides.names) != len(overrides.models or models):
@@ -31,6 +32,12 @@ def read_models(section: Entry, overrides: Overrides) -> tuple[Model, ...]:
     elif overrides.names:
         models = [replace(model, name=name) for model, name in zip(models, overrides.names, strict=True)]
     _check_distinct(models, section)
+    shared = read_groups(groups, section)
+    if overrides.share:
+        group = flag_group(overrides.share, models)
+        models = [joined(model, group) for model in models]
+    else:
+        models = _grouped(models, shared)
     if overrides.shrink is not None:
         models = [replace(model, shrink=overrides.shrink) for model in models]
     flags = from_flags(
@@ -48,7 +55,14 @@ def read_models(section: Entry, overrides: Overrides) -> tuple[Model, ...]:
         raise BudgetError(
             "a margin, an arena size or a symbol was given, but no model", fix="Name the model as well."
         )
-    return tuple(_configured(model, Fields(flags.items())) for model in models)
+    models = [_configured(model, Fields(flags.items())) for model in models]
+    for model in models:
+        if model.arena_group and model.measured:
+            raise BudgetError(
+                f"{model.name} shares the arena '{model.arena_group.name}', which can only be computed",
+                fix="Give the model an arena of its own to use its measured minimum.",
+            )
+    return tuple(models)
 
 
 def is_same_file(first: Path, second: Path) -> bool:
@@ -88,6 +102,17 @@ def _configured(model: Model, fields: Fields) -> Model:
         inputs=fields.read("inputs", lambda entry: tuple(item.path() for item in entry.each()), model.inputs),
         shrink=fields.read("shrink", Entry.flag, model.shrink),
     )
+
+
+def _grouped(models: list[Model], groups: Sequence[tuple[Group, Fields]]) -> list[Model]:
+    for group, settings in groups:
+        _configured(Model(group.name, Path()), settings)  # so that a fault in it does not come and go
+        if set(group.models) <= {model.name for model in models}:
+            models = [
+                _configured(joined(model, group), settings) if model.name in group.models else model
+                for model in models
+            ]
+    return models
 
 
 def _replacement(name: str, path: Path, listed: Sequence[Model]) -> Model:

@@ -18,6 +18,15 @@ DEFAULT_MARGIN = Percent(10)
 
 
 @dataclass(frozen=True, slots=True)
+class Group:
+    """Models that share generated code."""
+
+    name: str  # the namespace of that code
+    models: tuple[str, ...]  # in the order in which they are allocated
+    share: tuple[str, ...]  # "resolver", "arena"
+
+
+@dataclass(frozen=True, slots=True)
 class Model:
     """One model of the firmware."""
 
@@ -32,6 +41,8 @@ class Model:
     measured: bool = False  # the arena's minimum is measured on the user's library, not computed
     inputs: tuple[Path, ...] = ()  # to measure with: raw bytes, one file for each input
     shrink: bool = False  # every workflow gets the shrunk model in place of the file's
+    resolver_group: Group | None = None
+    arena_group: Group | None = None  # the arena's settings above are then the group's
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +102,19 @@ class Config:
     measure: Measuring = field(default_factory=Measuring)
     run_limits: tuple[Limit, ...] = ()  # on "stack" and "instructions", which need a measurement
 
+    def owners(self, kind: str) -> dict[str, tuple[Model, ...]]:
+        """The name of each resolver, arena or model array, with the models that it serves."""
+        by_name = {model.name: model for model in self.models}
+        owners = {}
+        for model in self.models:
+            group = {"resolver": model.resolver_group, "arena": model.arena_group}.get(kind)
+            # Shared code that was made for only some of its models would be too small for the firmware.
+            if group and set(group.models) <= by_name.keys():
+                owners[group.name] = tuple(by_name[name] for name in group.models)
+            else:
+                owners[model.name] = (model,)
+        return owners
+
     def limit(self, name: str, memory: Memory) -> Limit | None:
         return next((limit for limit in self.limits if (limit.name, limit.memory) == (name, memory)), None)
 
@@ -116,6 +140,7 @@ class Overrides:
     specialise: bool | None = None
     models: tuple[Path, ...] = ()  # replace the file's; each keeps the settings of its name or its path
     names: tuple[str, ...] = ()  # one for each model
+    share: tuple[str, ...] = ()  # "resolver", "arena": all the models form one group
     margin: str | None = None
     arena_size: str | None = None
     shrink: bool | None = None

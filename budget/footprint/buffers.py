@@ -60,14 +60,17 @@ def find_buffers(
     finds: list[Find] = []
     for role, member in _GENERATED.items():
         lacking = []
-        for name, model in namespaces.items():
+        owners = {(m.group if m and role == "arena" else None) or name: m for name, m in namespaces.items()}
+        for name, model in owners.items():
             if model and (given := model.model if role == "model" else model.arena):
                 finds.append(Find(role, _named(given, _index(data), role, name, path), name, guessed=False))
             elif found := _largest(by_name.get(f"{name}::{member}", ())):
                 finds.append(Find(role, found, name if model else None, guessed=False))
             else:
                 lacking.append(model)
-        if sum(find.role == role for find in finds) < (len(models) or len(generated) or 1):
+        if sum(find.role == role for find in finds) < (
+            sum(map(bool, owners.values())) or len(generated) or 1
+        ):
             taken = {id(find.placed) for find in finds}
             free = [item for item in data if id(item) not in taken]
             sizes = {model.size for model in lacking if model}

@@ -23,6 +23,7 @@ class ModelSymbols:
     model: str | None = None  # a symbol that is named here and missing from the link is an error
     arena: str | None = None
     size: int | None = None  # of the model file: a constant array of this size is the best guess
+    group: str | None = None  # whose arena it shares, and so the namespace of that arena
 
 
 @dataclass(frozen=True, slots=True)

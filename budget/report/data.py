@@ -58,6 +58,7 @@ class ArenaRow:
     declared: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
     linked: int | None = None  # the size of the buffer that the map holds for it
+    group: str | None = None  # whose arena this is, if it is shared: count it once for all its models
 
 
 @dataclass(frozen=True, slots=True)

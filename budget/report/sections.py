@@ -92,6 +92,8 @@ def _models(report: Report) -> Iterator[Block]:
 
 def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
     spare = arena.size - arena.minimum
+    if arena.group:
+        yield "arena", f"shared: the figures are for all the models of the group {arena.group}"
     yield "used", f"{format_bytes(arena.used)} = head {arena.head:,} + tail {arena.tail:,}"
     yield "minimum", f"{format_bytes(arena.minimum)} ({arena.source}): {arena.reason}"
     how = "fixed" if arena.fixed else f"with a margin of {format_bytes(spare)}"

@@ -1,7 +1,7 @@
 """From BUDGET_ variables to the settings, and from those to the plain facts that declaring targets needs."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -37,7 +37,11 @@ def take(config: Config) -> dict[str, Any]:
 
         headers.append(str(TflmTree.open(config.tflm).resolver_header))
     config = replace(config, boards=())
-    outputs = [output for model in config.models for output in _outputs(model, config, headers)]
+    outputs = [
+        _output(kind, name, models, config, headers)
+        for kind in ("resolver", "arena", "model")
+        for name, models in config.owners(kind).items()
+    ]
     facts = {
         "config": asdict(config),
         "outputs": outputs,
@@ -71,31 +75,34 @@ def _typed(name: str, items: Sequence[str], annotation: Any) -> Any:
     return values[0]
 
 
-def _outputs(model: Model, config: Config, headers: Sequence[str]) -> Iterator[dict[str, Any]]:
-    names = Names(model.name)
+def _output(
+    kind: str, name: str, models: Sequence[Model], config: Config, headers: Sequence[str]
+) -> dict[str, Any]:
+    """One kind of file, for one model or for the group of `models` that share it."""
+    names, first, limit = Names(name), models[0], config.limit("arena", "sram")
     kernels = {"target": asdict(config.target), "ops": {op: asdict(its) for op, its in config.ops.items()}}
     # A shrunk model differs from one target to the next.
-    array = {"section": model.model_section, "shrunk_for": kernels if model.shrink else None}
-    limit = config.limit("arena", "sram")
+    array = {"section": first.model_section, "shrunk_for": kernels if first.shrink else None}
     arena = {
         **kernels,
-        "margin": repr(model.margin),
-        "size": model.size,
-        "measured": model.measured and _measured(config),
-        "shrink": model.shrink,
-        "section": model.arena_section,
+        "margin": repr(first.margin),
+        "size": first.size,
+        "measured": first.measured and _measured(config),
+        "shrink": [model.shrink for model in models],
+        "section": first.arena_section,
         "limit": limit and (repr(limit.amount), config.board and config.board.capacity("sram")),
     }
-    for kind, files, depends, reads in (
-        ("resolver", [names.resolver_header], {**kernels, "specialise": config.specialise}, headers),
-        ("arena", [names.arena_header], arena, headers),
-        ("model", [names.model_header, names.model_source], array, ()),
-    ):
-        yield {
-            "name": model.name,
-            "path": model.path,
-            "kind": kind,
-            "files": files,
-            "depends": depends,
-            "reads": reads,
-        }
+    outputs: dict[str, tuple[list[str], dict[str, Any], Sequence[str]]] = {
+        "resolver": ([names.resolver_header], {**kernels, "specialise": config.specialise}, headers),
+        "arena": ([names.arena_header], arena, headers),
+        "model": ([names.model_header, names.model_source], array, ()),
+    }
+    files, depends, reads = outputs[kind]
+    return {
+        "name": name,
+        "models": [(model.name, model.path) for model in models],
+        "kind": kind,
+        "files": files,
+        "depends": {**depends, "arrays": [(model.name, model.model_symbol) for model in models]},
+        "reads": reads,
+    }

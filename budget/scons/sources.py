@@ -53,28 +53,29 @@ tflm_model = _builder("model")
 def generated_models(nodes: Iterable[Any]) -> Iterator[tuple[str, Any]]:
     """The name and file of each model whose generated array goes into `nodes`."""
     for node in nodes:
-        model = getattr(node.attributes, "budget_model", None)
-        if model:
-            yield model
+        models = getattr(node.attributes, "budget_models", None)
+        if models:
+            yield from models.items()
         elif node.has_builder():
             yield from generated_models(node.sources)
 
 
 def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) -> Any:
     """Declare one kind of file for one model."""
-    model = settings.file(output["path"])
-    if not model.has_builder() and not model.rexists():
-        raise StopError(f"{output['path']}: cannot find the model. Check the path.")
+    models = {name: settings.file(path) for name, path in output["models"]}
+    for name, path in output["models"]:
+        if not models[name].has_builder() and not models[name].rexists():
+            raise StopError(f"{path}: cannot find the model. Check the path.")
     step = partial(_write, settings, output["name"], output["kind"])
     files = [folder.File(name) for name in output["files"]]
-    nodes = env.Command(files, model, action(step, "$TFLMSOURCESCOMSTR"))
+    nodes = env.Command(files, list(models.values()), action(step, "$TFLMSOURCESCOMSTR"))
     env.Depends(nodes, [settings.signature(output["depends"]), *map(settings.file, output["reads"])])
     if output["depends"].get("measured"):
         env.Depends(nodes, measurement_nodes(settings))
     # SCons would delete them first. They are replaced whole instead, and only where they differ.
     env.Precious(nodes)
     for node in nodes:
-        node.attributes.budget_model = (output["name"], model)
+        node.attributes.budget_models = models
     return nodes
 
 
@@ -82,6 +83,5 @@ def _write(settings: Settings, name: str, kind: str, files: Sequence[Path], _: S
     from budget import api
 
     config = settings.config()
-    models = tuple(model for model in config.models if model.name == name)
-    texts = api.render_sources(replace(config, models=models), kinds=(kind,))
+    texts = api.render_sources(replace(config, models=config.owners(kind)[name]), kinds=(kind,))
     write_files({file: texts[file.name] for file in files})

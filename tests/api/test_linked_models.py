@@ -1,7 +1,7 @@
 import pytest
 
 from budget.api.linked_models import compare
-from budget.api.models import size_model
+from budget.api.models import size_models
 from budget.config import load_config
 from budget.footprint.result import Buffer, Footprint
 from tests.support import ROOT
@@ -11,7 +11,7 @@ CONFIG = load_config(ROOT / "budget.yaml")
 
 @pytest.fixture(scope="module")
 def model():
-    return size_model(CONFIG.models[0], CONFIG)
+    return size_models(CONFIG)[0]
 
 
 def report_on(model, **facts):

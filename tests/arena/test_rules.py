@@ -96,7 +96,7 @@ def test_a_users_op_takes_what_they_declare():
 def test_models_on_one_allocator_share_the_head_and_add_their_tails(graphs):
     pair = [graphs["layout-reshape_open-float32"], graphs["lstm-int8-batch_major"]]
     alone = [compute_arena(graph, Target()) for graph in pair]
-    shared = compute_shared_arena(pair, Target())
+    shared, _ = compute_shared_arena(pair, Target())
     assert shared.head == max(arena.head for arena in alone)
     assert len(shared.allocations) == sum(len(arena.allocations) for arena in alone) - 3
 
