@@ -16,7 +16,7 @@ from budget.model.foreign import is_tflite
 from budget.names import name_from
 from budget.report import Report, read_report
 from budget.report.changes import compare
-from budget.report.wording import broken_limits
+from budget.report.wording import basis, broken_limits
 
 _HEAD = 256  # bytes that tell a report from a model or a map
 _WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -117,7 +117,7 @@ def _differences(old: Report, new: Report) -> Iterator[str]:
         before, after = getattr(old.setup, what), getattr(new.setup, what)
         if before and after and before != after:
             yield f"The baseline's {what} is {before}, and this one's is {after}."
-    before, after = (any(row.source == "forecast" for row in r.components or ()) for r in (old, new))
+    before, after = basis(old), basis(new)
     if before != after and old.total and new.total:
         which = "the baseline" if before else "this report"
         yield f"Only {which} holds forecasts, so part of the change is their error."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from budget.report.blocks import Block, Cell, Delta, Table, Toned
 from budget.report.data import ComponentRow, Report, Total
-from budget.report.wording import MEMORY_NAMES, limit_title
+from budget.report.wording import MEMORY_NAMES, basis, limit_title
 
 if TYPE_CHECKING:
     from budget.footprint.limits import Verdict
@@ -53,10 +53,9 @@ def _tightest(build: BuildRow) -> Verdict | None:
 
 
 def _result(build: BuildRow) -> Toned:
-    sources = {row.source for row in build.components}
-    basis = " (forecast)" if "forecast" in sources else ""
+    note = basis(build)
     if not build.ok:
-        return Toned(f"FAILED{basis}", "bad")
+        return Toned(f"FAILED{note}", "bad")
     if skipped := sum(verdict.ok is None for verdict in build.limits):
-        return Toned(f"ok{basis}, {skipped} NOT CHECKED", "warning")
-    return Toned(f"ok{basis}", "good")
+        return Toned(f"ok{note}, {skipped} NOT CHECKED", "warning")
+    return Toned(f"ok{note}", "good")

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from budget.report import sections
 from budget.report.blocks import one_line
+from budget.report.change_sections import change_summary
 from budget.report.data import Report
 from budget.report.findings import findings
+from budget.report.wording import basis
+from budget.units import format_bytes
 
 
 def to_github(report: Report) -> str:
@@ -24,7 +27,15 @@ def _commands(report: Report) -> Iterator[str]:
         for message in finding.messages:
             yield _command(level, message, file=file, line=finding.line, title=f"Budget: {title}")
     if report.ok:
-        yield _command("notice", " ".join(sections.summary(report)), title="Budget")
+        yield _command("notice", " ".join(_summary(report)), title="Budget")
+
+
+def _summary(report: Report) -> Iterator[str]:
+    yield f"{sections.title(report)}."
+    if total := report.total:
+        yield f"Flash {format_bytes(total.flash)}, SRAM {format_bytes(total.sram)}{basis(report)}."
+    if report.change and report.change.total:
+        yield change_summary(report.change)
 
 
 def _in_repository(file: str) -> str:

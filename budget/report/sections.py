@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from budget.report import forecasting, measurement_sections, plan_sections, shrinking
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Toned
-from budget.report.change_sections import change_blocks, change_summary
+from budget.report.change_sections import change_blocks
 from budget.report.data import ArenaRow, Report
 from budget.report.why_sections import why_blocks
 from budget.report.wording import MEMORY_NAMES, limit_title
@@ -28,15 +28,6 @@ def title(report: Report) -> str:
     is_judged = report.failures or report.builds or any(v.ok is not None for v in report.limits or ())
     verdict = "Budget report" if not is_judged else "Within budget" if report.ok else "Budget check failed"
     return f"{verdict}: {board}" if board else verdict
-
-
-def summary(report: Report) -> Iterator[str]:
-    """The whole report in a few sentences."""
-    yield f"{title(report)}."
-    if report.total:
-        yield f"Flash {format_bytes(report.total.flash)}, SRAM {format_bytes(report.total.sram)}."
-    if report.change and report.change.total:
-        yield change_summary(report.change)
 
 
 def heading(report: Report) -> Iterator[Lines]:

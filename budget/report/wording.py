@@ -10,6 +10,8 @@ from budget.units import format_bytes
 
 if TYPE_CHECKING:
     from budget.footprint.limits import Share, Verdict
+    from budget.report.builds import BuildRow
+    from budget.report.data import Report
 
 MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
 
@@ -26,6 +28,11 @@ def limit_title(verdict: Verdict) -> str:
 def unit_of(verdict: Verdict) -> Callable[[int], str]:
     """How to write the figures of this limit."""
     return format_bytes if verdict.memory else "{:,}".format
+
+
+def basis(report: Report | BuildRow) -> str:
+    """What must follow a total that stands apart from its components and their sources."""
+    return " (forecast)" if any(row.source == "forecast" for row in report.components or ()) else ""
 
 
 def format_change(size: int) -> str:

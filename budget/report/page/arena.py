@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _WIDTH, _LEFT, _RIGHT = 1160, 64, 1010
 _TOP, _BOTTOM, _HEIGHT = 26, 246, 272
-_CHARACTER = 6.8  # the width that a letter is allowed
+_CHARACTER = 7.2  # the width that a letter is allowed
 _LINE = 13
 _THINNEST = 3  # so that the smallest buffer can be seen and pointed at
 _ALIGNMENT = 16
@@ -56,8 +56,9 @@ def arena_chart(model: ModelRow) -> Iterator[Markup]:
         "svg",
         *_axes(layout, live, scale),
         *_levels(arena, scale),
-        *(mark for buffer in buffers for mark in _buffer(buffer, layout, scale)),
+        *(_buffer(buffer, layout, scale) for buffer in buffers),
         *_peak(layout, live, scale),
+        *(label for buffer in buffers for label in _label(buffer, scale)),
         viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
         role="img",
         aria_label=f"The buffers in the arena of {model.name}, by offset and time",
@@ -119,19 +120,24 @@ def _levels(arena: ArenaRow, scale: _Scale) -> Iterator[Markup]:
         yield tag("text", f"{name} {offset:,}", x=_RIGHT + 10, y=round(label_y, 2))
 
 
-def _buffer(buffer: Placement, layout: Layout, scale: _Scale) -> Iterator[Markup]:
+def _buffer(buffer: Placement, layout: Layout, scale: _Scale) -> Markup:
     first, last = (f"{step} ({_step_name(layout, step)})" for step in (buffer.first, buffer.last))
     about = tip(
         buffer.name or buffer.kind,
         f"{format_bytes(buffer.size)} of {buffer.kind} at offset {buffer.offset:,}",
         f"Live during step {first}" if first == last else f"Live from step {first} to {last}",
     )
-    kind = "scratch" if buffer.kind == "scratch" else "tensor"
-    yield scale.box(buffer.first, buffer.last + 1, buffer.offset, buffer.size, class_=kind, data_tip=about)
+    end = buffer.last + 1
+    return scale.box(buffer.first, end, buffer.offset, buffer.size, class_=buffer.kind, data_tip=about)
+
+
+def _label(buffer: Placement, scale: _Scale) -> Iterator[Markup]:
     size, width = f"{buffer.size:,}", (buffer.last + 1 - buffer.first) * scale.column
     top, bottom = scale.y(buffer.offset + buffer.size), scale.y(buffer.offset)
     if bottom - top > _LINE + 2 and _fitted(size, width - 6) == size:
-        yield tag("text", size, x=scale.x(buffer.first) + 5, y=round(top + _LINE, 2), class_="inside")
+        yield tag(
+            "text", size, x=scale.x(buffer.first) + 5, y=round(top + _LINE, 2), class_=f"inside {buffer.kind}"
+        )
 
 
 def _peak(layout: Layout, live: Sequence[int], scale: _Scale) -> Iterator[Markup]:

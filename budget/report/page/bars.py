@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from budget.report.blocks import Delta, cell_text, cell_tone
 from budget.report.data import Report
 from budget.report.page.markup import Markup, tag, tip
-from budget.report.wording import MEMORY_NAMES, format_change, limit_title
+from budget.report.wording import MEMORY_NAMES, basis, format_change, limit_title
 from budget.units import format_bytes
 
 if TYPE_CHECKING:
@@ -25,7 +25,13 @@ def totals(report: Report) -> Iterator[Markup]:
         size = getattr(report.total, key) if report.total else figure.new if figure else None
         if size is not None:
             delta = [tag("span", format_change(figure.change), class_=_tone(figure))] if figure else []
-            yield tag("div", tag("small", name), tag("strong", format_bytes(size)), *delta, class_="total")
+            yield tag(
+                "div",
+                tag("small", name + basis(report)),
+                tag("strong", format_bytes(size)),
+                *delta,
+                class_="total",
+            )
 
 
 def limits(report: Report) -> Iterator[Markup]:
@@ -68,7 +74,7 @@ def _bar(name: str, used: int, allowed: int, note: str = "") -> Markup:
         tag("span", f"{used:,}", tag("span", f" / {allowed:,}", class_="quiet"), class_="r"),
         tag("span", left, class_=f"r {'bad' if over else 'quiet'}"),
         class_="bar",
-        data_tip=tip(name, f"{used:,} of {format_bytes(allowed)}", note),
+        data_tip=tip(name, f"{used / allowed:.1%} of the limit" if allowed else "", note),
     )
 
 
