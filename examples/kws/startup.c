@@ -6,7 +6,7 @@
 
 typedef void (*Function)(void);
 
-/* From firmware.ld.in. */
+/* From sections.ld. */
 extern uint32_t stack_top[], data_image[], data_start[], data_end[], bss_start[], bss_end[];
 extern Function constructors_start[], constructors_end[];
 

@@ -1,19 +1,14 @@
-/* The build fills in the board's memory banks, and the names of its main Flash and SRAM. */
-
-MEMORY
-{
-@BANKS@
-}
+/* Where everything goes. A script before this one names the regions CODE and VARIABLES. */
 
 ENTRY(Reset_Handler)
 
 SECTIONS
 {
-  .vectors : { KEEP(*(.vectors)) } > @FLASH@
-  .text : { *(.text .text.*) } > @FLASH@
-  .rodata : { *(.rodata .rodata.*) } > @FLASH@
-  .ARM.extab : { *(.ARM.extab .ARM.extab.*) } > @FLASH@
-  .ARM.exidx : { *(.ARM.exidx .ARM.exidx.*) } > @FLASH@
+  .vectors : { KEEP(*(.vectors)) } > CODE
+  .text : { *(.text .text.*) } > CODE
+  .rodata : { *(.rodata .rodata.*) } > CODE
+  .ARM.extab : { *(.ARM.extab .ARM.extab.*) } > CODE
+  .ARM.exidx : { *(.ARM.exidx .ARM.exidx.*) } > CODE
 
   .init_array : ALIGN(4)
   {
@@ -21,14 +16,14 @@ SECTIONS
     KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*)))
     KEEP(*(.init_array))
     constructors_end = .;
-  } > @FLASH@
+  } > CODE
 
   /* Lowest in SRAM, so that an overflow does not run into the variables. */
   .stack (NOLOAD) : ALIGN(8)
   {
     . += 4K;
     stack_top = .;
-  } > @SRAM@
+  } > VARIABLES
 
   .data : ALIGN(4)
   {
@@ -36,7 +31,7 @@ SECTIONS
     *(.data .data.*)
     . = ALIGN(4);
     data_end = .;
-  } > @SRAM@ AT > @FLASH@
+  } > VARIABLES AT > CODE
   data_image = LOADADDR(.data);
 
   .bss (NOLOAD) : ALIGN(4)
@@ -45,5 +40,5 @@ SECTIONS
     *(.bss .bss.* COMMON)
     . = ALIGN(4);
     bss_end = .;
-  } > @SRAM@ AT > @SRAM@
+  } > VARIABLES AT > VARIABLES
 }
