@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from budget import codegen
+from budget.api.depfile import write_depfile
 from budget.api.models import SizedModel, load_model, require_models, size_models
 from budget.api.setup import describe
 from budget.api.sizing import sizing_report
@@ -23,18 +24,29 @@ KINDS = ("resolver", "arena", "model")
 
 
 def generate(
-    config: Config, out: Path | str, *, kinds: Collection[str] = KINDS, check: bool = False
+    config: Config,
+    out: Path | str,
+    *,
+    kinds: Collection[str] = KINDS,
+    check: bool = False,
+    depfile: Path | str | None = None,
 ) -> Report:
     """Write the files whose content has changed. With `check`, write nothing and fail if any has.
 
     An arena that breaks its limit fails the report, but its header is written, and does not compile.
+    `depfile` gets a rule that tells Make when to do this again.
     """
+    if check and depfile:
+        raise BudgetError("--check writes nothing, not even a depfile", fix="Give only one of the two.")
     sources, report = _render(config, kinds)
     files = {Path(out) / name: text for name, text in sources.items()}
     if not check:
         written = write_files(files)
         rows = [FileRow(path.as_posix(), "written" if path in written else "current") for path in files]
-        return replace(report, files=tuple(rows))
+        report = replace(report, files=tuple(rows))
+        if depfile:
+            write_depfile(Path(depfile), config, report)
+        return report
     rows = [_compare(path, text) for path, text in files.items()]
     stale = [
         f"{row.path} is {row.status}. Run the same command without --check."

@@ -10,6 +10,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from budget import __version__, progress
 from budget.cli import (
@@ -19,6 +20,7 @@ from budget.cli import (
     check,
     diff,
     generate,
+    locate,
     measure,
     output,
     plan,
@@ -41,6 +43,7 @@ _COMMANDS = {
     "measure": measure,
     "shrink": shrink,
     "boards": boards,
+    "locate": locate,
 }
 
 WITHIN_BUDGET, OVER_BUDGET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -98,5 +101,8 @@ def _run(arguments: argparse.Namespace) -> int:
     )  # first, so that a misspelt format stops before any file is written
     with progress.shown(lambda text: print(f"budget: {text}", file=sys.stderr, flush=True)):
         result = arguments.run(arguments)
+    if isinstance(result, Path):
+        print(result.as_posix())
+        return WITHIN_BUDGET
     output.write_outputs(result, outputs)
     return WITHIN_BUDGET if result.ok else OVER_BUDGET
