@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     flag = parser.add_argument
     flag("--out", type=Path, required=True, metavar="DIR", help="the folder for the files")
     flag("--check", action="store_true", help="write nothing, and exit with 1 if a file is stale or missing")
-    flag("--depfile", type=Path, metavar="FILE", help="also write a rule that tells Make when to run this again")
+    flag("--depfile", type=Path, metavar="FILE", help="also write a rule that tells Make when to run again")
     flag("--only", action="append", metavar="KIND", help="resolver, arena or model; may be repeated")
     flag("--tflm", type=Path, metavar="DIR", help="your TFLM tree, to check the resolver against")
     options.add_specialise(parser)
