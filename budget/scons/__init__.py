@@ -26,6 +26,7 @@ def add_builders(env: Any) -> None:
         TFLMMEASUREMENTCOMSTR="Running the models on an emulated core for $TARGET",
         BUDGETREPORTCOMSTR="Measuring $TARGET",
         BUDGETGATECOMSTR="Checking $SOURCE against the budget",
+        TFLMLINKHINT="For the real figures, link TFLM and leave out tflm_absent.",
     )
     for name, method in _METHODS.items():
         env.AddMethod(method, name)

@@ -153,6 +153,7 @@ class _Check:
         self._settings = Settings(env)
         self._env, self._program, self._map, self._report = env, program, map_file, report
         self._tflm_absent = tflm_absent
+        self._link_hint = str(env["TFLMLINKHINT"]) if tflm_absent else ""
         self._files = format_files(report, formats)
         # A model that was named only in the call to TflmSources is this program's all the same.
         linked = dict(generated_models([program]))
@@ -170,7 +171,9 @@ class _Check:
         reports = list(self._files.values())
         env.Command(reports, [self._program, self._map], action(self._measure, "$BUDGETREPORTCOMSTR"))
         models = [settings.file(model["path"]) for model in config["models"]]
-        env.Depends(self._report, [settings.signature([config, self._tflm_absent]), *models])
+        env.Depends(self._report, [settings.signature([config, self._tflm_absent, self._link_hint]), *models])
+        if table := config["table"] or (self._tflm_absent and config["measure"]["library"]):
+            env.Depends(self._report, settings.file(table))
         env.Depends(self._report, baseline_files(settings, [*reports, self._map]))
         env.Depends(self._report, measurement_nodes(settings))
         env.Command(gate_targets, [self._report, self._program], action(self._enforce, "$BUDGETGATECOMSTR"))
@@ -198,7 +201,10 @@ class _Check:
     def _check(self, elf: Path | None) -> "Report":
         from budget import api
 
-        return api.check(self._settings.config(), Path(self._map.path), elf, tflm_absent=self._tflm_absent)
+        config, map_path = self._settings.config(), Path(self._map.path)
+        if self._tflm_absent and config.models:
+            return api.plan(config, map_path, elf, how_to_link=self._link_hint)
+        return api.check(config, map_path, elf, tflm_absent=self._tflm_absent)
 
     def _measure(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
         from budget.report import render

@@ -31,6 +31,7 @@ _PATHS = (
     "config",
     "models",
     "tflm",
+    "table",
     "baseline",
 )
 

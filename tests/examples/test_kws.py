@@ -23,13 +23,16 @@ def project(tmp_path):
 
 def test_the_main_job(project):
     output = project.scons("BOARD=stm32f411")
-    assert "NOT CHECKED" in output
+    assert "NOT CHECKED" not in output
+    assert re.search(r"The forecast assumes TFLM .* cortex-m4f, CMSIS-NN .* scons TFLM=", output)
     report = project.report("build/stm32f411/report.json")
     parts = {component["name"]: component for component in report["components"]}
     (model,) = report["models"]
     assert report["ok"] is True
     assert parts["model"]["flash"] == (ROOT / "examples/kws/kws.tflite").stat().st_size
     assert parts["arena"]["sram"] == model["arena"]["size"] > model["arena"]["minimum"]
+    assert {parts[name]["source"] for name in ("application", "model", "arena")} == {"map"}
+    assert {parts[name]["source"] for name in ("interpreter", "allocator", "kernels")} == {"forecast"}
     assert parts["reserved"]["sram"] == 4096
     assert (project / "build/stm32f411/firmware.map").exists()
     assert run_firmware(project / "build/stm32f411/firmware.elf", CONFIG.board).status == NO_INFERENCE_CODE
