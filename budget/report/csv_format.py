@@ -24,7 +24,8 @@ _Row = Mapping[str, str | int | None]
 
 def to_csv(report: Report) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+    # A later release's report may name a memory that has no column here.
+    writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     board = report.setup.board if report.setup else None
     for row in _rows(report):

@@ -14,6 +14,7 @@ from budget.report.data import Report
 SCHEMA = 1
 MAX_FILE_BYTES = 256 * MIB
 
+_MOST_BITS = 80  # more than any sum of 64-bit sizes, and few enough to divide
 _FIX = "Write it again with 'budget check MAP --format json', or rebuild."
 
 
@@ -67,6 +68,8 @@ def _build(kind: Any, value: object, place: str) -> Any:
         return kind(
             **{key: _build(hint, value[key], f"{place}.{key}") for key, hint in hints if key in value}
         )
+    if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        raise BudgetError("the number is too large", place=place)
     if type(value) is kind:
         return value
     raise BudgetError("the value is of the wrong type", place=place)
