@@ -54,7 +54,9 @@ def held_to_limits(report: Report, models: Sequence[SizedModel], config: Config,
 def _held_to_link(report: Report, models: Sequence[SizedModel], footprint: Footprint) -> Report:
     """`report`, with a failure where the link has too little stack or arena for what was measured."""
     reserved = footprint.component("reserved")
-    stack = sum(part.sram for part in reserved.parts if part.name == "stack") if reserved else 0
+    parts = [part for part in reserved.parts if "stack" in part.name.lower()] if reserved else []
+    # An RTOS links several stacks, and the inference runs on one of them.
+    stack = max((item.sram for part in parts for item in part.contributors), default=0)
     notes, failures = [], []
     for model, row in zip(models, report.models or (), strict=True):
         found = model.measurement

@@ -10,7 +10,7 @@ _BASE = 100_000_000
 _PER_MAC = 1_000
 _PER_ELEMENT = 20_000
 _PER_RECORD = 200_000  # while allocating: for each tensor and node, and a hundredth of it for each pair
-_LOOP_TURNS = 1_000
+_LOOP_TURNS = 50  # at the rates above, which is a thousand or more at real ones
 
 
 def macs(node: Node) -> int | None:

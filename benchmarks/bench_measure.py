@@ -1,0 +1,58 @@
+"""`budget measure` on the keyword spotter, with the CMSIS-NN library that TFLM and TFLM_LIB name."""
+
+import os
+import statistics
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, run
+from budget import api
+from budget.config import Overrides, load_config
+from budget.errors import BudgetError
+
+MODEL = CORPUS / "models" / "mlperf_kws_int8.tflite"
+ROUNDS = 3
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    if not (os.environ.get("TFLM") and os.environ.get("TFLM_LIB") and MODEL.is_file()):
+        raise CannotRun(f"it needs {MODEL}, and TFLM and TFLM_LIB for a Cortex-M4F library with CMSIS-NN.")
+    tree, library = (Path(os.environ[name]).absolute() for name in ("TFLM", "TFLM_LIB"))
+    words = [program("budget"), "measure", MODEL, "--kernels=cmsis-nn", "--tflm", tree, "--tflm-lib", library]
+    full = [run(Command(words, scratch)) for _ in range(ROUNDS)]
+    seconds, cpu = (
+        statistics.median(getattr(cost, key) for cost in full) for key in ("seconds", "cpu_seconds")
+    )
+    yield Figure("budget measure, with compiling", seconds, 15, " s", f"CPU {cpu:.1f} s")
+
+    overrides = Overrides(kernels="cmsis-nn", models=(MODEL,), tflm=tree, tflm_lib=library)
+    rest, compiling = map(
+        statistics.median, zip(*(_arena_only(overrides) for _ in range(ROUNDS)), strict=True)
+    )
+    start_up = run(Command([program("budget"), "arena", MODEL], scratch)).seconds
+    detail = f"compiling: {compiling:.1f} s, so {(rest + start_up) / compiling:.2f}x that"
+    yield Figure("budget measure --arena-only, less compiling", rest + start_up, 2, " s", detail)
+
+
+def _arena_only(overrides: Overrides) -> tuple[float, float]:
+    """The seconds outside the building of the probe, and inside it."""
+    from budget.emulate import build
+
+    real, compiling = build.build_probe, 0.0
+
+    def timed(*arguments):
+        nonlocal compiling
+        compiling -= time.perf_counter()
+        probe = real(*arguments)
+        compiling += time.perf_counter()
+        return probe
+
+    start = time.perf_counter()
+    with mock.patch.object(build, "build_probe", timed):
+        try:
+            api.measure(load_config(None, overrides), arena_only=True)
+        except BudgetError as error:
+            raise CannotRun(str(error)) from None
+    return time.perf_counter() - start - compiling, compiling
