@@ -94,9 +94,9 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Rep
 
 def _resolver(name: str, graphs: Sequence[Graph], config: Config, tree: TflmTree | None) -> dict[str, str]:
     entries = registrations(graphs, config.target, config.ops, config.specialise)
-    text = codegen.resolver_header(
-        name, tree.adapt(entries) if tree else entries, include_prefix=_prefix(tree)
-    )
+    if tree:
+        entries = tree.adapt(entries, static_memory=config.target.static_memory)
+    text = codegen.resolver_header(name, entries, include_prefix=_prefix(tree))
     return {Names(name).resolver_header: text}
 
 

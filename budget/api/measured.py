@@ -69,7 +69,11 @@ def run(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool =
         inputs = model_inputs(prepared.graph, model.inputs)
         generated, general = (
             resolvers.setdefault(
-                tree.adapt(registrations([graph], config.target, config.ops, special)), len(resolvers)
+                tree.adapt(
+                    registrations([graph], config.target, config.ops, special),
+                    static_memory=config.target.static_memory,
+                ),
+                len(resolvers),
             )
             for special in (config.specialise, False)
         )

@@ -123,6 +123,10 @@ def model_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
                 f"{model.name}: these figures hold for the shrunk model only, which is for TFLM with "
                 f"{config.target.kernels} kernels."
             )
+    if config.tflm:
+        from budget.api.other_tflm import version_notes
+
+        yield from version_notes(models, config)
     used = sorted({op for model in models for op in model.graph.ops})
     for op in config.ops:
         if op not in used:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
+from budget.tflm.ops import KERNELS
 from budget.tflm.resolver import Registration
 
 RESOLVER_HEADER = "tensorflow/lite/micro/micro_mutable_op_resolver.h"
@@ -16,6 +17,11 @@ LIBRARY = "libtensorflow-microlite.a"
 _EDGE_IMPULSE = "edge-impulse-sdk"
 _DEPENDENCY_FOLDERS = ("tensorflow/lite/micro/tools/make/downloads", "third_party")
 _DEPENDENCIES = ("", "flatbuffers/include", "gemmlowp", "ruy", "kissfft")
+_REGISTRATION_TYPE = "TFLMRegistration"  # upstream's since May 2023
+_METHOD = re.compile(r"TfLiteStatus\s+(Add\w+)\s*\(\s*(\)?)")
+_WITHOUT_STATIC_MEMORY = re.compile(
+    r"#\s*(?:ifndef\s|if\s+!\s*defined\b)[\s(]*TF_LITE_STATIC_MEMORY\b.*?(?:#\s*(?:endif|el)|\Z)", re.DOTALL
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +63,23 @@ class TflmTree:
             )
         return found[0] if found else None
 
-    def adapt(self, registrations: Iterable[Registration]) -> tuple[Registration, ...]:
+    def lacks(self) -> tuple[str, ...]:
+        """What the TFLM of the arena's rules has, and this one has not. TFLM has no version to ask for."""
+        text = _source(self.resolver_header)
+        methods = {name.casefold() for name, _ in _METHOD.findall(text)}
+        wanted = sorted({kernel.method for kernel in KERNELS.values()})
+        missing = [method for method in wanted if method.casefold() not in methods]
+        return (*(() if _REGISTRATION_TYPE in text else (_REGISTRATION_TYPE,)), *missing)
+
+    def adapt(
+        self, registrations: Iterable[Registration], *, static_memory: bool = True
+    ) -> tuple[Registration, ...]:
         """The same registrations as this tree spells them, without the specialisations that it lacks."""
-        declarations = re.findall(r"TfLiteStatus\s+(Add\w+)\s*\(\s*(\)?)", _source(self.resolver_header))
+        text = _source(self.resolver_header)
+        declarations = _METHOD.findall(text)
+        guarded = _WITHOUT_STATIC_MEMORY.findall(text) if static_memory else []
+        dropped = {name for name, _ in _METHOD.findall("".join(guarded))}
+        dropped -= {name for name, _ in _METHOD.findall(_WITHOUT_STATIC_MEMORY.sub("", text))}
         methods = {name.casefold(): name for name, _ in declarations}
         with_argument = {name for name, closed in declarations if not closed}
         adapted, missing = [], []
@@ -67,6 +87,13 @@ class TflmTree:
             method = methods.get(wanted.method.casefold())
             if method is None:
                 missing.append(f"{wanted.method} ({wanted.op})")
+            elif method in dropped:
+                raise BudgetError(
+                    f"this TFLM leaves out {method} ({wanted.op}) when TF_LITE_STATIC_MEMORY is defined",
+                    file=self.resolver_header,
+                    fix="Build without that macro and set 'tflm: {static_memory: off}', or rewrite the model "
+                    "without that op.",
+                )
             elif method == "AddCustom" or (method in with_argument and self._declares(wanted)):
                 adapted.append(dataclasses.replace(wanted, method=method))
             else:
