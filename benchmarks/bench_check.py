@@ -38,7 +38,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     if _flash(large) != COPIES * _flash(MAP):
         raise CannotRun(f"the large map does not read as {COPIES} times the Flash of the other.")
     slow, quick = side_by_side(Command([program("budget"), "check", large], scratch), check, rounds=5)
-    yield time_ratio("budget check, ten times the map / the map", slow, quick, most=12)
+    yield time_ratio("budget check, 10x map / 1x map", slow, quick, most=12)
 
 
 def enlarged(text: str) -> str:
