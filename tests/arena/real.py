@@ -1,8 +1,12 @@
 """Traces a real TFLM library's allocator on QEMU's Cortex-M55, which runs every variant's code."""
 
 import collections
+import os
+import shutil
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from budget.target import Target
 from budget.tflm import registrations
@@ -28,8 +32,45 @@ BUILDS = {
 FAILING = {("dsp-size", "svdf-int8_int8")}
 
 
+needs_qemu = pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="qemu-system-arm is not on PATH")
+
+_COMPILE = """arm-none-eabi-g++ -mcpu=cortex-m4 -mfloat-abi=hard -std=c++17 -O1 -w -fno-rtti -fno-exceptions
+    -fno-threadsafe-statics -fno-access-control --specs=rdimon.specs -I. -o test.elf
+    -Wl,--section-start=.vectors=0,-Ttext-segment=0x60000000,--no-enum-size-warning,--gc-sections,--entry=vectors"""
+_EMULATE = "qemu-system-arm -M mps3-an547 -nodefaults -nic none -display none -semihosting -kernel test.elf"
+
+
+def library_target():
+    """The build that TFLM_BUILD names, or else the default one with the library's kernels."""
+    has_cmsis_nn = b"arm_convolve_s8" in Path(os.environ["TFLM_LIB"]).read_bytes()
+    return BUILDS[os.environ.get("TFLM_BUILD") or ("dsp" if has_cmsis_nn else "reference")]
+
+
+def link(folder, target, *sources):
+    flags = {
+        "-DTF_LITE_STATIC_MEMORY": target.static_memory,
+        "-fno-short-enums": not target.short_enums,
+        "-DCMSIS_NN": target.kernels == "cmsis-nn",
+    }
+    folders = (Path(__file__).parent, *TflmTree.open(os.environ["TFLM"]).include_dirs)
+    command = [*_COMPILE.split(), *filter(flags.get, flags), *(f"-I{path.resolve()}" for path in folders)]
+    subprocess.run([*command, *sources, Path(os.environ["TFLM_LIB"]).resolve()], cwd=folder, check=True)
+
+
+def run(folder):
+    """What the program printed, as lists of numbers by label, and TFLM's log."""
+    done = subprocess.run(
+        _EMULATE.split(), cwd=folder, capture_output=True, text=True, errors="replace", timeout=120
+    )
+    printed = collections.defaultdict(list)
+    for line in done.stdout.splitlines():
+        label, value = line.split()
+        printed[label].append(int(value))
+    return printed, done.stderr
+
+
 class Tracer:
-    def __init__(self, tree, library, target, folder):
+    def __init__(self, target, folder):
         self.target, self.folder = target, folder
         self.calls = [(kernel.method, None) for kernel in KERNELS.values() if kernel.memory]
         lines = []
@@ -42,22 +83,9 @@ class Tracer:
         for number, (method, function) in enumerate(self.calls):
             lines.append(f"case {number}: resolver.{method}({f'{function}()' if function else ''}); break;")
         (folder / "registrations.inc").write_text("\n".join([*lines, "}}"]))
-        command = (
-            "arm-none-eabi-g++ -mcpu=cortex-m4 -mfloat-abi=hard -std=c++17 -O1 -w -fno-rtti -fno-exceptions"
-        )
-        command += " -fno-threadsafe-statics -fno-access-control --specs=rdimon.specs -I. -o trace.elf"
-        command += " -Wl,--section-start=.vectors=0,-Ttext-segment=0x60000000,--no-enum-size-warning"
-        command += " -Wl,--gc-sections,--entry=vectors"
-        command += " -DTF_LITE_STATIC_MEMORY" * target.static_memory + " -fno-short-enums" * (
-            not target.short_enums
-        )
-        command += " -DCMSIS_NN" * (target.kernels == "cmsis-nn")
-        includes = [f"-I{path.resolve()}" for path in TflmTree.open(tree).include_dirs]
-        sources = [Path(__file__).with_name("trace.cc"), Path(library).resolve()]
-        subprocess.run([*command.split(), *includes, *sources], cwd=folder, check=True)
+        link(folder, target, Path(__file__).with_name("trace.cc"))
 
     def run(self, graph, size, variables=0, invoke=True, chosen=None):
-        """What the probe printed, as lists of numbers by label, and TFLM's log."""
         chosen = registrations([graph], self.target) if chosen is None else chosen
         job = [size, variables, int(invoke)]
         for entry in chosen:
@@ -67,14 +95,4 @@ class Tracer:
             ]
         (self.folder / "job.txt").write_text(" ".join(map(str, job)))
         (self.folder / "model.tflite").write_bytes(graph.data)
-        command = (
-            "qemu-system-arm -M mps3-an547 -nodefaults -nic none -display none -semihosting -kernel trace.elf"
-        )
-        result = subprocess.run(
-            command.split(), cwd=self.folder, capture_output=True, text=True, errors="replace", timeout=120
-        )
-        trace = collections.defaultdict(list)
-        for line in result.stdout.splitlines():
-            label, value = line.split()
-            trace[label].append(int(value))
-        return trace, result.stderr
+        return run(self.folder)

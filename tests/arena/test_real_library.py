@@ -1,31 +1,20 @@
 """Every rule against the user's own library. TFLM_BUILD names its variant; see real.BUILDS."""
 
-import os
-import shutil
-from pathlib import Path
-
 import pytest
 
 from budget.arena import compute_arena
 from budget.target import Target
 from budget.tflm import registrations
-from tests.arena.real import BUILDS, FAILING, Tracer
+from tests.arena.real import BUILDS, FAILING, Tracer, library_target, needs_qemu
 from tests.op_models import CASES, random_graph
 from tests.support import needs_tflm
 
-pytestmark = [
-    needs_tflm,
-    pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="qemu-system-arm is not on PATH"),
-]
+pytestmark = [needs_tflm, needs_qemu]
 
 
 @pytest.fixture(scope="module")
 def tracer(tmp_path_factory):
-    library = Path(os.environ["TFLM_LIB"])
-    build = os.environ.get("TFLM_BUILD") or (
-        "dsp" if b"arm_convolve_s8" in library.read_bytes() else "reference"
-    )
-    return Tracer(os.environ["TFLM"], library, BUILDS[build], tmp_path_factory.mktemp("trace"))
+    return Tracer(library_target(), tmp_path_factory.mktemp("trace"))
 
 
 @pytest.mark.parametrize("case", [*CASES, *range(20)])

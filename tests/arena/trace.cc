@@ -1,12 +1,7 @@
 // Runs model.tflite on a real TFLM under QEMU, and prints what the allocator does.
 // job.txt holds the arena size to try, the number of resource variables, whether to invoke, and then for each
 // op the numbers of its general and its chosen registration.
-#include <cstdarg>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <new>
-
+#include "semihosted.h"
 #include "tensorflow/lite/micro/arena_allocator/single_arena_buffer_allocator.h"
 #include "tensorflow/lite/micro/memory_helpers.h"
 #include "tensorflow/lite/micro/memory_planner/greedy_memory_planner.h"
@@ -15,27 +10,6 @@
 
 using Resolver = tflite::MicroMutableOpResolver<128>;
 #include "registrations.inc"  // Add(Resolver&, int)
-
-extern "C" void DebugLog(const char* format, va_list arguments) {
-  vfprintf(stderr, format, arguments);
-  if (!strcmp(format, "HALTED")) exit(3);
-}
-extern "C" int DebugVsnprintf(char* out, size_t size, const char* format, va_list arguments) {
-  return vsnprintf(out, size, format, arguments);
-}
-
-extern "C" void initialise_monitor_handles(), __libc_init_array();
-static void Main();
-static void Reset() {
-  *reinterpret_cast<volatile unsigned*>(0xE000ED88) |= 0xF << 20;  // Enable the FPU.
-  initialise_monitor_handles();
-  __libc_init_array();
-  Main();
-  exit(0);
-}
-static void Fault() { exit(4); }
-extern "C" __attribute__((section(".vectors"))) void (*const vectors[])() = {
-    reinterpret_cast<void (*)()>(0x64000000), Reset, Fault, Fault};
 
 alignas(16) static uint8_t model[8 << 20], memory[8 << 20];
 static int variables;

@@ -33,6 +33,10 @@ measure: {cxx: g++, sources: [k.cc], include: i, flags: [-O2], max_instructions:
 models:
   a: {path: a.tflite, section: .x, arena: {margin: 10%, section: .y}, symbols: {model: m, arena: n}}
   b: {path: b.tflite, arena: {size: 24K, source: measured}, inputs: [i.bin], shrink: true}
+  c: c.tflite
+  d: d.tflite
+groups:
+  g: {models: [c, d], share: [resolver, arena], arena: {margin: 5%, section: .z}, symbols: {arena: o}}
 ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2]}}
 components: {radio: {objects: a.o, archives: [b.a], symbols: c}}
 limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}, stack: 2K, instructions: 9.5M}
@@ -75,7 +79,8 @@ def places(value, keys=()):
 
 def with_value(keys, value):
     """The part of EVERY_KEY that holds `keys`, with another value there."""
-    document = parent = copy.deepcopy({keys[0]: EVERY_KEY[keys[0]]})
+    sections = ("models", "groups") if keys[0] == "groups" else keys[:1]
+    document = parent = copy.deepcopy({key: EVERY_KEY[key] for key in sections})
     for key in keys[:-1]:
         parent = parent[key]
     parent[keys[-1]] = value
