@@ -19,14 +19,13 @@ from budget.api.accounts import (
 from budget.api.models import SizedModel, model_notes, require_models, size_models, undersized
 from budget.api.setup import describe
 from budget.api.shrink_advice import advise_shrinking
-from budget.config import CORES, Config, Limit
-from budget.config.settings import TFLM_COMPONENTS, TOTAL
+from budget.config import CORES, Config
 from budget.errors import BudgetError
 from budget.footprint.advice import Advice, code, ranked
 from budget.footprint.forecast import projection, shipped
+from budget.footprint.forecast.limits import planned_verdict
 from budget.footprint.forecast.projection import Addition
 from budget.footprint.forecast.table import Size, Table, op_of, registration_name
-from budget.footprint.limits import Usage, Verdict, capacity, judge
 from budget.footprint.link_limits import Ledger
 from budget.footprint.result import Footprint
 from budget.model import Graph
@@ -41,7 +40,6 @@ if TYPE_CHECKING:
 HOW_TO_LINK = "For the real figures, link TFLM and run 'budget check'."
 
 _NOTHING = Footprint("", 0, 0, (), ())
-_GROWN_BY_TFLM = (*TFLM_COMPONENTS, "libraries", "other", TOTAL)
 
 
 def plan(
@@ -104,7 +102,8 @@ class Plan:
         has = existing.footprint.ops if existing else ()
         lacking = {name for names in resolvers.values() for name in names if op_of(name) not in has}
         self._wanted = lacking.union(*self._resolvers)
-        self.is_complete = bool(self._table or not (self._resolvers or self._wanted))
+        self._adds_code = bool(self._resolvers or self._wanted)
+        self.is_complete = bool(self._table) or not self._adds_code
         self._additions = [addition for addition in self._added() if any(addition.size)]
 
     def report(self, how_to_link: str = HOW_TO_LINK, *, advise: bool = True) -> Report:
@@ -114,19 +113,13 @@ class Plan:
         # An arena that is still to come is an array here, whatever the firmware does for its other models.
         footprint = replace(footprint, arenas=()) if self._arenas else footprint
         ledger = Ledger(footprint, arena_needs(self._models), config.board, not self.is_complete, spans)
-        verdicts = tuple(self._verdict(ledger, limit) for limit in config.limits)
+        verdicts = tuple(planned_verdict(ledger, limit, has_map=bool(existing)) for limit in config.limits)
         about = existing.about_models if existing else Report()
         rows = {row.name: row for row in about.models or ()}
-        is_forecast = self._table and (self._resolvers or self._wanted)
         notes = (
             *(existing.footprint.notes if existing else ()),
             *model_notes(self._models, config),
-            *self._notes(),
-            *(
-                [f"The forecast assumes {self._table.build}. {how_to_link}"]
-                if self._table and is_forecast
-                else []
-            ),
+            *self._notes(how_to_link),
         )
         failures = (*about.failures, *undersized(self._models), *self._split_arenas())
         return Report(
@@ -136,7 +129,7 @@ class Plan:
             total=Total(footprint.flash, footprint.sram),
             components=tuple(map(self._sourced, component_rows(ledger))),
             limits=verdicts,
-            forecast=self._table.build if self._table and is_forecast else None,
+            forecast=self._table.build if self._table and self._adds_code else None,
             advice=(ranked(self._advice()) or None) if advise else None,
             notes=notes,
             failures=(*dict.fromkeys(failures), *overflows(ledger, config), *broken_limits(verdicts)),
@@ -173,29 +166,6 @@ class Plan:
             return row
         return replace(row, source="computed" if row.name in ("model", "arena") else "forecast")
 
-    def _verdict(self, ledger: Ledger, limit: Limit) -> Verdict:
-        is_missing = limit.memory and limit.name != TOTAL and not ledger.footprint.component(limit.name)
-        if limit.memory is None and not self._existing:
-            return judge(limit, "flash", Usage(None, note="needs a map"), None)
-        if limit.memory and (is_missing or (limit.name == TOTAL and not self._config.board)):
-            room = capacity(limit.memory, self._config.board, ledger.footprint.regions)
-            if limit.name in _GROWN_BY_TFLM and is_missing:
-                usage = Usage(0) if self.is_complete else Usage(None, note="no forecast table")
-                return judge(limit, limit.memory, usage, room)
-            if not self._existing:
-                usage = Usage(None, note="needs a map") if is_missing else ledger.total(limit.memory)
-                return self._qualified(judge(limit, limit.memory, usage, room))
-        return self._qualified(ledger.verdict(limit))
-
-    def _qualified(self, verdict: Verdict) -> Verdict:
-        """A part of a figure can break a limit, but cannot meet it."""
-        is_grown = verdict.kind == "region" or verdict.name in _GROWN_BY_TFLM
-        if verdict.ok and is_grown and verdict.memory == "flash" and not self.is_complete:
-            return replace(verdict, ok=None, headroom=None, note="no forecast table")
-        if not self._existing and not verdict.note and verdict.name in (TOTAL, "libraries", "other"):
-            return replace(verdict, note="without your application")
-        return verdict
-
     def _split_arenas(self) -> Iterator[str]:
         """An arena is one array, so the sum of a board's banks is not enough."""
         board = self._config.board
@@ -206,11 +176,12 @@ class Plan:
                     f"the arena of {model.arena_name}", model.size, f"{board.name}'s largest bank", largest
                 )
 
-    def _notes(self) -> Iterator[str]:
+    def _notes(self, how_to_link: str) -> Iterator[str]:
         config, table, existing = self._config, self._table, self._existing
         if not self.is_complete:
-            yield shipped.why_no_table(config)
-        elif table:
+            yield f"{shipped.why_no_table(config)} {how_to_link}"
+        elif table and self._adds_code:
+            yield f"The forecast assumes {table.build}. {how_to_link}"
             yield from shipped.caveats(config, table, is_own=table is self._own)
             if strangers := sorted(set(map(op_of, self._wanted)) & {*config.ops, "ethos-u"}):
                 yield f"The forecast leaves out the code that you supply for {', '.join(strangers)}."

@@ -7,6 +7,7 @@ from budget.api.models import SizedModel, require_models, size_models
 from budget.api.planning import Plan
 from budget.config import Config, Memory
 from budget.errors import BudgetError
+from budget.footprint.forecast.limits import NO_TABLE
 from budget.footprint.forecast.shipped import HOW_TO_CALIBRATE, own_source, own_table
 from budget.footprint.forecast.table import Table
 from budget.footprint.limits import capacity
@@ -14,8 +15,6 @@ from budget.report import Report
 from budget.report.data import ModelRow
 from budget.report.forecasting import FitRow
 from budget.target import Target
-
-_NO_TABLE = "no forecast table"
 
 
 def plan_boards(configs: Sequence[Config]) -> Report:
@@ -30,7 +29,7 @@ def plan_boards(configs: Sequence[Config]) -> Report:
         "These figures are TFLM (forecast), the models and their arenas. The headroom must also hold your "
         "application, with its stack and heap. For one board's figures, name it with --board."
     ]
-    if any(row.note == _NO_TABLE for row in rows):
+    if any(row.note == NO_TABLE for row in rows):
         notes.append(f"Some boards have no forecast table for these settings. {HOW_TO_CALIBRATE}")
     usual = {
         c.board.usual_kernels for c in configs if c.board and c.target.kernels in ("reference", "cmsis-nn")
@@ -75,7 +74,7 @@ class _Survey:
         if not report.ok:
             return replace(row, fits=False, note=report.failures[0].partition(" Largest: ")[0])
         if not plan.is_complete:
-            return replace(row, note=_NO_TABLE)
+            return replace(row, note=NO_TABLE)
         if None in (row.flash_headroom, row.sram_headroom):
             return replace(row, note="its memory is not known")
         return replace(row, fits=True)

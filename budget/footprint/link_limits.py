@@ -1,15 +1,19 @@
 """Find, in an attributed link, the figure that each limit refers to."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from budget.config import Board, Limit, Memory
 from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, TOTAL
 from budget.footprint.limits import LARGEST, Share, Usage, Verdict, capacity, find_region, judge, limit_error
-from budget.footprint.regions import Span
 from budget.footprint.result import Component, Footprint
-from budget.linkmap.names import plain_name
+
+if TYPE_CHECKING:
+    from budget.footprint.regions import Span
 
 _IN_ARENA = ("interpreter", "kernels", "allocator")
 # With no inference code to refer to them, the linker discards the model and the arena as well.
@@ -124,6 +128,8 @@ def _shares(component: Component, memory: Memory) -> Iterator[Share]:
 
 def _short(symbol: str) -> str:
     """Bytes with no symbol go by their section, as "(.rodata)"."""
+    from budget.linkmap.names import plain_name  # with the map readers, which a plan can do without
+
     return symbol if symbol.startswith("(.") else plain_name(symbol)
 
 
