@@ -69,5 +69,20 @@ def write_files(files: Mapping[Path, str | bytes]) -> list[Path]:
     return list(staged)
 
 
+def create_file(path: Path, text: str) -> None:
+    """Write a file that must not exist yet, even if another process makes it at this moment."""
+    try:
+        path.touch(exist_ok=False)
+    except OSError as error:
+        raise BudgetError(
+            f"cannot create the file ({error.strerror})", file=path, fix="Check the folder."
+        ) from None
+    try:
+        write_files({path: text})
+    except BaseException:
+        path.unlink()
+        raise
+
+
 def _encoded(content: str | bytes) -> bytes:
     return content.encode() if isinstance(content, str) else content

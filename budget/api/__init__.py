@@ -1,7 +1,7 @@
 """The workflows. SCons, the command line and Python scripts all call these, and get the same report.
 
     arena(config) -> Report
-    generate(config, out, *, kinds=KINDS, check=False) -> Report
+    generate(config, out, *, kinds=KINDS, check=False, depfile=None) -> Report
     render_sources(config, kinds=KINDS) -> dict[str, str]
     check(config, map_path, elf=None, *, tflm_absent=False) -> Report
     plan(config, map_path=None, elf=None) -> Report
@@ -14,6 +14,7 @@
     why(name, map_path, elf=None) -> Report
     combine(report_paths) -> Report
     boards(config) -> Report
+    init(folder=".", overrides=None, *, map_path=None, elf=None, headroom="10%") -> Report
 
 Each is imported on first use, so that no workflow pays for the libraries of another.
 """
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from budget.api.planning import plan
     from budget.api.shrinking import shrink
     from budget.api.sizing import arena
+    from budget.api.starting import init
     from budget.api.surveying import plan_boards
     from budget.api.tracing import why
 
@@ -45,6 +47,7 @@ __all__ = [
     "diff",
     "explain",
     "generate",
+    "init",
     "measure",
     "plan",
     "plan_boards",
@@ -63,6 +66,7 @@ _MODULES = {
     "explain": "explaining",
     "measure": "measuring",
     "generate": "generating",
+    "init": "starting",
     "plan": "planning",
     "plan_boards": "surveying",
     "render_sources": "generating",

@@ -20,6 +20,7 @@ from budget.cli import (
     check,
     diff,
     generate,
+    init,
     locate,
     measure,
     output,
@@ -32,6 +33,7 @@ from budget.cli.parser import Parser
 from budget.errors import BudgetError
 
 _COMMANDS = {
+    "init": init,
     "arena": arena,
     "generate": generate,
     "check": check,

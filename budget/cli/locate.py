@@ -3,19 +3,17 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import budget
+from budget.installed import FILES
 
 SUMMARY = "print the path of the CMake module or the JSON Schema"
-
-_FILES = {"cmake": "cmake/Budget.cmake", "schema": "config/budget.schema.json"}
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "file", choices=_FILES, help="the module for CMake's include(), or the JSON Schema of budget.yaml"
+        "file", choices=FILES, help="the module for CMake's include(), or the JSON Schema of budget.yaml"
     )
     parser.set_defaults(formats=None)
 
 
 def run(arguments: Namespace) -> Path:
-    return Path(budget.__file__).resolve().parent / _FILES[arguments.file]
+    return FILES[arguments.file]

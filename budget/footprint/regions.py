@@ -124,14 +124,14 @@ def _areas(regions: Sequence[Region], sections: Sequence[Section]) -> list[_Area
     for region in regions:
         # ESP-IDF calls the Flash that holds code iram0_2_seg.
         is_mapped = "w" not in region.attributes and any(map(region.holds, mapped_flash))
-        memory = "flash" if is_mapped else _memory_by_name(region.name)
+        memory = "flash" if is_mapped else memory_by_name(region.name)
         area = areas.setdefault((region.origin, region.length, memory), _Area(region, memory))
         if area.region is not region:
             area.aliases.append(region.name)
     return list(areas.values())
 
 
-def _memory_by_name(name: str) -> Memory | None:
+def memory_by_name(name: str) -> Memory | None:
     flash, sram = _FLASH_NAME.search(name), _SRAM_NAME.search(name)
     return None if bool(flash) == bool(sram) else "flash" if flash else "sram"
 

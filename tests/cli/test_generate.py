@@ -56,3 +56,10 @@ def test_the_limit_and_the_sections_reach_the_code(budget):
     assert budget("generate --out gen", config=config).status == 1
     assert "KWS_ARENA_LIMIT 13107\n" in files()["kws_arena.h"]
     assert '".sdram"' in files()["kws_arena.h"] and '".qspi"' in files()["kws_model.cc"]
+
+
+def test_a_depfile_replaces_nothing_that_the_run_uses(budget):
+    model = Path("kws.tflite").read_bytes()
+    assert "already uses" in budget(f"{LINE} --depfile kws.tflite").err
+    assert "writes nothing" in budget(f"{LINE} --depfile gen.d --check").err
+    assert Path("kws.tflite").read_bytes() == model and not Path("gen.d").exists()

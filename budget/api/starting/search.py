@@ -1,0 +1,74 @@
+"""Walk a project for its models, maps, linker scripts and TFLM."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from budget.codegen.text import BANNER
+from budget.errors import BudgetError
+from budget.model import SOURCE_SUFFIXES
+from budget.tflm.tree import RESOLVER_HEADER
+
+MAX_FILES = 500_000
+
+_HEAD = 32_768  # bytes of a source file, within which its model has to start
+# "TFL3" as hex or decimal numbers, or in a string.
+_MODEL = re.compile(
+    rb"(?i:0x54\W+0x46\W+0x4c\W+0x33|\\x54\\x46\\x4c\\x33)|84,\s*70,\s*76,\s*51|\\(?:x00|0{1,3})TFL3"
+)
+_SKIPPED = ("node_modules", "CMakeFiles", "__pycache__")
+# Other people's code. Its models and scripts are samples, but TFLM itself may be there.
+_FOREIGN = ("managed_components", "libdeps", "_deps", "third_party", "examples", "samples")
+_ENVIRONMENTS = ("pyvenv.cfg", "conda-meta")
+
+
+@dataclass(slots=True)
+class Finds:
+    models: list[Path] = field(default_factory=list)
+    maps: list[Path] = field(default_factory=list)
+    scripts: list[Path] = field(default_factory=list)
+    trees: list[Path] = field(default_factory=list)
+
+
+def search(top: Path) -> Finds:
+    """Links to folders are not followed. Of the hidden folders, only PlatformIO's is looked into."""
+    finds, count = Finds(), 0
+    for name, folders, files in os.walk(top):
+        folder = Path(name)
+        count += len(folders) + len(files)
+        if count > MAX_FILES:
+            raise BudgetError(
+                f"it holds more than {MAX_FILES:,} files", file=top, fix="Give the firmware's own folder."
+            )
+        is_tree = "tensorflow" in folders and os.path.isfile(folder / RESOLVER_HEADER)  # noqa: PTH113
+        if is_tree:
+            finds.trees.append(folder)
+            # An Arduino project may have TFLM among its own sources.
+            folders[:] = [each for each in folders if each not in ("tensorflow", "signal", "third_party")]
+        if folder != top and any(sign in files or sign in folders for sign in _ENVIRONMENTS):
+            folders.clear()
+            continue
+        folders[:] = sorted(f for f in folders if f not in _SKIPPED and (f[0] != "." or f == ".pio"))
+        if not any(part in _FOREIGN for part in folder.relative_to(top).parts):
+            for file in sorted(files):
+                _sort(folder / file, finds)
+    return finds
+
+
+def _sort(path: Path, finds: Finds) -> None:
+    suffix = path.suffix.lower()
+    kind = {".tflite": finds.models, ".map": finds.maps, ".ld": finds.scripts}.get(suffix)
+    try:
+        if kind is not None and path.is_file():
+            kind.append(path)
+        elif suffix in SOURCE_SUFFIXES and path.is_file() and _holds_model(path):
+            finds.models.append(path)
+    except OSError:
+        pass  # what cannot be read is not part of the user's build either
+
+
+def _holds_model(path: Path) -> bool:
+    with path.open("rb") as stream:
+        head = stream.read(_HEAD).replace(b"\0", b"")  # which makes do for UTF-16
+    return not head.startswith(BANNER.encode()) and _MODEL.search(head) is not None
