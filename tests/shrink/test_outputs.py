@@ -68,6 +68,12 @@ def test_the_random_graphs_reach_every_step():
     } <= helped
 
 
+def test_a_circular_buffer_once_it_is_full():
+    graph = load("op", "circular_buffer")
+    inputs = random_inputs(graph, seed=1) + random_inputs(graph, seed=2)
+    assert outputs(shrunk_file(graph), inputs)[4:] == outputs(graph, inputs)[4:]
+
+
 def test_a_variable_tensor_in_a_branch():
     assert assert_same_outputs(state_in_a_branch().graph()).offline_offsets
 
