@@ -28,7 +28,7 @@ def test_arena_loads_only_the_model_reader():
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("", "Choose from: arena, generate, check,"),
+        ("", "Choose from: init, arena, generate,"),
         ("chek a.map", "Did you mean 'check'?"),
         ("--board rp2040 arena", "the command must come before --board"),
         ("arena kws.tflite --kernel=cmsis-nn", "Did you mean '--kernels'?"),
