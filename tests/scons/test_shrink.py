@@ -13,7 +13,7 @@ SHRUNK = CONFIG.replace("net.tflite", "net.tflite, shrink: true")
 def test_the_firmware_follows_the_setting_and_the_kernels(tmp_path):
     script = """
         code = env.TflmSources("gen")
-        env.BudgetedProgram("app", ["main.cc", "gen/net_model.cc"], tflm_absent=True)
+        env.BudgetedProgram("app", ["main.cc", "gen/net_model.cc"])
     """
     project = Project.small(tmp_path, script)
     fan().save(project / "net.tflite")
@@ -32,7 +32,7 @@ def test_the_original_array_in_a_shrunk_arena_fails_the_build(tmp_path):
     script = """
         env.TflmArena("gen")
         env.TflmModel("gen", BUDGET_SHRINK=False)
-        env.BudgetedProgram("app", ["main.cc", "gen/net_model.cc"], tflm_absent=True)
+        env.BudgetedProgram("app", ["main.cc", "gen/net_model.cc"])
     """
     project = Project.small(tmp_path, script, SHRUNK)
     fan().save(project / "net.tflite")
