@@ -341,11 +341,6 @@ def embedding(m, types):
 
 
 @cases()
-def legacy_scalar(m):
-    m.op("RESHAPE", [m.input([1])], [m.output([0])])
-
-
-@cases()
 def circular_buffer(m):
     options = flexbuffers.Dumps({"cycles_max": 1})
     m.op("CIRCULAR_BUFFER", [m.input([1, 1, 2, 8], I8)], [m.output([1, 5, 2, 8], I8)], custom=options)

@@ -157,8 +157,7 @@ def _prepare_node(
             require(
                 len(shape) <= node.output.rank, f"shapes do not agree: {node.output} must be {list(shape)}"
             )
-            if node.output.shape != (0,) or shape:
-                kept.append(int_array_bytes(node.output.rank))
+            kept.append(int_array_bytes(node.output.rank))
             tensors[node.output.index] = dataclasses.replace(node.output, shape=shape)
             node = dataclasses.replace(node, outputs=(tensors[node.output.index],))
     _check_results(node)

@@ -25,8 +25,8 @@ pytestmark = [needs_tflm, needs_cross_compiler]
 CORE = CORES["cortex-m4f"]
 ROOMY = 8 << 20
 NO_LIMIT = 2**40  # instructions
-# Shrunk or not, the first writes to the model, which is in Flash, and the second starts from leftovers.
-UNFIT = ("legacy_scalar", "circular_buffer")
+# Shrunk or not, it starts from whatever the arena held.
+UNFIT = ("circular_buffer",)
 
 
 class Device:

@@ -71,6 +71,7 @@ BROKEN_TENSORS = [
     ("move-CONCATENATION-int8", 1, {"zero": 5}, "zero point 5"),
     ("move-FILL-float32", 1, {"data": None}, "is not constant"),
     ("layout-reshape-float32", 0, {"shape": [16000]}, "has 16,000 elements, and tensor 2 't2' is [6, 4]"),
+    ("layout-reshape_open-float32", 1, {"shape": [0]}, "writes to the model in Flash"),
     ("layout-pad-int8", 1, {"data": None}, "input 1, tensor 1 't1', is not constant"),
     ("layout-transpose-int8", 1, {"data": None}, "is not constant"),
     ("layout-strided_slice-int8", 2, {"data": None}, "is not constant"),

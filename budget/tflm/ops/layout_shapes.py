@@ -22,8 +22,11 @@ def _with(shape: Shape, axis: int, *sizes: int) -> Shape:
 
 def reshaped(node: Node) -> Shape | None:
     shape, count = node.output.shape, node.input(0).count
-    if shape == (0,) and len(node.inputs) == 1:
-        return ()  # the old spelling of a scalar
+    require(
+        shape != (0,) or len(node.inputs) > 1,
+        f"{node.output} is [0], an old spelling of a scalar, for which TFLM writes to the model in Flash",
+        "Convert the model again with a current converter.",
+    )
     if shape.count(-1) == 1 and node.output.count < 0:
         shape = _with(shape, shape.index(-1), count // -node.output.count)
     require(
