@@ -19,7 +19,7 @@ FORECAST = "(forecast)"
 # The resolver is a template, and the interpreter an object of the application's, so no library holds their
 # bytes. These are from Cortex-M4 links of applications compiled at -Os, with logging on and off.
 _TEMPLATE = {True: 584, False: 270}
-_ADD_CUSTOM = {True: 258, False: 90}
+_ADD_CUSTOM = {True: 258, False: 72}
 _CALL = 28  # each Add call and the check of its result
 _SET_UP = 160  # constructing the interpreter and the resolver, and calling them
 _INTERPRETER_OBJECT = 208
