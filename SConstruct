@@ -18,6 +18,7 @@ env = Environment(
     BUDGET_BOARD=given["BOARD"],
     BUDGET_KERNELS=given["KERNELS"],
     BUDGET_TFLM=given["TFLM"],
+    BUDGET_TFLM_LIB=given["TFLM_LIB"],
     BUDGET_BASELINE=given["BASELINE"],
 )
 env["ENV"]["PATH"] = os.environ.get("PATH", os.defpath)

@@ -7,12 +7,13 @@ from contextvars import ContextVar
 
 _SECONDS_BETWEEN = 3.0
 
-_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+_listener: ContextVar[Callable[[str, bool], None] | None] = ContextVar("listener", default=None)
 
 
-def say(text: str) -> None:
+def say(text: str, *, at_once: bool = False) -> None:
+    """`at_once` is for the start of a long step that will say no more."""
     if listener := _listener.get():
-        listener(text)
+        listener(text, at_once)
 
 
 @contextlib.contextmanager
@@ -20,9 +21,9 @@ def shown(show: Callable[[str], None], seconds: float = _SECONDS_BETWEEN) -> Ite
     """Pass a line to `show` at most every few seconds, so that quick work stays silent."""
     last = time.monotonic()
 
-    def listener(text: str) -> None:
+    def listener(text: str, at_once: bool) -> None:
         nonlocal last
-        if time.monotonic() - last >= seconds:
+        if at_once or time.monotonic() - last >= seconds:
             last = time.monotonic()
             show(text)
 

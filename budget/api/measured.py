@@ -6,7 +6,6 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from budget import progress
 from budget.arena import Arena, compute_arena
 from budget.arena.result import Allocation
 from budget.config import CORES, Config, Core, Model
@@ -79,7 +78,6 @@ def run(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool =
         )
         job = Job(prepared.graph, prepared.resource_variables, inputs, settings.max_instructions)
         plans.append((job, generated, general))
-    progress.say("compiling the probe")
     program = build_probe(
         Recipe(tree, library, core, config.target, config.logging, settings), list(resolvers)
     )

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from budget import codegen
+from budget import codegen, progress
 from budget.config import Core
 from budget.config.settings import Measuring
 from budget.emulate.cores import check_attributes
@@ -51,6 +51,7 @@ def build_probe(recipe: Recipe, resolvers: Sequence[Sequence[Registration]]) -> 
             f"cannot find the compiler '{printable(recipe.own.cxx)}'",
             fix="Install the Arm GNU Toolchain, or name its g++ with --cxx or 'measure: {cxx: PATH}'.",
         )
+    progress.say("compiling the probe", at_once=True)
     with tempfile.TemporaryDirectory(prefix="budget-") as name:
         folder = Path(name)
         _write_resolvers(folder, recipe.tree, resolvers)
@@ -97,14 +98,14 @@ def _compile(recipe: Recipe, source: Path, output: Path, extra: Sequence[str] = 
         return output
     errors = _excerpt([line for line in text.splitlines() if "error" in line] or text.splitlines())
     if source in recipe.own.sources:
-        raise BudgetError(f"it does not compile:{errors}", file=source, fix="See --include and --flag.")
+        raise BudgetError("it does not compile", file=source, fix=f"See --include and --flag.{errors}")
     if "No such file" in text:
         fix = (
             "Build TFLM once, so that it fetches its dependencies, or add the header's folder with --include."
         )
     else:
         fix = "Check --flag and each op's registration. A tree from before November 2022 cannot be measured."
-    raise BudgetError(f"the probe does not compile with this tree:{errors}", file=recipe.tree.root, fix=fix)
+    raise BudgetError("the probe does not compile with this tree", file=recipe.tree.root, fix=fix + errors)
 
 
 def _link(recipe: Recipe, objects: Sequence[Path], output: Path) -> Path:
@@ -150,7 +151,7 @@ def _diagnose(recipe: Recipe, text: str, *, failed: bool) -> tuple[str, str] | N
         return f"the library is for another architecture than {recipe.core.name}", f"{core_fix}."
     missing = list(dict.fromkeys(re.findall(r"undefined reference to [`'](.+)'", text)))
     if not missing:
-        return f"the probe does not link:{_excerpt(text.splitlines())}", "Check --flag and --source."
+        return "the probe does not link", f"Check --flag and --source.{_excerpt(text.splitlines())}"
     if any("MicroPrintf" in name for name in missing):
         fix = "It was built without logging: give --no-logging, or set 'logging: off'."
     elif recipe.target.kernels == "cmsis-nn" and any(
@@ -159,7 +160,7 @@ def _diagnose(recipe: Recipe, text: str, *, failed: bool) -> tuple[str, str] | N
         fix = "It does not hold CMSIS-NN's kernels: give --kernels reference, or the library that does."
     else:
         fix = "Add the files that define them with --source, and check that the library is this tree's."
-    return f"the probe does not link, for lack of:{_excerpt(missing)}", fix
+    return "the probe does not link, because the symbols below are missing", fix + _excerpt(missing)
 
 
 def _excerpt(lines: Sequence[str]) -> str:

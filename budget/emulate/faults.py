@@ -28,9 +28,9 @@ _ABORTS = ("abort", "_exit")  # the probe makes each a breakpoint
 class Fault(Exception):
     """The program did not do what it was called for. Whoever catches it adds the node and the log."""
 
-    def __init__(self, text: str, *, is_endless: bool = False) -> None:
+    def __init__(self, text: str, *, limit: int | None = None) -> None:
         super().__init__(text)
-        self.is_endless = is_endless
+        self.limit = limit  # the one that ran out, if that is what stopped it
 
 
 def function_at(program: Executable, address: int) -> str:
@@ -41,7 +41,7 @@ def function_at(program: Executable, address: int) -> str:
     return printable(plain_name(program.functions[index].name))
 
 
-def locate(program: Executable, what: str, pc: int, words: Iterable[int], is_endless: bool) -> Fault:
+def locate(program: Executable, what: str, pc: int, words: Iterable[int], limit: int | None) -> Fault:
     """`words` are the link register, then the stack from its pointer up."""
     function = function_at(program, pc)
     # There are no unwind tables, so a word that a finished call left behind can pass for a caller.
@@ -50,7 +50,7 @@ def locate(program: Executable, what: str, pc: int, words: Iterable[int], is_end
     if function in _ABORTS and shown:
         what, function = f"a call to {function}()", shown.pop(0)
     text = f"{what}, in {function}" if function else what
-    return Fault(f"{text} (on the stack: {', '.join(shown)})" if shown else text, is_endless=is_endless)
+    return Fault(f"{text} (on the stack: {', '.join(shown)})" if shown else text, limit=limit)
 
 
 def _follows_call(program: Executable, word: int) -> bool:

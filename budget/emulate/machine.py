@@ -171,7 +171,7 @@ class Machine:
             self._work += length
             deadline, limit = min(self._deadlines)
             if self._work > deadline:
-                raise self._fault(f"no return after {limit:,} instructions", is_endless=True)
+                raise self._fault(f"no return after {limit:,} instructions", limit=limit)
             if is_at_gate:
                 return gate
             if self.read(address, 2) == _BRANCH_TO_SELF:
@@ -207,11 +207,11 @@ class Machine:
         self._trouble = faults.EXCEPTIONS.get(number, f"processor exception {number}")
         core.emu_stop()
 
-    def _fault(self, what: str, *, is_endless: bool = False) -> Fault:
+    def _fault(self, what: str, *, limit: int | None = None) -> Fault:
         pc, lr, sp = map(self._register, (arm.UC_ARM_REG_PC, arm.UC_ARM_REG_LR, arm.UC_ARM_REG_SP))
         is_on_stack = _STACK_TOP - STACK_SIZE <= sp <= _STACK_TOP
         stack = self.read(sp, min(_STACK_TOP - sp, _PAGE) & ~3) if is_on_stack else b""
-        return faults.locate(self.program, what, pc, (lr, *memoryview(stack).cast("I")), is_endless)
+        return faults.locate(self.program, what, pc, (lr, *memoryview(stack).cast("I")), limit)
 
     def _register(self, register: int) -> int:
         return int(self.core.reg_read(register))

@@ -59,6 +59,16 @@ int Use(TfLiteStatus (*register_ops)(Resolver&)) {
   return 1;
 }
 
+template <typename Interpreter>
+auto Allocate(Interpreter* own, int) -> decltype(own->AllocateTensors()) {
+  return own->AllocateTensors();
+}
+// Edge Impulse's takes whether to prepare every op, which its own firmware asks for.
+template <typename Interpreter>
+TfLiteStatus Allocate(Interpreter* own, long) {
+  return own->AllocateTensors(true);
+}
+
 tflite::SubgraphAllocations& Subgraph(int index) { return interpreter->graph_.GetAllocations()[index]; }
 
 void AppendLog(const char* format, va_list arguments) {
@@ -131,7 +141,7 @@ void budget_create_interpreter(const void* model, int variable_count) {
   interpreter = new (storage) tflite::MicroInterpreter(tflite::GetModel(model), *resolver, allocator, variables);
 }
 
-TfLiteStatus budget_allocate() { return interpreter->AllocateTensors(); }
+TfLiteStatus budget_allocate() { return Allocate(interpreter, 0); }
 TfLiteStatus budget_invoke() { return interpreter->Invoke(); }
 
 int budget_trouble() { return trouble; }

@@ -80,7 +80,12 @@ class Probe:
             node, caller = self.node_at(address), self.node
             limit = self.job.max_instructions or work.node_limit(node, self.graph)
             self.node = node
-            around(node, lambda: self.check_status(proceed(limit)))
+            try:
+                around(node, lambda: self._note_status(proceed(limit)))
+            except Fault as fault:
+                if fault.limit == limit:  # an endless WHILE, rather than the node that it had got to
+                    self.node = node
+                raise
             self.node = self.node if self._has_failed else caller
 
         self.intercept("invoke", run_node)
@@ -89,8 +94,8 @@ class Probe:
         limit = sum(self.job.max_instructions or work.node_limit(node, self.graph) for node in nodes)
         return self._call("Invoke", "budget_invoke", min(limit + between_nodes, _NO_LIMIT))
 
-    def check_status(self, status: int) -> None:
-        """Note a kernel's status. TFLM goes on to log a failure, so the run is not cut short here."""
+    def _note_status(self, status: int) -> None:
+        """TFLM goes on to log a kernel's failure, so the run is not cut short here."""
         self._has_failed = self._has_failed or bool(status & 0xFF)
 
     def node_at(self, address: int) -> Node:

@@ -157,18 +157,14 @@ class _Session:
         text = f"{probe.call} failed on the emulated {self._core.name}: {fault}"
         lines = [f"Before that: {describe_overrun(overrun)}" for overrun in self._overruns[:3]]
         lines += (f"TFLM's log: {printable(line, 300)}" for line in probe.log()[:_MOST_LOG_LINES])
-        if fault.is_endless:
+        if fault.limit:
             fix = "If it is slow rather than endless, raise --max-instructions."
         elif probe.call == "Invoke":
             fix = "If the kernel needs real data, give it with --input."
         else:
             fix = "Check the model against this library, and that the settings say how it was built."
-        return BudgetError(
-            "\n  ".join([text, *lines]).rstrip("."),
-            file=probe.graph.source,
-            place=probe.node.place if probe.node else "",
-            fix=fix,
-        )
+        place = probe.node.place if probe.node else ""
+        return BudgetError(text, file=probe.graph.source, place=place, fix="\n  ".join([fix, *lines]))
 
     def _tick(self, instructions: int) -> None:
         node, graph = self._probe.node, self._probe.graph

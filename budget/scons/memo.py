@@ -33,7 +33,7 @@ def _package_files(folder: str = budget.__path__[0]) -> list[tuple[str, int, int
     """The path, size and time of each file of the package: far quicker to come by than their content."""
     files = []
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.endswith((".py", ".yaml", ".json", ".css", ".js")):
+        if entry.name.endswith((".py", ".yaml", ".json", ".css", ".js", ".cc", ".ld")):
             files.append((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
         elif entry.is_dir() and entry.name != "__pycache__":
             files += _package_files(entry.path)

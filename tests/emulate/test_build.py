@@ -59,7 +59,7 @@ def test_a_library_for_another_abi(tmp_path, core, flags, words):
 
 def test_a_library_without_logging(tmp_path):
     source = "void MicroPrintf(); float work(float x) { MicroPrintf(); return x; }"
-    with pytest.raises(BudgetError, match=r"for lack of:\n  MicroPrintf.*--no-logging"):
+    with pytest.raises(BudgetError, match=r"are missing.*--no-logging.*\n  MicroPrintf"):
         link(tmp_path, "cortex-m4f", CORES["cortex-m4f"].flags, source)
 
 
@@ -73,6 +73,6 @@ def test_a_missing_compiler_and_missing_headers(tmp_path):
     with pytest.raises(BudgetError, match="cannot find the compiler 'no-such-g"):
         build.build_probe(recipe(tmp_path / "lib.a", cxx="no-such-g++"), [()])
     with pytest.raises(
-        BudgetError, match=r"does not compile with this tree:\n.*No such file.*Build TFLM once"
+        BudgetError, match=r"does not compile with this tree. Build TFLM once.*\n.*No such file"
     ):
         build.build_probe(recipe(tmp_path / "lib.a"), [()])

@@ -83,7 +83,7 @@ def test_a_reset_forgets_everything_even_after_a_fault():
 def test_a_fault_names_its_function(function, argument, words):
     with pytest.raises(Fault, match=words) as caught:
         machine().call(function, argument, limit=LIMIT)
-    assert not caught.value.is_endless
+    assert caught.value.limit is None
 
 
 def test_an_endless_loop_ends_at_the_limit_and_shows_progress():
@@ -91,7 +91,7 @@ def test_an_endless_loop_ends_at_the_limit_and_shows_progress():
     own = machine(tick=ticks.append)
     with pytest.raises(Fault, match="no return after 1,000,000 instructions, in wander") as caught:
         own.call("budget_wander", limit=1_000_000)
-    assert caught.value.is_endless
+    assert caught.value.limit == 1_000_000
     assert 1_000_000 < own.instructions < 1_300_000
     assert len(ticks) > 10 and ticks == sorted(ticks)
 

@@ -85,6 +85,17 @@ def test_a_prepare_peak_is_measured_as_it_is_computed(tmp_path):
     assert row.measurement.overwrites_below
 
 
+def test_an_endless_while_is_blamed_on_the_while(tmp_path):
+    model = Model()
+    model.op("WHILE", [model.input([4])], [model.output([4])], cond_subgraph_index=1, body_subgraph_index=2)
+    condition, body = model.subgraph(), model.subgraph()
+    condition.input([4])
+    condition.op("LESS", [condition.const([n], "float32") for n in (0, 1)], [condition.output([1], "bool")])
+    body.op("RELU", [body.input([4])], [body.output([4])])
+    with pytest.raises(BudgetError, match=r"node 0 \(WHILE\): Invoke failed .* no return after"):
+        measure([model.save(tmp_path / "loop.tflite")], max_instructions="2M")
+
+
 @needs_corpus
 def test_other_structures_than_the_librarys_are_refused():
     with pytest.raises(BudgetError, match="TF_LITE_STATIC_MEMORY"):

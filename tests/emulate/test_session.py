@@ -81,7 +81,7 @@ def test_the_two_resolvers_are_compared():
             r"node 1 \(RELU\): Invoke failed .* no return after 200,000 .* in invoke_node.*--max-instr",
         ),
         ("ABORTS", r"node 1 \(RELU\): .* a call to abort\(\), in invoke_node.*\n  TFLM's log: check failed"),
-        ("REFUSES", r"node 1 \(RELU\): AllocateTensors failed .* status 1\n  TFLM's log: no such type"),
+        ("REFUSES", r"node 1 \(RELU\): AllocateTensors failed .* status 1.*\n  TFLM's log: no such type"),
         (
             "OVERRUN_THEN_CRASH",
             r"null pointer, in spill.*\n  Before that: node 1 \(RELU\) writes into tensor 1",
