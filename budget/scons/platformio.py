@@ -1,0 +1,41 @@
+"""The generated code and the gate in a PlatformIO project, whose build is an SCons build."""
+
+from typing import Any
+
+from SCons.Errors import StopError
+from SCons.Script import COMMAND_LINE_TARGETS, Default
+
+from budget.scons import add_builders
+
+# These link another program than the one that ships: the unit tests, or one compiled for the debugger.
+_UNGATED = frozenset(("__test", "__debug", "sizedata"))
+
+
+def add_budget(env: Any, projenv: Any, *, sources: bool = True, **settings: object) -> None:
+    """Call this from a `post:` script. With `sources=False`, add only the gate.
+
+    `settings` are the tool's construction variables, and the keywords of `env.BudgetCheck`.
+    """
+    if "nobuild" in COMMAND_LINE_TARGETS:
+        return
+    program = env.get("PIOMAINPROG")
+    if not program:
+        raise StopError("budget: there is no program yet. List this script as 'post:' in extra_scripts.")
+    add_builders(env)
+    env.Replace(**{key: settings.pop(key) for key in list(settings) if key.startswith("BUDGET_")})
+    if sources:
+        _add_sources(env, projenv)
+    if _UNGATED.isdisjoint(COMMAND_LINE_TARGETS):
+        gate = env.BudgetCheck(program, **settings)
+        Default(gate)
+        env.Depends([env.Alias(name) for name in ("buildprog", "upload")], gate)
+
+
+def _add_sources(env: Any, projenv: Any) -> None:
+    folder = env.Dir("$BUILD_DIR").Dir("budget")
+    code = env.TflmSources(folder)
+    # src/ and each library in lib/ are compiled with a copy of the environment.
+    for own in (projenv, *(library.env for library in env.GetLibBuilders())):
+        own.AppendUnique(CPPPATH=[folder.abspath])
+    # The program's sources are settled by now, but its libraries are read when it is linked.
+    env.Prepend(LIBS=[projenv.Object(file)[0] for file in code if file.suffix == ".cc"])

@@ -1,0 +1,3 @@
+board: stm32f411
+models:
+  kws: ../kws/kws.tflite
