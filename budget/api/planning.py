@@ -153,7 +153,7 @@ class Plan:
         if self._table:
             routines = self._existing.routines if self._existing else ()
             yield from projection.tflm_code(self._table, self._wanted, self._linked, routines)
-            yield from projection.application_code(self._resolvers, self._table.build.logging)
+            yield from projection.application_code(self._resolvers, self._table)
         for model in self._arrays:
             yield Addition(
                 "model", model.name, Size(len(model.graph.data)), bool(model.settings.model_section)
@@ -183,7 +183,7 @@ class Plan:
         elif table and self._adds_code:
             yield f"The forecast assumes {table.build}. {how_to_link}"
             yield from shipped.caveats(config, table, is_own=table is self._own)
-            if strangers := sorted(set(map(op_of, self._wanted)) & {*config.ops, "ethos-u"}):
+            if strangers := sorted(n for n in self._wanted if n not in table.registrations or n == "ethos-u"):
                 yield f"The forecast leaves out the code that you supply for {', '.join(strangers)}."
         if not existing:
             yield "The totals leave out your application, with its stack and heap. Add its map with --map."

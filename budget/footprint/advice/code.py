@@ -4,7 +4,7 @@ These are steps, in that order. Each is priced as if those before it had been ta
 """
 
 from collections.abc import Collection, Iterator, Mapping, Set
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from budget.footprint.advice import Advice
 from budget.footprint.forecast.projection import application_code
@@ -14,8 +14,7 @@ _MOST_OPS = 8
 _CALIBRATE = " To see the saving, make a table with 'budget calibrate' and pass it with --table."
 
 
-@dataclass(frozen=True, slots=True)
-class Code:
+class Code(NamedTuple):
     """The TFLM in a firmware, linked or planned."""
 
     registrations: Set[str]
@@ -40,7 +39,7 @@ class Code:
 
 def cost(table: Table, registrations: Collection[str], routines: Collection[int] = ()) -> Size:
     """Everything that TFLM takes with one resolver, but for the C library's `routines`."""
-    inline = total(application_code([registrations], table.build.logging))
+    inline = total(application_code([registrations], table))
     return total(table.charges(registrations, routines=routines)).plus(inline)
 
 

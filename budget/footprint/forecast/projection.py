@@ -42,7 +42,7 @@ def tflm_code(
         yield Addition(component, parts.get(component, FORECAST), size)
 
 
-def application_code(resolvers: Sequence[Collection[str]], logging: bool) -> Iterator[Addition]:
+def application_code(resolvers: Sequence[Collection[str]], table: Table) -> Iterator[Addition]:
     """What the application's own objects hold for these resolvers, each with an interpreter."""
     for names in resolvers:
         yield Addition("interpreter", FORECAST, Size(0, _INTERPRETER_OBJECT))
@@ -50,14 +50,15 @@ def application_code(resolvers: Sequence[Collection[str]], logging: bool) -> Ite
         yield Addition("resolver", FORECAST, size)
     # Resolvers of one size are one class.
     classes = {len(names) for names in resolvers}
-    customs = {len(names) for names in resolvers if any(map(_is_custom, names))}
+    customs = {len(names) for names in resolvers if any(_is_custom(name, table) for name in names)}
+    logging = table.build.logging
     templates = len(classes) * _TEMPLATE[logging] + len(customs) * _ADD_CUSTOM[logging]
     yield Addition("resolver", FORECAST, Size(templates))
 
 
-def _is_custom(registration: str) -> bool:
+def _is_custom(registration: str, table: Table) -> bool:
     op = op_of(registration)
-    return op != op.upper() or op in ("CIRCULAR_BUFFER", "TFLM_DECODE")
+    return op != op.upper() or op in ("CIRCULAR_BUFFER", "TFLM_DECODE") or op not in table.registrations
 
 
 def with_additions(footprint: Footprint, additions: Sequence[Addition]) -> Footprint:

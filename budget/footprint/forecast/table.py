@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 from zlib import crc32
 
@@ -39,8 +38,7 @@ class Charge(NamedTuple):
     size: Size
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
+class Table(NamedTuple):
     build: Build
     registrations: tuple[str, ...]  # "CONV_2D", and "CONV_2D:INT8" for a specialised one
     groups: tuple[Group, ...]
