@@ -132,7 +132,7 @@ def test_each_model_is_listed_once_and_other_peoples_are_not(budget):
 def test_the_board_comes_from_the_linker_script(budget, script, flags, board, core):
     write(script, SCRIPT)
     write("sections.ld", "SECTIONS {}")
-    assert budget(f"init {flags}").status == 0
+    assert ("No core is known" in budget(f"init {flags}").out) == (core is None)
     config = written()
     assert (config.board.name, config.core and config.core.name) == (board, core)
     assert [(bank.memory, bank.origin, bank.length) for bank in config.board.banks] == [

@@ -165,6 +165,8 @@ def _with_headroom(size: int, headroom: Amount) -> int:
 def _advice(config: Config, link: choice.Link | None) -> Iterator[str]:
     if not config.models:
         yield "No model is listed. Add its .tflite file or C array under 'models:'."
+    elif not config.core:
+        yield "No core is known, so the arena is for a Cortex-M. For any other, set the board or its core."
     if not link:
         yield "No linker map was found, so the firmware has no limits yet. Link with -Wl,-Map=firmware.map."
     elif not has_tflm(link.footprint):
