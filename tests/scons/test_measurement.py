@@ -49,6 +49,13 @@ def test_one_run_serves_the_header_and_the_gate_until_what_it_read_changes(tmp_p
         assert runs(project) == 1
 
 
+def test_the_library_may_be_built_in_the_same_run(tmp_path):
+    script = 'env.TflmMeasurement(BUDGET_TFLM_LIB=env.StaticLibrary("tflm", "kernel.cc"))'
+    project = project_with(tmp_path, script)
+    assert runs(project, "measurement.json") == 1
+    assert (project / "libtflm.a").exists()
+
+
 def test_the_builder_names_the_file_and_is_cached(tmp_path):
     project = project_with(
         tmp_path, 'CacheDir("cache")\nenv.TflmMeasurement("out/run.json")\nenv.TflmArena("gen")'
