@@ -16,6 +16,12 @@ MAX_INPUT_BYTES = 256 * MIB
 def model_inputs(graph: Graph, files: Sequence[Path] = ()) -> tuple[bytes, ...]:
     """The raw bytes of each input: the user's, or else the same noise every time."""
     tensors = graph.subgraphs[0].inputs
+    if sum(map(tensor_bytes, tensors)) > MAX_INPUT_BYTES:
+        raise BudgetError(
+            f"its inputs take more than the {MAX_INPUT_BYTES // MIB} MiB that can be measured",
+            file=graph.source,
+            fix="Check their shapes.",
+        )
     if not files:
         noise = random.Random(0)
         return tuple(_noise(tensor, noise) for tensor in tensors)

@@ -9,12 +9,6 @@ SECTIONS
     *(.text .text.* .itcm* .ramfunc*)
   }
   .rodata : { *(.rodata .rodata.*) }
-  .init_array : ALIGN(4)
-  {
-    budget_constructors = .;
-    KEEP(*(.preinit_array SORT(.init_array.*) .init_array))
-    budget_constructors_end = .;
-  } =0
   .ARM.exidx :
   {
     __exidx_start = .;
@@ -22,6 +16,13 @@ SECTIONS
     __exidx_end = .;
   }
   .data 0x20000000 : { *(.data .data.*) }
+  /* Here, because it is writable and would make the code so. */
+  .init_array : ALIGN(4)
+  {
+    budget_constructors = .;
+    KEEP(*(.preinit_array SORT(.init_array.*) .init_array))
+    budget_constructors_end = .;
+  }
   .bss : { *(.bss .bss.* COMMON) }
   .heap (NOLOAD) : ALIGN(8)
   {

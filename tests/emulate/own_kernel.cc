@@ -1,8 +1,15 @@
 // A custom op that copies its input. Its options say how many bytes too far it writes.
+#include <cassert>
+#include <cstdlib>
+
 #include "tensorflow/lite/micro/kernels/kernel_util.h"
 #include "tensorflow/lite/micro/micro_mutable_op_resolver.h"
 
 namespace {
+
+// What kernels outside TFLM tend to have: a constructor, the heap, and sections of their own.
+__attribute__((section(".dtcm"))) volatile int length = 256;
+volatile char* const heap = static_cast<char*>(malloc(100));
 
 struct Data {
   int excess, scratch;
@@ -19,12 +26,14 @@ TfLiteStatus Prepare(TfLiteContext* context, TfLiteNode* node) {
   return context->RequestScratchBufferInArena(context, 2000, &static_cast<Data*>(node->user_data)->scratch);
 }
 
-TfLiteStatus CopyEval(TfLiteContext* context, TfLiteNode* node) {
+__attribute__((section(".fast_code"))) TfLiteStatus CopyEval(TfLiteContext* context, TfLiteNode* node) {
   auto* data = static_cast<Data*>(node->user_data);
   auto* scratch = static_cast<volatile char*>(context->GetScratchBuffer(context, data->scratch));
   const char* input = tflite::micro::GetEvalInput(context, node, 0)->data.raw;
   volatile char* output = tflite::micro::GetEvalOutput(context, node, 0)->data.raw;
-  for (int i = 0; i < 256 + data->excess; ++i) output[i] = data->table[i] = scratch[1999 - i] = input[i % 256];
+  assert(heap != nullptr);
+  heap[0] = 1;
+  for (int i = 0; i < length + data->excess; ++i) output[i] = data->table[i] = scratch[1999 - i] = input[i % 256];
   return kTfLiteOk;
 }
 

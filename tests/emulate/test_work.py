@@ -36,6 +36,11 @@ def test_macs_of_the_keyword_spotter():
     assert sum(macs(node) or 0 for node in nodes) == 125 * 64 * (40 + 4 * (9 + 64)) + 64 * 12
 
 
+def test_a_huge_input_is_refused_before_it_is_made():
+    with pytest.raises(BudgetError, match="more than the 256 MiB"):
+        model_inputs(chain("RELU", width=2**28).graph())
+
+
 def test_inputs_are_the_same_noise_every_time_or_the_users(tmp_path):
     graph = chain("RELU", type="int8").graph()
     (noise,) = model_inputs(graph)
