@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+ALIGNMENT = 16  # of the arena, of what TFLM puts in it, and of the model array
+
 Kernels = Literal["reference", "cmsis-nn", "esp-nn", "vendor"]
 Simd = Literal["plain", "dsp", "mve"]
 

@@ -1,6 +1,5 @@
 """The `diff` workflow, and the baseline of any other: what grew, appeared and went."""
 
-import codecs
 import stat
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +10,7 @@ from budget.api.growth import growth_verdicts
 from budget.config import Config, Model
 from budget.config.models import is_same_file
 from budget.errors import BudgetError
+from budget.files import decode_text
 from budget.model import SOURCE_SUFFIXES
 from budget.model.foreign import is_tflite
 from budget.names import name_from
@@ -19,7 +19,6 @@ from budget.report.changes import compare
 from budget.report.wording import basis, broken_limits
 
 _HEAD = 256  # bytes that tell a report from a model or a map
-_WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def diff(config: Config, old: Path | str, new: Path | str) -> Report:
@@ -58,7 +57,7 @@ def _with_change(report: Report, new: Report, config: Config, baseline: Path | N
 
 def _load(path: Path, config: Config) -> Report:
     head = _head(path)
-    text = head.decode("utf-16" if head.startswith(_WIDE) else "utf-8-sig", "replace")
+    text = decode_text(head)
     plain = replace(config, limits=(), growth=(), baseline=None)
     if is_tflite(head) or path.suffix.lower() in (".tflite", *SOURCE_SUFFIXES):
         return api.arena(replace(plain, models=(_model(path, config),)))

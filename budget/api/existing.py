@@ -7,13 +7,13 @@ from pathlib import Path
 from budget.api import linked_models
 from budget.api.checking import attribute_link
 from budget.api.models import SizedModel
-from budget.codegen.text import ALIGNMENT
 from budget.config import Config
 from budget.footprint.forecast.linked import has_tflm, linked_registrations, linked_routines
 from budget.footprint.regions import Span
 from budget.footprint.result import Buffer, Footprint
 from budget.linkmap import Image, read_image
 from budget.report import Report
+from budget.target import ALIGNMENT
 
 
 @dataclass(frozen=True, slots=True)

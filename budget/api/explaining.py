@@ -10,7 +10,7 @@ from budget.arena import explain as plans
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.report import Report
-from budget.tflm.abi import ALIGNMENT
+from budget.target import ALIGNMENT
 from budget.units import format_bytes
 
 

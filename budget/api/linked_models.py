@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from budget.api.models import SizedModel, model_notes, shortfall, undersized
 from budget.api.shrunk_link import not_shrunk
-from budget.codegen.text import ALIGNMENT
 from budget.config import Config
 from budget.footprint.forecast.build import KERNEL_NAMES
 from budget.footprint.result import Buffer, Footprint
 from budget.report import Report
-from budget.target import Target
+from budget.target import ALIGNMENT, Target
 
 
 def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, tflm_absent: bool) -> Report:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from budget.api.models import SizedModel
-from budget.codegen.text import ALIGNMENT
 from budget.errors import printable
 from budget.footprint.result import Buffer
+from budget.target import ALIGNMENT
 from budget.units import format_bytes
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from budget.codegen.assumptions import target_checks
-from budget.codegen.text import ALIGNMENT, comment_text, header_file, section_attribute
+from budget.codegen.text import comment_text, header_file, section_attribute
 from budget.names import Names
-from budget.target import Target
+from budget.target import ALIGNMENT, Target
 
 if TYPE_CHECKING:
     from budget.arena.result import Arena

@@ -1,7 +1,8 @@
 """The model as a const, aligned array."""
 
-from budget.codegen.text import ALIGNMENT, BANNER, header_file, section_attribute
+from budget.codegen.text import BANNER, header_file, section_attribute
 from budget.names import Names
+from budget.target import ALIGNMENT
 
 _BYTES_PER_LINE = 16
 

@@ -1,6 +1,5 @@
 """Read a YAML file into entries that remember their lines."""
 
-import codecs
 import re
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import yaml
 
 from budget.config.entry import BACKSLASH_FIX, Entry
 from budget.errors import BudgetError, printable
-from budget.files import MIB, read_bytes
+from budget.files import MIB, decode_text, read_bytes
 
 MAX_FILE_BYTES = MIB
 MAX_DEPTH = 16
@@ -45,16 +44,8 @@ def read_document(path: Path) -> Entry:
 
 
 def _decode(data: bytes) -> str:
-    """Editors on Windows save UTF-8 with a mark, UTF-16, or a legacy code page."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
     # Text copied from a web page has no-break spaces, and YAML takes no tab at the end of a line.
-    text = text.replace("\u00a0", " ").rstrip("\x1a")
+    text = decode_text(data).replace("\u00a0", " ").rstrip("\x1a")
     return "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text))
 
 

@@ -61,9 +61,9 @@ class Component:
     """A component of the user's own: whatever matches one of these shell-style patterns."""
 
     name: str
-    objects: tuple[str, ...] = ()
-    archives: tuple[str, ...] = ()
-    symbols: tuple[str, ...] = ()
+    objects: tuple[str, ...] = ()  # "drivers/*.o": matched against the end of the path, at a folder boundary
+    archives: tuple[str, ...] = ()  # "libfreertos.a", likewise
+    symbols: tuple[str, ...] = ()  # "dsp::*": matched against the name without its parameters
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from budget.emulate.faults import Fault
 from budget.emulate.probe import LARGEST_ARENA, OVERLAP, Probe
-from budget.tflm.abi import ALIGNMENT
+from budget.target import ALIGNMENT
 
 Outcome = Literal["works", "overwrites", "fails"]
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from budget.footprint.hints import Bank, ModelSymbols, UserComponent
+from budget.footprint.hints import Bank, ModelSymbols
 from budget.footprint.result import Footprint
 
 if TYPE_CHECKING:
@@ -18,4 +18,4 @@ else:
         return attribute
 
 
-__all__ = ["Bank", "Footprint", "ModelSymbols", "UserComponent", "attribute"]
+__all__ = ["Bank", "Footprint", "ModelSymbols", "attribute"]

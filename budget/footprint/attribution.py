@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from budget.config.board import Memory
+from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, Component
 from budget.errors import printable
 from budget.footprint import kernels
 from budget.footprint.buffers import Find, Placed, Role, find_buffers
 from budget.footprint.classify import Owner, base_name, classify, file_owner, tflm_files
-from budget.footprint.hints import Bank, ModelSymbols, UserComponent
+from budget.footprint.hints import Bank, ModelSymbols
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import Span, lay_out
-from budget.footprint.result import COMPONENTS, TFLM_COMPONENTS, Buffer, Footprint, Memory
+from budget.footprint.result import Buffer, Footprint
 from budget.footprint.tally import Row, Tally, add_up, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
@@ -38,7 +40,7 @@ _EXPLANATIONS = {
 def attribute(
     image: Image,
     *,
-    components: Sequence[UserComponent] = (),
+    components: Sequence[Component] = (),
     models: Sequence[ModelSymbols] = (),
     banks: Sequence[Bank] = (),
 ) -> Footprint:

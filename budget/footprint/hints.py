@@ -2,17 +2,7 @@
 
 from dataclasses import dataclass
 
-from budget.footprint.result import Memory
-
-
-@dataclass(frozen=True, slots=True)
-class UserComponent:
-    """A component of the user's own. It takes whatever matches any one of its shell-style patterns."""
-
-    name: str
-    objects: tuple[str, ...] = ()  # "drivers/*.o": matched against the end of the path, at a folder boundary
-    archives: tuple[str, ...] = ()  # "libfreertos.a", likewise
-    symbols: tuple[str, ...] = ()  # "dsp::*": matched against the name without its parameters
+from budget.config.board import Memory
 
 
 @dataclass(frozen=True, slots=True)

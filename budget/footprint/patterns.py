@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import translate
 
-from budget.footprint.hints import UserComponent
+from budget.config.settings import Component
 from budget.linkmap.image import Piece
 from budget.linkmap.names import plain_name
 
@@ -12,7 +12,7 @@ from budget.linkmap.names import plain_name
 class Patterns:
     """The first component with a matching pattern wins."""
 
-    def __init__(self, components: Sequence[UserComponent]) -> None:
+    def __init__(self, components: Sequence[Component]) -> None:
         self._symbols = [(c.name, _any_of(c.symbols)) for c in components if c.symbols]
         self._files = [(c.name, _any_path(c.archives), _any_path(c.objects)) for c in components]
         self._by_file: dict[tuple[str, str], str | None] = {}

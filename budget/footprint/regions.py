@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from budget.config.board import Memory
 from budget.footprint.hints import Bank
-from budget.footprint.result import Memory, RegionUse
+from budget.footprint.result import RegionUse
 from budget.linkmap.image import Image, Kind, Region, Section
 
 _FLASH_NAME = re.compile(r"flash|(?<!f)rom", re.IGNORECASE)

@@ -1,14 +1,9 @@
 """What every byte of a link pays for."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from budget.config.board import Memory
 from budget.target import Kernels, Simd
-
-Memory = Literal["flash", "sram"]
-
-TFLM_COMPONENTS = ("interpreter", "allocator", "kernels", "resolver", "logging")
-COMPONENTS = (*TFLM_COMPONENTS, "model", "arena", "libraries", "application", "reserved", "other")
 
 SHARED = "(shared)"  # the part of `kernels` that belongs to no single op
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from budget.config.board import Memory
 from budget.footprint.classify import File, base_name
-from budget.footprint.result import Component, Contributor, Memory, Part
+from budget.footprint.result import Component, Contributor, Part
 from budget.linkmap.image import file_name
 from budget.linkmap.names import demangle
 

@@ -1,12 +1,11 @@
 """Recognise a map by its content, and hand it to the reader for its linker."""
 
-import codecs
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from budget.errors import BudgetError
-from budget.files import MIB, read_bytes
+from budget.files import MIB, decode_text, read_bytes
 from budget.linkmap import gnu
 from budget.linkmap.assemble import assemble
 from budget.linkmap.image import Image
@@ -63,17 +62,7 @@ def _decode(data: bytes, path: Path) -> str:
             raise BudgetError(f"this is {name}, not a linker map", file=path, fix=_HOW)
     if data[4:8] == b"TFL3":
         raise BudgetError("this is a TensorFlow Lite model, not a linker map", file=path, fix=_HOW)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif data[:_HEAD].count(0) * 3 > len(data[:_HEAD]):
-        little = data[1:_HEAD:2].count(0) > data[:_HEAD:2].count(0)
-        text = data.decode("utf-16-le" if little else "utf-16-be", "replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            # Some legacy code page. Only paths and headings are affected, and no figure depends on them.
-            text = data.decode("cp1252", "replace")
+    text = decode_text(data)
     return text.replace("\r", "") if "\n" in text else text.replace("\r", "\n")
 
 

@@ -1,10 +1,9 @@
 """A model file as a frozen Graph."""
 
-import codecs
 from pathlib import Path
 
 from budget.errors import BudgetError
-from budget.files import MIB, read_bytes
+from budget.files import MIB, decode_text, read_bytes
 from budget.model.foreign import is_tflite, refuse_foreign
 from budget.model.graph import Graph, Node, Subgraph, Tensor
 
@@ -30,9 +29,7 @@ def read_model(path: Path | str, array: str | None = None) -> Graph:
         from budget.model.carray import extract_model
 
         refuse_foreign(data, str(path))
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.removeprefix(codecs.BOM_UTF8).decode("utf-16" if is_wide else "latin-1", errors="replace")
-        data = extract_model(text, str(path), array)
+        data = extract_model(decode_text(data), str(path), array)
     return parse_model(data, str(path))
 
 

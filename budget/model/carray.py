@@ -94,8 +94,14 @@ def _unescape(literal: str) -> str:
 def _models(code: str, strings: list[str], source: str) -> Iterator[_Found]:
     for match in _INITIALISER.finditer(code):
         if match["strings"]:
-            literals = (strings[int(index)] for index in re.findall(r"\d+", match["strings"]))
+            literals = [strings[int(index)] for index in re.findall(r"\d+", match["strings"])]
             data = "".join(map(_unescape, literals)).encode("latin-1", errors="replace")
+            if is_tflite(data) and not all(literal.isascii() for literal in literals):
+                raise BudgetError(
+                    "the model's string has characters whose bytes depend on the compiler's character set",
+                    file=source,
+                    fix="Write them as escapes, or pass the .tflite file.",
+                )
         elif is_tflite(bytes(_byte(item) or 0 for item in match["list"].split(",", 8)[:8])):
             data = _list_bytes(code, match, source)
         else:

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from budget.model import Tensor
-from budget.target import Target
-
-ALIGNMENT = 16  # of the arena, of every planned buffer and of everything that a kernel allocates
+from budget.target import ALIGNMENT, Target
 
 ELEMENT_SIZES = {
     **dict.fromkeys(("int8", "uint8", "bool", "int4"), 1),  # int4 is packed in the model only

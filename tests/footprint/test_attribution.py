@@ -2,8 +2,9 @@
 
 import pytest
 
+from budget.config.settings import Component
 from budget.errors import BudgetError
-from budget.footprint import ModelSymbols, UserComponent, attribute
+from budget.footprint import ModelSymbols, attribute
 from budget.footprint.classify import Owner, classify
 from budget.footprint.op_files import OPS
 from budget.tflm.ops import KERNELS
@@ -124,10 +125,10 @@ def test_user_components(tmp_path):
         (".text._ZN3dsp3firEv", 16, "build/drivers/adc.o"),
         (".text", 32, "libc.a(printf.o)", "iprintf", "printf"),
         components=[
-            UserComponent("drivers", objects=("drivers/*.o",)),
-            UserComponent("rtos", archives=("libfreertos.a",)),
-            UserComponent("signal", symbols=("dsp::*", "iprintf")),
-            UserComponent("absent", objects=("radio.o",)),
+            Component("drivers", objects=("drivers/*.o",)),
+            Component("rtos", archives=("libfreertos.a",)),
+            Component("signal", symbols=("dsp::*", "iprintf")),
+            Component("absent", objects=("radio.o",)),
         ],
     )
     assert [(c.name, c.flash) for c in footprint.components] == [

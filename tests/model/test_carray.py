@@ -71,6 +71,7 @@ def test_several_models_need_a_name(tmp_path):
     ("text", "words"),
     [
         ("extern const unsigned char g_model[];", "defines the array, not its header"),
+        ('char m[] = "\\x1c\\0\\0\\0TFL3\u00e9";', "character set"),
         ('INCBIN(model, "model.tflite");', "incbin"),
         ("version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
         (SOURCES["xxd"][:2000].rpartition(",")[0], "no closing brace"),

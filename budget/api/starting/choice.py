@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from budget.codegen.text import ALIGNMENT
 from budget.errors import BudgetError
 from budget.footprint import Footprint, ModelSymbols, attribute
 from budget.footprint.forecast.linked import has_tflm
 from budget.linkmap import read_image
 from budget.model import read_model
 from budget.names import name_from
+from budget.target import ALIGNMENT
 
 _MOST_MAPS = 12  # that are read in search of one with TFLM
 

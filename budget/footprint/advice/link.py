@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from budget.config.settings import TFLM_COMPONENTS
 from budget.footprint.advice import Advice, code
 from budget.footprint.classify import tflm_files
 from budget.footprint.forecast.linked import linked_registrations, linked_symbols, logs
 from budget.footprint.forecast.shipped import logging_pair, shipped_tables
 from budget.footprint.forecast.table import Size, Table, by_component, fingerprint
-from budget.footprint.result import TFLM_COMPONENTS, Footprint
+from budget.footprint.result import Footprint
 from budget.linkmap.image import Image, Kind, Piece
 
 # A table describes a link if it gives its runtime and kernels to within this.

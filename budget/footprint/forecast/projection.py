@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from budget.config.board import MEMORIES
+from budget.config.settings import COMPONENTS
 from budget.footprint.forecast.table import Size, Table, op_of, total
-from budget.footprint.result import COMPONENTS, SHARED, Component, Footprint, Part, RegionUse
+from budget.footprint.result import SHARED, Component, Footprint, Part, RegionUse
 
 if TYPE_CHECKING:
     from budget.footprint.regions import Span
