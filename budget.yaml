@@ -3,8 +3,6 @@ version: 1
 board: stm32f411            # BOARD= and --board override it
 kernels: cmsis-nn
 logging: off                # TFLM built with TF_LITE_STRIP_ERROR_STRINGS and NDEBUG
-tflm:
-  optimize: size            # everything at -Os
 models:
   kws:
     path: examples/kws/kws.tflite

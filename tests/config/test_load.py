@@ -38,7 +38,7 @@ def limits(config):
 
 def test_the_repositorys_own_file():
     config = load_config(ROOT / "budget.yaml")
-    assert (config.board.name, config.logging, config.optimize) == ("stm32f411", False, "size")
+    assert (config.board.name, config.logging, config.optimize) == ("stm32f411", False, "default")
     assert config.target == Target(kernels="cmsis-nn")
     assert config.models[0].path == ROOT / "examples" / "kws" / "kws.tflite"
     limit = config.limit("kernels", "flash")
