@@ -13,6 +13,11 @@ class BudgetError(Exception):
         super().__init__(f"{text}. {fix}" if fix else text)
 
 
+def from_os_error(error: OSError) -> BudgetError:
+    """For what no reader foresees: even asking whether a file exists can fail."""
+    return BudgetError(error.strerror or str(error), file=error.filename, fix="Check the path.")
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for a misspelt name: the nearest known name, or else all of them."""
     import difflib

@@ -1,6 +1,7 @@
 """Bounded reads and atomic writes."""
 
 import codecs
+import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -82,7 +83,8 @@ def write_files(files: Mapping[Path, str | bytes]) -> list[Path]:
         ) from None
     finally:
         for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):  # it was renamed, or could never be made
+                temporary.unlink()
     return list(staged)
 
 
@@ -102,4 +104,5 @@ def create_file(path: Path, text: str) -> None:
 
 
 def _encoded(content: str | bytes) -> bytes:
-    return content.encode() if isinstance(content, str) else content
+    # A path that is not UTF-8 goes into a depfile as it came.
+    return content.encode(errors="surrogateescape") if isinstance(content, str) else content

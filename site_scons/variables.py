@@ -1,5 +1,6 @@
 """The variables of this repository's build: BOARD= and the others."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ def read_variables() -> dict[str, Any]:
     values: dict[str, Any] = {name: ARGUMENTS.get(name) or None for name in _VARIABLES}
     for name in _PATHS:
         if values[name]:
-            values[name] = Path(GetLaunchDir(), Path(values[name]).expanduser())
+            # Path.expanduser() raises for an unknown user.
+            values[name] = Path(GetLaunchDir(), os.path.expanduser(values[name]))  # noqa: PTH111
     if values["VERBOSE"] not in (None, "0", "1"):
         raise StopError(f"VERBOSE={values['VERBOSE']} is not understood. Write 0 or 1.")
     return values

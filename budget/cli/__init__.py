@@ -30,7 +30,7 @@ from budget.cli import (
     why,
 )
 from budget.cli.parser import Parser
-from budget.errors import BudgetError
+from budget.errors import BudgetError, from_os_error
 
 _COMMANDS = {
     "init": init,
@@ -57,8 +57,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         _set_up_process()
     try:
         return _run(_parse(sys.argv[1:] if argv is None else argv))
-    except BudgetError as error:
-        print(f"budget: error: {error}", file=sys.stderr)
+    except (BudgetError, OSError) as error:
+        print(
+            f"budget: error: {from_os_error(error) if isinstance(error, OSError) else error}", file=sys.stderr
+        )
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -98,9 +100,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    outputs = output.read_outputs(
-        arguments
-    )  # first, so that a misspelt format stops before any file is written
+    # First, so that a misspelt format stops before any file is written.
+    outputs = output.read_outputs(arguments)
     with progress.shown(lambda text: print(f"budget: {text}", file=sys.stderr, flush=True)):
         result = arguments.run(arguments)
     if isinstance(result, Path):

@@ -9,7 +9,7 @@ from typing import Any
 from SCons.Action import Action
 from SCons.Errors import StopError
 
-from budget.errors import BudgetError
+from budget.errors import BudgetError, from_os_error
 
 Step = Callable[[Sequence[Path], Sequence[Path]], None]  # takes the targets and the sources
 
@@ -21,6 +21,8 @@ def one_line_errors() -> Iterator[None]:
         yield
     except BudgetError as error:
         raise StopError(str(error)) from None
+    except OSError as error:
+        raise StopError(str(from_os_error(error))) from None
 
 
 def action(step: Step, message: str) -> Any:
