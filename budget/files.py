@@ -36,6 +36,25 @@ def read_bytes(path: Path, what: str, limit: int) -> bytes:
     return data
 
 
+def peek(path: Path, size: int) -> bytes:
+    """The start of a file. Empty where reading would fail, which a reader words better, or use up a pipe."""
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as stream:
+            return stream.read(size)
+    except OSError:
+        return b""
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    """Through links, and in whatever letter case the file system allows. Neither has to exist."""
+    try:
+        return first.samefile(second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)
+
+
 def decode_text(data: bytes) -> str:
     """Text as tools on any system save it: UTF-8 or UTF-16 with or without a mark, or a legacy code page."""
     head = data[:8192]

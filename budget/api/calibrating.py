@@ -5,7 +5,7 @@ from pathlib import Path
 
 from budget.config import Core
 from budget.errors import BudgetError
-from budget.files import write_files
+from budget.files import peek, write_files
 from budget.footprint.forecast import calibration
 from budget.footprint.forecast.shipped import table_gaps
 from budget.footprint.forecast.table import Table, op_of, total
@@ -38,13 +38,7 @@ def calibrate(
 
 
 def _check_replaceable(out: Path) -> None:
-    try:
-        if not out.is_file():
-            return
-        with out.open("rb") as stream:
-            start = stream.read(4096)
-    except OSError:
-        return  # writing it will say why
+    start = peek(out, 4096)
     if start and FORMAT.encode() not in start:
         raise BudgetError(
             "this file exists, and is not a forecast table", file=out, fix="Choose another --out."

@@ -12,9 +12,8 @@ from pathlib import Path
 
 import budget
 from budget.config import Config
-from budget.config.models import is_same_file
 from budget.errors import BudgetError
-from budget.files import write_files
+from budget.files import is_same_file, write_files
 from budget.report import Report
 from budget.tflm.tree import TflmTree
 

@@ -8,9 +8,8 @@ from pathlib import Path
 from budget import api
 from budget.api.growth import growth_verdicts
 from budget.config import Config, Model
-from budget.config.models import is_same_file
 from budget.errors import BudgetError
-from budget.files import decode_text
+from budget.files import decode_text, is_same_file, peek
 from budget.model import SOURCE_SUFFIXES
 from budget.model.foreign import is_tflite
 from budget.names import name_from
@@ -56,7 +55,7 @@ def _with_change(report: Report, new: Report, config: Config, baseline: Path | N
 
 
 def _load(path: Path, config: Config) -> Report:
-    head = _head(path)
+    head = peek(path, _HEAD)
     text = decode_text(head)
     plain = replace(config, limits=(), growth=(), baseline=None)
     if is_tflite(head) or path.suffix.lower() in (".tflite", *SOURCE_SUFFIXES):
@@ -75,17 +74,6 @@ def _load(path: Path, config: Config) -> Report:
 def _share_in_map(name: str, sram: int) -> int | None:
     """What a map alone says about a component's share of the arena."""
     return None if name in ("interpreter", "kernels", "allocator") or (name == "arena" and not sram) else 0
-
-
-def _head(path: Path) -> bytes:
-    """Empty where reading would fail, which the reader words better, or would use up a pipe."""
-    try:
-        if not path.is_file():
-            return b""
-        with path.open("rb") as stream:
-            return stream.read(_HEAD)
-    except OSError:
-        return b""
 
 
 def _is_pipe(path: Path) -> bool:

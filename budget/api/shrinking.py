@@ -1,13 +1,12 @@
 """The `shrink` workflow: write a model that gives the same outputs from less Flash and less SRAM."""
 
-import contextlib
 from pathlib import Path
 
 from budget.api.models import SizedModel, require_models
 from budget.api.setup import describe
 from budget.config import Config
 from budget.errors import BudgetError
-from budget.files import write_files
+from budget.files import is_same_file, write_files
 from budget.model import SOURCE_SUFFIXES, read_model
 from budget.report import Report
 from budget.report.data import FileRow, ModelRow
@@ -44,13 +43,12 @@ def shrink(config: Config, out: Path | str) -> Report:
 
 
 def _check_output(out: Path, model: Path) -> None:
-    with contextlib.suppress(OSError):  # reading or writing will say what is wrong
-        if out.samefile(model):
-            raise BudgetError(
-                "this is the model itself, and what shrinking drops cannot be put back",
-                file=out,
-                fix="Choose another output file.",
-            )
+    if is_same_file(out, model):
+        raise BudgetError(
+            "this is the model itself, and what shrinking drops cannot be put back",
+            file=out,
+            fix="Choose another output file.",
+        )
     if out.suffix.lower() in SOURCE_SUFFIXES:
         raise BudgetError(
             "'budget shrink' writes a .tflite file, not source code",

@@ -148,7 +148,7 @@ def read_model_config(arguments: Namespace) -> Config:
     from dataclasses import replace
 
     from budget.config import load_config
-    from budget.config.models import is_same_file
+    from budget.files import is_same_file
 
     config = read_config(arguments)
     if arguments.config or not (config.path and arguments.models and (config.limits or config.run_limits)):

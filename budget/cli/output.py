@@ -72,12 +72,14 @@ def write_outputs(report: Report, outputs: list[Output]) -> None:
 
 def _check_files(paths: list[Path], arguments: Namespace) -> None:
     """A report must not replace an input. A baseline that it replaced would let any growth pass next time."""
+    from budget.files import is_same_file
+
     values = (item for v in vars(arguments).values() for item in (v if isinstance(v, list) else [v]))
-    taken = {os.path.realpath(path) for path in (*values, Path("budget.yaml")) if isinstance(path, Path)}
+    taken = [path for path in (*values, Path("budget.yaml")) if isinstance(path, Path)]
     for path in paths:
-        if os.path.realpath(path) in taken:
+        if any(is_same_file(path, other) for other in taken):
             raise BudgetError("this run already uses the file", file=path, fix="Choose another for --format.")
-        taken.add(os.path.realpath(path))
+        taken.append(path)
 
 
 def _print(text: str) -> None:

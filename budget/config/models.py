@@ -1,6 +1,5 @@
 """The `models` and `ops` sections, and models given on the command line."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from budget.config.entry import Entry, Fields, from_flags
 from budget.config.groups import flag_group, joined, read_groups
 from budget.config.settings import Group, Model, Overrides
 from budget.errors import BudgetError, printable
+from budget.files import is_same_file
 from budget.names import check_name, name_from
 from budget.target import DeclaredOp
 from budget.units import parse_amount, parse_size
@@ -63,11 +63,6 @@ def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Mo
                 fix="Give the model an arena of its own to use its measured minimum.",
             )
     return tuple(models)
-
-
-def is_same_file(first: Path, second: Path) -> bool:
-    # Path.resolve() raises on a loop of links, which reading the model reports better.
-    return os.path.realpath(first) == os.path.realpath(second)
 
 
 def read_ops(section: Entry) -> dict[str, DeclaredOp]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from budget.codegen.text import BANNER
 from budget.errors import BudgetError
+from budget.files import peek
 from budget.model import SOURCE_SUFFIXES
 from budget.tflm.tree import RESOLVER_HEADER
 
@@ -62,13 +63,12 @@ def _sort(path: Path, finds: Finds) -> None:
     try:
         if kind is not None and path.is_file():
             kind.append(path)
-        elif suffix in SOURCE_SUFFIXES and path.is_file() and _holds_model(path):
+        elif suffix in SOURCE_SUFFIXES and _holds_model(path):
             finds.models.append(path)
     except OSError:
         pass  # what cannot be read is not part of the user's build either
 
 
 def _holds_model(path: Path) -> bool:
-    with path.open("rb") as stream:
-        head = stream.read(_HEAD).replace(b"\0", b"")  # which makes do for UTF-16
+    head = peek(path, _HEAD).replace(b"\0", b"")  # which makes do for UTF-16
     return not head.startswith(BANNER.encode()) and _MODEL.search(head) is not None
