@@ -9,9 +9,10 @@ from budget.api.depfile import write_depfile
 from budget.api.models import SizedModel, load_model, require_models, size_models
 from budget.api.setup import describe
 from budget.api.sizing import sizing_report
+from budget.codegen.text import MARK
 from budget.config import Config, Model
 from budget.errors import BudgetError, printable, suggest
-from budget.files import is_current, write_files
+from budget.files import decode_text, is_current, is_same_file, peek, write_files
 from budget.footprint.limits import capacity, ceiling
 from budget.model.graph import Graph
 from budget.names import Names
@@ -21,6 +22,8 @@ from budget.tflm import registrations
 from budget.tflm.tree import TflmTree
 
 KINDS = ("resolver", "arena", "model")
+
+_BANNER_WITHIN = 16_384  # bytes; a project may put its licence above it
 
 
 def generate(
@@ -41,6 +44,8 @@ def generate(
     sources, report = _render(config, kinds)
     files = {Path(out) / name: text for name, text in sources.items()}
     if not check:
+        for path in files:
+            _check_replaceable(path, config)
         written = write_files(files)
         rows = [FileRow(path.as_posix(), "written" if path in written else "current") for path in files]
         report = replace(report, files=tuple(rows))
@@ -59,6 +64,17 @@ def generate(
 def render_sources(config: Config, kinds: Collection[str] = KINDS) -> dict[str, str]:
     """The text of each generated file, by its name."""
     return _render(config, kinds)[0]
+
+
+def _check_replaceable(path: Path, config: Config) -> None:
+    """NAME_model.cc and NAME_model.h are also what people call the arrays that they made themselves."""
+    if any(is_same_file(path, model.path) for model in config.models):
+        fault = "this is the model itself"
+    elif (start := peek(path, _BANNER_WITHIN)) and MARK not in decode_text(start):
+        fault = "this file exists, and budget did not generate it"
+    else:
+        return
+    raise BudgetError(fault, file=path, fix="Choose another --out or --name, or move the file away.")
 
 
 def _compare(path: Path, text: str) -> FileRow:

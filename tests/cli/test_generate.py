@@ -63,3 +63,21 @@ def test_a_depfile_replaces_nothing_that_the_run_uses(budget):
     assert "already uses" in budget(f"{LINE} --depfile kws.tflite").err
     assert "writes nothing" in budget(f"{LINE} --depfile gen.d --check").err
     assert Path("kws.tflite").read_bytes() == model and not Path("gen.d").exists()
+
+
+def test_a_file_of_the_users_own_is_never_replaced(budget):
+    Path("gen").mkdir()
+    Path("gen/kws_model.h").write_text("extern const unsigned char g_model[];\n")
+    before = files()
+    result = budget(LINE)
+    assert result.status == 2 and "budget did not generate it" in result.err
+    assert files() == before
+
+
+def test_an_edited_file_is_replaced_but_not_the_model_itself(budget):
+    budget(LINE)
+    before = files()
+    Path("gen/kws_arena.h").write_text(f"// Our licence\n{before['kws_arena.h']}")
+    assert budget(LINE).status == 0
+    assert "the model itself" in budget("generate gen/kws_model.cc --name kws --out gen --shrink").err
+    assert files() == before
