@@ -57,7 +57,7 @@ def _with_change(report: Report, new: Report, config: Config, baseline: Path | N
 def _load(path: Path, config: Config) -> Report:
     head = peek(path, _HEAD)
     text = decode_text(head)
-    plain = replace(config, limits=(), growth=(), baseline=None)
+    plain = replace(config, limits=(), run_limits=(), growth=(), baseline=None)
     if is_tflite(head) or path.suffix.lower() in (".tflite", *SOURCE_SUFFIXES):
         return api.arena(replace(plain, models=(_model(path, config),)))
     # A pipe cannot be looked into first, and is most likely `git show` of a stored report.

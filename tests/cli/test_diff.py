@@ -117,3 +117,9 @@ def test_two_models_differ_in_ops_and_arena(budget):
 def test_bad_input_is_refused(budget, reports, line, fault):
     result = budget(line)
     assert (result.status, result.out) == (2, "") and fault in result.err
+
+
+@needs_corpus
+def test_a_limit_on_the_stack_does_not_make_a_diff_measure(budget):
+    result = budget("diff", OLD, NEW, config="models: {kws: kws.tflite}\nlimits: {stack: 2K}")
+    assert result.status == 0 and "Flash +25,892 B" in result.out
