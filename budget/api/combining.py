@@ -33,13 +33,12 @@ def combine(paths: Sequence[Path | str]) -> Report:
 
 def _row(name: str, report: Report) -> BuildRow:
     change = report.change and report.change.total
-    arenas = [model.arena.size for model in report.models or () if model.arena]
     return BuildRow(
         name=name,
         ok=report.ok,
         total=report.total or (Total(change.flash.new, change.sram.new) if change else None),
         change=Total(change.flash.change, change.sram.change) if change else None,
-        arena=sum(arenas) if arenas else None,
+        arena=report.arena_size,
         components=tuple(replace(row, parts=()) for row in report.components or ()),
         limits=report.limits or (),
         failures=report.failures,

@@ -66,14 +66,13 @@ def _of_component(name: str, memory: Memory, change: Change) -> tuple[int | None
 
 def _of_models(limit: Limit, change: Change) -> tuple[int | None, Usage]:
     if (limit.name, limit.memory) == _MODEL:
-        figures = {model.name: model.bytes for model in change.models}
-    elif (limit.name, limit.memory) == _ARENA and all(model.arena for model in change.models):
-        figures = {model.name: model.arena.size for model in change.models if model.arena}
-    else:
-        return None, Usage(None, note="the baseline does not hold it")
-    shares = [Share(name, figure.change) for name, figure in figures.items()]
-    before = sum(figure.old for figure in figures.values())
-    return before, Usage(sum(share.bytes for share in shares), _grown(shares))
+        shares = [Share(model.name, model.bytes.change) for model in change.models]
+        before = sum(model.bytes.old for model in change.models)
+        return before, Usage(sum(share.bytes for share in shares), _grown(shares))
+    if (limit.name, limit.memory) == _ARENA and change.arenas:
+        shares = [Share(model.name, model.arena.size.change) for model in change.models if model.arena]
+        return change.arenas.old, Usage(change.arenas.change, _grown(shares))
+    return None, Usage(None, note="the baseline does not hold it")
 
 
 def _short(symbol: str) -> str:

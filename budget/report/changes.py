@@ -91,13 +91,16 @@ class Change:
     components: tuple[SizeChange, ...] = ()
     symbols: tuple[SymbolChange, ...] = ()  # those that changed, by the size of the change
     models: tuple[ModelChange, ...] = ()  # empty unless both sides know their models
+    arenas: Figure | None = None  # the sizes of all their arenas, a shared one counted once
 
 
 def compare(old: Report, new: Report, baseline: str) -> Change:
     """The change in whatever both reports hold. `baseline` names the old one."""
     models = tuple(_models(old.models, new.models)) if old.models and new.models else ()
+    sizes = old.arena_size, new.arena_size
+    arenas = None if sizes[0] is None or sizes[1] is None else Figure.of(sizes[0], sizes[1])
     if not (old.total and new.total):
-        return Change(baseline, models=models)
+        return Change(baseline, models=models, arenas=arenas)
     flash, sram = Figure.of(old.total.flash, new.total.flash), Figure.of(old.total.sram, new.total.sram)
     regions = []
     for name, before, after in _paired(old.regions or (), new.regions or ()):
@@ -110,6 +113,7 @@ def compare(old: Report, new: Report, baseline: str) -> Change:
         tuple(_component(*pair) for pair in _paired(old.components or (), new.components or ())),
         tuple(sorted(_symbols(old, new), key=_weight)),
         models,
+        arenas,
     )
 
 

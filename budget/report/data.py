@@ -122,9 +122,7 @@ class Report:
     boards: tuple[BoardRow, ...] | None = None
     shrink: ShrinkRow | None = None
     notes: tuple[str, ...] = ()  # guesses, and what could not be determined
-    failures: tuple[
-        str, ...
-    ] = ()  # one line for each broken limit, and for anything else that fails the gate
+    failures: tuple[str, ...] = ()  # each broken limit, and whatever else fails the gate
     change: Change | None = None  # against a baseline
     builds: tuple[BuildRow, ...] | None = None
     why: Explanation | None = None
@@ -136,3 +134,11 @@ class Report:
     @property
     def ok(self) -> bool:
         return not self.failures
+
+    @property
+    def arena_size(self) -> int | None:
+        """What the models' headers declare in all, a shared arena counted once. None if one is not known."""
+        arenas = [(model.name, model.arena) for model in self.models or ()]
+        if not arenas or not all(arena for _, arena in arenas):
+            return None
+        return sum({arena.group or name: arena.size for name, arena in arenas if arena}.values())

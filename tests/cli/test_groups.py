@@ -93,3 +93,13 @@ def test_a_c_array_gives_the_report_of_its_model(budget):
     )
     for command in ("arena --format json", "plan --board stm32f411 --format json"):
         assert budget(command, "kws.cc").json == budget(command, "kws.tflite").json
+
+
+def test_stored_reports_count_a_shared_arena_once(budget):
+    budget("arena --format json=own.json", config=MODELS)
+    size = arenas(budget("arena --format json --format json=shared.json", config=GROUP % ""))[0]["size"]
+    own, shared = budget("report own.json shared.json --format json").json["builds"]
+    assert shared["arena"] == size
+    # Counted for each model, the shared arena would be the larger, and parting it would pass as a saving.
+    result = budget("diff shared.json own.json --growth arena.sram=0 --format json")
+    assert result.status == 1 and result.json["limits"][0]["used"] == own["arena"] - size > 0

@@ -137,7 +137,7 @@ def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
     # The generated code has to fit as well as what is linked now.
     sizes = {
         "model": sum(model.bytes for model in models),
-        "arena": sum(model.arena.size for model in models if model.arena),
+        "arena": today.arena_size or 0,
     }
     if today.total:
         for memory in MEMORIES:
