@@ -47,30 +47,30 @@ def prepare(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) ->
     for index, subgraph in enumerate(graph.subgraphs):
         tensors = list(subgraph.tensors)
         for tensor in tensors:
-            with refusals(graph, f"subgraph {index}"):
+            with _refusals(graph, f"subgraph {index}"):
                 _check_type(tensor)
         nodes = []
         for stored in subgraph.nodes:
-            with refusals(graph, stored.place):
+            with _refusals(graph, stored.place):
                 kernel = kernels[stored.op, stored.is_custom]
                 node, kept = _prepare_node(stored, kernel, tensors, target)
                 prepared.append(PreparedNode(node, kernel, (*kept, *variables.prepare(node))))
             nodes.append(node)
         for tensor in tensors:
-            with refusals(graph, f"subgraph {index}"):
+            with _refusals(graph, f"subgraph {index}"):
                 _check_size(tensor)
         inputs, outputs = _current(subgraph.inputs, tensors), _current(subgraph.outputs, tensors)
         subgraphs.append(Subgraph(tuple(tensors), tuple(nodes), inputs, outputs))
     graph = dataclasses.replace(graph, subgraphs=tuple(subgraphs))
     for node in graph.nodes:
-        with refusals(graph, node.place):
+        with _refusals(graph, node.place):
             check_call(node, graph.subgraphs)
             variables.check(node)
     return Prepared(graph, tuple(prepared), len(variables), frozenset(variables.handles))
 
 
 @contextlib.contextmanager
-def refusals(graph: Graph, place: str) -> Iterator[None]:
+def _refusals(graph: Graph, place: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
@@ -83,12 +83,21 @@ def _find_kernels(graph: Graph, declared: Mapping[str, DeclaredOp]) -> dict[tupl
     missing: dict[str, Node] = {}
     for node in graph.nodes:
         kernel = (CUSTOM if node.is_custom else BUILTIN).get(node.op)
-        mine = declared.get(node.op) if node.is_custom else None
-        if mine and mine.registration:
+        mine = declared.get(node.op)
+        is_users = mine and mine.registration
+        if is_users and node.is_custom:
             kernel = None
         # AddEthosU succeeds without registering anything unless the library was built for the NPU.
         elif kernel is None or (node.op == "ethos-u" and not mine):
             missing.setdefault(node.op, node)
+        elif is_users:
+            # The arena would be for the user's kernel, and the resolver would register TFLM's.
+            raise BudgetError(
+                f"a registration is declared for {node.op}, and only a custom op can have one",
+                file=graph.source,
+                place=node.place,
+                fix="Remove it under 'ops:'. To replace the kernel, link yours under TFLM's name for it.",
+            )
         kernels[node.op, node.is_custom] = kernel
     if missing:
         first, *others = missing.values()

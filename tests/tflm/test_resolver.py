@@ -105,3 +105,8 @@ def test_finding_a_tree_and_its_library(tmp_path):
     write(tmp_path / "gen/b" / LIBRARY, "b")
     with pytest.raises(BudgetError, match="2 libraries"):
         tree.find_library()
+
+
+def test_a_registration_for_a_builtin_op_is_refused_rather_than_ignored():
+    with pytest.raises(BudgetError, match="only a custom op can have one"):
+        chosen("binary-MUL_int8", declared={"MUL": DeclaredOp("Register_MY_MUL", persistent=())})
