@@ -13,7 +13,6 @@ from budget.footprint.regions import Span
 from budget.footprint.result import Buffer, Footprint
 from budget.linkmap import Image, read_image
 from budget.report import Report
-from budget.target import ALIGNMENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +51,7 @@ def read_existing(config: Config, models: Sequence[SizedModel], map_path: Path, 
 
 
 def _array_of(model: SizedModel, arrays: Sequence[Buffer]) -> Buffer | None:
-    """A map may count the padding after an array with it."""
-    fitting = (array for array in arrays if 0 <= array.size - len(model.graph.data) < ALIGNMENT)
+    fitting = (array for array in arrays if array.is_of_size(len(model.graph.data)))
     return next((array for array in fitting if array.model in (model.name, None)), None)
 
 

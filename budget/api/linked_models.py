@@ -1,14 +1,15 @@
-"""Whether a link can run its models: the kernels that their arenas assume, and room for each."""
+"""Whether a link can run its models: the arrays and kernels that their arenas assume, and room for each."""
 
 from collections.abc import Iterator, Sequence
 
 from budget.api.models import SizedModel, model_notes, shortfall, undersized
-from budget.api.shrunk_link import not_shrunk
 from budget.config import Config
+from budget.errors import printable
 from budget.footprint.forecast.build import KERNEL_NAMES
 from budget.footprint.result import Buffer, Footprint
 from budget.report import Report
 from budget.target import ALIGNMENT, Target
+from budget.units import format_bytes
 
 
 def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, tflm_absent: bool) -> Report:
@@ -19,7 +20,8 @@ def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, 
     for model in models:
         buffer = linked_arena(model, footprint.arenas)
         rows.append(model.row(buffer.size if buffer else None))
-        failures += not_shrunk(model, footprint.models)
+        # The original would not fit a shrunk model's arena. Any other difference may be harmless.
+        (failures if model.settings.shrink else notes).extend(_other_array(model, footprint.models))
         if buffer:
             failures += _too_small(model, buffer)
         elif not tflm_absent:
@@ -27,6 +29,7 @@ def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, 
                 f"{model.arena_name}: the map holds no arena array to compare with the minimum. "
                 "If there is one, name it with 'symbols: {arena: NAME}' under the model."
             )
+    notes += _one_guess_for_several(models, footprint.arenas)
     return Report(
         models=tuple(rows), notes=tuple(dict.fromkeys(notes)), failures=tuple(dict.fromkeys(failures))
     )
@@ -48,11 +51,41 @@ def _other_kernels(footprint: Footprint, target: Target) -> Iterator[str]:
         )
 
 
+def _other_array(model: SizedModel, arrays: Sequence[Buffer]) -> Iterator[str]:
+    size, is_shrunk = len(model.graph.data), model.settings.shrink
+    own = [array for array in arrays if array.model == model.name]
+    own = own or [array for array in arrays if array.model is None]
+    if not own or any(array.is_of_size(size) for array in own):
+        return
+    array = own[0]
+    fix = "If the firmware runs another model than the file's, its arena is not checked."
+    if is_shrunk:
+        fix = f"Link the generated {model.name}::kModelData, or turn 'shrink' off."
+    if array.guessed:
+        fix += " If that is not its array, name the right one with 'symbols: {model: NAME}'."
+    yield (
+        f"{model.name}: the arena is computed for {'the shrunk' if is_shrunk else 'a'} model of "
+        f"{format_bytes(size)}, but the linked array '{printable(array.symbol)}' has "
+        f"{format_bytes(array.size)}. {fix}"
+    )
+
+
 def linked_arena(model: SizedModel, arenas: Sequence[Buffer]) -> Buffer | None:
     """The array that is known to be this model's, or else the largest that might be."""
     candidates = [arena for arena in arenas if arena.model == model.arena_name]
     candidates = candidates or [arena for arena in arenas if arena.model is None]
     return max((arena for arena in candidates if not arena.pointer_only), key=lambda a: a.size, default=None)
+
+
+def _one_guess_for_several(models: Sequence[SizedModel], arenas: Sequence[Buffer]) -> Iterator[str]:
+    found = {model.arena_name: linked_arena(model, arenas) for model in models}
+    guesses = {name: buffer.symbol for name, buffer in found.items() if buffer and buffer.model is None}
+    if len(guesses) > 1:
+        (symbol,) = set(guesses.values())
+        yield (
+            f"{', '.join(guesses)}: each is compared with '{printable(symbol)}' as if it had that array to "
+            "itself. Name their arenas with 'symbols: {arena: NAME}', or make them a group."
+        )
 
 
 def _too_small(model: SizedModel, buffer: Buffer) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from budget.config.board import Memory
-from budget.target import Kernels, Simd
+from budget.target import ALIGNMENT, Kernels, Simd
 
 SHARED = "(shared)"  # the part of `kernels` that belongs to no single op
 
@@ -61,6 +61,10 @@ class Buffer:
     guessed: bool
     pointer_only: bool = False  # allocated at run time, so its size is unknown and `arena` does not count it
 
+    def is_of_size(self, size: int) -> bool:
+        """A map may count the padding after an array with it."""
+        return 0 <= self.size - size < ALIGNMENT
+
 
 @dataclass(frozen=True, slots=True)
 class Footprint:
@@ -70,9 +74,7 @@ class Footprint:
     flash: int
     sram: int
     regions: tuple[RegionUse, ...]
-    components: tuple[
-        Component, ...
-    ]  # only those with bytes: COMPONENTS' order, the user's before `reserved`
+    components: tuple[Component, ...]  # those with bytes, in COMPONENTS' order; the user's before `reserved`
     kernels: Kernels | None = None  # None if the link holds no kernels, or does not show whose they are
     simd: Simd | None = None  # which CMSIS-NN code the link holds, where it shows that
     cpu: str | None = None  # the architecture of the C library that was linked: "v7e-m"

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from budget.api.linked_models import compare
@@ -42,3 +44,17 @@ def test_an_arena_that_cannot_be_found_is_noted(model):
 def test_cmsis_nn_for_another_core_fails(model):
     assert report_on(model, kernels="cmsis-nn", simd="dsp").ok
     assert "mve code" in report_on(model, kernels="cmsis-nn", simd="mve").failures[0]
+
+
+def test_a_linked_model_of_another_size_is_noted(model):
+    size = len(model.graph.data)
+    same, other = (report_on(model, models=(buffer(n),), arenas=(buffer(2**20),)) for n in (size, size + 16))
+    assert not same.notes
+    assert other.ok and "its arena is not checked" in other.notes[0]
+
+
+def test_one_guessed_arena_for_two_models_is_noted(model):
+    second = replace(model, settings=replace(model.settings, name="wake"))
+    footprint = Footprint("GNU ld", 0, 0, (), (), arenas=(buffer(2**20, model=None), buffer(128, model=None)))
+    (note,) = compare([model, second], footprint, CONFIG, tflm_absent=False).notes
+    assert note.startswith("kws, wake: each is compared with 'arena'")

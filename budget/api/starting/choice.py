@@ -12,7 +12,6 @@ from budget.footprint.forecast.linked import has_tflm
 from budget.linkmap import read_image
 from budget.model import read_model
 from budget.names import name_from
-from budget.target import ALIGNMENT
 
 _MOST_MAPS = 12  # that are read in search of one with TFLM
 
@@ -86,13 +85,12 @@ def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: l
 
 def linked_models(candidates: Sequence[Candidate], link: Link | None, notes: list[str]) -> list[Candidate]:
     """Those that the link holds, or all of them if it holds none."""
-    sizes = [array.size for array in link.footprint.models] if link else []
-    # A map may count the padding after an array with it.
-    held = [each for each in candidates if any(0 <= size - each.size < ALIGNMENT for size in sizes)]
+    arrays = link.footprint.models if link else ()
+    held = [each for each in candidates if any(array.is_of_size(each.size) for array in arrays)]
     if held:
         others = (each for each in candidates if each not in held)
         notes += (f"Left out: {each.path.as_posix()}, which the link does not hold." for each in others)
-    elif sizes and candidates:
+    elif arrays and candidates:
         notes.append("No model file is of the size of the model in the link. Check the list of models.")
     elif len(candidates) > 1:
         notes.append("Every model that was found is listed. Remove those that the firmware does not run.")
