@@ -55,7 +55,7 @@ def test_what_fails_on_the_device_is_refused_with_its_cause(row):
 
 @rows(has_signal_ops)
 def test_signal_ops_need_a_declared_figure_and_are_exact_with_one(row):
-    with pytest.raises(UnknownNeeds, match=r"SignalWindow.*not known.*Declare"):
+    with pytest.raises(UnknownNeeds, match=r"SignalWindow.*not known.*measure.*declare"):
         arena_of(row)
     ops = [op for op in read_model(corpus_model(row["model"])).ops if op.startswith("Signal")]
     with (CORPUS / "traces" / f"{row['model']}.{row['kernels']}.csv").open() as stream:

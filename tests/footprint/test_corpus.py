@@ -4,9 +4,9 @@ from functools import cache
 
 import pytest
 
+from budget.config.settings import TFLM_COMPONENTS
 from budget.errors import BudgetError
 from budget.footprint import attribute
-from budget.footprint.result import TFLM_COMPONENTS
 from budget.footprint.why import explain
 from budget.linkmap import read_image
 from tests.maps import contributors, parts, sizes

@@ -103,10 +103,10 @@ def test_the_same_model_gives_the_same_bytes():
 
 def test_a_shape_that_a_kernel_overwrites_is_not_shared():
     m = Model()
-    m.op("RESHAPE", [m.input([1])], [m.output([0])])
-    m.output([0])
+    m.op("GATHER_ND", [m.input([3, 5]), m.const([[0], [2]])], [m.output([2, 5])])
+    m.output([2, 5])
     stored = tflite.Model.GetRootAs(shrunk_file(m.graph()).data, 0).Subgraphs(0)
-    assert len({stored.Tensors(i).ShapeAsNumpy().ctypes.data for i in (1, 2)}) == 2
+    assert len({stored.Tensors(i).ShapeAsNumpy().ctypes.data for i in (2, 3)}) == 2
 
 
 def test_independent_ops_are_reordered():
