@@ -33,7 +33,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     )
     start_up = run(Command([program("budget"), "arena", MODEL], scratch)).seconds
     detail = f"compiling: {compiling:.1f} s, so {(rest + start_up) / compiling:.2f}x that"
-    yield Figure("budget measure --arena-only, less compiling", rest + start_up, 2, " s", detail)
+    yield Figure("budget measure, arena, no compiling", rest + start_up, 2, " s", detail)
 
 
 def _arena_only(overrides: Overrides) -> tuple[float, float]:
