@@ -2,14 +2,13 @@
 
 import argparse
 import compileall
-import importlib
 import sys
-import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks.timing import ROOT, CannotRun
+from benchmarks.timing import ROOT, CannotRun, figures_of
 
 
 def main() -> int:
@@ -24,9 +23,10 @@ def main() -> int:
         compileall.compile_dir(ROOT / folder, quiet=1)
     rows, status = [], 0
     for name in names:
-        with tempfile.TemporaryDirectory() as scratch:
+        # A child's peak memory starts from its parent's, so no benchmark may inherit another's.
+        with ProcessPoolExecutor(1) as process:
             try:
-                figures = list(importlib.import_module(f"benchmarks.bench_{name}").measure(Path(scratch)))
+                figures = process.submit(figures_of, name).result()
             except CannotRun as error:
                 print(f"{name}: not run: {error}", file=sys.stderr)
                 figures, status = [], 2

@@ -1,5 +1,6 @@
 """What the benchmarks share: finding programs, and timing whole processes side by side."""
 
+import importlib
 import os
 import shutil
 import statistics
@@ -40,6 +41,11 @@ class Cost:
     seconds: float  # on the clock
     cpu_seconds: float
     peak_mib: float
+
+
+def figures_of(benchmark: str) -> list[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        return list(importlib.import_module(f"benchmarks.bench_{benchmark}").measure(Path(scratch)))
 
 
 def program(name: str, how_to_get: str = "") -> str:
