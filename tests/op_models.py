@@ -49,8 +49,8 @@ def output_quantization(op, type):
     typed(
         {
             "SIN COS LOG SQRT SQUARE EXP CEIL ROUND FLOOR NEG": [F],
-            "RELU RELU6 LEAKY_RELU LOGISTIC TANH ABS SOFTMAX": [F, I8, I16],
-            "ELU HARD_SWISH RSQRT LOG_SOFTMAX L2_NORMALIZATION ZEROS_LIKE": [F, I8],
+            "RELU RELU6 LEAKY_RELU LOGISTIC TANH ABS RSQRT SOFTMAX": [F, I8, I16],
+            "ELU HARD_SWISH LOG_SOFTMAX L2_NORMALIZATION ZEROS_LIKE": [F, I8],
             "LOGICAL_NOT": ["bool"],
         }
     )
@@ -200,7 +200,7 @@ def depthwise(m, types, geometry):
     _convolution(m, "DEPTHWISE_CONV_2D", geometry, types, shape, 3, depth_multiplier=multiplier)
 
 
-@cases([INT8], [(4, 2, 2), (20, 2, 1), (20, 3, 3), (4, 1, 4)])
+@cases([INT8], [(4, 2, 2), (20, 2, 1), (20, 3, 3), (4, 4, 1)])
 @cases([FLOAT, INT16, (I16, I8, I16), (I8, I8, None)], [(4, 2, 2)])
 def transpose_conv(m, types, geometry):
     depth, stride_h, stride_w = geometry

@@ -1,5 +1,7 @@
 """The working buffers that CMSIS-NN asks for, by core and compiler."""
 
+import math
+
 from budget.model import Node
 from budget.target import Target
 from budget.tflm.abi import round_up
@@ -76,15 +78,20 @@ def _runs_as_conv(node: Node, target: Target) -> bool:
     )
 
 
+def is_plain_depthwise(node: Node) -> bool:
+    """Whether one of the optimised depthwise kernels applies."""
+    batch, _, _, depth = node.input(0).shape
+    return depth == node.output.shape[3] and batch == 1 and all(axis.dilation == 1 for axis in window(node))
+
+
 def depthwise_scratch(node: Node, target: Target) -> list[int]:
     if node.input(0).type != "int8":
         return []
     height, width = window(node)
-    batch, _, _, depth = node.input(0).shape
-    area, channels = height.filter * width.filter, node.output.shape[3]
+    area, depth, channels = height.filter * width.filter, node.input(0).shape[3], node.output.shape[3]
     if _runs_as_conv(node, target):
         return [(0 if _is_pointwise(height, width) else _columns(area, target)) + area * channels]
-    if depth != channels or batch != 1 or height.dilation != 1 or width.dilation != 1:
+    if not is_plain_depthwise(node):
         return []
     if target.simd == "mve":
         return [496 * area]
@@ -149,15 +156,24 @@ def svdf_sums(node: Node, target: Target, built_for: str) -> list[int]:
     return [4 * node.input(1).shape[0]] if is_needed else []
 
 
+def transposes_as_conv(node: Node) -> bool:
+    """Whether an int8 TRANSPOSE_CONV runs as a convolution with its filter reversed."""
+    return max(node.option("stride_h"), node.option("stride_w")) <= 2 and node.input(1).shape[3] > 16
+
+
+def rolling_buffer(node: Node, last_stride: int) -> int:
+    """The sums of an int8 TRANSPOSE_CONV, if the last input of a row takes at least `last_stride` columns."""
+    channels, height, width, _ = node.input(1).shape
+    row = (node.input(2).shape[2] - 1) * node.option("stride_w") + max(width, last_stride)
+    return 4 * channels * row * max(height, node.option("stride_h"))
+
+
 def transpose_conv_scratch(node: Node, target: Target) -> list[int]:
     """For int8. Both requests are always made, even when the second is empty."""
-    channels, height, width, depth = node.input(1).shape
-    stride_h, stride_w = node.option("stride_h"), node.option("stride_w")
-    if max(stride_h, stride_w) <= 2 and depth > 16:
-        return [_columns(height * width * depth, target), node.input(1).count]
-    # The row length really does use the height's stride.
-    row = (node.input(2).shape[2] - 1) * stride_w + max(width, stride_h)
-    return [4 * channels * row * max(height, stride_h), 0]
+    if transposes_as_conv(node):
+        return [_columns(math.prod(node.input(1).shape[1:]), target), node.input(1).count]
+    # The request really does use the height's stride, where the kernel uses the width's.
+    return [rolling_buffer(node, node.option("stride_h")), 0]
 
 
 def batch_matmul_scratch(node: Node, target: Target) -> list[int]:

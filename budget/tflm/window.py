@@ -50,3 +50,12 @@ def window(node: Node) -> tuple[Axis, Axis]:
         Axis(node.input(0).shape[1 + i], filters[i], strides[i], dilations[i], is_padded) for i in (0, 1)
     )
     return height, width
+
+
+def transposed_window(node: Node) -> tuple[Axis, Axis]:
+    """The axes of the convolution that a TRANSPOSE_CONV undoes, which slides over its output."""
+    strides, is_padded = (node.option("stride_h"), node.option("stride_w")), node.option("padding") == _SAME
+    height, width = (
+        Axis(node.output.shape[1 + i], node.input(1).shape[1 + i], strides[i], 1, is_padded) for i in (0, 1)
+    )
+    return height, width

@@ -115,6 +115,23 @@ def test_warnings():
     assert "NDEBUG" in halts and "null pointer" in null
 
 
+@pytest.mark.parametrize(
+    ("types", "depth", "kernels", "words"),
+    [
+        ((I8, I8, None), 3, "reference", "NDEBUG"),
+        ((I8, I8, None), 3, "cmsis-nn", None),
+        (("float32", "float32", None), 3, "cmsis-nn", "NDEBUG"),
+        (op_models.INT4, 3, "cmsis-nn", "odd number of channels"),
+        (op_models.INT4, 2, "cmsis-nn", None),
+    ],
+)
+def test_warnings_of_depthwise_convolutions(types, depth, kernels, words):
+    m = Model()
+    op_models.depthwise(m, types, (6, 6, depth, 3, 3, 1, 1, SAME, 6))
+    warnings = compute_arena(m.graph(), Target(kernels)).warnings
+    assert [words in warning for warning in warnings] == ([True] if words else [])
+
+
 def test_subgraphs_that_cannot_be_planned():
     m = Model()
     op_models.unary(m, ("NEG", "float32"))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from budget.arena import compute_arena
 from budget.errors import BudgetError
 from budget.target import Target
 from budget.tflm import check_model
@@ -130,9 +131,53 @@ def _five_dimensional(op, constant):
     return lambda m: m.op(op, [m.input([2] * 5, I8), m.const(constant)], [m.output([2] * 5, I8)])
 
 
+def _grouped(m, types):
+    operands = [m.input([1, 3, 3, 4], types[0]), *op_models.weights_and_bias(m, [6, 1, 1, 2], types, 6)]
+    m.op("CONV_2D", operands, [m.output([1, 3, 3, 6], types[0])], stride_h=1, stride_w=1)
+
+
+def _transposed(m, filter=(3, 3), stride=(2, 2), depth=4, rows=3, type=I8, result=(), activation=0):
+    shape = [1, rows * stride[0], 3 * stride[1], 5]
+    inputs = [m.const(shape), m.weights([5, *filter, depth], I8), m.input([1, rows, 3, depth], type)]
+    options = {"stride_h": stride[0], "stride_w": stride[1], "fused_activation_function": activation}
+    m.op("TRANSPOSE_CONV", inputs, [m.output(shape, type, *result)], **options)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"filter": (3, 4)},
+        {"filter": (6, 6)},
+        {"filter": (4, 4), "depth": 17},
+        {"filter": (2, 2), "stride": (3, 3)},
+        {"filter": (4, 3), "stride": (1, 1), "rows": 1},
+        {"activation": 1, "result": (0.1, -128)},
+        {"activation": 3, "result": (6 / 255, -128)},
+    ],
+    ids=str,
+)
+def test_transposed_convolutions_that_cmsis_nn_gets_right(changes):
+    m = Model()
+    _transposed(m, **changes)
+    assert compute_arena(m.graph(), Target("cmsis-nn")).minimum
+
+
 @pytest.mark.parametrize(
     ("build", "words"),
     [
+        (lambda m: _grouped(m, op_models.INT16), "unless it is all int8"),
+        (lambda m: _grouped(m, op_models.INT4), "unless it is all int8"),
+        (lambda m: _grouped(m, (I8, I8, None)), "without a bias"),
+        (lambda m: _transposed(m, filter=(4, 4)), "at the top (1) is not a multiple of the stride (2)"),
+        (lambda m: _transposed(m, filter=(5, 3), stride=(1, 1), rows=1), "taller than the input"),
+        (lambda m: _transposed(m, filter=(1, 2), stride=(1, 3)), "overruns its scratch buffer"),
+        (lambda m: _transposed(m, type=I16, activation=1), "ignores the fused activation"),
+        (lambda m: _transposed(m, activation=1, result=(0.1, -127)), "ignores the fused activation"),
+        (lambda m: _transposed(m, activation=3, result=(0.1, -128)), "ignores the fused activation"),
+        (
+            lambda m: m.op("TRANSPOSE", [m.input([2, 3], I8), m.const([0, 1])], [m.output([2, 3], I8)]),
+            "swaps",
+        ),
         (_five_dimensional("PAD", [[0, 0]] * 5), "at most 4"),
         (_five_dimensional("TRANSPOSE", [4, 3, 2, 1, 0]), "at most 4"),
         (lambda m: op_models.binary(m, ("MAXIMUM", F), rank=5), "at most 4"),

@@ -12,6 +12,7 @@ from budget.tflm.checks import (
     symmetric_int16,
 )
 from budget.tflm.kernel import FIX_QUANTIZATION, Kernel, Memory, Options, Shape, Sizes, require, specialised
+from budget.tflm.ops import miscomputed
 from budget.tflm.window import window
 
 _FLOAT_AND_INT8 = "float32 float32 float32? -> float32; int8 int8|int4 int32? -> int8"
@@ -137,7 +138,7 @@ KERNELS = {
         cmsis_nn=Memory(
             60, _TWICE, _per_channel(0, for_float=False), cmsis_nn.conv_scratch, cmsis_nn.armclang_doubt
         ),
-        cmsis_nn_checks=(symmetric_int16,),
+        cmsis_nn_checks=(symmetric_int16, miscomputed.check_groups),
         specialised=specialised("CONV_2D", "conv", "INT8 INT16 INT4"),
     ),
     "DEPTHWISE_CONV_2D": Kernel(
@@ -160,6 +161,7 @@ KERNELS = {
         Options(16, wide_size=20),
         checks=(_check_transpose_conv,),
         cmsis_nn=Memory(76, _transpose_conv_views, _per_channel(0), _transpose_conv_scratch),
+        cmsis_nn_checks=(miscomputed.check_ignored_activation, miscomputed.check_rolling_buffer),
         specialised=specialised("TRANSPOSE_CONV", "transpose_conv", "INT8"),
     ),
     "AVERAGE_POOL_2D": _pool(

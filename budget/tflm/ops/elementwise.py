@@ -202,12 +202,8 @@ KERNELS = {
         checks=(same_shape, symmetric_int16, _check_sigmoid_output),
     ),
     "ABS": Kernel("AddAbs", _QUANTIZABLE, Memory(28), checks=(same_shape, symmetric_int16)),
-    "RSQRT": Kernel(
-        "AddRsqrt",
-        "T -> T for float32 int8",
-        Memory(28),
-        checks=(same_shape, quantized),
-    ),
+    # Prepare lists float32 and int8 only, but never applies its list, and Eval has int16 too.
+    "RSQRT": Kernel("AddRsqrt", _QUANTIZABLE, Memory(28), checks=(same_shape, quantized, symmetric_int16)),
     "SIN": _float("AddSin"),
     "COS": _float("AddCos"),
     "LOG": _float("AddLog"),

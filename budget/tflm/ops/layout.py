@@ -3,6 +3,7 @@
 from budget.tflm.checks import int8_keeps_quantization, max_rank, no_activation, same_shape, symmetric_int16
 from budget.tflm.kernel import ONE_ENUM, Kernel, Memory, Options, Specialised, specialised
 from budget.tflm.ops import layout_shapes as shapes
+from budget.tflm.ops import miscomputed
 
 _NO_PREPARE = Memory(views="")
 _DATA_ONLY = Memory(views="i0 o0")
@@ -97,7 +98,7 @@ KERNELS = {
         "T int32 -> T for float32 int8 int16",
         constants=(1,),
         checks=(max_rank(5), shapes.check_transpose),
-        cmsis_nn_checks=(max_rank(4, only="int8"),),
+        cmsis_nn_checks=(max_rank(4, only="int8"), miscomputed.check_identity_transpose),
         specialised=specialised("TRANSPOSE", "transpose", "INT8"),
     ),
     "SLICE": Kernel(
