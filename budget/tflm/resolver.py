@@ -54,6 +54,9 @@ def _suffix(node: Node) -> str:
     """How TFLM names the data types of this node in a specialised registration."""
     if any(tensor.type == "int4" for tensor in node.operands):
         return "INT4"
+    if node.op == "CONV_2D" and node.output.type == "int16" and not node.optional(2):
+        # There is none for this: the INT16 one would sum in 64 bits, and the general one does in 32.
+        return "INT16_UNBIASED"
     if len(node.operands) == 1 and node.input(0).type != node.output.type:
         return f"{node.input(0).type}_{node.output.type}".upper()
     return node.output.type.upper().replace("FLOAT32", "FLOAT")

@@ -50,6 +50,12 @@ def test_the_specialised_registration_follows_the_types(case, function):
     assert chosen(case, target=Target()) == chosen(case, specialise=False) == [None]
 
 
+def test_an_int16_convolution_without_a_bias_keeps_the_general_kernel():
+    m = CASES[CONV.format("int16_int8_int64")]()
+    m.nodes[0][1].pop()
+    assert registrations([m.graph()], CMSIS)[0].specialised is None
+
+
 def test_one_node_of_another_type_in_any_model_keeps_the_general_kernel():
     assert chosen(CONV.format("int8_int8_int32"), CONV.format("int8_int4_int32")) == [None]
     assert chosen("unary-SOFTMAX_int8", "convert-SOFTMAX_int8_int16") == [None]
