@@ -8,6 +8,7 @@ from pathlib import Path
 from budget import api
 from budget.api.growth import growth_verdicts
 from budget.config import Config, Model
+from budget.config.settings import IN_ARENA
 from budget.errors import BudgetError
 from budget.files import decode_text, is_same_file, peek
 from budget.model import SOURCE_SUFFIXES
@@ -73,7 +74,7 @@ def _load(path: Path, config: Config) -> Report:
 
 def _share_in_map(name: str, sram: int) -> int | None:
     """What a map alone says about a component's share of the arena."""
-    return None if name in ("interpreter", "kernels", "allocator") or (name == "arena" and not sram) else 0
+    return None if name in IN_ARENA or (name == "arena" and not sram) else 0
 
 
 def _is_pipe(path: Path) -> bool:

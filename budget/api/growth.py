@@ -4,21 +4,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from budget.config import Limit, Memory
-from budget.config.settings import TOTAL
+from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TOTAL
 from budget.footprint.limits import Share, Usage, Verdict, find_region, judge
 from budget.linkmap.names import plain_name
 from budget.report import Report
 from budget.report.changes import Change, Figure
 from budget.units import Percent
 
-_MODEL, _ARENA = ("model", "flash"), ("arena", "sram")
-
 
 def growth_verdicts(limits: Iterable[Limit], change: Change | None, new: Report) -> Iterator[Verdict]:
     """A limit that cannot be judged, for want of a baseline or of a figure in it, is not checked."""
     for limit in limits:
         memory = limit.memory
-        if not new.total and (limit.name, memory) not in (_MODEL, _ARENA):
+        if not new.total and (limit.name, memory) not in (MODEL_FLASH, ARENA_SRAM):
             continue  # it is not about models
         if memory is None:
             region = find_region(limit, new.regions or (), section="growth")
@@ -65,11 +63,11 @@ def _of_component(name: str, memory: Memory, change: Change) -> tuple[int | None
 
 
 def _of_models(limit: Limit, change: Change) -> tuple[int | None, Usage]:
-    if (limit.name, limit.memory) == _MODEL:
+    if (limit.name, limit.memory) == MODEL_FLASH:
         shares = [Share(model.name, model.bytes.change) for model in change.models]
         before = sum(model.bytes.old for model in change.models)
         return before, Usage(sum(share.bytes for share in shares), _grown(shares))
-    if (limit.name, limit.memory) == _ARENA and change.arenas:
+    if (limit.name, limit.memory) == ARENA_SRAM and change.arenas:
         shares = [Share(model.name, model.arena.size.change) for model in change.models if model.arena]
         return change.arenas.old, Usage(change.arenas.change, _grown(shares))
     return None, Usage(None, note="the baseline does not hold it")

@@ -22,7 +22,8 @@ def measure(config: Config, *, arena_only: bool = False) -> Report:
         SizedModel(model, graph, measured.arena(measurement, graph, config), measurement)
         for model, graph, measurement in zip(config.models, graphs, found, strict=True)
     ]
-    report = held_to_limits(sizing_report(models, config), models, config, why_not="Invoke was not run")
+    sized = sizing_report(models, replace(config, run_limits=()))
+    report = held_to_limits(sized, models, config, why_not="Invoke was not run")
     if arena_only:
         note = "Invoke was not run, so what a kernel allocates or overruns there is not seen."
         report = replace(report, notes=(*report.notes, note))

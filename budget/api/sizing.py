@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from budget.api.models import SizedModel, model_notes, require_models, size_models, undersized
 from budget.api.setup import describe
 from budget.config import Config
+from budget.config.settings import ARENA_SRAM, MODEL_FLASH
 from budget.report import Report
 from budget.report.wording import broken_limits
 from budget.units import format_bytes
@@ -28,15 +29,15 @@ def sizing_report(models: Sequence[SizedModel], config: Config) -> Report:
         setup=describe(config),
         models=tuple(model.row() for model in models),
         limits=verdicts or None,
-        notes=(*model_notes(models, config), *_too_large_for_board(models, config)),
+        notes=(*model_notes(models, config), *_too_large_for_board(models, config), *_not_held(config)),
         failures=(*undersized(models), *broken_limits(verdicts)),
     )
 
 
 def _verdicts(models: Sequence[SizedModel], config: Config) -> tuple[Verdict, ...]:
     sizes = {
-        ("arena", "sram"): {model.arena_name: model.size for model in models},
-        ("model", "flash"): {model.name: len(model.graph.data) for model in models},
+        ARENA_SRAM: {model.arena_name: model.size for model in models},
+        MODEL_FLASH: {model.name: len(model.graph.data) for model in models},
     }
     if not any((limit.name, limit.memory) in sizes for limit in config.limits):
         return ()
@@ -50,6 +51,14 @@ def _verdicts(models: Sequence[SizedModel], config: Config) -> tuple[Verdict, ..
             usage = Usage(sum(each.values()), shares)
             verdicts.append(judge(limit, limit.memory, usage, capacity(limit.memory, config.board)))
     return tuple(verdicts)
+
+
+def _not_held(config: Config) -> Iterator[str]:
+    """The limits in budget.yaml are there for other commands too, but a flag was meant for this one."""
+    for limit in (*config.limits, *config.run_limits):
+        if limit.file is None and (limit.name, limit.memory) not in (ARENA_SRAM, MODEL_FLASH):
+            name = f"{limit.name}.{limit.memory}" if limit.memory else limit.name
+            yield f"The limit on {name} is NOT CHECKED by this command. 'budget check' holds a link to it."
 
 
 def _too_large_for_board(models: Sequence[SizedModel], config: Config) -> Iterator[str]:

@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("new", type=Path, metavar="NEW", help="the same, after the change")
     options.add_growth(parser)
     options.add_common(parser)
-    options.add_settings(parser)
+    options.add_settings(parser, unlisted=("--limit",))
 
 
 def run(arguments: Namespace) -> Report:

@@ -5,9 +5,9 @@ A flag's `dest` is the field of `Overrides` that it sets. Values are checked whe
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from budget.cli.output import add_format
 
@@ -72,9 +72,18 @@ def add_table(parser: ArgumentParser, *aliases: str) -> None:
     )
 
 
-def add_settings(parser: ArgumentParser) -> None:
-    """Flags for what budget.yaml can say about the models, TFLM's build and the limits."""
-    flag = parser.add_argument_group("models and limits").add_argument
+def add_settings(parser: ArgumentParser, *, unlisted: tuple[str, ...] = ()) -> None:
+    """Flags for what budget.yaml can say about the models, TFLM's build and the limits.
+
+    The help leaves out those in `unlisted`, which the command has no use for.
+    """
+    models = parser.add_argument_group("models and limits")
+
+    def flag(name: str, **settings: Any) -> None:
+        if name in unlisted:
+            settings["help"] = SUPPRESS
+        models.add_argument(name, **settings)
+
     flag(
         "--name",
         dest="names",
@@ -106,7 +115,10 @@ def add_settings(parser: ArgumentParser) -> None:
         metavar="NAME.MEMORY=SIZE",
         help="as total.flash=128K, arena.sram=25%%, stack=2K or regions.CCM=60K; may be repeated",
     )
+    _add_build(parser)
 
+
+def _add_build(parser: ArgumentParser) -> None:
     flag = parser.add_argument_group("how TFLM is built").add_argument
     switch = BooleanOptionalAction
     flag("--kernels", metavar="SET", help="reference (the default), cmsis-nn, esp-nn or vendor")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from budget import api
 from budget.cli import options
+from budget.errors import BudgetError
 
 if TYPE_CHECKING:
     from budget.report import Report
@@ -19,8 +20,10 @@ def configure(parser: ArgumentParser) -> None:
     options.add_models(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the .tflite file to write")
     options.add_common(parser)
-    options.add_settings(parser)
+    options.add_settings(parser, unlisted=("--limit", "--share", "--shrink"))
 
 
 def run(arguments: Namespace) -> Report:
+    if arguments.limits:
+        raise BudgetError("'budget shrink' enforces no limit", fix="Give it to 'budget arena --shrink'.")
     return api.shrink(options.read_model_config(arguments), arguments.out)

@@ -14,6 +14,8 @@ Optimize = Literal["default", "size"]
 TOTAL = "total"
 TFLM_COMPONENTS = ("interpreter", "allocator", "kernels", "resolver", "logging")
 COMPONENTS = (*TFLM_COMPONENTS, "model", "arena", "libraries", "application", "reserved", "other")
+IN_ARENA = ("interpreter", "kernels", "allocator")  # the components that have a share of the arena
+MODEL_FLASH, ARENA_SRAM = ("model", "flash"), ("arena", "sram")  # the limits that need no link
 DEFAULT_MARGIN = Percent(10)
 
 

@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from budget.config import Board, Limit, Memory
-from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, TOTAL
+from budget.config.settings import COMPONENTS, IN_ARENA, TFLM_COMPONENTS, TOTAL
 from budget.footprint.limits import LARGEST, Share, Usage, Verdict, capacity, find_region, judge, limit_error
 from budget.footprint.result import Component, Footprint
 
 if TYPE_CHECKING:
     from budget.footprint.regions import Span
 
-_IN_ARENA = ("interpreter", "kernels", "allocator")
 # With no inference code to refer to them, the linker discards the model and the arena as well.
 _NEED_TFLM = (*TFLM_COMPONENTS, "model", "arena")
 _ITEMISED = ("kernels", "reserved", "other")  # whose parts say more than their symbols do
@@ -55,7 +54,7 @@ class Ledger:
             return (
                 sum(n for model, n in self.needs.sizes.items() if model not in linked) if self.needs else None
             )
-        if name not in _IN_ARENA:
+        if name not in IN_ARENA:
             return 0
         return self.needs.shares[name] if self.needs else None
 

@@ -91,3 +91,9 @@ def test_an_esp_board_says_what_is_not_modelled(budget):
     assert "ESP-NN, which is not modelled" in budget("arena kws.tflite --board esp32s3").out
     declared = " ".join(f"--op {op}.scratch=1K" for op in ("CONV_2D", "DEPTHWISE_CONV_2D", "SOFTMAX"))
     assert "  unchecked " in budget(f"arena kws.tflite --board esp32s3 --kernels esp-nn {declared}").out
+
+
+def test_a_limit_that_needs_a_link_never_passes_silently(budget):
+    out = budget("arena kws.tflite --limit total.flash=1 --limit stack=1 --limit model.flash=1M").out
+    assert "total.flash is NOT CHECKED" in out and "stack is NOT CHECKED" in out and "model.flash" not in out
+    assert budget("shrink kws.tflite --out small.tflite --limit model.flash=1").status == 2
