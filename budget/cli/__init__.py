@@ -1,7 +1,7 @@
 """The `budget` command.
 
-Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments) -> Report`. It imports what
-it needs inside `run`, so that `--help` and the other commands do not wait for it.
+Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments)`, which returns a Report or
+a path. It imports what it needs inside `run`, so that `--help` and the other commands do not wait for it.
 """
 
 import argparse

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import measure, options
+from budget.cli import options, probe_options
 from budget.errors import BudgetError, printable
 
 if TYPE_CHECKING:
@@ -21,13 +21,15 @@ def configure(parser: ArgumentParser) -> None:
     flag = parser.add_argument
     flag("--explain", action="store_true", help="list the buffers, the live bytes at each op, and the tail")
     flag(
-        "--address", type=_address, help="say what lives there during each op; an offset, if there is no base"
+        "--address",
+        type=_address,
+        help="say what lives at this address during each op; without --base or --map, it is an offset",
     )
     base = parser.add_mutually_exclusive_group().add_argument
     base("--base", "--arena-base", type=_address, metavar="ADDRESS", help="where the arena's array starts")
     base("--map", type=Path, help="a linker map that says where the arena is, and how large")
     flag("--arena-symbol", metavar="NAME", help="the arena in that map, if it is not the generated one")
-    measure.add_measured(parser)
+    probe_options.add_measured(parser)
     options.add_common(parser)
     options.add_settings(parser)
 

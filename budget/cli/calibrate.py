@@ -18,9 +18,20 @@ SUMMARY = "make a forecast table from a TFLM library"
 def configure(parser: ArgumentParser) -> None:
     flag = parser.add_argument
     flag("library", type=Path, metavar="LIBRARY", help="your libtensorflow-microlite.a")
-    flag("--out", type=Path, default=Path("tflm-table.json"), metavar="FILE", help="(default: %(default)s)")
-    flag("--core", help="as cortex-m85 (default: the usual one for the library's architecture)")
-    flag("--tflm-version", default="", metavar="TEXT", help="to record (default: the library's SHA-256)")
+    flag(
+        "--out",
+        type=Path,
+        default=Path("tflm-table.json"),
+        metavar="FILE",
+        help="the table to write (default: %(default)s)",
+    )
+    flag("--core", help="the core, as cortex-m85 (default: the usual one for the library's architecture)")
+    flag(
+        "--tflm-version",
+        default="",
+        metavar="TEXT",
+        help="a version to record (default: the library's SHA-256)",
+    )
     flag(
         "--with-library",
         dest="libraries",

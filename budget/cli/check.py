@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import measure, options
+from budget.cli import options, probe_options
 
 if TYPE_CHECKING:
     from budget.report import Report
@@ -19,14 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     flag = parser.add_argument
     flag("map", type=Path, metavar="MAP", help="the linker's map file")
     flag("--elf", type=Path, help="the linked program, whose symbols sharpen the map")
-    flag(
-        "--model",
-        dest="models",
-        type=Path,
-        action="append",
-        metavar="FILE",
-        help="a model that the firmware runs; may be repeated (default: those in budget.yaml)",
-    )
+    options.add_model_flag(parser, "those in budget.yaml")
     flag("--arena-symbol", metavar="NAME", help="the model's arena, if it is not the generated one")
     flag(
         "--component",
@@ -40,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="TFLM is knowingly left out of this link: show its limits as NOT CHECKED",
     )
-    measure.add_measured(parser)
+    probe_options.add_measured(parser)
     options.add_table(parser)
     options.add_baseline(parser)
     options.add_common(parser)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import measure, options
+from budget.cli import options, probe_options
 
 if TYPE_CHECKING:
     from budget.report import Report
@@ -21,10 +21,15 @@ def configure(parser: ArgumentParser) -> None:
     flag("--out", type=Path, required=True, metavar="DIR", help="the folder for the files")
     flag("--check", action="store_true", help="write nothing, and exit with 1 if a file is stale or missing")
     flag("--depfile", type=Path, metavar="FILE", help="also write a rule that tells Make when to run again")
-    flag("--only", action="append", metavar="KIND", help="resolver, arena or model; may be repeated")
+    flag(
+        "--only",
+        action="append",
+        metavar="KIND",
+        help="write only the resolver, arena or model; may be repeated",
+    )
     flag("--tflm", type=Path, metavar="DIR", help="your TFLM tree, to check the resolver against")
     options.add_specialise(parser)
-    measure.add_measured(parser, has_tree=True)
+    probe_options.add_measured(parser, has_own_tree=True)
     options.add_common(parser)
     options.add_settings(parser)
 

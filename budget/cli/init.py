@@ -21,18 +21,11 @@ SUMMARY = "start a budget.yaml for an existing project"
 def configure(parser: ArgumentParser) -> None:
     flag = parser.add_argument
     flag("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="the project (default: here)")
-    flag(
-        "--model",
-        dest="models",
-        type=Path,
-        action="append",
-        metavar="FILE",
-        help="a model that the firmware runs; may be repeated (default: those that are found)",
-    )
-    flag("--name", dest="names", action="append", metavar="NAME", help="once for each model")
+    options.add_model_flag(parser, "those that are found")
+    flag("--name", dest="names", action="append", metavar="NAME", help="a model's name; once for each")
     flag("--map", type=Path, help="the linker's map file (default: the newest that holds TFLM)")
     flag("--elf", type=Path, help="the program of that map (default: the one beside it)")
-    flag("--headroom", default="10%", metavar="SIZE", help="added to each size (default: 10%%)")
+    flag("--headroom", default="10%", metavar="SIZE", help="bytes or a percentage to add (default: 10%%)")
     flag("--board", metavar="NAME", help="one of 'budget boards' (default: as the linker script says)")
     flag("--core", help="as cortex-m55 or xtensa (default: the board's)")
     flag("--kernels", metavar="SET", help="reference, cmsis-nn, esp-nn or vendor (default: the map's)")

@@ -21,7 +21,7 @@ def add_common(parser: ArgumentParser) -> None:
         "--config", type=Path, metavar="FILE", help="the settings (default: ./budget.yaml, if any)"
     )
     file.add_argument("--no-config", action="store_true", help="do not read ./budget.yaml")
-    parser.add_argument("--board", metavar="NAME", help="one of 'budget boards'")
+    parser.add_argument("--board", metavar="NAME", help="one of 'budget boards' (default: budget.yaml's)")
     add_format(parser)
 
 
@@ -48,6 +48,18 @@ def add_models(parser: ArgumentParser) -> None:
         type=Path,
         metavar="MODEL",
         help="a .tflite file or C array (default: those in budget.yaml)",
+    )
+
+
+def add_model_flag(parser: ArgumentParser, default: str) -> None:
+    """For a command whose argument is something else."""
+    parser.add_argument(
+        "--model",
+        dest="models",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help=f"a model that the firmware runs; may be repeated (default: {default})",
     )
 
 
@@ -89,14 +101,14 @@ def add_settings(parser: ArgumentParser, *, unlisted: tuple[str, ...] = ()) -> N
         dest="names",
         action="append",
         metavar="NAME",
-        help="once for each model (default: its file's)",
+        help="the C++ namespace of a model; once for each (default: from its file's name)",
     )
     flag("--model-symbol", metavar="NAME", help="the model's array, in a map or among several in C source")
     flag(
         "--share",
         action="append",
         metavar="WHAT",
-        help="resolver or arena: one for all models; may be repeated",
+        help="resolver or arena: make one for all the models; may be repeated",
     )
     flag("--margin", metavar="SIZE", help="added to the minimum arena: bytes or a percentage (default: 10%%)")
     flag("--arena-size", metavar="SIZE", help="a fixed arena, instead of a margin")
@@ -106,14 +118,14 @@ def add_settings(parser: ArgumentParser, *, unlisted: tuple[str, ...] = ()) -> N
         dest="ops",
         action="append",
         metavar="OP.KEY=VALUE",
-        help="declare an op's registration, header, persistent or scratch: MY_OP.scratch=512",
+        help="an op's registration, header, persistent or scratch, as MY_OP.scratch=512; may be repeated",
     )
     flag(
         "--limit",
         dest="limits",
         action="append",
         metavar="NAME.MEMORY=SIZE",
-        help="as total.flash=128K, arena.sram=25%%, stack=2K or regions.CCM=60K; may be repeated",
+        help="a limit, as total.flash=128K, arena.sram=25%%, stack=2K or regions.CCM=60K; may be repeated",
     )
     _add_build(parser)
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import options
+from budget.cli import output
 
 if TYPE_CHECKING:
     from budget.report import Report
@@ -19,7 +19,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="as printf, vfprintf.o, libm.a or CONV_2D")
     parser.add_argument("map", type=Path, metavar="MAP", help="the linker's map file, best made with --cref")
     parser.add_argument("--elf", type=Path, help="the linked program, which adds the static symbols")
-    options.add_common(parser)
+    output.add_format(parser)
+    # No setting changes the answer, but a script may pass the same flags to every command.
+    for flag in ("--config", "--board"):
+        parser.add_argument(flag, help=SUPPRESS)
+    parser.add_argument("--no-config", action="store_true", help=SUPPRESS)
 
 
 def run(arguments: Namespace) -> Report:

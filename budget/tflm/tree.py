@@ -59,7 +59,9 @@ class TflmTree:
         if len(found) > 1:
             names = ", ".join(path.relative_to(self.root).as_posix() for path in found)
             raise BudgetError(
-                f"it holds {len(found)} libraries ({names})", file=self.root, fix="Choose one with TFLM_LIB=."
+                f"it holds {len(found)} libraries ({names})",
+                file=self.root,
+                fix="Name one with --tflm-lib, TFLM_LIB= or 'tflm: {library: FILE}'.",
             )
         return found[0] if found else None
 
