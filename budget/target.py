@@ -9,6 +9,10 @@ Kernels = Literal["reference", "cmsis-nn", "esp-nn", "vendor"]
 Simd = Literal["plain", "dsp", "mve"]
 
 
+def round_up(value: int, multiple: int = ALIGNMENT) -> int:
+    return -(-value // multiple) * multiple
+
+
 @dataclass(frozen=True, slots=True)
 class Target:
     """Everything about a TFLM build that changes its arena. The defaults are upstream's for a Cortex-M4."""

@@ -8,7 +8,7 @@ from budget.errors import printable
 from budget.footprint.forecast.build import KERNEL_NAMES
 from budget.footprint.result import Buffer, Footprint
 from budget.report import Report
-from budget.target import ALIGNMENT, Target
+from budget.target import ALIGNMENT, Target, round_up
 from budget.units import format_bytes
 
 
@@ -90,7 +90,7 @@ def _one_guess_for_several(models: Sequence[SizedModel], arenas: Sequence[Buffer
 
 def _too_small(model: SizedModel, buffer: Buffer) -> Iterator[str]:
     # TFLM uses only the aligned part of the buffer.
-    start = buffer.address + -buffer.address % ALIGNMENT
+    start = round_up(buffer.address)
     usable = max(0, buffer.address + buffer.size - start)
     if usable >= model.arena.minimum:
         return

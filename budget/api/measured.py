@@ -16,8 +16,8 @@ from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
 from budget.model import Graph
 from budget.report import read_report
+from budget.target import round_up
 from budget.tflm import Registration, UnknownNeeds, registrations
-from budget.tflm.abi import round_up
 from budget.tflm.prepare import prepare
 from budget.tflm.tree import LIBRARY, TflmTree
 from budget.units import format_bytes

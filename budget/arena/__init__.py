@@ -10,8 +10,8 @@ from budget.arena.result import Arena, Buffer, Step
 from budget.arena.startup import Peak, Startup
 from budget.arena.warnings import find_warnings
 from budget.model import Graph
-from budget.target import DeclaredOp, Target
-from budget.tflm.abi import Abi, round_up
+from budget.target import DeclaredOp, Target, round_up
+from budget.tflm.abi import Abi
 from budget.tflm.needs import Needs, node_needs
 from budget.tflm.prepare import Prepared, prepare
 

@@ -11,7 +11,7 @@ from typing import Literal
 from budget.arena.planner import live_bytes, lower_bound
 from budget.arena.result import Arena, Buffer, Step
 from budget.model import Graph
-from budget.tflm.abi import round_up
+from budget.target import round_up
 
 Area = Literal["before", "head", "spare", "tail", "after"]
 

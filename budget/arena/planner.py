@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Sequence
 
 from budget.arena.result import Buffer
-from budget.tflm.abi import round_up
+from budget.target import round_up
 
 UNPLACED = -1
 

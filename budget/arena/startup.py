@@ -6,8 +6,8 @@ from typing import NamedTuple
 from budget.arena.head import tail_variables
 from budget.arena.result import Allocation, Owner, Phase
 from budget.model import Tensor
-from budget.target import ALIGNMENT
-from budget.tflm.abi import Abi, round_up, tensor_bytes
+from budget.target import ALIGNMENT, round_up
+from budget.tflm.abi import Abi, tensor_bytes
 from budget.tflm.needs import MAX_SCRATCH_REQUESTS, Needs
 from budget.tflm.prepare import Prepared
 

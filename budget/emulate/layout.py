@@ -9,7 +9,7 @@ from budget.emulate import work
 from budget.emulate.machine import Run
 from budget.emulate.probe import LayoutMismatch, Probe, Span
 from budget.model import Node
-from budget.tflm.abi import round_up
+from budget.target import round_up
 from budget.tflm.calls import callees
 
 Key = tuple[int, int]  # a subgraph, and a node's or a tensor's index in it

@@ -17,6 +17,7 @@ from budget.emulate import faults
 from budget.emulate.faults import Fault
 from budget.files import MIB
 from budget.linkmap.executable import Executable
+from budget.target import round_up
 
 STACK_SIZE = 1 * MIB
 
@@ -219,7 +220,7 @@ class Machine:
 
 def _pages(address: int, size: int) -> tuple[int, int]:
     start = address - address % _PAGE
-    return start, -(-(address + size - start) // _PAGE) * _PAGE
+    return start, round_up(address + size - start, _PAGE)
 
 
 def _unpainted(stack: bytes) -> int:

@@ -18,8 +18,7 @@ from budget.emulate.writes import WriteWatch
 from budget.errors import BudgetError, printable
 from budget.linkmap.executable import Executable
 from budget.model import Node
-from budget.target import ALIGNMENT
-from budget.tflm.abi import round_up
+from budget.target import ALIGNMENT, round_up
 
 _MOST_LOG_LINES = 12
 

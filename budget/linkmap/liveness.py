@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from budget.linkmap.archive import Archive
 from budget.linkmap.objects import InputSection, ObjectFile, read_object
+from budget.target import round_up
 
 Node = TypeVar("Node")
 
@@ -65,7 +66,7 @@ def kept_by(libraries: Sequence[Library], roots: Sequence[Sequence[str]]) -> Ite
                 address += -address % min(section.alignment, _WORD) + section.size
                 yield Kept(library, file, section, section.size, padding, mask)
             for constant in section.constants or ():
-                size = len(constant) + -len(constant) % section.alignment
+                size = round_up(len(constant), section.alignment)
                 key = constant, section.alignment
                 first = constants.get(key) or Kept(library, file, section, size, 0, 0)
                 constants[key] = first._replace(mask=first.mask | mask)

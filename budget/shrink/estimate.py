@@ -9,8 +9,8 @@ from budget.model import Graph
 from budget.shrink.flash import distinct_zero_points, read_part, scaled_tensors, used_tensors
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.shrink.usage import Kernels
-from budget.target import DeclaredOp, Target
-from budget.tflm.abi import int_array_bytes, round_up
+from budget.target import DeclaredOp, Target, round_up
+from budget.tflm.abi import int_array_bytes
 
 # What the encoder typically spends on each kind of table, with the reference to it.
 _MODEL, _SUBGRAPH, _CODE, _NODE, _OPTIONS, _TENSOR, _QUANTIZATION, _BUFFER = 180, 64, 24, 28, 24, 24, 16, 16

@@ -10,7 +10,7 @@ from budget.arena.result import Buffer
 from budget.model import Graph, Node, Subgraph, Tensor
 from budget.shrink.edit import Key, with_nodes
 from budget.shrink.usage import Kernels
-from budget.tflm.abi import round_up
+from budget.target import round_up
 from budget.tflm.calls import callees
 
 MAX_WORK = 150_000  # partial orders looked at, over all subgraphs

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 
 from budget.arena.planner import live_bytes, lower_bound
 from budget.arena.result import Buffer
-from budget.target import ALIGNMENT
-from budget.tflm.abi import round_up
+from budget.target import ALIGNMENT, round_up
 
 # Counted in steps and not in seconds, so that every machine finds the same plan.
 MAX_WORK = 6_000_000

@@ -10,7 +10,7 @@ from budget.model import Graph
 from budget.shrink.edit import Key, tensor_keys
 from budget.shrink.packing import pack
 from budget.shrink.storage import merge_aliases
-from budget.tflm.abi import round_up
+from budget.target import round_up
 
 
 def best_plan(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key]) -> tuple[int, ...] | None:

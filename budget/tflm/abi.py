@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from budget.model import Tensor
-from budget.target import ALIGNMENT, Target
+from budget.target import Target
 
 ELEMENT_SIZES = {
     **dict.fromkeys(("int8", "uint8", "bool", "int4"), 1),  # int4 is packed in the model only
@@ -12,10 +12,6 @@ ELEMENT_SIZES = {
     **dict.fromkeys(("float64", "int64", "uint64", "complex64"), 8),
     "complex128": 16,
 }
-
-
-def round_up(value: int, multiple: int = ALIGNMENT) -> int:
-    return -(-value // multiple) * multiple
 
 
 def tensor_bytes(tensor: Tensor) -> int:

@@ -3,8 +3,7 @@
 import math
 
 from budget.model import Node
-from budget.target import Target
-from budget.tflm.abi import round_up
+from budget.target import Target, round_up
 from budget.tflm.window import Axis, window
 
 _ARMCLANG = "Arm Compiler 6 takes another path through CMSIS-NN"

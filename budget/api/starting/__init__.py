@@ -20,6 +20,7 @@ from budget.footprint.limits import capacity
 from budget.installed import FILES
 from budget.report import Report
 from budget.report.data import FileRow
+from budget.target import round_up
 from budget.tflm import UnknownNeeds
 from budget.units import KIB, Amount, Percent, parse_amount
 
@@ -159,7 +160,7 @@ def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
 def _with_headroom(size: int, headroom: Amount) -> int:
     """Rounded up to a whole KiB, unless no headroom is wanted."""
     spare = headroom.of(size, round_up=True) if isinstance(headroom, Percent) else headroom
-    return -(-(size + spare) // KIB) * KIB if spare else size
+    return round_up(size + spare, KIB) if spare else size
 
 
 def _advice(config: Config, link: choice.Link | None) -> Iterator[str]:

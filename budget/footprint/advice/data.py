@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from budget.footprint.advice import Advice
 from budget.footprint.result import Buffer
+from budget.target import ALIGNMENT
 from budget.units import KIB, format_bytes
-
-_ALIGNMENT = 16
 
 
 def model_arrays(arrays: Sequence[Buffer], has_flash: bool) -> Iterator[Advice]:
@@ -20,12 +19,12 @@ def model_arrays(arrays: Sequence[Buffer], has_flash: bool) -> Iterator[Advice]:
                 f"Unless it is there for speed, declare it const, {generated}.",
                 sram=array.size,
             )
-        if array.address % _ALIGNMENT:
+        if array.address % ALIGNMENT:
             yield Advice(
                 "model-misaligned",
                 f"The model array '{array.symbol}' is at {array.address:#010x}, which is not "
-                f"{_ALIGNMENT}-aligned, so a kernel that reads its weights can fault.",
-                f"Declare it alignas({_ALIGNMENT}), {generated}.",
+                f"{ALIGNMENT}-aligned, so a kernel that reads its weights can fault.",
+                f"Declare it alignas({ALIGNMENT}), {generated}.",
             )
 
 

@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from budget.report.page.markup import Markup, tag, tip
+from budget.target import round_up
 from budget.units import KIB, format_bytes, format_capacity
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ _TOP, _BOTTOM, _HEIGHT = 26, 246, 272
 _CHARACTER = 7.2  # the width that a letter is allowed
 _LINE = 13
 _THINNEST = 3  # so that the smallest buffer can be seen and pointed at
-_ALIGNMENT = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ def arena_chart(model: ModelRow) -> Iterator[Markup]:
 def _live_bytes(buffers: Sequence[Placement], steps: int) -> list[int]:
     changes = [0] * (steps + 1)
     for buffer in buffers:
-        size = buffer.size + -buffer.size % _ALIGNMENT
+        size = round_up(buffer.size)
         changes[buffer.first] += size
         changes[buffer.last + 1] -= size
     return list(accumulate(changes[:-1]))

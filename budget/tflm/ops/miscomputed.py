@@ -3,8 +3,8 @@
 import math
 
 from budget.model import Node
+from budget.target import round_up
 from budget.tflm import cmsis_nn
-from budget.tflm.abi import round_up
 from budget.tflm.checks import constant
 from budget.tflm.kernel import require
 from budget.tflm.window import transposed_window
