@@ -24,6 +24,21 @@ class Target:
     static_memory: bool = True  # TF_LITE_STATIC_MEMORY
     compiler: Literal["gcc", "armclang"] = "gcc"  # CMSIS-NN takes other paths under Arm Compiler 6
 
+    @property
+    def is_modelled(self) -> bool:
+        """Whether the rules for its kernels were read from their source."""
+        return self.kernels in ("reference", "cmsis-nn")
+
+    def defines(self, logging: bool) -> list[str]:
+        """The macros that TFLM's headers must see, as its library did."""
+        wanted = {
+            "TF_LITE_STATIC_MEMORY": self.static_memory,
+            "CMSIS_NN": self.kernels == "cmsis-nn",
+            "TF_LITE_STRIP_ERROR_STRINGS": not logging,
+            "NDEBUG": not logging,
+        }
+        return [macro for macro, is_wanted in wanted.items() if is_wanted]
+
     def __str__(self) -> str:
         kernels = f"{self.kernels} kernels"
         if self.kernels == "cmsis-nn":

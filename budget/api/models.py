@@ -132,7 +132,7 @@ def model_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
         if op not in used:
             yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"
     board = config.board
-    if board and board.usual_kernels and config.target.kernels in ("reference", "cmsis-nn"):
+    if board and board.usual_kernels and config.target.is_modelled:
         yield (
             f"The arena is for {config.target.kernels} kernels. TFLM for {board.name} is usually built with "
             f"{board.usual_kernels}, which is not modelled and may need more: with it, set "

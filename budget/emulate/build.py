@@ -76,20 +76,14 @@ def _write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[
 
 def _compile(recipe: Recipe, source: Path, output: Path, extra: Sequence[str] = ()) -> Path:
     target = recipe.target
-    switches = {
-        "-fno-short-enums": not target.short_enums,
-        "-DTF_LITE_STATIC_MEMORY": target.static_memory,
-        "-DCMSIS_NN": target.kernels == "cmsis-nn",
-        "-DTF_LITE_STRIP_ERROR_STRINGS": not recipe.logging,
-        "-DNDEBUG": not recipe.logging,
-    }
     folders = (output.parent, *recipe.own.include, *(own.parent for own in recipe.own.sources))
     status, text = _run(
         recipe.own.cxx,
         *recipe.core.flags,
         *_LANGUAGES[source.suffix.lower()],
         *("-Os", "-w", "-ffunction-sections", "-fdata-sections", *extra),
-        *(flag for flag, is_wanted in switches.items() if is_wanted),
+        *(() if target.short_enums else ("-fno-short-enums",)),
+        *(f"-D{macro}" for macro in target.defines(recipe.logging)),
         *(f"-I{folder}" for folder in (*folders, *recipe.tree.include_dirs)),
         *recipe.own.flags,
         *("-c", str(source.absolute()), "-o", str(output)),

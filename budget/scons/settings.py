@@ -99,7 +99,7 @@ class Settings:
 
 
 def budget_settings(env: Any, **variables: object) -> Any:
-    """The settings in force, with the attributes of `budget.config.Config`: `.board.name`, `.core.flags`."""
+    """The settings in force: the attributes of `budget.config.Config`, and `.defines` for CPPDEFINES."""
     return _as_attributes(Settings(env.Override(variables)).facts["config"])
 
 

@@ -43,7 +43,7 @@ def take(config: Config) -> dict[str, Any]:
         for name, models in config.owners(kind).items()
     ]
     facts = {
-        "config": asdict(config),
+        "config": asdict(config) | {"defines": config.target.defines(config.logging)},
         "outputs": outputs,
         "measurement": _measured(config),
         "tflm_headers": headers,

@@ -80,7 +80,7 @@ class Kernels(NamedTuple):
     def usage(self, node: Node) -> Usage:
         kernel = (CUSTOM if node.is_custom else BUILTIN).get(node.op)
         usage = USAGE.get(node.op, _ORDINARY)
-        is_known = self.target.kernels in ("reference", "cmsis-nn") and node.op not in self.declared
+        is_known = self.target.is_modelled and node.op not in self.declared
         if kernel and (usage.keeps_output or (is_known and kernel.memory)):
             return usage
         return _OPAQUE

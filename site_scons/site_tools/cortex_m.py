@@ -30,18 +30,7 @@ def generate(env: Any, settings: Any) -> None:
         CCFLAGS=[*settings.core.flags, *enums, "-Os", "-g", "-ffunction-sections", "-fdata-sections"],
         CFLAGS=["-std=c11"],
         CXXFLAGS=["-std=c++17", "-fno-rtti", "-fno-exceptions", "-fno-threadsafe-statics"],
-        CPPDEFINES=_tflm_defines(settings),
+        CPPDEFINES=settings.defines,
         LINKFLAGS=[*settings.core.flags, "-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs"],
     )
     env.Append(CCFLAGS=["-Wall"], LINKFLAGS=["-Wl,--gc-sections"])
-
-
-def _tflm_defines(settings: Any) -> list[str]:
-    """TFLM's headers must see the same macros as its library did."""
-    wanted = {
-        "TF_LITE_STATIC_MEMORY": settings.target.static_memory,
-        "CMSIS_NN": settings.target.kernels == "cmsis-nn",
-        "TF_LITE_STRIP_ERROR_STRINGS": not settings.logging,
-        "NDEBUG": not settings.logging,
-    }
-    return [macro for macro, is_wanted in wanted.items() if is_wanted]
