@@ -35,7 +35,7 @@ if len(settings.models) > 1 and not given["MODEL"]:
 listed = [model.path for model in settings.models] or "examples/kws/kws.tflite"
 env.Replace(BUDGET_MODELS=given["MODEL"] or listed, BUDGET_NAMES="kws")
 env.Tool("cortex_m", settings=settings)
-has_tflm = use_tflm(env, settings, given["TFLM_LIB"])
+has_tflm = use_tflm(env, settings, is_library_given=bool(given["TFLM_LIB"]))
 
 SConscript(
     "examples/kws/SConscript",

@@ -10,17 +10,17 @@ from budget.scons.actions import one_line_errors
 _ARCHIVE_MAGIC = (b"!<arch>\n", b"!<thin>\n")
 
 
-def use_tflm(env: Any, settings: Any, library: Path | None) -> bool:
+def use_tflm(env: Any, settings: Any, is_library_given: bool) -> bool:
     """Add TFLM's headers and library to `env`. Returns whether there are any."""
     if not settings.tflm:
-        if library:
+        if is_library_given:
             raise StopError("TFLM_LIB= needs the headers that go with it. Give their tree with TFLM=.")
         return False
     from budget.tflm.tree import LIBRARY, TflmTree
 
     with one_line_errors():
         tree = TflmTree.open(settings.tflm)
-        library = library or tree.find_library()
+        library = Path(settings.measure.library) if settings.measure.library else tree.find_library()
     if library is None:
         raise StopError(f"{settings.tflm}: it holds no {LIBRARY}. Build TFLM, or name it with TFLM_LIB=.")
     try:

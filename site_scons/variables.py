@@ -15,7 +15,7 @@ _VARIABLES = {
     "KERNELS": "reference or cmsis-nn: what TFLM was built with (default: as in budget.yaml)",
     "CONFIG": "the file of settings and limits (default: budget.yaml)",
     "TFLM": "your TFLM tree. Without it, the inference code is not linked, but forecast",
-    "TFLM_LIB": "your libtensorflow-microlite.a (default: the only one under TFLM)",
+    "TFLM_LIB": "your libtensorflow-microlite.a (default: budget.yaml's, or the only one under TFLM)",
     "BASELINE": "an earlier report.json, to show the change and enforce the limits on growth",
     "VERBOSE": "1 prints each command in full",
 }

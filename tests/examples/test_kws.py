@@ -89,3 +89,9 @@ def test_a_missing_compiler_is_named(project):
 
 def test_help_lists_the_variables(project):
     assert "TFLM_LIB=" in project.scons("-h")
+
+
+def test_the_library_that_budget_yaml_names_is_the_one_that_is_linked(project):
+    project.write("other.a", "not an archive")
+    project.write("own.yaml", f"board: stm32f411\ntflm: {{path: '{DOUBLE}', library: other.a}}\n")
+    assert "other.a: this is not a static library" in project.scons("CONFIG=own.yaml", status=2)
