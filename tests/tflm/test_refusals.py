@@ -64,6 +64,8 @@ BROKEN_TENSORS = [
     (DENSE, 2, {"shape": [2, 13]}, "has 26 elements, and must have 24"),
     ("unary-SOFTMAX_int8", 1, {"zero": 0}, "needs -128"),
     ("unary-LOGISTIC_int16", 0, {"zero": 1}, "needs 0"),
+    ("unary-RELU6_int8", 1, {"zero": -128}, "does not rescale"),
+    ("unary-RELU6_int16", 1, {"scales": op_models.np.array([2**-13])}, "does not rescale"),
     ("unary-RELU_float32", 1, {"shape": [2, 20]}, "shapes do not agree"),
     ("unary-NEG_float32", 0, {"type": "string"}, "cannot allocate"),
     ("binary-ADD_float32", 1, {"shape": [2, 2, 6]}, "shapes do not agree: [2, 2, 6] and [7]"),

@@ -1,5 +1,7 @@
 """Activations, arithmetic, comparisons and changes of type."""
 
+import math
+
 from budget.model import Node
 from budget.target import Target
 from budget.tflm.checks import (
@@ -52,6 +54,16 @@ def _check_hard_swish(node: Node) -> None:
         node.output.type != "int8" or node.input(0).scale < 128 * node.output.scale,
         f"the scale of {node.output} is too small for its input",
         FIX_QUANTIZATION,
+    )
+
+
+def _check_relu6(node: Node) -> None:
+    data, result = node.input(0), node.output
+    is_alike = data.zero_point == result.zero_point and math.isclose(data.scale, result.scale, rel_tol=0.01)
+    require(
+        data.type == "float32" or is_alike,
+        f"{result} is quantised unlike its input, and TFLM's kernel does not rescale, so it would be wrong",
+        "Use ReLU, or put the ReLU6 straight after a Conv2D or Dense layer, with which it is then fused.",
     )
 
 
@@ -175,7 +187,7 @@ KERNELS = {
         Memory(28),
         checks=(same_shape, quantized, symmetric_int16),
     ),
-    "RELU6": Kernel("AddRelu6", _QUANTIZABLE, Memory(8, "i0"), checks=(same_shape, quantized)),
+    "RELU6": Kernel("AddRelu6", _QUANTIZABLE, Memory(8, "i0"), checks=(same_shape, quantized, _check_relu6)),
     "LEAKY_RELU": Kernel(
         "AddLeakyRelu", _QUANTIZABLE, Memory(24), Options(4), checks=(same_shape, quantized)
     ),
