@@ -11,7 +11,7 @@ Shape = tuple[int, ...]
 Check = Callable[[Node], None]  # raises Refusal
 Sizes = Callable[[Node, Target], Sequence[int]]
 
-FIX_SHAPES = "Convert the model again with a fixed input shape."
+FIX_SHAPES = "Convert the model again with a fixed batch size and input shape."
 FIX_QUANTIZATION = "Quantise the model again with the converter's full-integer mode."
 
 

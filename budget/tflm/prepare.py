@@ -10,7 +10,7 @@ from budget.model import Graph, Node, Subgraph, Tensor
 from budget.target import DeclaredOp, Target
 from budget.tflm.abi import ELEMENT_SIZES, int_array_bytes, tensor_bytes
 from budget.tflm.calls import check_call
-from budget.tflm.kernel import Kernel, Refusal, require
+from budget.tflm.kernel import FIX_SHAPES, Kernel, Refusal, require
 from budget.tflm.ops import BUILTIN, CUSTOM
 from budget.tflm.signature import check_signature
 from budget.tflm.variables import ResourceVariables
@@ -18,10 +18,14 @@ from budget.tflm.variables import ResourceVariables
 MAX_TENSOR_BYTES = 2**31 - 1  # the planner keeps sizes in an int
 
 _INSTEAD = {
-    "SELECT": "Use tf.where, which converts to SELECT_V2.",
+    "SELECT": "In place of tf.where, multiply by a mask from tf.cast. For a Keras Embedding, use tf.gather.",
+    "TILE": "If it comes from an UpSampling layer, use Resizing(..., interpolation='nearest') instead.",
+    "GELU": "Use x * sigmoid(1.702 * x), which is close to it.",
+    "REDUCE_PROD": "If it only computes a shape, convert the model again with a fixed batch size.",
     "LSTM": "Convert a Keras LSTM with a fixed batch size, which gives UNIDIRECTIONAL_SEQUENCE_LSTM.",
     "DENSIFY": "Convert the model without EXPERIMENTAL_SPARSITY.",
 }
+_FIX_GROWING_LOOP = "If this is the loop of a recurrent layer, give that layer unroll=True."
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +55,7 @@ def prepare(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) ->
                 _check_type(tensor)
         nodes = []
         for stored in subgraph.nodes:
-            with _refusals(graph, stored.place):
+            with _refusals(graph, stored.place, is_called=index > 0):
                 kernel = kernels[stored.op, stored.is_custom]
                 node, kept = _prepare_node(stored, kernel, tensors, target)
                 prepared.append(PreparedNode(node, kernel, (*kept, *variables.prepare(node))))
@@ -70,11 +74,13 @@ def prepare(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) ->
 
 
 @contextlib.contextmanager
-def _refusals(graph: Graph, place: str) -> Iterator[None]:
+def _refusals(graph: Graph, place: str, is_called: bool = False) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise BudgetError(refusal.fault, file=graph.source, place=place, fix=refusal.fix) from None
+        # Keras collects a sequence in a tensor that grows, however fixed the input's shape is.
+        fix = f"{refusal.fix} {_FIX_GROWING_LOOP}" if is_called and refusal.fix == FIX_SHAPES else refusal.fix
+        raise BudgetError(refusal.fault, file=graph.source, place=place, fix=fix) from None
 
 
 def _find_kernels(graph: Graph, declared: Mapping[str, DeclaredOp]) -> dict[tuple[str, bool], Kernel | None]:

@@ -78,6 +78,8 @@ def _wrong_type(operand: str, tensor: Tensor, wanted: str) -> Refusal:
         fix = "Convert with int8 quantisation, and int8 as inference_input_type and inference_output_type."
     elif tensor.type == "float16":
         fix = "Convert with full-integer quantisation, or with none, in place of float16."
+    elif tensor.type == "int64" and wanted == "int32":
+        fix = "Keep indices in int32, as with tf.argmax(..., output_type=tf.int32)."
     else:
         fix = f"Change the model so that this op runs on {wanted}."
     return Refusal(fault, fix)

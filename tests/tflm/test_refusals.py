@@ -21,7 +21,8 @@ def refusal(model, kernels="reference"):
 @pytest.mark.parametrize(
     ("op", "words"),
     [
-        ("SELECT", "no kernel for SELECT, which writes tensor 1 't1'. Use tf.where"),
+        ("SELECT", "no kernel for SELECT, which writes tensor 1 't1'. In place of tf.where"),
+        ("TILE", "use Resizing"),
         ("FlexErf", "Flex ops need full TensorFlow"),
         ("My\nOp", "custom op 'My\\nOp'"),
         (209, "no kernel for STABLEHLO_CASE"),
@@ -66,6 +67,7 @@ BROKEN_TENSORS = [
     ("unary-LOGISTIC_int16", 0, {"zero": 1}, "needs 0"),
     ("unary-RELU6_int8", 1, {"zero": -128}, "does not rescale"),
     ("unary-RELU6_int16", 1, {"scales": op_models.np.array([2**-13])}, "does not rescale"),
+    ("along_axis-ARG_MAX_int8", 0, {"type": "int64"}, "output_type=tf.int32"),
     ("unary-RELU_float32", 1, {"shape": [2, 20]}, "shapes do not agree"),
     ("unary-NEG_float32", 0, {"type": "string"}, "cannot allocate"),
     ("binary-ADD_float32", 1, {"shape": [2, 2, 6]}, "shapes do not agree: [2, 2, 6] and [7]"),
@@ -119,6 +121,15 @@ def test_what_the_interpreter_itself_rejects():
     m = CASES["loop"]()
     m.code_fields = {"old"}
     assert "planner overlooks" in refusal(m)
+
+
+def test_a_shape_that_changes_in_a_loop_suggests_unrolling():
+    m = CASES["loop"]()
+    m.subgraphs[2].tensors[-1]["shape"] = [1, 1]
+    assert "unroll=True" in refusal(m)
+    m = CASES["unary-RELU_float32"]()
+    m.tensors[-1]["shape"] = [1, 1]
+    assert "unroll" not in refusal(m)
 
 
 def test_a_variable_that_is_never_assigned():
