@@ -1,6 +1,6 @@
 """The one exception for input that cannot be used, and help with wording it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class BudgetError(Exception):
@@ -27,6 +27,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if near:
         return f"Did you mean '{by_folded[near[0]]}'?"
     return f"Choose from: {', '.join(by_folded.values())}." if by_folded else ""
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """The first few, and the number of the rest."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def printable(name: str, limit: int = 120) -> str:

@@ -12,7 +12,7 @@ from budget.api.advising import advise_on_link
 from budget.api.setup import describe
 from budget.api.shrink_advice import advise_shrinking
 from budget.config import Config
-from budget.footprint import Bank, Footprint, ModelSymbols, attribute
+from budget.footprint import Bank, Footprint, attribute
 from budget.footprint.advice import ranked
 from budget.footprint.forecast.shipped import own_table
 from budget.footprint.link_limits import Ledger
@@ -66,13 +66,7 @@ def attribute_link(
 ) -> tuple[Footprint, tuple[Span, ...]]:
     banks = _banks(config)
     footprint = attribute(
-        image,
-        components=config.components,
-        models=[
-            ModelSymbols(m.name, m.settings.model_symbol, m.settings.arena_symbol, len(m.graph.data), m.group)
-            for m in models
-        ],
-        banks=banks,
+        image, components=config.components, models=[model.symbols for model in models], banks=banks
     )
     return footprint, lay_out(image, banks).spans
 

@@ -62,14 +62,10 @@ def _doubts(model: SizedModel, start: int, size: int, *, is_linked: bool) -> lis
 
 def _from_map(model: SizedModel, path: Path) -> tuple[int, int]:
     from budget.api.linked_models import linked_arena
-    from budget.footprint import ModelSymbols, attribute
+    from budget.footprint import attribute
     from budget.linkmap import read_image
 
-    settings = model.settings
-    symbols = ModelSymbols(
-        model.name, settings.model_symbol, settings.arena_symbol, len(model.graph.data), model.group
-    )
-    buffer = linked_arena(model, attribute(read_image(path), models=[symbols]).arenas)
+    buffer = linked_arena(model, attribute(read_image(path), models=[model.symbols]).arenas)
     if buffer is None:
         raise BudgetError(
             f"the map holds no arena array for {model.name}",

@@ -6,7 +6,7 @@ from dataclasses import replace
 from budget.config import Limit, Memory
 from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TOTAL
 from budget.footprint.limits import Share, Usage, Verdict, find_region, judge
-from budget.linkmap.names import plain_name
+from budget.footprint.link_limits import short_symbol
 from budget.report import Report
 from budget.report.changes import Change, Figure
 from budget.units import Percent
@@ -50,7 +50,7 @@ def _of_component(name: str, memory: Memory, change: Change) -> tuple[int | None
         shares = [Share(part.name, getattr(part, memory).change) for part in row.parts]
     else:
         symbols = (item for item in change.symbols if item.component == name)
-        shares = [Share(_short(item.symbol), getattr(item, memory).change) for item in symbols]
+        shares = [Share(short_symbol(item.symbol), getattr(item, memory).change) for item in symbols]
     if memory == "flash":
         return figure.old, Usage(figure.change, _grown(shares))
     if row.arena_share is None and name == "arena":
@@ -71,10 +71,6 @@ def _of_models(limit: Limit, change: Change) -> tuple[int | None, Usage]:
         shares = [Share(model.name, model.arena.size.change) for model in change.models if model.arena]
         return change.arenas.old, Usage(change.arenas.change, _grown(shares))
     return None, Usage(None, note="the baseline does not hold it")
-
-
-def _short(symbol: str) -> str:
-    return symbol if symbol.startswith("(") else plain_name(symbol)
 
 
 def _grown(shares: Iterable[Share]) -> tuple[Share, ...]:

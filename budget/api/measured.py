@@ -13,7 +13,8 @@ from budget.emulate.cores import emulated_cpu
 from budget.emulate.inputs import model_inputs
 from budget.emulate.result import Measurement, describe_overrun
 from budget.errors import BudgetError
-from budget.files import MIB, read_bytes
+from budget.files import read_bytes
+from budget.linkmap.archive import LIBRARY_LIMIT
 from budget.model import Graph
 from budget.report import read_report
 from budget.target import round_up
@@ -21,8 +22,6 @@ from budget.tflm import Registration, UnknownNeeds, registrations
 from budget.tflm.prepare import prepare
 from budget.tflm.tree import LIBRARY, TflmTree
 from budget.units import format_bytes
-
-MAX_LIBRARY_BYTES = 2048 * MIB
 
 _USUAL_CORE = CORES["cortex-m4f"]  # which Target's defaults describe
 
@@ -198,10 +197,10 @@ def _fingerprint(model: Model, graph: Graph, config: Config) -> str:
 
 
 def _library_digest(library: Path, config: Config) -> str:
-    own = (read_bytes(source, "kernel file", MAX_LIBRARY_BYTES) for source in config.measure.sources)
+    own = (read_bytes(source, "kernel file", LIBRARY_LIMIT) for source in config.measure.sources)
     # Git on Windows checks sources out with CRLF.
     return _digest(
-        [read_bytes(library, "library", MAX_LIBRARY_BYTES), *(text.replace(b"\r\n", b"\n") for text in own)]
+        [read_bytes(library, "library", LIBRARY_LIMIT), *(text.replace(b"\r\n", b"\n") for text in own)]
     )
 
 

@@ -18,6 +18,7 @@ from budget.units import Percent, format_bytes
 
 if TYPE_CHECKING:
     from budget.emulate.result import Measurement
+    from budget.footprint import ModelSymbols
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,16 @@ class SizedModel:
         margin, minimum = self.settings.margin, self.arena.minimum
         return with_margin(
             minimum, margin.of(minimum, round_up=True) if isinstance(margin, Percent) else margin
+        )
+
+    @property
+    def symbols(self) -> ModelSymbols:
+        """How to find its array and its arena in a link."""
+        from budget.footprint import ModelSymbols
+
+        given = self.settings
+        return ModelSymbols(
+            self.name, given.model_symbol, given.arena_symbol, len(self.graph.data), self.group
         )
 
     def row(self, linked: int | None = None) -> ModelRow:

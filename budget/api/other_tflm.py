@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from budget.config import Config
-from budget.errors import BudgetError
+from budget.errors import BudgetError, listed
 from budget.tflm.tree import TflmTree
 
 if TYPE_CHECKING:
@@ -23,9 +23,8 @@ def version_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]
     except BudgetError:
         return  # a map can be checked where the tree is not at hand
     if lacking:
-        more = f" and {len(lacking) - _SHOWN} more" if len(lacking) > _SHOWN else ""
         yield (
             "The computed arena describes another version of TFLM. Yours is older: it lacks "
-            f"{', '.join(lacking[:_SHOWN])}{more}, and may need more memory or less. "
+            f"{listed(lacking, _SHOWN)}, and may need more memory or less. "
             "'budget measure' finds the minimum on your own library."
         )

@@ -1,19 +1,14 @@
 """The header with the arena's size and the static_asserts that guard it. It is valid C and C++."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from budget.arena.result import Arena
 from budget.codegen.assumptions import target_checks
 from budget.codegen.text import comment_text, header_file, section_attribute
 from budget.names import Names
 from budget.target import ALIGNMENT, Target
-
-if TYPE_CHECKING:
-    from budget.arena.result import Arena
 
 
 def arena_header(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from budget.codegen.text import include_path
 from budget.names import Names
 from budget.target import Target
+from budget.tflm.abi import Abi
 
 # The macros by which CMSIS-NN itself chooses its code.
 _SIMD_CONDITIONS = {
@@ -17,8 +18,6 @@ _SIMD_WORDS = {"mve": "with Helium (MVE)", "dsp": "with DSP and without MVE", "p
 
 def target_checks(names: Names, target: Target, include_prefix: str) -> str:
     """The part of the arena header that checks the ABI, the core and the build's options."""
-    from budget.tflm.abi import Abi  # here, so that checking a model's name does not load the op table
-
     m, abi = names.macro, Abi.of(target)
 
     def check(condition: str, assumed: str, fix: str) -> str:

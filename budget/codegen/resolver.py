@@ -1,17 +1,12 @@
 """The header that registers exactly the ops of a model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from budget.codegen.text import checked, header_file, include_path, string_literal
 from budget.names import Names
+from budget.tflm import Registration
+from budget.tflm.tree import RESOLVER_HEADER
 
-if TYPE_CHECKING:
-    from budget.tflm import Registration
-
-_RESOLVER_HEADER = "tensorflow/lite/micro/micro_mutable_op_resolver.h"
 # The registration type has had three names. Every version of the resolver's header declares this function.
 _REGISTRATION_POINTER = "decltype(::tflite::Register_DETECTION_POSTPROCESS())"
 
@@ -23,7 +18,7 @@ def resolver_header(name: str, registrations: Sequence[Registration], *, include
         for entry in registrations
         if entry.header
     }
-    paths = [include_path(_RESOLVER_HEADER, include_prefix), *sorted(includes)]
+    paths = [include_path(RESOLVER_HEADER, include_prefix), *sorted(includes)]
     preamble = [f"#include {path}" for path in paths]
     undeclared = {entry.specialised for entry in registrations if _is_users(entry) and not entry.header}
     if undeclared:

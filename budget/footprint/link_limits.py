@@ -73,7 +73,7 @@ class Ledger:
                 for piece in span.section.pieces:
                     symbol = piece.symbol or f"({piece.section or span.section.name})"
                     sizes[symbol, piece.object] += piece.size  # two files may each have a static of one name
-        return tuple(Share(_short(symbol), size) for (symbol, _), size in sizes.most_common(LARGEST))
+        return tuple(Share(short_symbol(symbol), size) for (symbol, _), size in sizes.most_common(LARGEST))
 
     def verdict(self, limit: Limit) -> Verdict:
         if limit.memory is None:
@@ -122,14 +122,14 @@ def _shares(component: Component, memory: Memory) -> Iterator[Share]:
             continue
         for item in part.contributors:
             where = f" of {item.object}" if item.symbol.startswith("(.") and item.object else ""
-            yield Share(_short(item.symbol) + where, getattr(item, memory))
+            yield Share(short_symbol(item.symbol) + where, getattr(item, memory))
 
 
-def _short(symbol: str) -> str:
-    """Bytes with no symbol go by their section, as "(.rodata)"."""
+def short_symbol(symbol: str) -> str:
+    """Without its parameters. Bytes with no symbol keep their label, as "(.rodata)"."""
     from budget.linkmap.names import plain_name  # with the map readers, which a plan can do without
 
-    return symbol if symbol.startswith("(.") else plain_name(symbol)
+    return symbol if symbol.startswith("(") and not symbol.startswith("(anonymous") else plain_name(symbol)
 
 
 def _missing_fix(name: str) -> str:

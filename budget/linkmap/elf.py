@@ -15,6 +15,8 @@ from budget.files import MIB, read_bytes
 from budget.linkmap.listing import Symbol
 
 ELF_LIMIT = 2048 * MIB
+# pyelftools does not wrap everything that a damaged header leads to.
+DAMAGE = (ELFError, ConstructError, struct.error, ValueError, OverflowError, LookupError, TypeError)
 
 _LABEL, _OBJECT, _FUNCTION = 0, 1, 2
 
@@ -46,8 +48,7 @@ def read_elf(path: Path) -> Elf:
         if elf["e_type"] == "ET_REL":
             raise BudgetError("this is an object file, not a linked program", file=path, fix=fix)
         return Elf(path, _sections(elf, data))
-    # pyelftools does not wrap everything that a damaged header leads to.
-    except (ELFError, ConstructError, struct.error, ValueError, OverflowError, LookupError, TypeError):
+    except DAMAGE:
         raise BudgetError("the ELF is truncated or damaged", file=path, fix="Link again.") from None
 
 
@@ -66,7 +67,7 @@ def _sections(elf: ELFFile, data: bytes) -> list[ElfSection]:
     names = content(elf.get_shstrndx())
     sections = [
         ElfSection(
-            _string(names, header.sh_name),
+            string_at(names, header.sh_name),
             header.sh_addr,
             header.sh_size,
             bool(header.sh_flags & SH_FLAGS.SHF_ALLOC),
@@ -94,8 +95,8 @@ def _add_symbols(elf: ELFFile, table: bytes, names: bytes, sections: list[ElfSec
         named = kind in (_OBJECT, _FUNCTION) or (kind == _LABEL and size)
         if named and index < len(sections):
             address = value & ~1 if thumb and kind == _FUNCTION else value
-            sections[index].symbols.append(Symbol(address, size, _string(names, name)))
+            sections[index].symbols.append(Symbol(address, size, string_at(names, name)))
 
 
-def _string(table: bytes, offset: int) -> str:
+def string_at(table: bytes, offset: int) -> str:
     return table[offset : table.index(0, offset)].decode(errors="replace")

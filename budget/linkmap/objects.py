@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from elftools.common.exceptions import ELFError
-from elftools.construct import ConstructError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import ARMAttributesSection
 
 from budget.errors import BudgetError, printable
+from budget.linkmap.elf import DAMAGE, string_at
 
 _SYMTAB, _RELA, _NOBITS, _REL, _GROUP = 2, 4, 8, 9, 17
 _LOCAL, _WEAK = 0, 2
@@ -75,10 +74,6 @@ class _Header(NamedTuple):
     entry_size: int
 
 
-# pyelftools does not wrap everything that a damaged header leads to.
-_DAMAGE = (ELFError, ConstructError, struct.error, ValueError, OverflowError, LookupError, TypeError)
-
-
 def read_object(name: str, content: memoryview, library: object) -> ObjectFile:
     """A member that is no object at all comes back empty, as a linker would pass over it."""
     data = bytes(content)
@@ -93,7 +88,7 @@ def read_object(name: str, content: memoryview, library: object) -> ObjectFile:
                 fix="Give the one that was built for your core.",
             )
         return _Reader(elf, data).read(name)
-    except _DAMAGE:
+    except DAMAGE:
         raise _damaged(name, library) from None
 
 
@@ -103,7 +98,7 @@ def read_origin(name: str, content: memoryview, library: object) -> Origin:
         comment, section = elf.get_section_by_name(".comment"), elf.get_section_by_name(".ARM.attributes")
         compiler = comment.data().strip(b"\0").partition(b"\0")[0] if comment else b""
         attributes = dict(_attributes(section)) if isinstance(section, ARMAttributesSection) else {}
-    except _DAMAGE:
+    except DAMAGE:
         raise _damaged(name, library) from None
     return Origin(compiler.decode(errors="replace"), attributes)
 
@@ -130,7 +125,7 @@ class _Reader:
         self._headers = list(map(_Header._make, struct.iter_unpack(f"{self._order}10I", table)))
         names = self._content(self._headers[elf.get_shstrndx()])
         self._sections = {
-            index: self._section(header, _string(names, header.name))
+            index: self._section(header, string_at(names, header.name))
             for index, header in enumerate(self._headers)
             if header.flags & SH_FLAGS.SHF_ALLOC
         }
@@ -162,7 +157,7 @@ class _Reader:
         for offset, value, size, info, index in struct.iter_unpack(
             f"{self._order}IIIBxH", self._content(table)
         ):
-            name, binding, section = _string(names, offset), info >> 4, self._sections.get(index)
+            name, binding, section = string_at(names, offset), info >> 4, self._sections.get(index)
             if index == _COMMON:
                 section = InputSection("COMMON", size, value or 1, stored=False, writable=True)
                 file.sections.append(section)
@@ -212,7 +207,3 @@ class _Reader:
         if offset + size > len(self._data):
             raise ValueError
         return self._data[offset : offset + size]
-
-
-def _string(table: bytes, offset: int) -> str:
-    return table[offset : table.index(0, offset)].decode(errors="replace")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from budget.errors import listed
 from budget.report.blocks import Block, Lines
 from budget.units import format_bytes
 
@@ -50,5 +51,4 @@ def _chain(why: Explanation, chain: Chain) -> Iterator[str]:
     yield f"  {chain.steps[0].user or 'the command line or the linker script'}"
     yield from (f"  -> needs {step.symbol}, from {step.provider}" for step in chain.steps)
     if others := [user for user in chain.users if user != chain.steps[-1].user]:
-        more = f" and {len(others) - _MOST_USERS} more" if len(others) > _MOST_USERS else ""
-        yield f"Also used by {', '.join(others[:_MOST_USERS])}{more}."
+        yield f"Also used by {listed(others, _MOST_USERS)}."

@@ -9,6 +9,7 @@ from budget.errors import printable
 from budget.model import Graph
 from budget.model.coverage import metadata_names, require_covered
 from budget.model.encode import encode
+from budget.model.flatbuffer import OFFLINE_PLAN
 from budget.shrink import flash
 from budget.shrink.edit import Key
 from budget.shrink.order import reorder
@@ -18,7 +19,7 @@ from budget.shrink.usage import Kernels
 from budget.target import DeclaredOp, Target
 from budget.tflm import UnknownNeeds, check_model
 
-_CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", "OfflineMemoryAllocation")
+_CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", OFFLINE_PLAN)
 _NO_ROOM = "An offline plan would save SRAM, but is left out: it would make the file larger than it was."
 
 

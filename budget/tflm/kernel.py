@@ -57,6 +57,9 @@ class Memory:
         return tensors
 
 
+NO_PREPARE = Memory(views="")
+
+
 class Options(NamedTuple):
     """The struct that an op's options are parsed into."""
 

@@ -6,6 +6,7 @@ These are steps, in that order. Each is priced as if those before it had been ta
 from collections.abc import Collection, Iterator, Mapping, Set
 from typing import NamedTuple
 
+from budget.errors import listed
 from budget.footprint.advice import Advice
 from budget.footprint.forecast.projection import application_code
 from budget.footprint.forecast.table import Size, Table, op_of, total
@@ -52,7 +53,7 @@ def unused_kernels(code: Code, in_map: Size) -> Iterator[Advice]:
     kernels = "1 kernel is" if len(ops) == 1 else f"{len(ops)} kernels are"
     yield Advice(
         "unused-kernels",
-        f"{kernels} linked that no model uses: {_listed(ops)}.",
+        f"{kernels} linked that no model uses: {listed(ops, _MOST_OPS)}.",
         "Register only the models' ops, as the resolver from 'budget generate' does.",
         *saving,
         source="forecast" if table else "map",
@@ -66,7 +67,7 @@ def general_registrations(code: Code, change: str) -> Iterator[Advice]:
     if ops and (saving is None or saving.flash > 0):
         yield Advice(
             "general-registrations",
-            f"The code for every data type is linked where the models need one: {_listed(ops)}.",
+            f"The code for every data type is linked where the models need one: {listed(ops, _MOST_OPS)}.",
             change if saving else change + _CALIBRATE,
             flash=saving.flash if saving else None,
             sram=saving.sram if saving else 0,
@@ -111,8 +112,3 @@ def no_garbage_collection(flash: int | None, *, is_assumed: bool = False) -> Ite
         source="forecast",
         at_least=True,
     )
-
-
-def _listed(ops: list[str]) -> str:
-    more = f" and {len(ops) - _MOST_OPS} more" if len(ops) > _MOST_OPS else ""
-    return ", ".join(ops[:_MOST_OPS]) + more

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from budget.config import CORES, Config
 from budget.errors import BudgetError
+from budget.files import peek
 from budget.footprint.forecast.build import KERNEL_NAMES
 from budget.footprint.forecast.table import Table
 from budget.footprint.forecast.table_file import read_table
@@ -45,7 +46,7 @@ def own_table(path: Path | None) -> Table | None:
     """The user's table, or the one that their library gives."""
     if path is None:
         return None
-    if _is_library(path):
+    if peek(path, 2) == b"!<":  # an archive, thin or not
         from budget.footprint.forecast.calibration import calibrate
 
         return calibrate(path)
@@ -116,13 +117,3 @@ def _unlike_shipped(config: Config) -> str:
 @cache
 def _read(name: str) -> Table | None:
     return read_table(FOLDER / name) if (FOLDER / name).is_file() else None
-
-
-def _is_library(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False  # a pipe can be read only once
-        with path.open("rb") as stream:
-            return stream.read(2) == b"!<"
-    except OSError:
-        return False  # reading it as a table will say why

@@ -17,6 +17,7 @@ from budget.tflm.checks import (
 )
 from budget.tflm.kernel import (
     FIX_QUANTIZATION,
+    NO_PREPARE,
     ONE_ENUM,
     Check,
     Kernel,
@@ -26,7 +27,6 @@ from budget.tflm.kernel import (
     specialised,
 )
 
-_NO_PREPARE = Memory(views="")
 _ADD_OPTIONS = Options(2, 1, wide_size=8)
 _ALL_NUMBERS = "T T -> T for float32 int8 int16 int32"
 _QUANTIZABLE = "T -> T for float32 int8 int16"
@@ -107,14 +107,14 @@ def _comparison(method: str, more_types: str = "") -> Kernel:
 
 
 def _logical(method: str) -> Kernel:
-    return Kernel(method, "bool bool -> bool", _NO_PREPARE, checks=(broadcasts,))
+    return Kernel(method, "bool bool -> bool", NO_PREPARE, checks=(broadcasts,))
 
 
 def _extremum(op: str, method: str) -> Kernel:
     return Kernel(
         method,
         f"{_ALL_NUMBERS} int64",
-        _NO_PREPARE,
+        NO_PREPARE,
         checks=(broadcasts,),
         cmsis_nn_checks=(max_rank(4),),
         specialised=specialised(op, "maximum_minimum", "INT8"),
@@ -224,8 +224,8 @@ KERNELS = {
     "EXP": _float("AddExp", exact_shape),
     "CEIL": _float("AddCeil", exact_shape),
     "ROUND": _float("AddRound", exact_shape),
-    "FLOOR": _float("AddFloor", memory=_NO_PREPARE),
-    "NEG": _float("AddNeg", memory=_NO_PREPARE),
+    "FLOOR": _float("AddFloor", memory=NO_PREPARE),
+    "NEG": _float("AddNeg", memory=NO_PREPARE),
     "ZEROS_LIKE": Kernel("AddZerosLike", "T -> T for float32 int8 int32 int64", checks=(same_shape,)),
     "CAST": Kernel("AddCast", f"{_CASTABLE}|bool -> {_CASTABLE}", options=_ADD_OPTIONS, checks=(same_shape,)),
     "QUANTIZE": Kernel(

@@ -1,11 +1,10 @@
 """Ops that move data without computing on it."""
 
 from budget.tflm.checks import int8_keeps_quantization, max_rank, no_activation, same_shape, symmetric_int16
-from budget.tflm.kernel import ONE_ENUM, Kernel, Memory, Options, Specialised, specialised
+from budget.tflm.kernel import NO_PREPARE, ONE_ENUM, Kernel, Memory, Options, Specialised, specialised
 from budget.tflm.ops import layout_shapes as shapes
 from budget.tflm.ops import miscomputed
 
-_NO_PREPARE = Memory(views="")
 _DATA_ONLY = Memory(views="i0 o0")
 _NUMBERS = "float32 int8 int16 int32"
 _ANY = f"{_NUMBERS} int64 uint8 uint16 uint32 uint64 bool float16 bfloat16 float64 complex64 complex128"
@@ -63,10 +62,10 @@ KERNELS = {
         ),
     ),
     "PACK": Kernel(
-        "AddPack", f"T T... -> T for {_NUMBERS} int64", _NO_PREPARE, Options(8), checks=(shapes.check_pack,)
+        "AddPack", f"T T... -> T for {_NUMBERS} int64", NO_PREPARE, Options(8), checks=(shapes.check_pack,)
     ),
     "UNPACK": Kernel(
-        "AddUnpack", f"T -> T T... for {_NUMBERS}", _NO_PREPARE, Options(8), checks=(shapes.check_unpack,)
+        "AddUnpack", f"T -> T T... for {_NUMBERS}", NO_PREPARE, Options(8), checks=(shapes.check_unpack,)
     ),
     "SPLIT": Kernel(
         "AddSplit",
@@ -169,5 +168,5 @@ KERNELS = {
     "BROADCAST_ARGS": Kernel(
         "AddBroadcastArgs", "T T -> T for int32 int64", checks=(shapes.check_broadcast_args,)
     ),
-    "SHAPE": Kernel("AddShape", "* -> int32", _NO_PREPARE, ONE_ENUM, checks=(shapes.check_shape,)),
+    "SHAPE": Kernel("AddShape", "* -> int32", NO_PREPARE, ONE_ENUM, checks=(shapes.check_shape,)),
 }

@@ -16,7 +16,7 @@ from budget.tflm.checks import (
     same_shape,
     symmetric_int16,
 )
-from budget.tflm.kernel import ONE_ENUM, Check, Kernel, Memory, Options, Sizes, specialised
+from budget.tflm.kernel import NO_PREPARE, ONE_ENUM, Check, Kernel, Memory, Options, Sizes, specialised
 
 _SOFTMAX_TABLE = 2 * 513
 
@@ -81,7 +81,7 @@ def _arg(method: str) -> Kernel:
     return Kernel(
         method,
         "float32|int8 int32 -> int32",
-        Memory(views=""),
+        NO_PREPARE,
         ONE_ENUM,
         checks=(_check_one_axis, _check_reduced),
     )
