@@ -13,7 +13,7 @@ from budget.model import Graph, Node
 ARENA = 0x6000_0000
 LARGEST_ARENA = 256 * MIB
 GUARD = 1 * MIB  # of RAM on each side of the arena, so that a run goes on after an overrun, as on a device
-REFUSED, OVERLAP = 1, 2  # the bits of `budget_trouble`
+OVERLAP = 2  # what `budget_trouble` returns if the tail overlapped, and no allocation was refused
 
 _MODEL = 0x1000_0000
 _LOG_SIZE = 4096

@@ -16,7 +16,6 @@ class Registration:
     specialised: str | None = None  # the function whose result is passed to the method
     header: str | None = None  # which declares that function
     is_custom: bool = False
-    by_pointer: bool = False  # the function returns a pointer to the registration
 
 
 def registrations(
@@ -39,14 +38,14 @@ def registrations(
     for (op, is_custom), (kernel, suffixes) in sorted(uses.items()):
         if kernel is None:
             mine = declared[op]
-            chosen.append(Registration(op, "AddCustom", mine.registration, mine.header, True, True))
+            chosen.append(Registration(op, "AddCustom", mine.registration, mine.header, True))
             continue
         special, function, header = kernel.specialised, None, None
         if specialise and target.kernels == "cmsis-nn" and special and len(suffixes) == 1:
             (suffix,) = suffixes
             if suffix in special.suffixes:
                 function, header = f"{special.function}_{suffix}", special.header
-        chosen.append(Registration(op, kernel.method, function, header, is_custom, is_custom))
+        chosen.append(Registration(op, kernel.method, function, header, is_custom))
     return tuple(chosen)
 
 

@@ -66,8 +66,8 @@ def test_a_users_op_and_a_signal_op():
     m.op("Mine", [m.input([4])], [m.output([4])])
     m.op("SignalRfft", [m.input([4])], [m.output([6])])
     mine, fft = registrations([m.graph()], CMSIS, {"Mine": DeclaredOp("Register_Mine", "mine.h")})
-    assert mine == Registration("Mine", "AddCustom", "Register_Mine", "mine.h", True, True)
-    assert (fft.specialised, fft.by_pointer) == ("tflite::tflm_signal::Register_RFFT_FLOAT", True)
+    assert mine == Registration("Mine", "AddCustom", "Register_Mine", "mine.h", True)
+    assert (fft.specialised, fft.is_custom) == ("tflite::tflm_signal::Register_RFFT_FLOAT", True)
 
 
 def write(path, text):
