@@ -117,6 +117,6 @@ class Project:
 
     def steps(self, *arguments, status=0):
         """The steps that scons runs, each as its verb and its first file."""
-        verbs = ("Generating ", "Compiling ", "Linking ", "Measuring ", "Checking ")
+        verbs = ("Generating ", "Compiling ", "Linking ", "Writing ", "Checking ")
         lines = self.scons(*arguments, status=status).splitlines()
         return {" ".join(line.split()[:2]) for line in lines if line.startswith(verbs)}

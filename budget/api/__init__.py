@@ -4,7 +4,7 @@
     generate(config, out, *, kinds=KINDS, check=False, depfile=None) -> Report
     render_sources(config, kinds=KINDS) -> dict[str, str]
     check(config, map_path, elf=None, *, tflm_absent=False) -> Report
-    plan(config, map_path=None, elf=None) -> Report
+    plan(config, map_path=None, elf=None, *, how_to_link=HOW_TO_LINK) -> Report
     plan_boards(configs) -> Report
     calibrate(library, out, *, core=None, tflm_version="", with_libraries=()) -> Report
     explain(config, *, plan=True, address=None, base=None, map_path=None) -> Report
@@ -13,7 +13,7 @@
     diff(config, old, new) -> Report
     why(name, map_path, elf=None) -> Report
     combine(report_paths) -> Report
-    boards(config) -> Report
+    boards(config, *, only_chosen=False) -> Report
     init(folder=".", overrides=None, *, map_path=None, elf=None, headroom="10%") -> Report
 
 Each is imported on first use, so that no workflow pays for the libraries of another.

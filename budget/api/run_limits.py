@@ -10,7 +10,7 @@ from budget.emulate.result import Measurement, describe_overrun
 from budget.footprint.limits import Share, Usage, Verdict, judge
 from budget.footprint.result import Footprint
 from budget.report import Report
-from budget.report.plan_sections import node_name
+from budget.report.explain_sections import node_name
 from budget.report.wording import broken_limits, over
 from budget.units import format_bytes
 

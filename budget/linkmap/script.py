@@ -17,7 +17,7 @@ _LONGEST = 1000  # characters of one region's figures
 
 
 def read_memory(path: Path) -> tuple[Region, ...]:
-    """None, for a script without the command. A figure that needs a symbol or a macro is an error."""
+    """Empty for a script without the command. A figure that needs a symbol or a macro is an error."""
     text = _COMMENT.sub(" ", read_bytes(path, "linker script", 4 * MIB).decode("latin-1"))
     regions = []
     for block in _MEMORY.findall(text):

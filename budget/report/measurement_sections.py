@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from budget.report.blocks import Block, Cell, Facts, Table
-from budget.report.plan_sections import node_name
+from budget.report.explain_sections import node_name
 from budget.units import format_bytes
 
 if TYPE_CHECKING:

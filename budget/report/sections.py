@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from budget.report import forecasting, measurement_sections, plan_sections, shrinking
+from budget.report import explain_sections, forecasting, measurement_sections, shrinking
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Toned
 from budget.report.change_sections import change_blocks
 from budget.report.data import ArenaRow, Report
@@ -194,7 +194,7 @@ def _notes(report: Report) -> Iterator[Block]:
 _BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (
     _models,
     measurement_sections.blocks,
-    plan_sections.blocks,
+    explain_sections.blocks,
     shrinking.blocks,
     _regions,
     _components,

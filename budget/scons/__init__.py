@@ -24,7 +24,7 @@ def add_builders(env: Any) -> None:
     env.SetDefault(
         TFLMSOURCESCOMSTR="Generating $TARGETS",
         TFLMMEASUREMENTCOMSTR="Running the models on an emulated core for $TARGET",
-        BUDGETREPORTCOMSTR="Measuring $TARGET",
+        BUDGETREPORTCOMSTR="Writing $TARGET",
         BUDGETGATECOMSTR="Checking $SOURCE against the budget",
         TFLMLINKHINT="For the real figures, link TFLM and leave out tflm_absent.",
     )

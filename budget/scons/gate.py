@@ -169,7 +169,7 @@ class _Check:
         env, settings = self._env, self._settings
         config = settings.facts["config"]
         reports = list(self._files.values())
-        env.Command(reports, [self._program, self._map], action(self._measure, "$BUDGETREPORTCOMSTR"))
+        env.Command(reports, [self._program, self._map], action(self._write_report, "$BUDGETREPORTCOMSTR"))
         models = [settings.file(model["path"]) for model in config["models"]]
         env.Depends(self._report, [settings.signature([config, self._tflm_absent, self._link_hint]), *models])
         if table := config["table"] or (self._tflm_absent and config["measure"]["library"]):
@@ -206,7 +206,7 @@ class _Check:
             return api.plan(config, map_path, elf, how_to_link=self._link_hint)
         return api.check(config, map_path, elf, tflm_absent=self._tflm_absent)
 
-    def _measure(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
+    def _write_report(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
         from budget.report import render
 
         report = self._check(sources[0])

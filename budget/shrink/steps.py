@@ -54,7 +54,7 @@ class _Run:
         self.notes: list[str] = []
         self.aliases: dict[Key, Key] = {}
         try:
-            self.arena: Arena | None = self.measure(original)
+            self.arena: Arena | None = self.compute(original)
         except UnknownNeeds as error:
             self.arena = None
             self.notes.append(f"Only the file is shrunk: {error.fault}. {error.fix}")
@@ -87,7 +87,7 @@ class _Run:
 
     def offer(self, step: str, graph: Graph) -> None:
         """For a step on the file, which may be packed more tightly already than it can be written here."""
-        graph, arena = self.encoded(graph), self.arena and self.measure(graph)
+        graph, arena = self.encoded(graph), self.arena and self.compute(graph)
         saved = len(self.graph.data) - len(graph.data)
         is_better = saved > 0 or (saved == 0 and arena and self.arena and arena.used < self.arena.used)
         if is_better and (not arena or self.is_no_worse(arena)):
@@ -96,13 +96,13 @@ class _Run:
 
     def shrink_arena(self) -> None:
         graph = replace(self.graph, offline_offsets=None)
-        arena = self.measure(graph)
+        arena = self.compute(graph)
         self.plan("placement", graph, arena, {})
         aliases = find_aliases(graph, self.kernels)
         self.plan("reshapes in place", graph if aliases else None, arena, aliases)
         buffers = merge_aliases(arena.buffers, aliases)
         graph = reorder(graph, buffers, aliases, self.kernels)
-        arena = self.measure(graph)
+        arena = self.compute(graph)
         is_lower = lower_bound(merge_aliases(arena.buffers, aliases)) < lower_bound(buffers)
         self.plan("order of ops", graph if is_lower else None, arena, aliases)
 
@@ -110,7 +110,7 @@ class _Run:
         if graph and self.arena:
             plan = best_plan(graph, greedy.buffers, aliases)
             graph = self.encoded(replace(graph, offline_offsets=plan))
-            arena = self.measure(graph)
+            arena = self.compute(graph)
             is_better = (arena.head, len(graph.data)) < (self.arena.head, len(self.graph.data))
             if is_better and self.is_no_worse(arena):
                 if len(graph.data) <= len(self.original.data):
@@ -129,7 +129,7 @@ class _Run:
     def record(self, step: str) -> None:
         self.stages.append(Stage(step, len(self.graph.data), self.arena))
 
-    def measure(self, graph: Graph) -> Arena:
+    def compute(self, graph: Graph) -> Arena:
         return compute_arena(graph, self.kernels.target, self.kernels.declared)
 
     def encoded(self, graph: Graph) -> Graph:

@@ -25,7 +25,7 @@ def test_it_adds_a_map_and_gates(tmp_path):
     assert "Linking app.elf" in project.steps()
     assert project.report()["regions"][0]["length"] == 63 * 1024
     project.edit("budget.yaml", "10K", "100")
-    assert project.steps(status=2) == {"Measuring report.json", "Checking report.json"}
+    assert project.steps(status=2) == {"Writing report.json", "Checking report.json"}
     assert project.steps("budget", status=2) == {"Checking report.json"}
     assert "app.elf was not checked against the budget" in project.scons("app.elf")
     project.scons("-c")

@@ -17,7 +17,7 @@ binary = env.Command("firmware.bin", elf, "arm-none-eabi-objcopy -O binary $SOUR
 """
 LIMITS = "limits: {total: {flash: 10K}, arena: {sram: 8K}}\n"
 GATE = {"Checking report.json"}
-CHECK = {"Measuring report.json", *GATE}
+CHECK = {"Writing report.json", *GATE}
 LINK = {"Linking firmware.unchecked.elf", *CHECK}
 RESOLVER, ARENA, MODEL = (f"Generating gen/net_{kind}.h" for kind in ("resolver", "arena", "model"))
 

@@ -38,7 +38,7 @@ def test_growth_fails_the_gate_until_the_baseline_moves(project):
     assert 'failures="1"' in (project / "report.xml").read_text()
 
     shutil.copy(project / "report.json", project / "main.json")
-    assert project.steps("BASELINE=main.json") == {"Measuring report.json", "Checking report.json"}
+    assert project.steps("BASELINE=main.json") == {"Writing report.json", "Checking report.json"}
 
     project.write("radio.cc", "char packets[40960];")
     output = project.scons("BASELINE=main.json", status=2)

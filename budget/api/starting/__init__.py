@@ -8,7 +8,7 @@ from pathlib import Path
 from budget.api.checking import check
 from budget.api.sizing import arena
 from budget.api.starting import choice, hardware
-from budget.api.starting.draft import SCHEMA_FILE, Allowance, Draft, write_draft
+from budget.api.starting.draft import SCHEMA_FILE, Allowance, Draft, draft_text
 from budget.api.starting.search import search
 from budget.config import DEFAULT_FILE, Config, Model, Overrides, load_config
 from budget.config.board import MEMORIES
@@ -61,11 +61,9 @@ def init(
     # A map has the memory as it was linked, and a board that the user names is taken at its word.
     banks = () if link or given.board else hardware.script_banks(finds.scripts, notes)
     allowances = list(_allowances(_today(config, link), spare))
-    notes += _advice(config, link)
+    notes += _next_steps(config, link)
 
-    create_file(
-        path, write_draft(Draft(folder, config, banks, allowances, spare, link.map if link else None))
-    )
+    create_file(path, draft_text(Draft(folder, config, banks, allowances, spare, link.map if link else None)))
     try:
         report = _today(load_config(path), link)
         write_schema(folder)
@@ -163,7 +161,7 @@ def _with_headroom(size: int, headroom: Amount) -> int:
     return round_up(size + spare, KIB) if spare else size
 
 
-def _advice(config: Config, link: choice.Link | None) -> Iterator[str]:
+def _next_steps(config: Config, link: choice.Link | None) -> Iterator[str]:
     if not config.models:
         yield "No model is listed. Add its .tflite file or C array under 'models:'."
     elif not config.core:

@@ -40,7 +40,7 @@ class Draft:
     map: Path | None
 
 
-def write_draft(draft: Draft) -> str:
+def draft_text(draft: Draft) -> str:
     lines = (
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# Every key is optional. Paths are relative to this file, and K is 1024 bytes.",

@@ -53,11 +53,11 @@ def search(top: Path) -> Finds:
         folders[:] = sorted(f for f in folders if f not in _SKIPPED and (f[0] != "." or f == ".pio"))
         if not any(part in _FOREIGN for part in folder.relative_to(top).parts):
             for file in sorted(files):
-                _sort(folder / file, finds)
+                _file_under_its_kind(folder / file, finds)
     return finds
 
 
-def _sort(path: Path, finds: Finds) -> None:
+def _file_under_its_kind(path: Path, finds: Finds) -> None:
     suffix = path.suffix.lower()
     kind = {".tflite": finds.models, ".map": finds.maps, ".ld": finds.scripts}.get(suffix)
     try:
