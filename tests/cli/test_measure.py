@@ -119,6 +119,14 @@ def test_a_stored_measurement_serves_without_tflm_until_it_is_stale(budget):
     assert "holds no measurement of net" in budget(f"{use} m.json").err
 
 
+def test_a_stored_measurement_is_for_one_variant_of_cmsis_nn(budget):
+    budget("measure --kernels cmsis-nn --format json=m.json", config=MEASURED)
+    use = "arena --kernels cmsis-nn --measurement m.json"
+    assert budget(use).status == 0
+    for other in ("--cmsis-nn-for size", "--simd plain"):
+        assert "holds no measurement of net" in budget(f"{use} {other}").err
+
+
 def test_unknown_needs_point_to_measuring_and_can_be_measured(budget):
     model = Model()
     tensors = [model.input([16]), model.tensor([16]), model.output([16])]
