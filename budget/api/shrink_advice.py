@@ -21,8 +21,9 @@ def advise_shrinking(models: Sequence[SizedModel], config: Config) -> Iterator[A
         # Only here, because a check with no model should not load the op table.
         from budget.shrink.estimate import estimate_savings
 
-        # A measurement that disagrees with the calculation has no buffers to place.
-        arena = model.arena if model.arena.buffers else None
+        # A measurement that disagrees with the calculation has no buffers to place, and a shared head may be
+        # as large as it is for another model's sake.
+        arena = model.arena if model.arena.buffers and not model.group else None
         savings = estimate_savings(model.graph, arena, config.target, config.ops)
         if savings.flash + savings.sram >= KIB:
             holes = ", and its arena has holes" if savings.sram else ""

@@ -103,3 +103,10 @@ def test_stored_reports_count_a_shared_arena_once(budget):
     # Counted for each model, the shared arena would be the larger, and parting it would pass as a saving.
     result = budget("diff shared.json own.json --growth arena.sram=0 --format json")
     assert result.status == 1 and result.json["limits"][0]["used"] == own["arena"] - size > 0
+
+
+def test_the_room_that_another_model_needs_is_not_advised_as_a_saving(budget):
+    chain("RELU", width=50_000).save(Path("net.tflite"))
+    advice = budget("plan --format json", config=GROUP % "").json["advice"]
+    (shrink,) = (item for item in advice if item["kind"] == "shrink")
+    assert shrink["flash"] > 0 and shrink["sram"] == 0
