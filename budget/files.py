@@ -47,6 +47,11 @@ def peek(path: Path, size: int) -> bytes:
         return b""
 
 
+def expand_home(text: str) -> Path:
+    """Path.expanduser() raises for an unknown user, and in a container whose user has no home."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def is_same_file(first: Path, second: Path) -> bool:
     """Through links, and in whatever letter case the file system allows. Neither has to exist."""
     try:

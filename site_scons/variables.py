@@ -1,6 +1,5 @@
 """The variables of this repository's build: BOARD= and the others."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from SCons.Errors import StopError
 from SCons.Script import ARGUMENTS, GetLaunchDir, Help
 
 from budget.errors import suggest
+from budget.files import expand_home
 
 _VARIABLES = {
     "BOARD": "the board to build for; 'budget boards' lists them (default: the one in budget.yaml)",
@@ -33,8 +33,7 @@ def read_variables() -> dict[str, Any]:
     values: dict[str, Any] = {name: ARGUMENTS.get(name) or None for name in _VARIABLES}
     for name in _PATHS:
         if values[name]:
-            # Path.expanduser() raises for an unknown user.
-            values[name] = Path(GetLaunchDir(), os.path.expanduser(values[name]))  # noqa: PTH111
+            values[name] = Path(GetLaunchDir(), expand_home(values[name]))
     if values["VERBOSE"] not in (None, "0", "1"):
         raise StopError(f"VERBOSE={values['VERBOSE']} is not understood. Write 0 or 1.")
     return values

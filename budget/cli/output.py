@@ -34,6 +34,7 @@ def add_format(parser: ArgumentParser) -> None:
 
 def read_outputs(arguments: Namespace) -> list[Output]:
     """What the flags ask for. If every format goes to a file, the text still goes to stdout."""
+    from budget.files import expand_home
     from budget.report import check_format
 
     outputs = []
@@ -42,8 +43,8 @@ def read_outputs(arguments: Namespace) -> list[Output]:
         check_format(name.lower())
         if equals and not file:
             raise BudgetError(f"--format {printable(flag)} names no file", fix="Add one, or remove the '='.")
-        # A shell leaves a ~ alone in the middle of a word. Path.expanduser() raises for an unknown user.
-        path = Path(os.path.expanduser(file)) if file not in ("", "-") else None  # noqa: PTH111
+        # A shell leaves a ~ alone in the middle of a word.
+        path = expand_home(file) if file not in ("", "-") else None
         outputs.append(Output(name.lower(), path))
     outputs = list(dict.fromkeys(outputs))
     printed = [output.format for output in outputs if not output.path]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from budget.errors import BudgetError, printable, suggest
+from budget.files import expand_home
 
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
@@ -94,7 +95,7 @@ class Entry:
             )
         path = Path(text.replace("\\", "/"))
         if path.parts[:1] == ("~",):
-            return path.expanduser()
+            return expand_home(str(path))
         return self.file.parent / path if self.file else path
 
     def overlaid(self, other: "Entry") -> "Entry":
