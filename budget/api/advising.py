@@ -24,13 +24,13 @@ def advise_on_link(
     image: Image, footprint: Footprint, models: Sequence[SizedModel], config: Config, own: Table | None
 ) -> Iterator[Advice]:
     """`models` are those that the link runs, as far as they are known."""
-    from budget.footprint.forecast.linked import has_tflm, likely_cores
+    from budget.footprint.forecast.linked import likely_cores
 
     # A model that we were not told of may need every kernel and every byte of the arena.
     knows_all = bool(models) and len(footprint.models) <= len(models)
     yield from data.model_arrays(footprint.models, has_flash=footprint.flash > 0)
     yield from _linked_arenas(footprint, models, knows_all)
-    if has_tflm(footprint):
+    if footprint.has_tflm:
         from budget.footprint.advice.link import advise_link
 
         best = _best(models, config, footprint.kernels == "cmsis-nn") if knows_all else None

@@ -8,7 +8,7 @@ from budget.api import linked_models
 from budget.api.checking import attribute_link
 from budget.api.models import SizedModel
 from budget.config import Config
-from budget.footprint.forecast.linked import has_tflm, linked_registrations, linked_routines
+from budget.footprint.forecast.linked import linked_registrations, linked_routines
 from budget.footprint.regions import Span
 from budget.footprint.result import Buffer, Footprint
 from budget.linkmap import Image, read_image
@@ -42,7 +42,7 @@ def read_existing(config: Config, models: Sequence[SizedModel], map_path: Path, 
         image,
         footprint,
         spans,
-        linked_registrations(footprint) if has_tflm(footprint) else None,
+        linked_registrations(footprint) if footprint.has_tflm else None,
         linked_routines(image),
         frozenset(name for name, array in arrays.items() if array),
         frozenset(model.name for model in housed),

@@ -16,6 +16,7 @@ from budget.emulate.probe import LARGEST_ARENA, Job, LayoutMismatch, Probe
 from budget.emulate.result import Inference, Measurement, NodeRun, Overrun, describe_overrun
 from budget.emulate.writes import WriteWatch
 from budget.errors import BudgetError, printable
+from budget.footprint.kernels import kernel_library
 from budget.linkmap.executable import Executable
 from budget.model import Node
 from budget.target import ALIGNMENT, round_up
@@ -98,7 +99,7 @@ class _Session:
             resource_variables=probe.job.resource_variables,
             allocate_stack=layout.run.stack,
             inference=inference,
-            cmsis_nn=any(_is_cmsis_nn(symbol.name) for symbol in probe.machine.program.functions),
+            cmsis_nn=kernel_library(symbol.name for symbol in probe.machine.program.functions) == "cmsis-nn",
         )
 
     def _infer(self, layout: Layout) -> Inference:
@@ -173,7 +174,3 @@ class _Session:
             count = len(graph.subgraphs[node.subgraph].nodes)
             text += f", at {node.place} of {count}, after {instructions / 1e6:,.0f} M instructions"
         progress.say(text)
-
-
-def _is_cmsis_nn(function: str) -> bool:
-    return function.startswith("arm_") and any(kind in function for kind in ("_s4", "_s8", "_s16"))

@@ -66,13 +66,16 @@ def _mentioned(name: str, ops: tuple[str, ...]) -> tuple[str, ...]:
     return (best,) if best else ()
 
 
+def kernel_library(names: Iterable[str]) -> Kernels | None:
+    """The library of optimised kernels that some of these plain names and file names belong to."""
+    groups = {found.lastgroup for found in map(tflm.KERNEL_LIBRARIES.match, names) if found}
+    return next((kernels for group, kernels in _LIBRARY_NAMES.items() if group in groups), None)
+
+
 def kernel_set(names: Collection[str], ops: Collection[str], inlined: bool) -> Kernels | None:
     """Whose kernels these plain names and file names are. `inlined`: LTO may have dissolved any function."""
-    libraries = {found.lastgroup for found in map(tflm.KERNEL_LIBRARIES.match, names) if found}
-    for group, kernels in _LIBRARY_NAMES.items():
-        if group in libraries:
-            return kernels
-    return "reference" if not inlined and not _ALWAYS_OPTIMISED.isdisjoint(ops) else None
+    is_reference = not inlined and not _ALWAYS_OPTIMISED.isdisjoint(ops)
+    return kernel_library(names) or ("reference" if is_reference else None)
 
 
 def cmsis_variant(names: Collection[str]) -> Simd | None:

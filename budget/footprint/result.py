@@ -83,5 +83,9 @@ class Footprint:
     arenas: tuple[Buffer, ...] = ()
     notes: tuple[str, ...] = ()  # whole sentences: guesses, and what the map could not show
 
+    @property
+    def has_tflm(self) -> bool:
+        return bool(self.component("interpreter") or self.component("allocator"))
+
     def component(self, name: str) -> Component | None:
         return next((component for component in self.components if component.name == name), None)

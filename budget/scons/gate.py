@@ -138,10 +138,12 @@ def _warn_if_skipped(program: Any, passed: Any) -> None:
 
 
 def _lacks_cmsis_nn(report: "Report") -> bool:
+    from budget.footprint.kernels import kernel_library
+
     components = {component.name: component for component in report.components or ()}
     parts = components["kernels"].parts if "kernels" in components else ()
     symbols = (contributor.symbol for part in parts for contributor in part.contributors)
-    return "interpreter" in components and not any(symbol.startswith("arm_") for symbol in symbols)
+    return "interpreter" in components and kernel_library(symbols) != "cmsis-nn"
 
 
 class _Check:

@@ -15,7 +15,7 @@ from budget.config.board import MEMORIES
 from budget.config.entry import from_flags
 from budget.errors import BudgetError
 from budget.files import MIB, create_file, read_bytes, write_files
-from budget.footprint.forecast.linked import has_tflm, logs
+from budget.footprint.forecast.linked import logs
 from budget.footprint.limits import capacity
 from budget.installed import FILES
 from budget.report import Report
@@ -103,7 +103,7 @@ def _settings(
         core=given.core,
         kernels=given.kernels or (footprint.kernels if footprint else None),
         simd=footprint.simd if footprint else None,
-        logging=logs(footprint) if footprint and has_tflm(footprint) else None,
+        logging=logs(footprint) if footprint and footprint.has_tflm else None,
         tflm=trees[0] if len(trees) == 1 else None,
         models=given.models,
         names=given.names,
@@ -168,5 +168,5 @@ def _next_steps(config: Config, link: choice.Link | None) -> Iterator[str]:
         yield "No core is known, so the arena is for a Cortex-M. For any other, set the board or its core."
     if not link:
         yield "No linker map was found, so the firmware has no limits yet. Link with -Wl,-Map=firmware.map."
-    elif not has_tflm(link.footprint):
+    elif not link.footprint.has_tflm:
         yield "The link holds no TFLM, and the limits leave no room for it. 'budget plan' forecasts its size."

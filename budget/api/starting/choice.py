@@ -8,7 +8,6 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.footprint import Footprint, ModelSymbols, attribute
-from budget.footprint.forecast.linked import has_tflm
 from budget.linkmap import read_image
 from budget.model import read_model
 from budget.names import name_from
@@ -72,7 +71,7 @@ def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: l
         except BudgetError as error:
             faults.append(f"Left out: {error}")
             continue
-        if has_tflm(links[-1].footprint) or links[-1].footprint.models:
+        if links[-1].footprint.has_tflm or links[-1].footprint.models:
             links = links[-1:]
             break
     if not links:

@@ -102,7 +102,7 @@ def _check_content(library: Library) -> None:
 
 def _check_complete(undefined: set[str], path: Path) -> None:
     """A kernel library that was built apart would leave most of the kernels out of the table."""
-    if missing := sorted(filter(lambda name: kernels.kernel_set([name], (), inlined=True), undefined)):
+    if missing := sorted(name for name in undefined if kernels.kernel_library([name])):
         raise BudgetError(
             f"its kernels call {printable(missing[0])}, which it does not hold",
             file=path,
@@ -148,7 +148,7 @@ def _component(item: Kept) -> str:
 
 
 def _is_runtime(item: Kept, library: Library) -> bool:
-    return item.library is not library and not kernels.kernel_set([item.file.name], (), inlined=True)
+    return item.library is not library and not kernels.kernel_library([item.file.name])
 
 
 def _groups(kept: Iterable[Kept], library: Library) -> tuple[Group, ...]:

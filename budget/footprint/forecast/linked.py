@@ -23,10 +23,6 @@ def likely_cores(footprint: Footprint) -> list[str]:
     return _CORES.get(footprint.cpu or "", [])
 
 
-def has_tflm(footprint: Footprint) -> bool:
-    return bool(footprint.component("interpreter") or footprint.component("allocator"))
-
-
 def linked_registrations(footprint: Footprint) -> set[str]:
     """Empty where LTO has inlined them."""
     names = _names(footprint, "kernels", "Register")
