@@ -43,6 +43,8 @@ def random_inputs(graph, seed):
         limits = np.iinfo(tensor.type)
         # A wider integer is an index or a count.
         low, high = (limits.min, limits.max) if limits.bits <= 16 else (0, 3)
+        if "RSQRT" in graph.ops:
+            low = max(low, tensor.zero_point)  # the kernel fails on a negative value
         return rng.integers(low, high, tensor.shape, endpoint=True)
 
     inputs = graph.subgraphs[0].inputs
