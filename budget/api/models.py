@@ -124,7 +124,7 @@ def _size_alone(model: Model, graph: Graph, config: Config) -> SizedModel:
 
 def model_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
     for model in models:
-        yield from (f"{model.name}: {warning}" for warning in model.arena.warnings)
+        yield from (f"{model.name}: {warning}." for warning in model.arena.warnings)
         if model.measurement:
             from budget.api.measured import notes
 
@@ -138,6 +138,11 @@ def model_notes(models: Sequence[SizedModel], config: Config) -> Iterator[str]:
         from budget.api.other_tflm import version_notes
 
         yield from version_notes(models, config)
+    if config.limits_set_aside:
+        yield (
+            f"The limits in {config.path} are for the models that it lists, and were not applied. "
+            f"To apply them, add --config {config.path}."
+        )
     used = sorted({op for model in models for op in model.graph.ops})
     for op in config.ops:
         if op not in used:

@@ -188,4 +188,5 @@ def read_model_config(arguments: Namespace) -> Config:
         config,
         limits=tuple(limit for limit in config.limits if limit.file is None),
         run_limits=tuple(limit for limit in config.run_limits if limit.file is None),
+        limits_set_aside=any(limit.file for limit in (*config.limits, *config.run_limits)),
     )

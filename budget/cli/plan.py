@@ -46,6 +46,6 @@ def run(arguments: Namespace) -> Report:
     from budget.config import load_board_configs
 
     configs = load_board_configs(config.path, options.read_overrides(arguments))
-    if config.limits != options.read_config(arguments).limits:  # the file's are for other models
-        configs = [replace(each, limits=config.limits) for each in configs]
+    if config.limits_set_aside:
+        configs = [replace(each, limits=config.limits, limits_set_aside=True) for each in configs]
     return api.plan_boards(configs)

@@ -68,6 +68,7 @@ def test_the_files_limits_are_for_the_files_models(budget):
     assert budget("arena kws.tflite --no-config").status == 0
     trial = budget("arena trial.tflite")
     assert trial.status == 0 and "CMSIS-NN" in trial.out
+    assert "were not applied" in trial.out and "were not applied" not in budget("arena kws.tflite").out
     assert budget("arena trial.tflite --config budget.yaml").status == 1
 
 
