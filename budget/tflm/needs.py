@@ -15,6 +15,10 @@ MAX_SCRATCH_REQUESTS = 12  # per node
 _ESP_NN_OWN_MEMORY = frozenset({"CONV_2D", "DEPTHWISE_CONV_2D", "SOFTMAX"})
 _ESP_NN_REPLACED = frozenset({"ADD", "MUL", "FULLY_CONNECTED", "AVERAGE_POOL_2D", "MAX_POOL_2D"})
 
+_FIX_DECLARE = "Declare 'persistent' and 'scratch' bytes for each under 'ops:' in budget.yaml."
+_FIX_MEASURE = "Or run 'budget measure' on your library, and set 'arena: {source: measured}' under the model."
+_FIX_WITHOUT = "Or do without the arena: use 'generate --only resolver', and 'check' with no model."
+
 
 class UnknownNeeds(BudgetError):
     """The model can run, but the memory of some of its kernels is neither known nor declared."""
@@ -42,8 +46,8 @@ def node_needs(model: Prepared, target: Target, declared: Mapping[str, DeclaredO
             f"the arena cannot be computed, because the memory needs of {names}{kernels} are not known",
             file=model.graph.source,
             place=unknown[0].place,
-            fix="Run 'budget measure' on your library, and set 'arena: {source: measured}' under the model. "
-            "Or declare 'persistent' and 'scratch' bytes for each under 'ops:' in budget.yaml.",
+            # ESP-NN is for Xtensa and RISC-V cores, which are not emulated.
+            fix=f"{_FIX_DECLARE} {_FIX_WITHOUT if target.kernels == 'esp-nn' else _FIX_MEASURE}",
         )
     return tuple(found for found in needs if found)
 

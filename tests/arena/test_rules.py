@@ -69,8 +69,9 @@ def test_rules_that_were_never_run_are_marked():
 def test_other_kernel_sets_need_declared_figures(kernels):
     m = Model()
     op_models.conv(m, INT8, op_models.CONVOLUTIONS[0])
-    with pytest.raises(UnknownNeeds, match=f"CONV_2D with {kernels} kernels are not known"):
+    with pytest.raises(UnknownNeeds, match=f"CONV_2D with {kernels} kernels are not known") as caught:
         compute_arena(m.graph(), Target(kernels))
+    assert ("budget measure" in caught.value.fix) == (kernels == "vendor")
     # The reference kernel's own requests, declared, give the reference figures.
     arena = compute_arena(m.graph(), Target(kernels), {"CONV_2D": DeclaredOp(persistent=(56, 20, 20))})
     assert arena.declared == ("CONV_2D",)
