@@ -15,9 +15,13 @@ MAX_SCRATCH_REQUESTS = 12  # per node
 _ESP_NN_OWN_MEMORY = frozenset({"CONV_2D", "DEPTHWISE_CONV_2D", "SOFTMAX"})
 _ESP_NN_REPLACED = frozenset({"ADD", "MUL", "FULLY_CONNECTED", "AVERAGE_POOL_2D", "MAX_POOL_2D"})
 
-_FIX_DECLARE = "Declare 'persistent' and 'scratch' bytes for each under 'ops:' in budget.yaml."
-_FIX_MEASURE = "Or run 'budget measure' on your library, and set 'arena: {source: measured}' under the model."
-_FIX_WITHOUT = "Or do without the arena: use 'generate --only resolver', and 'check' with no model."
+_FIGURES = "'persistent' and 'scratch' bytes for each under 'ops:' in budget.yaml"
+_FIX = (
+    "Run 'budget measure' on your library, and set 'arena: {source: measured}' under the model. "
+    f"Or declare {_FIGURES}."
+)
+# ESP-NN is for Xtensa and RISC-V cores, which are not emulated.
+_FIX_ESP_NN = f"Declare {_FIGURES}. Or use 'generate --only resolver', and 'check' with no model."
 
 
 class UnknownNeeds(BudgetError):
@@ -46,8 +50,7 @@ def node_needs(model: Prepared, target: Target, declared: Mapping[str, DeclaredO
             f"the arena cannot be computed, because the memory needs of {names}{kernels} are not known",
             file=model.graph.source,
             place=unknown[0].place,
-            # ESP-NN is for Xtensa and RISC-V cores, which are not emulated.
-            fix=f"{_FIX_DECLARE} {_FIX_WITHOUT if target.kernels == 'esp-nn' else _FIX_MEASURE}",
+            fix=_FIX_ESP_NN if target.kernels == "esp-nn" else _FIX,
         )
     return tuple(found for found in needs if found)
 
