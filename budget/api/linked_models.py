@@ -7,15 +7,20 @@ from budget.config import Config
 from budget.errors import printable
 from budget.footprint.forecast.build import KERNEL_NAMES
 from budget.footprint.result import Buffer, Footprint
+from budget.footprint.static_memory import has_static_memory
+from budget.linkmap import Image
 from budget.report import Report
 from budget.target import ALIGNMENT, Target, round_up
 from budget.units import format_bytes
 
 
-def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, tflm_absent: bool) -> Report:
+def compare(
+    models: Sequence[SizedModel], image: Image, footprint: Footprint, config: Config, tflm_absent: bool
+) -> Report:
     """The models' part of the report on a link."""
     notes = list(model_notes(models, config))
-    failures = [*_other_kernels(footprint, config.target), *undersized(models)]
+    failures = [*_other_kernels(footprint, config.target), *_other_structs(image, config.target)]
+    failures += undersized(models)
     rows = []
     for model in models:
         buffer = linked_arena(model, footprint.arenas)
@@ -48,6 +53,17 @@ def _other_kernels(footprint: Footprint, target: Target) -> Iterator[str]:
         yield (
             f"the link holds CMSIS-NN's {footprint.simd} code, but the arena was computed for its "
             f"{target.simd} code. Name the right board or core, or set 'tflm: {{simd: {footprint.simd}}}'."
+        )
+
+
+def _other_structs(image: Image, target: Target) -> Iterator[str]:
+    """The generated header sees how the application is compiled, but not how the library was."""
+    linked = has_static_memory(image)
+    if linked is not None and linked != target.static_memory:
+        found, assumed, setting = ("with", "without", "on") if linked else ("without", "with", "off")
+        yield (
+            f"the link holds a TFLM built {found} TF_LITE_STATIC_MEMORY, but the arena was computed for one "
+            f"{assumed} it. Set 'tflm: {{static_memory: {setting}}}', or link the library that you meant."
         )
 
 

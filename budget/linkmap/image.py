@@ -1,7 +1,7 @@
 """A linked program, as any linker's map describes it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -96,6 +96,11 @@ class Image:
     counts_gaps: bool = True  # whether the linker's own totals include the gaps between sections
     sizes_symbols: bool = True  # if not, a symbol is taken to run to the next one
     notes: tuple[str, ...] = ()
+    text: str = field(default="", repr=False, compare=False)  # of the map
+
+    def mentions(self, name: str) -> bool:
+        """Whether the map has this name anywhere, be it only among what the linker discarded."""
+        return name in self.text
 
 
 def file_name(archive: str, member: str) -> str:

@@ -55,6 +55,39 @@ def test_the_link_must_hold_the_kernels_that_the_arena_assumes(budget, link, ker
     assert (result.status, "the arena was computed for" in result.out) == (status, bool(status))
 
 
+def without_static_memory(text):
+    """Such a library's common.cc has more functions, which the linker discards."""
+    heading = "Discarded input sections\n\n"
+    rows = "".join(
+        f" .text.{name}\n                0x00000000       0x20 libtensorflow-microlite.a(common.o)\n"
+        for name in ("TfLiteIntArrayCreate", "TfLiteTensorReset")
+    )
+    return text.replace(heading, heading + rows)
+
+
+@pytest.mark.parametrize("command", ["check", "plan --board stm32f411 --map"])
+@pytest.mark.parametrize("linked", [True, False])
+@pytest.mark.parametrize("assumed", [True, False])
+def test_the_link_must_hold_the_structs_that_the_arena_assumes(budget, command, linked, assumed):
+    Path("app.map").write_text(MAP.read_text() if linked else without_static_memory(MAP.read_text()))
+    config = f"kernels: cmsis-nn\ntflm: {{static_memory: {assumed}}}\nmodels: {{kws: {MODEL[1]}}}"
+    status, out, _ = budget(f"{command} app.map", config=config)
+    fix = f"Set 'tflm: {{static_memory: {'on' if linked else 'off'}}}'"
+    assert (status, fix in out) == ((0, False) if linked == assumed else (1, True))
+
+
+@pytest.mark.parametrize("link", ["cmsis_int8_lld", "cmsis_lto_int8"])
+def test_a_map_that_cannot_show_the_structs_is_not_held_against_either(budget, link):
+    for flag in ("--static-memory", "--no-static-memory"):
+        assert budget(f"check --kernels cmsis-nn {flag}", LINKS / f"kws_{link}.map", *MODEL).status == 0
+
+
+def test_init_takes_the_structs_from_the_map(budget):
+    Path("app.map").write_text(without_static_memory(MAP.read_text()))
+    assert budget("init", *MODEL).status == 0
+    assert "static_memory: off" in Path("budget.yaml").read_text()
+
+
 def test_a_linked_arena_below_the_minimum_fails(budget):
     status, out, _ = budget("check --kernels cmsis-nn", MAP, "--model", corpus_model("mlperf_ic_int8"))
     assert status == 1 and "tensor_arena' is" in out and "below the minimum: 24,576 of" in out

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.footprint import Footprint, ModelSymbols, attribute
+from budget.footprint.static_memory import has_static_memory
 from budget.linkmap import read_image
 from budget.model import read_model
 from budget.names import name_from
@@ -27,6 +28,7 @@ class Link:
     map: Path
     elf: Path | None
     footprint: Footprint
+    static_memory: bool | None
 
 
 def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
@@ -59,7 +61,8 @@ def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> 
     hints = [[ModelSymbols(each.name, None, None, each.size)] for each in candidates]
     footprints = (attribute(image, models=hint) for hint in ([], *hints))
     first = next(footprints)
-    return Link(path, elf, first if first.models else next((f for f in footprints if f.models), first))
+    footprint = first if first.models else next((f for f in footprints if f.models), first)
+    return Link(path, elf, footprint, has_static_memory(image))
 
 
 def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: list[str]) -> Link | None:

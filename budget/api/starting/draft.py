@@ -93,7 +93,8 @@ def _build(draft: Draft) -> Iterator[str]:
     yield "tflm:"
     if config.tflm:
         yield _line(f"  path: {_path(config.tflm, draft)}", "the resolver is checked against this tree")
-    yield _line("  static_memory: on", "TF_LITE_STATIC_MEMORY is defined")
+    static_memory = "on" if config.target.static_memory else "off"
+    yield _line(f"  static_memory: {static_memory}", "whether TF_LITE_STATIC_MEMORY is defined")
     if config.target.simd != (config.core or Target()).simd:
         yield _line(f"  simd: {config.target.simd}", "the CMSIS-NN code that the link holds")
 
