@@ -43,9 +43,7 @@ def check(
 
         models = size_models(config)
     footprint, spans = attribute_link(image, models, config)
-    about_models = (
-        linked_models.compare(models, image, footprint, config, tflm_absent) if models else Report()
-    )
+    about_models = linked_models.compare(models, footprint, config, tflm_absent) if models else Report()
     ledger = Ledger(footprint, arena_needs(models), config.board, tflm_absent, spans)
     verdicts = tuple(ledger.verdict(limit) for limit in config.limits)
     advice = advise_on_link(image, footprint, models, config, own_table(config.table))

@@ -37,7 +37,7 @@ def read_existing(config: Config, models: Sequence[SizedModel], map_path: Path, 
     named = {arena.model for arena in arenas}
     housed = [m for m in models if m.arena_name in named or (None in named and _may_use_guess(m, arrays))]
     own = replace(footprint, arenas=tuple(arenas), models=tuple(filter(None, arrays.values())))
-    compared = linked_models.compare(housed, image, own, config, tflm_absent=True)
+    compared = linked_models.compare(housed, own, config, tflm_absent=True)
     return Existing(
         image,
         footprint,

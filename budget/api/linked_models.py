@@ -7,19 +7,15 @@ from budget.config import Config
 from budget.errors import printable
 from budget.footprint.forecast.build import KERNEL_NAMES
 from budget.footprint.result import Buffer, Footprint
-from budget.footprint.static_memory import has_static_memory
-from budget.linkmap import Image
 from budget.report import Report
 from budget.target import ALIGNMENT, Target, round_up
 from budget.units import format_bytes
 
 
-def compare(
-    models: Sequence[SizedModel], image: Image, footprint: Footprint, config: Config, tflm_absent: bool
-) -> Report:
+def compare(models: Sequence[SizedModel], footprint: Footprint, config: Config, tflm_absent: bool) -> Report:
     """The models' part of the report on a link."""
     notes = list(model_notes(models, config))
-    failures = [*_other_kernels(footprint, config.target), *_other_structs(image, config.target)]
+    failures = [*_other_kernels(footprint, config.target), *_other_structs(footprint, config.target)]
     failures += undersized(models)
     rows = []
     for model in models:
@@ -56,9 +52,9 @@ def _other_kernels(footprint: Footprint, target: Target) -> Iterator[str]:
         )
 
 
-def _other_structs(image: Image, target: Target) -> Iterator[str]:
+def _other_structs(footprint: Footprint, target: Target) -> Iterator[str]:
     """The generated header sees how the application is compiled, but not how the library was."""
-    linked = has_static_memory(image)
+    linked = footprint.static_memory
     if linked is not None and linked != target.static_memory:
         found, assumed, setting = ("with", "without", "on") if linked else ("without", "with", "off")
         yield (

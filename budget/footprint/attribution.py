@@ -13,6 +13,7 @@ from budget.footprint.hints import Bank, ModelSymbols
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import Span, lay_out
 from budget.footprint.result import Buffer, Footprint
+from budget.footprint.static_memory import has_static_memory
 from budget.footprint.tally import Row, Tally, add_up, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
@@ -82,6 +83,7 @@ def attribute(
         models=buffers("model"),
         arenas=buffers("arena"),
         notes=(*image.notes, *_notes(link, kernel_set, other), *_buffer_notes(finds, image)),
+        static_memory=has_static_memory(image) if link.has_tflm else None,
     )
 
 

@@ -82,6 +82,7 @@ class Footprint:
     models: tuple[Buffer, ...] = ()
     arenas: tuple[Buffer, ...] = ()
     notes: tuple[str, ...] = ()  # whole sentences: guesses, and what the map could not show
+    static_memory: bool | None = None  # whether TFLM has TF_LITE_STATIC_MEMORY, where the map shows that
 
     @property
     def has_tflm(self) -> bool:

@@ -103,7 +103,7 @@ def _settings(
         core=given.core,
         kernels=given.kernels or (footprint.kernels if footprint else None),
         simd=footprint.simd if footprint else None,
-        static_memory=link.static_memory if link else None,
+        static_memory=footprint.static_memory if footprint else None,
         logging=logs(footprint) if footprint and footprint.has_tflm else None,
         tflm=trees[0] if len(trees) == 1 else None,
         models=given.models,

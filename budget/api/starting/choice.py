@@ -8,7 +8,6 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.footprint import Footprint, ModelSymbols, attribute
-from budget.footprint.static_memory import has_static_memory
 from budget.linkmap import read_image
 from budget.model import read_model
 from budget.names import name_from
@@ -28,7 +27,6 @@ class Link:
     map: Path
     elf: Path | None
     footprint: Footprint
-    static_memory: bool | None
 
 
 def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
@@ -61,8 +59,7 @@ def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> 
     hints = [[ModelSymbols(each.name, None, None, each.size)] for each in candidates]
     footprints = (attribute(image, models=hint) for hint in ([], *hints))
     first = next(footprints)
-    footprint = first if first.models else next((f for f in footprints if f.models), first)
-    return Link(path, elf, footprint, has_static_memory(image))
+    return Link(path, elf, first if first.models else next((f for f in footprints if f.models), first))
 
 
 def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: list[str]) -> Link | None:
