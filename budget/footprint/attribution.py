@@ -91,7 +91,7 @@ class _Link:
     """The image's input, classified."""
 
     def __init__(self, image: Image, patterns: Patterns) -> None:
-        pieces = [p for section in image.sections for p in section.pieces if p.kind is Kind.INPUT]
+        pieces = [p for p in image.pieces() if p.kind is Kind.INPUT]
         self._patterns = patterns
         self._tflm = tflm_files((p.archive, p.object, p.symbol, p.size) for p in pieces)
         self._owners = {id(section): list(map(self._classify, section.pieces)) for section in image.sections}

@@ -53,7 +53,7 @@ class Explanation:
 
 def explain(image: Image, name: str) -> Explanation:
     """Why `name` is linked: an op (CONV_2D), a symbol (printf), an object (vfprintf.o) or an archive."""
-    pieces = [piece for section in image.sections for piece in section.pieces if piece.kind is Kind.INPUT]
+    pieces = [piece for piece in image.pieces() if piece.kind is Kind.INPUT]
     kind, targets = _find(name, pieces, image)
     references = image.references()
     if not references.inclusions and not references.uses:

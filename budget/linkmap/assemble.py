@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _ALIGNMENT = 32  # a smaller hole is padding, whether or not the map lists it
 
 
-def assemble(listing: Listing, path: Path, elf: "Elf | None") -> Image:
+def assemble(listing: Listing, text: str, path: Path, elf: "Elf | None") -> Image:
     listed, notes = settle(listing, path, elf)
     if not listed:
         raise BudgetError(
@@ -47,6 +47,7 @@ def assemble(listing: Listing, path: Path, elf: "Elf | None") -> Image:
         counts_gaps=listing.linker != "IAR ILINK",
         sizes_symbols=listing.linker != "GNU ld" or elf is not None,
         notes=(*listing.notes, *notes),
+        text=text,
     )
 
 

@@ -1,6 +1,6 @@
 """A linked program, as any linker's map describes it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -97,6 +97,9 @@ class Image:
     sizes_symbols: bool = True  # if not, a symbol is taken to run to the next one
     notes: tuple[str, ...] = ()
     text: str = field(default="", repr=False, compare=False)  # of the map
+
+    def pieces(self) -> Iterator[Piece]:
+        return (piece for section in self.sections for piece in section.pieces)
 
     def mentions(self, name: str) -> bool:
         """Whether the map has this name anywhere, be it only among what the linker discarded."""

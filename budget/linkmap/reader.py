@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from budget.errors import BudgetError
@@ -51,10 +50,10 @@ def read_image(map: Path, elf: Path | None = None) -> Image:
     text = _decode(read_bytes(map, "map", MAP_LIMIT), map)
     listing = _reader(text, map)(text, map)
     if elf is None:
-        return replace(assemble(listing, map, None), text=text)
+        return assemble(listing, text, map, None)
     from budget.linkmap.elf import read_elf
 
-    return replace(assemble(listing, map, read_elf(elf)), text=text)
+    return assemble(listing, text, map, read_elf(elf))
 
 
 def _decode(data: bytes, path: Path) -> str:

@@ -10,7 +10,7 @@ from budget.footprint.forecast.linked import linked_registrations, linked_symbol
 from budget.footprint.forecast.shipped import logging_pair, shipped_tables
 from budget.footprint.forecast.table import Size, Table, by_component, fingerprint
 from budget.footprint.result import Footprint
-from budget.linkmap.image import Image, Kind, Piece
+from budget.linkmap.image import Image, Kind
 
 # A table describes a link if it gives its runtime and kernels to within this.
 _TOLERANCE = 0.05
@@ -60,7 +60,7 @@ def _fitting(
 ) -> Table | None:
     linked = _flash(_linked(footprint), _LIBRARY_CODE)
     # lld does not say whose strings it merged.
-    pool = sum(piece.size for piece in _pieces(image) if piece.kind is Kind.POOL)
+    pool = sum(piece.size for piece in image.pieces() if piece.kind is Kind.POOL)
     sized = [(_flash(by_component(table.charges(registrations)), _LIBRARY_CODE), table) for table in tables]
     errors = [(max(linked - size, size - linked - pool, 0), size, table) for size, table in sized]
     error, _, closest = min(errors, key=lambda row: row[:2], default=(0, 0, None))
@@ -101,20 +101,16 @@ def _assertions(image: Image, footprint: Footprint, state: code.Code, quiet: Tab
 def _prints_itself(image: Image, routines: Collection[int]) -> bool:
     """Whether the firmware prints or allocates through a file of the C library that TFLM does not use."""
     files: dict[tuple[str, str], list[str]] = {}
-    for piece in _pieces(image):
+    for piece in image.pieces():
         files.setdefault((piece.archive, piece.object), []).extend((piece.symbol, *piece.aliases))
     printing = (names for names in files.values() if any(map(_PRINTS.fullmatch, names)))
     return any(all(fingerprint(name) not in routines for name in names) for names in printing)
 
 
 def _strings(image: Image) -> int:
-    pieces = [piece for piece in _pieces(image) if piece.object]
+    pieces = [piece for piece in image.pieces() if piece.object]
     files = tflm_files((piece.archive, piece.object, piece.symbol, piece.size) for piece in pieces)
     return sum(p.size for p in pieces if ".str1." in p.section and (p.archive, p.object) in files)
-
-
-def _pieces(image: Image) -> Iterator[Piece]:
-    return (piece for section in image.sections for piece in section.pieces)
 
 
 def _charged_to(footprint: Footprint, ops: Collection[str]) -> Size:

@@ -34,8 +34,7 @@ def logs(footprint: Footprint) -> bool:
 
 
 def linked_symbols(image: Image) -> set[str]:
-    pieces = (piece for section in image.sections for piece in section.pieces)
-    return {name for piece in pieces for name in (piece.symbol, *piece.aliases) if name}
+    return {name for piece in image.pieces() for name in (piece.symbol, *piece.aliases) if name}
 
 
 def linked_routines(image: Image) -> set[int]:
