@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from budget.arena.lifetimes import NEVER, lifetimes
-from budget.emulate import work
 from budget.emulate.machine import Run
 from budget.emulate.probe import LayoutMismatch, Probe, Span
 from budget.model import Node
@@ -36,7 +35,7 @@ class Layout:
         self._inits: dict[int, Span] = {}  # by the op data that Init returned
         self._kept: dict[Key, list[Span]] = defaultdict(list)
         self._requests: list[tuple[Node, int]] = []
-        self._limit = max(work.allocation_limit(probe.graph), probe.job.max_instructions or 0)
+        self._limit = probe.job.allocation_limit()
         probe.intercept("init", self._init)
         probe.intercept("prepare", self._prepare)
         self.run: Run = probe.allocate()

@@ -35,6 +35,12 @@ class Job:
     inputs: tuple[bytes, ...]
     max_instructions: int | None = None  # for one node, instead of the limit that its size gives
 
+    def allocation_limit(self) -> int:
+        return max(work.allocation_limit(self.graph), self.max_instructions or 0)
+
+    def node_limit(self, node: Node) -> int:
+        return self.max_instructions or work.node_limit(node, self.graph)
+
 
 class Probe:
     def __init__(self, machine: Machine, job: Job) -> None:
@@ -67,8 +73,7 @@ class Probe:
             registration += 1
 
     def allocate(self, limit: int | None = None) -> Run:
-        limit = limit or max(work.allocation_limit(self.graph), self.job.max_instructions or 0)
-        return self._call("AllocateTensors", "budget_allocate", limit)
+        return self._call("AllocateTensors", "budget_allocate", limit or self.job.allocation_limit())
 
     def invoke(self, around: Callable[[Node, Callable[[], None]], None] = lambda node, run: run()) -> Run:
         """`around` is given each node in turn, and the function that runs it."""
@@ -78,7 +83,7 @@ class Probe:
 
         def run_node(proceed: Callable[[int], int], _: int, address: int) -> None:
             node, caller = self.node_at(address), self.node
-            limit = self.job.max_instructions or work.node_limit(node, self.graph)
+            limit = self.job.node_limit(node)
             self.node = node
             try:
                 around(node, lambda: self._note_status(proceed(limit)))
@@ -91,7 +96,7 @@ class Probe:
         self.intercept("invoke", run_node)
         between_nodes = work.allocation_limit(self.graph)
         nodes = self.graph.subgraphs[0].nodes
-        limit = sum(self.job.max_instructions or work.node_limit(node, self.graph) for node in nodes)
+        limit = sum(self.job.node_limit(node) for node in nodes)
         return self._call("Invoke", "budget_invoke", min(limit + between_nodes, _NO_LIMIT))
 
     def _note_status(self, status: int) -> None:
