@@ -98,6 +98,9 @@ class Entry:
             return expand_home(str(path))
         return self.file.parent / path if self.file else path
 
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(item.path() for item in self.each())
+
     def overlaid(self, other: "Entry") -> "Entry":
         """This, with whatever `other` sets in its place, key by key."""
         if not (isinstance(self.value, Mapping) and isinstance(other.value, Mapping | None)):

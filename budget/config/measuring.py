@@ -30,8 +30,8 @@ def read_measuring(section: Entry, tflm: Fields) -> Measuring:
     return Measuring(
         library=tflm.optional("library", Entry.path),
         cxx=fields.read("cxx", _program, Measuring().cxx),
-        sources=fields.read("sources", lambda entry: tuple(item.path() for item in entry.each()), ()),
-        include=fields.read("include", lambda entry: tuple(item.path() for item in entry.each()), ()),
+        sources=fields.read("sources", Entry.paths, ()),
+        include=fields.read("include", Entry.paths, ()),
         flags=fields.read("flags", lambda entry: tuple(item.text() for item in entry.each()), ()),
         max_instructions=fields.optional("max_instructions", lambda entry: entry.parse(parse_count)),
         results=fields.optional("results", Entry.path),

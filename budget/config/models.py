@@ -94,7 +94,7 @@ def _configured(model: Model, fields: Fields) -> Model:
         model_section=fields.read("section", Entry.text, model.model_section),
         arena_section=arena.read("section", Entry.text, model.arena_section),
         measured=arena.choice("source", _SOURCES, _SOURCES[model.measured]) == "measured",
-        inputs=fields.read("inputs", lambda entry: tuple(item.path() for item in entry.each()), model.inputs),
+        inputs=fields.read("inputs", Entry.paths, model.inputs),
         shrink=fields.read("shrink", Entry.flag, model.shrink),
     )
 
