@@ -1,6 +1,7 @@
 """Word from work that takes long, for whichever front wants to show it."""
 
 import contextlib
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -14,6 +15,10 @@ def say(text: str, *, at_once: bool = False) -> None:
     """`at_once` is for the start of a long step that will say no more."""
     if listener := _listener.get():
         listener(text, at_once)
+
+
+def to_stderr(text: str) -> None:
+    print(f"budget: {text}", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

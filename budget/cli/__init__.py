@@ -102,7 +102,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def _run(arguments: argparse.Namespace) -> int:
     # First, so that a misspelt format stops before any file is written.
     outputs = output.read_outputs(arguments)
-    with progress.shown(lambda text: print(f"budget: {text}", file=sys.stderr, flush=True)):
+    with progress.shown(progress.to_stderr):
         result = arguments.run(arguments)
     if isinstance(result, Path):
         print(result.as_posix())

@@ -1,6 +1,5 @@
 """TflmMeasurement: the run on the emulated core as a target, for the arena header and the gate to read."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -91,6 +90,6 @@ def _write(settings: Settings, targets: Sequence[Path], _: Sequence[Path]) -> No
     from budget.report import render
 
     # The gate judges the limits, so a change to one does not call for another run.
-    with progress.shown(lambda text: print(f"budget: {text}", file=sys.stderr, flush=True)):
+    with progress.shown(progress.to_stderr):
         report = api.measure(replace(settings.config(), limits=(), run_limits=()))
     write_files({targets[0]: render(report, "json")})
