@@ -1,0 +1,1 @@
+models: {kws: café.tflite}

@@ -1,0 +1,1 @@
+// Stands for a kernel of the user's own.

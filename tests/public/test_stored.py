@@ -1,0 +1,174 @@
+"""Files that users keep, as an earlier release wrote or read them."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from budget.config import Overrides, load_config
+from budget.report import FORMATS, read_report, render
+from tests.public.surface import EVERY_KEY, EXAMPLE, STORED, budget
+
+REPORTS = sorted((STORED / "reports").iterdir())
+EVERY_SETTING = (
+    "mine.tflite --kernels cmsis-nn --core cortex-m33 --simd plain --cmsis-nn-for size --no-short-enums "
+    "--no-logging --no-specialise --flag=-DFAST --op MINE.registration=Register_MINE --input input.bin "
+    "--source mine.cc"
+)
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def has(value, **wanted):
+    assert {name: getattr(value, name) for name in wanted} == wanted
+
+
+def limits(rows):
+    """Each limit in bytes, with a percentage taken of 1,000."""
+    return {
+        (row.name, row.memory): row.amount if isinstance(row.amount, int) else row.amount.of(1000)
+        for row in rows
+    }
+
+
+@pytest.mark.parametrize("stored", sorted(EVERY_KEY.iterdir()), ids=lambda path: path.stem)
+def test_budget_yaml_gives_the_same_settings_in_every_encoding(stored):
+    config = load_config(shutil.copy(stored, "budget.yaml"))
+    has(config, logging=False, specialise=False, optimize="size")
+    has(config, tflm=Path("third_party/tflm"), table=Path("table.json"))
+    has(config.target, kernels="cmsis-nn", simd="plain", cmsis_nn_for="size", compiler="armclang")
+    has(config.target, static_memory=False, short_enums=False)
+
+    has(config.board, name="sensor", title="The \u201c5 \u20ac\u201d sensor", clock=96_000_000)
+    assert config.core.name == "cortex-m33"
+    assert {bank.name: (bank.memory, bank.origin, bank.length) for bank in config.board.banks} == {
+        "FLASH": ("flash", 0x0800_0000, 524_288),
+        "RAM": ("sram", None, 196_608),
+        "CCM": ("sram", 0x1000_0000, 65_536),
+    }
+
+    wake, command, kws, vision = config.models
+    has(wake, name="wake", path=Path("wake.tflite"), margin=512)
+    has(command, name="command", arena_section=".ccm", arena_symbol="voice_arena")
+    for group in (wake.resolver_group, command.arena_group):
+        has(group, name="voice", models=("wake", "command"), share=("resolver", "arena"))
+    has(kws, name="kws", path=Path("mod\u00e8les/caf\u00e9.tflite"), shrink=True, inputs=(Path("yes.bin"),))
+    has(kws, size=24_576, measured=True, model_section=".qspi", arena_section=".dtcm_bss")
+    has(kws, model_symbol="g_model", arena_symbol="tensor_arena")
+    assert (vision.margin.of(1000), kws.margin.of(1000)) == (125, 100)
+
+    has(config.ops["MY_FILTER"], registration="my_ops::Register_MY_FILTER", header="my_ops/filter.h")
+    has(config.ops["MY_FILTER"], persistent=(48, 256), scratch=(2048,))
+    (radio,) = config.components
+    has(radio, name="radio", archives=("libble.a",), objects=("drivers/*.o",), symbols=("ble_*", "ll::*"))
+    has(config.measure, library=Path("lib/libtflm.a"), cxx="my-g++", flags=("-DFAST",))
+    has(config.measure, sources=(Path("filter.cc"),), include=(Path("include"),))
+    has(config.measure, max_instructions=20_000_000, results=Path("measurement.json"))
+
+    assert limits(config.limits) == {
+        ("total", "flash"): 900,
+        ("total", "sram"): 49_152,
+        ("radio", "flash"): 32_768,
+        ("CCM", None): 61_440,
+    }
+    assert limits(config.run_limits) == {("stack", None): 2048, ("instructions", None): 9_500_000}
+    assert limits(config.growth) == {("total", "flash"): 2048, ("total", "sram"): 10, ("CCM", None): 0}
+    has(config.limit("radio", "flash"), file=Path("budget.yaml"), line=46)
+
+
+def test_a_board_replaces_the_settings_key_by_key():
+    config = load_config(EVERY_KEY / "utf-8.yaml", Overrides(board="disco"))
+    has(config, logging=True, optimize="default")
+    has(config.target, kernels="reference", compiler="armclang")
+    has(config.measure, cxx="other-g++", flags=("-DFAST",))
+    assert (config.core.name, config.board.capacity("flash")) == ("cortex-m7", 1 << 20)
+    assert limits(config.limits) == {
+        ("total", "flash"): 1 << 20,
+        ("total", "sram"): 49_152,
+        ("CCM", None): 61_440,
+    }
+    assert limits(config.growth)["total", "flash"] == 4096
+
+
+def test_one_accent_is_enough_to_tell_windows_1252():
+    (model,) = load_config(STORED / "config" / "one-accent-windows-1252.yaml").models
+    assert model.path.name == "caf\u00e9.tflite"
+
+
+def part_of(new, old):
+    """As much of `new`, a JSON value or a record, as `old` has keys for."""
+    if isinstance(old, dict):
+        return {
+            key: part_of(new[key] if isinstance(new, dict) else getattr(new, key), old[key]) for key in old
+        }
+    if isinstance(old, list):
+        return [part_of(*pair) for pair in zip(new, old, strict=True)]
+    return new
+
+
+@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.stem)
+def test_a_report_opens_whole(path):
+    stored, report = json.loads(path.read_text()), read_report(path)
+    assert part_of(json.loads(render(report, "json")), stored) == stored
+    del stored["schema"]
+    assert part_of(report, stored) == stored
+
+
+@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.stem)
+def test_a_report_is_shown_in_every_format(path):
+    flags = [f"--format={name}=report{suffix}" for name, suffix in FORMATS.items()]
+    status, _ = budget("report", path, *flags)
+    assert status == (0 if json.loads(path.read_text())["ok"] else 1)
+    assert [
+        name for name, suffix in FORMATS.items() if not Path(f"report{suffix}").read_bytes().strip()
+    ] == []
+
+
+def test_a_report_serves_as_a_baseline():
+    old, new = (STORED / "reports" / name for name in ("check.json", "check-failing.json"))
+    change = json.loads(new.read_text())["change"] | {"baseline": ""}
+    found = json.loads(budget("diff", old, new, "--format=json")[1])["change"] | {"baseline": ""}
+    assert part_of(found, change) == change
+
+
+@pytest.mark.parametrize("library", [[], ["--tflm-lib", "lib.a"]], ids=["on trust", "with its library"])
+@pytest.mark.parametrize(
+    ("name", "flags", "other"),
+    [
+        ("reference", "net.tflite", "--kernels=cmsis-nn"),
+        ("cmsis-nn", "net.tflite --kernels cmsis-nn", "--kernels=reference"),
+        ("every-setting", EVERY_SETTING, "--flag=-DMORE"),
+    ],
+    ids=["reference", "cmsis-nn", "every setting"],
+)
+def test_a_measurement_is_accepted_for_its_own_settings_only(name, flags, other, library):
+    shutil.copytree(STORED / "measurement", ".", dirs_exist_ok=True)
+    line = f"generate {flags} --out gen --arena-source measured --measurement {name}.json".split()
+    assert budget(*line, *library)[0] == 0
+    (header,) = Path("gen").glob("*_arena.h")
+    assert re.findall(r"#define \w+_ARENA_MINIMUM (\d+)", header.read_text()) == ["352"]
+    assert budget(*line, *library, other)[0] == 2
+
+
+def test_a_forecast_table_gives_the_same_figures():
+    shutil.copytree(STORED / "forecast", ".", dirs_exist_ok=True)
+    line = "plan three.tflite --board stm32f411 --optimize size --table table.json --format json"
+    status, out = budget(*line.split())
+    stored = json.loads((STORED / "reports" / "plan-table.json").read_text())
+    figures = {key: stored[key] for key in ("total", "components", "forecast")}
+    assert (status, part_of(json.loads(out), figures)) == (0, figures)
+
+
+def test_the_example_gives_the_same_generated_files():
+    flags = "--kernels cmsis-nn --board stm32f411 --limit arena.sram=32K --out ."
+    assert budget("generate", EXAMPLE, *flags.split())[0] == 0
+    for name in ("kws_resolver.h", "kws_arena.h", "kws_model.h"):
+        assert Path(name).read_bytes().decode() == (STORED / "generated" / name).read_bytes().decode()
+    digest = hashlib.sha256(Path("kws_model.cc").read_bytes()).hexdigest()
+    assert digest == (STORED / "generated" / "kws_model.cc.sha256").read_text().strip()
