@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +41,46 @@ def gnu_map(*sections, regions=REGIONS, head="", tail=""):
         f"{table}*default*        0x00000000         0xffffffff\n\nLinker script and memory map\n"
         f"{''.join(sections)}OUTPUT(firmware.elf elf32-littlearm)\n{tail}"
     )
+
+
+def kws_map(path="app.map", *, kernels="cmsis-nn", static_memory=True, printf=0):
+    """Write the map of a firmware around the example's model, and return its path.
+
+    It takes 65,144 B of Flash, 8,000 of them for the kernels, and 25,088 B of SRAM. `printf` adds Flash.
+    """
+
+    def code(symbol, size, member, archive=TFLM):
+        return f".text.{symbol}", size, f"{archive}({member}.o)"
+
+    inner = {"cmsis-nn": "arm_convolve_s8", "reference": "_ZN6tflite8ConvEvalEv"}[kernels]
+    text = [
+        (".text.main", 1000, "main.o", "main"),
+        code("_ZN6tflite16MicroInterpreter6InvokeEv", 4000, "micro_interpreter"),
+        code("_ZN6tflite14MicroAllocator6CreateEPhj", 2000, "micro_allocator"),
+        code("_ZN6tflite16Register_CONV_2DEv", 1000, "conv"),
+        code(inner, 5000, inner if kernels == "cmsis-nn" else "conv"),
+        code("_ZN6tflite16Register_SOFTMAXEv", 2000, "softmax"),
+        code("memcpy", 1000, "memcpy", "lib/libc_nano.a"),
+        (".rodata.g_model", 49_144, "model.o", "g_model"),
+        *([code("_vfprintf_r", printf, "vfprintf", "lib/libc_nano.a")] if printf else []),
+    ]
+    bss = [
+        (".bss.tensor_arena", 24_576, "main.o", "tensor_arena"),
+        (".bss.samples", 512, "main.o", "samples"),
+    ]
+    # Without TF_LITE_STATIC_MEMORY, common.cc has more functions for the linker to discard.
+    unused = ["TfLiteIntArrayGetSizeInBytes"]
+    unused += [] if static_memory else ["TfLiteIntArrayCreate", "TfLiteTensorReset"]
+    discarded = "".join(f" .text.{name}\n{'':16}0x00000000       0x20 {TFLM}(common.o)\n" for name in unused)
+    Path(path).write_text(
+        gnu_map(
+            section(".text", FLASH, *text),
+            section(".bss", RAM, *bss),
+            regions=(("FLASH", FLASH, 0x80000, "xr"), ("RAM", RAM, 0x20000, "xrw")),
+            head=f"Discarded input sections\n\n{discarded}",
+        )
+    )
+    return path
 
 
 def image_of(folder, text):

@@ -1,20 +1,22 @@
 """`budget diff`, `check --baseline` and the limits on growth."""
 
-import itertools
 from pathlib import Path
 
 import pytest
 
-from budget import api
-from budget.config import load_config
 from budget.report import render
-from budget.report.changes import compare
+from tests.maps import kws_map
 from tests.projects import chain
 from tests.reports import link
-from tests.support import CORPUS, corpus_model, corpus_rows, needs_corpus
 
-LINKS = CORPUS / "kws-links"
-OLD, NEW = LINKS / "kws_cmsis_release_int8.map", LINKS / "kws_cmsis_int8.map"
+OLD, NEW = "old.map", "new.map"
+
+
+@pytest.fixture
+def maps(budget):
+    """OLD and NEW: printf appears, with 6,000 B of Flash."""
+    kws_map(OLD)
+    kws_map(NEW, printf=6000)
 
 
 @pytest.fixture
@@ -27,33 +29,26 @@ def reports(budget):
     )
 
 
-@needs_corpus
-def test_every_level_of_a_change_sums_to_what_the_linker_counted():
-    sizes = {next(iter(row.values())): row for row in corpus_rows("kws-links/sizes.csv")}
-    names = ["kws_ref_min.map", "kws_cmsis_int8.map", "kws_cmsis_lto_int8.map", "kws_cmsis_int8_objs.map"]
-    checked = {name: api.check(load_config(None), LINKS / name) for name in names}
-    for (old, new), memory in itertools.product(itertools.pairwise(names), ("flash", "sram")):
-        change = compare(checked[old], checked[new], old)
-        parts = [part for row in change.components for part in row.parts]
-        for rows in ([change.total], change.components, parts, change.symbols):
-            found = sum(getattr(row, memory).change for row in rows)
-            assert found == int(sizes[new][memory]) - int(sizes[old][memory])
+def test_every_level_of_a_change_sums_to_the_total(budget, maps):
+    change = budget("diff --format json", kws_map(OLD, kernels="reference"), NEW).json["change"]
+    parts = [part for row in change["components"] for part in row["parts"]]
+    for rows in ([change["total"]], change["components"], parts, change["symbols"]):
+        assert sum(row["flash"]["change"] for row in rows) == 6000
 
 
-@needs_corpus
-def test_a_map_and_its_report_are_the_same_baseline(budget):
+def test_a_map_and_its_report_are_the_same_baseline(budget, maps):
     assert budget("check --format json=old.json", OLD).status == 0
     by_report, by_map = (budget("check --format json --baseline", old, NEW).json for old in ("old.json", OLD))
     assert by_report["change"] | {"baseline": ""} == by_map["change"] | {"baseline": ""}
     text = budget("diff old.json", NEW).out
-    assert "Against old.json: Flash +25,892 B (+25.8%), SRAM +24 B" in text
+    assert "Against old.json: Flash +6,000 B (+9.2%)" in text
     assert any("new  libraries" in line and "_vfprintf_r" in line for line in text.splitlines())
     assert budget("diff old.json", OLD).out.endswith("No change against old.json.\n")
 
 
-@needs_corpus
-def test_sram_growth_counts_the_share_of_the_arena_only_where_both_sides_know_it(budget):
-    small, large = (("--model", corpus_model(name)) for name in ("tflm_hello_world_int8", "mlperf_kws_int8"))
+def test_sram_growth_counts_the_share_of_the_arena_only_where_both_sides_know_it(budget, maps):
+    chain("RELU").save(Path("small.tflite"))
+    small, large = ("--model", "small.tflite"), ("--model", "kws.tflite")
     line = "check --kernels cmsis-nn --growth allocator.sram=1K --format json"
     Path("old.json").write_text(budget(line, NEW, *small).out)
     (verdict,) = budget(f"{line} --baseline old.json", NEW, *large).json["limits"]
@@ -119,7 +114,6 @@ def test_bad_input_is_refused(budget, reports, line, fault):
     assert (result.status, result.out) == (2, "") and fault in result.err
 
 
-@needs_corpus
-def test_a_limit_on_the_stack_does_not_make_a_diff_measure(budget):
+def test_a_limit_on_the_stack_does_not_make_a_diff_measure(budget, maps):
     result = budget("diff", OLD, NEW, config="models: {kws: kws.tflite}\nlimits: {stack: 2K}")
-    assert result.status == 0 and "Flash +25,892 B" in result.out
+    assert result.status == 0 and "Flash +6,000 B" in result.out

@@ -11,28 +11,40 @@ import pytest
 
 from budget.cli import main
 from budget.report import FORMATS, read_report, render
-from tests.support import CORPUS, needs_corpus
+from tests.libraries import build_library, link, uses
+from tests.maps import kws_map
+from tests.support import needs_cross_compiler
 
-MAP = CORPUS / "kws-links" / "kws_cmsis_int8_cref.map"
 EVERY_FORMAT = " ".join(f"--format {name}=out/report{suffix}" for name, suffix in FORMATS.items())
 
 
-@needs_corpus
+@pytest.fixture(scope="module")
+def linked(tmp_path_factory):
+    """The map of a real link, with its cross references, that uses SOFTMAX and snprintf."""
+    folder = tmp_path_factory.mktemp("link")
+    body = uses("SOFTMAX") + 'sink = snprintf((char*)sink, 9, "%d", sink);'
+    declarations = 'extern "C" { int snprintf(char*, unsigned, const char*, ...); char end; }'
+    return link(folder, body, build_library(folder), "-Wl,--cref", declarations=declarations)
+
+
 @pytest.mark.parametrize(
-    ("line", "paths", "word"),
+    ("line", "word"),
     [
-        ("arena kws.tflite", (), "SOFTMAX"),
-        ("generate kws.tflite --out gen", (), "kws_resolver.h"),
-        ("check --baseline", (MAP.with_name("kws_cmsis_min.map"), MAP), "DEPTHWISE_CONV_2D"),
-        ("diff", (MAP.with_name("kws_cmsis_release_int8.map"), MAP), "_vfprintf_r"),
-        ("why CONV_2D", (MAP,), "Register_CONV_2D_INT8"),
-        ("shrink kws.tflite --out small.tflite", (), "small.tflite"),
-        ("boards", (), "nrf52840"),
+        ("arena kws.tflite", "SOFTMAX"),
+        ("generate kws.tflite --out gen", "kws_resolver.h"),
+        ("check --baseline old.map new.map", "SOFTMAX"),
+        ("diff old.map new.map", "_vfprintf_r"),
+        pytest.param("why SOFTMAX", "Register_SOFTMAX", marks=needs_cross_compiler),
+        ("shrink kws.tflite --out small.tflite", "small.tflite"),
+        ("boards", "nrf52840"),
     ],
-    ids=lambda value: value.split()[0] if isinstance(value, str) else "",
+    ids=lambda value: value.split()[0],
 )
-def test_every_command_writes_every_format(budget, line, paths, word):
+def test_every_command_writes_every_format(budget, request, line, word):
+    kws_map("old.map")
+    kws_map("new.map", printf=6000)
     command, _, rest = line.partition(" ")
+    paths = [request.getfixturevalue("linked")] if command == "why" else []
     result = budget(f"{command} {EVERY_FORMAT} {rest}", *paths)
     assert (result.status, result.err) == (0, "")
     stored = read_report("out/report.json")
@@ -74,18 +86,17 @@ def test_a_mistake_in_the_formats_writes_nothing(budget, flags, fault):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@needs_corpus
 def test_boards_combine_into_one_table(budget):
-    config = "limits:\n  total: {flash: 20%, sram: 64K}\n"
+    config = "limits:\n  total: {flash: 10%, sram: 64K}\n"
     for board in ("stm32f411", "stm32f407"):
-        budget(f"check --board {board} --format json={board}.json", MAP, config=config)
+        budget(f"check --board {board} --format json={board}.json", kws_map(), config=config)
     result = budget(f"report stm32f411.json stm32f407.json {EVERY_FORMAT}")
     rows = [line.split() for line in result.out.splitlines()[2:4]]
     assert rows == [
-        ["stm32f411", "126,264", "30,224", "total", "Flash", "-21,407", "FAILED"],
-        ["stm32f407", "126,264", "30,224", "total", "Flash", "83,451", "ok"],
+        ["stm32f411", "65,144", "25,088", "total", "Flash", "-12,716", "FAILED"],
+        ["stm32f407", "65,144", "25,088", "total", "Flash", "39,713", "ok"],
     ]
-    assert result.status == 1 and "FAILED: stm32f411: total Flash is 21,407 B over" in result.out
+    assert result.status == 1 and "FAILED: stm32f411: total Flash is 12,716 B over" in result.out
     suites = ElementTree.parse("out/report.xml").getroot()
     assert {it.get("name"): it.get("failures") for it in suites} == {
         "budget.stm32f411": "1",
@@ -96,15 +107,16 @@ def test_boards_combine_into_one_table(budget):
     assert budget("report stm32f407.json").status == 0
 
 
-@needs_corpus
-def test_why_prints_the_chain_from_the_application_down(budget):
-    lines = budget("why _vfprintf_r", MAP).out.splitlines()
+@needs_cross_compiler
+def test_why_prints_the_chain_from_the_application_down(budget, linked):
+    lines = budget("why expf", linked).out.splitlines()
     steps = [line for line in lines if line.startswith("  ")]
-    assert lines[0].startswith("_vfprintf_r (") and steps[0].endswith(".o")
-    assert all(step.startswith("  -> needs ") for step in steps[1:]) and "vfprintf" in steps[-1]
-    variants = budget("why printf", MAP).out
-    assert variants.startswith("printf itself is not linked") and "vsnprintf" in variants
-    assert budget("why no_such_thing", MAP).status == 2
+    assert lines[0].startswith("expf (") and steps[0].endswith(".o")
+    assert all(step.startswith("  -> needs ") for step in steps[1:])
+    assert "Register_SOFTMAX" in steps[1] and "expf" in steps[-1]
+    variants = budget("why printf", linked).out
+    assert variants.startswith("printf itself is not linked") and "snprintf" in variants
+    assert budget("why no_such_thing", linked).status == 2
 
 
 @pytest.mark.parametrize(
