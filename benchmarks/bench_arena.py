@@ -4,18 +4,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, side_by_side, time_ratio
-
-MODEL = Path(os.environ.get("PERSON_DETECT", CORPUS / "models" / "tflm_person_detect.tflite")).absolute()
+from benchmarks.timing import CannotRun, Command, Figure, in_corpus, program, side_by_side, time_ratio
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    if not MODEL.is_file():
-        raise CannotRun(f"{MODEL} is missing. Set PERSON_DETECT to TFLM's person_detect.tflite.")
+    model = Path(os.environ.get("PERSON_DETECT") or in_corpus("models/tflm_person_detect.tflite")).absolute()
+    if not model.is_file():
+        raise CannotRun(f"{model} is missing. Set PERSON_DETECT to TFLM's person_detect.tflite.")
     peer = program("mcufit", "Run 'pip install mcufit' in an environment of its own, and set MCUFIT to it.")
     ours, theirs = side_by_side(
-        Command([program("budget"), "arena", MODEL], scratch),
-        Command([peer, "check", MODEL, "-b", "esp32-s3"], scratch),
+        Command([program("budget"), "arena", model], scratch),
+        Command([peer, "check", model, "-b", "esp32-s3"], scratch),
         rounds=15,
     )
     yield time_ratio("budget arena / mcufit check", ours, theirs, most=0.5)

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, side_by_side, time_ratio
+from benchmarks.timing import CannotRun, Command, Figure, in_corpus, program, side_by_side, time_ratio
 
-MAP = CORPUS / "maps" / "tflm_espidf_person_detection.map"
 COPIES = 10
 
 # Each heading of the map, with what follows it up to its first entry.
@@ -22,20 +21,19 @@ _ADDRESS = re.compile(r"(^\S* \S* *|load address )0x(?!0{8})([0-9a-f]{8}) ?", re
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    if not MAP.is_file():
-        raise CannotRun(f"{MAP} is missing.")
+    real = in_corpus("maps/tflm_espidf_person_detection.map")
     how = "Run 'pip install esp-idf-size' in an environment of its own, and set PEER_PYTHON to its python."
-    peer = Command([program("peer_python", how), "-m", "esp_idf_size", MAP], scratch)
-    check = Command([program("budget"), "check", MAP], scratch)
+    peer = Command([program("peer_python", how), "-m", "esp_idf_size", real], scratch)
+    check = Command([program("budget"), "check", real], scratch)
     ours, theirs = side_by_side(check, peer, rounds=15)
     yield time_ratio("budget check / esp-idf-size", ours, theirs, most=0.75)
     peak, peer_peak = (max(cost.peak_mib for cost in costs) for costs in (ours, theirs))
     yield Figure("the same, peak memory", peak / peer_peak, 1, "x", f"{peak:.0f} / {peer_peak:.0f} MiB")
 
     large = scratch / "large.map"
-    large.write_text(enlarged(MAP.read_text()))
+    large.write_text(enlarged(real.read_text()))
     # A reader that skipped the copies would look fast.
-    if _flash(large) != COPIES * _flash(MAP):
+    if _flash(large) != COPIES * _flash(real):
         raise CannotRun(f"the large map does not read as {COPIES} times the Flash of the other.")
     slow, quick = side_by_side(Command([program("budget"), "check", large], scratch), check, rounds=5)
     yield time_ratio("budget check, 10x map / 1x map", slow, quick, most=12)

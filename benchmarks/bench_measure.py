@@ -7,31 +7,31 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, run
+from benchmarks.timing import CannotRun, Command, Figure, in_corpus, program, run
 from budget import api
 from budget.config import Overrides, load_config
 from budget.errors import BudgetError
 
-MODEL = CORPUS / "models" / "mlperf_kws_int8.tflite"
 ROUNDS = 3
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    if not (os.environ.get("TFLM") and os.environ.get("TFLM_LIB") and MODEL.is_file()):
-        raise CannotRun(f"it needs {MODEL}, and TFLM and TFLM_LIB for a Cortex-M4F library with CMSIS-NN.")
+    model = in_corpus("models/mlperf_kws_int8.tflite")
+    if not (os.environ.get("TFLM") and os.environ.get("TFLM_LIB")):
+        raise CannotRun("it needs TFLM and TFLM_LIB for a Cortex-M4F library with CMSIS-NN.")
     tree, library = (Path(os.environ[name]).absolute() for name in ("TFLM", "TFLM_LIB"))
-    words = [program("budget"), "measure", MODEL, "--kernels=cmsis-nn", "--tflm", tree, "--tflm-lib", library]
+    words = [program("budget"), "measure", model, "--kernels=cmsis-nn", "--tflm", tree, "--tflm-lib", library]
     full = [run(Command(words, scratch)) for _ in range(ROUNDS)]
     seconds, cpu = (
         statistics.median(getattr(cost, key) for cost in full) for key in ("seconds", "cpu_seconds")
     )
     yield Figure("budget measure, with compiling", seconds, 15, " s", f"CPU {cpu:.1f} s")
 
-    overrides = Overrides(kernels="cmsis-nn", models=(MODEL,), tflm=tree, tflm_lib=library)
+    overrides = Overrides(kernels="cmsis-nn", models=(model,), tflm=tree, tflm_lib=library)
     rest, compiling = map(
         statistics.median, zip(*(_arena_only(overrides) for _ in range(ROUNDS)), strict=True)
     )
-    start_up = run(Command([program("budget"), "arena", MODEL], scratch)).seconds
+    start_up = run(Command([program("budget"), "arena", model], scratch)).seconds
     detail = f"compiling: {compiling:.1f} s, so {(rest + start_up) / compiling:.2f}x that"
     yield Figure("budget measure, arena, no compiling", rest + start_up, 2, " s", detail)
 

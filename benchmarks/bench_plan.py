@@ -3,14 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, side_by_side, time_ratio
-
-MODEL = CORPUS / "models" / "mlperf_kws_int8.tflite"
+from benchmarks.timing import Command, Figure, in_corpus, program, side_by_side, time_ratio
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    if not MODEL.is_file():
-        raise CannotRun(f"{MODEL} is missing.")
-    flags = [MODEL, "--board", "stm32f411", "--kernels", "cmsis-nn"]
+    flags = [in_corpus("models/mlperf_kws_int8.tflite"), "--board", "stm32f411", "--kernels", "cmsis-nn"]
     plan, arena = (Command([program("budget"), name, *flags], scratch) for name in ("plan", "arena"))
     yield time_ratio("budget plan / budget arena", *side_by_side(plan, arena, rounds=21), most=1.25)

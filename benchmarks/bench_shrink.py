@@ -4,19 +4,17 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import CORPUS, CannotRun, Command, Figure, program, run
+from benchmarks.timing import Command, Figure, in_corpus, program, run
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    if not CORPUS.is_dir():
-        raise CannotRun(f"{CORPUS} is missing.")
-    with (CORPUS / "arena.csv").open(newline="") as stream:
+    with in_corpus("arena.csv").open(newline="") as stream:
         # CMSIS-NN has the most scratch buffers to plan around, so a model gets it where it can.
         rows = sorted(csv.DictReader(stream), key=lambda row: row["kernels"] == "cmsis-nn")
     kernels = {row["model"]: row["kernels"] for row in rows if row["status"] == "ok"}
 
     def command(name: str, *words: str) -> Command:
-        model = CORPUS / "models" / f"{name}.tflite"
+        model = in_corpus(f"models/{name}.tflite")
         return Command([program("budget"), *words, model, "--kernels", kernels[name]], scratch)
 
     costs = {name: run(command(name, "shrink", "--out", "small.tflite")) for name in kernels}

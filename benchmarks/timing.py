@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CORPUS = ROOT.parent / "shared" / "corpus"
 _MAXRSS_PER_MIB = 1024 * 1024 if sys.platform == "darwin" else 1024
 
 
@@ -55,6 +54,16 @@ def program(name: str, how_to_get: str = "") -> str:
     if found is None:
         raise CannotRun(f"{name} was not found. {how_to_get}")
     return str(Path(found).absolute())
+
+
+def in_corpus(name: str) -> Path:
+    """A file of the corpus that TFLM_CORPUS names."""
+    if not os.environ.get("TFLM_CORPUS"):
+        raise CannotRun(f"it needs {name}. Set TFLM_CORPUS to the corpus of models and maps.")
+    path = Path(os.environ["TFLM_CORPUS"], name).absolute()
+    if not path.is_file():
+        raise CannotRun(f"{path} is missing. Check TFLM_CORPUS.")
+    return path
 
 
 def run(command: Command) -> Cost:

@@ -1,4 +1,8 @@
-"""Where the tests find the corpus, the cross compiler and a real TFLM."""
+"""Where the tests find the corpus, the cross compiler and a real TFLM.
+
+TFLM_CORPUS names the corpus: a folder of public models and linker maps, with CSV files of their real
+figures, and with ops.csv, the list of TFLM's ops, beside it. It is not part of the repository.
+"""
 
 import csv
 import os
@@ -8,12 +12,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-CORPUS = ROOT.parent / "shared" / "corpus"
 
-# In CI a missing prerequisite is a failure, not a skip.
+# Where the variable is set, a missing file is a failure. Where it is not, paths are made but never opened.
+_NAMED_CORPUS = os.environ.get("TFLM_CORPUS")
+CORPUS = Path(_NAMED_CORPUS or "$TFLM_CORPUS").absolute()
+
+# In CI a missing compiler is a failure, not a skip.
 _IN_CI = bool(os.environ.get("CI"))
 
-needs_corpus = pytest.mark.skipif(not CORPUS.is_dir() and not _IN_CI, reason="../shared/corpus is missing")
+needs_corpus = pytest.mark.skipif(
+    not _NAMED_CORPUS, reason="set TFLM_CORPUS to the corpus of models and maps"
+)
 needs_cross_compiler = pytest.mark.skipif(
     not shutil.which("arm-none-eabi-g++") and not _IN_CI, reason="arm-none-eabi-g++ is not on PATH"
 )
@@ -24,8 +33,8 @@ needs_tflm = pytest.mark.skipif(
 
 
 def corpus_rows(name):
-    """The rows of one of the corpus's CSV files; none where the corpus is missing."""
-    if not CORPUS.is_dir() and not _IN_CI:
+    """The rows of one of the corpus's CSV files; none where no corpus is named."""
+    if not _NAMED_CORPUS:
         return []
     with (CORPUS / name).open(newline="") as stream:
         return list(csv.DictReader(stream))
