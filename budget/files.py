@@ -1,7 +1,7 @@
 """Bounded reads and atomic writes."""
 
-import codecs
 import contextlib
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -61,19 +61,8 @@ def is_same_file(first: Path, second: Path) -> bool:
 
 
 def decode_text(data: bytes) -> str:
-    """Text as tools on any system save it: UTF-8 or UTF-16 with or without a mark, or a legacy code page."""
-    head = data[:8192]
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if head.count(0) * 3 > len(head):
-        return data.decode(
-            "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be", "replace"
-        )
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # Which code page it is affects names and comments at most, and no figure.
-        return data.decode("cp1252", "replace")
+    """UTF-8, UTF-16 or UTF-32, with or without a mark. A legacy code page loses only its accents."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def is_current(path: Path, content: str | bytes) -> bool:

@@ -2,6 +2,6 @@
 
 from pathlib import Path
 
-_FOLDER = Path(__file__).resolve().parent
+FOLDER = Path(__file__).absolute().parent
 
-FILES = {"cmake": _FOLDER / "cmake" / "Budget.cmake", "schema": _FOLDER / "config" / "budget.schema.json"}
+FILES = {"cmake": FOLDER / "cmake" / "Budget.cmake", "schema": FOLDER / "config" / "budget.schema.json"}

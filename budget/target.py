@@ -1,11 +1,10 @@
 """What the user tells us about their TFLM build, and about ops that only they know."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 ALIGNMENT = 16  # of the arena, of what TFLM puts in it, and of the model array
 
-Kernels = Literal["reference", "cmsis-nn", "esp-nn", "vendor"]
 Simd = Literal["plain", "dsp", "mve"]
 
 
@@ -13,11 +12,55 @@ def round_up(value: int, multiple: int = ALIGNMENT) -> int:
     return -(-value // multiple) * multiple
 
 
+class KernelSet(NamedTuple):
+    """What can be said of a set of kernels without its rules, which are in `budget.tflm.backends`."""
+
+    name: str  # as 'kernels:' takes it
+    title: str
+    macro: str = ""  # that a build with it defines
+    symbols: str = ""  # a pattern for the start of the names of its library's functions and files
+    is_modelled: bool = True  # its rules were read from its source
+    has_variants: bool = False  # its code depends on `simd`, `cmsis_nn_for` and `compiler`
+    wraps_others: bool = False  # a link with it may hold any other set's library
+
+    @property
+    def is_reference(self) -> bool:
+        return not self.symbols
+
+
+REFERENCE = KernelSet("reference", "reference")
+# CMSIS-DSP also starts its names with arm_, so CMSIS-NN's are spelt out.
+CMSIS_NN = KernelSet(
+    "cmsis-nn",
+    "CMSIS-NN",
+    "CMSIS_NN",
+    r"arm_(nn_|nn(tables|support)|convolve|depthwise|transpose_(conv|s8|f\d)|fully_connected|avg_?pool|max_?pool"
+    r"|softmax|elementwise_|svdf|lstm|relu|batch_(matmul|norm)|vector_sum|concatenation_|reshape_|pad_"
+    r"|m(ax|in)imum_|q7_to_q15_(\w+_)?(with_offset|no_shift)|s8_to_s16)",
+    has_variants=True,
+)
+_VENDORS = "xa_nn_|mli_krn_|riscv_nn_|muriscv_nn_|sli?_mvp_ml_"
+KERNEL_SETS = {
+    kernels.name: kernels
+    for kernels in (
+        REFERENCE,
+        CMSIS_NN,
+        KernelSet("esp-nn", "ESP-NN", "ESP_NN", "esp_nn_", is_modelled=False),
+        KernelSet("vendor", "vendor", "", _VENDORS, is_modelled=False, wraps_others=True),
+    )
+}
+
+
+def kernel_title(name: str) -> str:
+    """The title of a kernel set. A stored file may name one that only a later release knows."""
+    return KERNEL_SETS[name].title if name in KERNEL_SETS else name
+
+
 @dataclass(frozen=True, slots=True)
 class Target:
     """Everything about a TFLM build that changes its arena. The defaults are upstream's for a Cortex-M4."""
 
-    kernels: Kernels = "reference"  # the needs of "esp-nn" and "vendor" kernels have to be declared
+    kernels: str = REFERENCE.name  # one of KERNEL_SETS
     simd: Simd = "dsp"  # which CMSIS-NN code the core selects
     cmsis_nn_for: Literal["speed", "size"] = "speed"  # upstream's OPTIMIZE_KERNELS_FOR
     short_enums: bool = True
@@ -25,25 +68,30 @@ class Target:
     compiler: Literal["gcc", "armclang"] = "gcc"  # CMSIS-NN takes other paths under Arm Compiler 6
 
     @property
+    def kernel_set(self) -> KernelSet:
+        return KERNEL_SETS.get(self.kernels) or KernelSet(self.kernels, self.kernels, is_modelled=False)
+
+    @property
     def is_modelled(self) -> bool:
         """Whether the rules for its kernels were read from their source."""
-        return self.kernels in ("reference", "cmsis-nn")
+        return self.kernel_set.is_modelled
 
     def defines(self, logging: bool) -> list[str]:
         """The macros that TFLM's headers must see, as its library did."""
         wanted = {
             "TF_LITE_STATIC_MEMORY": self.static_memory,
-            "CMSIS_NN": self.kernels == "cmsis-nn",
+            self.kernel_set.macro: self.is_modelled,
             "TF_LITE_STRIP_ERROR_STRINGS": not logging,
             "NDEBUG": not logging,
         }
-        return [macro for macro, is_wanted in wanted.items() if is_wanted]
+        return [macro for macro, is_wanted in wanted.items() if macro and is_wanted]
 
     def __str__(self) -> str:
         kernels = f"{self.kernels} kernels"
-        if self.kernels == "cmsis-nn":
+        if self.kernel_set.has_variants:
             variant = "plain" if self.simd == "plain" else self.simd.upper()
-            kernels = f"CMSIS-NN ({variant}{', built for size' if self.cmsis_nn_for == 'size' else ''})"
+            goal = ", built for size" if self.cmsis_nn_for == "size" else ""
+            kernels = f"{self.kernel_set.title} ({variant}{goal})"
         enums = "short enums" if self.short_enums else "4-byte enums"
         static = f"{'with' if self.static_memory else 'without'} TF_LITE_STATIC_MEMORY"
         return f"{kernels}, 32-bit, {enums}, {static}"

@@ -17,6 +17,7 @@ _BYTE_UNITS = {"": 1, "b": 1, "byte": 1, "bytes": 1} | {
     for suffix in ("", "b", "ib", "i", "byte", "bytes")
 }
 _HERTZ_UNITS = {"hz": 1, "khz": 10**3, "mhz": 10**6, "ghz": 10**9}
+_COUNT_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 _SIZE_FIX = "Write it like 131072, 0x20000, 128K or 1.5M."
 _LONGEST = 40
 
@@ -37,6 +38,11 @@ class Percent:
 
 
 Amount = int | Percent
+
+
+def share_of(amount: Amount, whole: int) -> int:
+    """The bytes of a margin on `whole`, rounded up."""
+    return amount.of(whole, round_up=True) if isinstance(amount, Percent) else amount
 
 
 def parse_amount(text: str) -> Amount:
@@ -70,6 +76,16 @@ def parse_frequency(text: str) -> int:
     if not hertz:
         raise BudgetError(f"'{printable(text)}' is not a frequency", fix=fix)
     return hertz
+
+
+def parse_count(text: str) -> int:
+    """A number of instructions. Unlike in a size, k, M and G are powers of 1000, and commas group digits."""
+    what, fix = "a number of instructions", "Write it like 9.5M."
+    numerator, denominator, unit = _split(re.sub(r"(?<=\d),(?=\d{3})", "", text), what, fix)
+    count, rest = divmod(numerator * _COUNT_UNITS.get(unit, 0), denominator)
+    if rest or not count:
+        raise BudgetError(f"'{printable(text)}' is not {what}", fix=fix)
+    return count
 
 
 def format_bytes(size: int) -> str:

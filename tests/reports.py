@@ -1,12 +1,11 @@
 """Reports made from a few lines, and names that are markup in some format."""
 
-from budget.footprint.limits import Share, Verdict
-from budget.footprint.result import Contributor, Part, RegionUse
+from budget.records.limits import Share, Verdict
+from budget.records.link import ComponentRow, Contributor, Part, RegionUse, Total
+from budget.records.models import ArenaLayout, ArenaRow, ModelRow, Placement
 from budget.report import Report
 from budget.report.changes import compare
-from budget.report.data import ArenaRow, ComponentRow, ModelRow, Total
-from budget.report.layout import Layout, Placement
-from budget.report.wording import broken_limits
+from budget.report.wording import broken_limit, failure_text
 
 AWKWARD = (
     "operator<(A const&, B<int>*)",
@@ -54,9 +53,9 @@ def awkward():
     arena = ArenaRow(size, 0, size, size, size, "computed")
     return link(
         *symbols,
-        models=(ModelRow("net", 100, AWKWARD, arena, Layout(("", AWKWARD[2]), buffers)),),
+        models=(ModelRow("net", 100, AWKWARD, arena, ArenaLayout(("", AWKWARD[2]), buffers)),),
         limits=(verdict,),
         notes=(*AWKWARD, "two\nlines \x1b[2J\x00"),
-        failures=tuple(broken_limits([verdict])),
+        failures=(failure_text(broken_limit(verdict)),),
         change=compare(link(("other", "padding", "", "", 1, 0)), link(*symbols), AWKWARD[3]),
     )

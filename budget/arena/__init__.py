@@ -1,19 +1,20 @@
 """The arena that TFLM needs for a model, to the byte."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from budget.arena.head import head_buffers
-from budget.arena.lifetimes import lifetimes
+from budget.arena.lifetimes import NEVER, lifetimes
 from budget.arena.planner import head_size, place
-from budget.arena.result import Arena, Buffer, Step
+from budget.arena.result import Arena, Step
 from budget.arena.startup import Peak, Startup
-from budget.arena.warnings import find_warnings
 from budget.model import Graph
+from budget.records.models import Buffer
 from budget.target import DeclaredOp, Target, round_up
-from budget.tflm.abi import Abi
-from budget.tflm.needs import Needs, node_needs
+from budget.tflm.kernel import Needs
+from budget.tflm.needs import node_needs
 from budget.tflm.prepare import Prepared, prepare
+from budget.tflm.runtime import Runtime
 
 __all__ = ["Arena", "compute_arena", "compute_shared_arena", "with_margin"]
 
@@ -26,7 +27,7 @@ class _Planned(NamedTuple):
 
 
 def compute_arena(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp] | None = None) -> Arena:
-    """Raises BudgetError for a model that cannot run, and UnknownNeeds where a figure would be a guess."""
+    """One model's arena. Raises BudgetError if it cannot run, and UnknownNeeds rather than guess."""
     return compute_shared_arena([graph], target, declared)[0]
 
 
@@ -37,11 +38,17 @@ def compute_shared_arena(
 
     There is one result for each model. All have the same sizes and tail, and each its model's own buffers.
     """
-    plans = [_plan(graph, target, declared or {}) for graph in graphs]
+    runtime = Runtime(target, declared)
+    return arenas_for([prepare(graph, runtime) for graph in graphs])
+
+
+def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
+    """As `compute_shared_arena`, for models that are prepared already."""
+    plans = [_plan(model) for model in models]
     head = max(head_size(plan.buffers) for plan in plans)
-    startup, peak = _allocate(plans, head, target)
+    startup, peak = _allocate(plans, head)
     # A model's start-up peak is highest when all the other tails are already there.
-    rotated = (_allocate(plans[i:] + plans[:i], head, target)[1].size for i in range(1, len(plans)))
+    rotated = (_allocate(plans[i:] + plans[:i], head)[1].size for i in range(1, len(plans)))
     minimum, worst = round_up(peak.size), round_up(max(rotated, default=0))
     order = [f"allocating the models in another order takes {worst:,} B"] if worst > minimum else []
     needs = [need for plan in plans for need in plan.needs]
@@ -59,7 +66,8 @@ def compute_shared_arena(
             declared=tuple(sorted({need.node.op for need in needs if need.is_declared})),
             unchecked=tuple(sorted({f"{need.node.op}: {need.doubt}" for need in needs if need.doubt})),
             warnings=(
-                *find_warnings(plan.model.graph, target, plan.needs, plan.buffers),
+                *_warnings(plan.model.graph, plan.buffers),
+                *plan.model.runtime.backend.warnings(plan.needs),
                 *(order if plan is plans[0] else ()),
             ),
             prepare_peaks=tuple(peak.size for peak in startup.peaks if peak.phase == "prepare"),
@@ -74,16 +82,28 @@ def with_margin(minimum: int, margin: int) -> int:
     return round_up(minimum + margin)
 
 
-def _plan(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) -> _Planned:
-    model = prepare(graph, target, declared)
-    needs = node_needs(model, target, declared)
+def _plan(model: Prepared) -> _Planned:
+    needs = node_needs(model)
     spans = lifetimes(model.graph)
     return _Planned(model, needs, place(head_buffers(model, needs, spans)), tuple(spans.steps))
 
 
-def _allocate(plans: Sequence[_Planned], head: int, target: Target) -> tuple[Startup, Peak]:
-    startup = Startup(Abi.of(target))
+def _allocate(plans: Sequence[_Planned], head: int) -> tuple[Startup, Peak]:
+    startup = Startup(plans[0].model.runtime.abi)
     for plan in plans:
         startup.allocate(plan.model, plan.needs, len(plan.buffers))
     steady = Peak(head + startup.tail, "steady", "the head and the tail")
     return startup, max([steady, *startup.peaks], key=lambda peak: round_up(peak.size))
+
+
+def _warnings(graph: Graph, buffers: Sequence[Buffer]) -> Iterator[str]:
+    """What may go wrong on the device with any kernels, although TFLM accepts the model."""
+    for tensor in graph.subgraphs[0].inputs:
+        if tensor.is_dynamic:
+            yield f"{tensor} has an open dimension, and TFLM runs it as {list(tensor.shape)}"
+    for buffer in buffers:
+        if buffer.kind == "tensor" and buffer.first == NEVER != buffer.last:
+            tensor = graph.subgraphs[buffer.subgraph].tensors[buffer.index]
+            if not tensor.is_variable:
+                yield f"{tensor} is read but has no data and is never written"
+                break

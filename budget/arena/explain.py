@@ -1,70 +1,26 @@
-"""Why a computed arena is as large as it is, and what lives at an address in it.
-
-The dataclasses are rows of the report, so their fields keep their names.
-"""
+"""Why a computed arena is as large as it is, and what lives at an address in it."""
 
 import bisect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from budget.arena.planner import live_bytes, lower_bound
-from budget.arena.result import Arena, Buffer, Step
+from budget.arena.result import Arena, Step
 from budget.model import Graph
+from budget.records.models import (
+    Area,
+    ArenaLayout,
+    ArenaPlan,
+    Buffer,
+    Location,
+    Occupant,
+    Placement,
+    StepUse,
+    TailUse,
+)
 from budget.target import round_up
 
-Area = Literal["before", "head", "spare", "tail", "after"]
-
-
-@dataclass(frozen=True, slots=True)
-class StepUse:
-    step: int  # on the clock of the buffers' lifetimes
-    subgraph: int
-    node: int
-    op: str
-    live: int  # each buffer rounded up to 16
-
-
-@dataclass(frozen=True, slots=True)
-class TailUse:
-    kind: str
-    allocations: int
-    bytes: int  # with the padding that they cause
-
-
-@dataclass(frozen=True, slots=True)
-class ArenaPlan:
-    buffers: tuple[Buffer, ...]
-    steps: tuple[StepUse, ...]
-    peak: StepUse | None  # None if no node runs when the most bytes are live
-    peak_buffers: tuple[Buffer, ...]  # largest first
-    lower_bound: int
-    gap: int  # the head less the lower bound; negative where an offline plan lets live buffers share bytes
-    tail: tuple[TailUse, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Occupant:
-    """What an address in the head holds while one node runs."""
-
-    step: int
-    subgraph: int
-    node: int
-    op: str
-    buffer: Buffer | None = None
-    role: Literal["input", "output", "scratch", "kept", "free"] = "free"  # "kept": for some later node
-    byte: int | None = None  # within the buffer; at or above its size, this is its padding
-
-
-@dataclass(frozen=True, slots=True)
-class Location:
-    address: int
-    base: int  # of the array, which TFLM rounds up to 16
-    size: int
-    offset: int  # from the rounded base
-    area: Area
-    what: str
-    occupants: tuple[Occupant, ...] = ()  # for the head only
+MOST_ITEMS = 20_000  # buffers and steps; a picture of more shows nothing, and swells every report
 
 
 def explain(arena: Arena) -> ArenaPlan:
@@ -153,3 +109,13 @@ def _occupants(arena: Arena, graph: Graph, offset: int) -> Iterator[Occupant]:
             elif buffer.subgraph == step.subgraph and any(t.index == buffer.index for t in node.operands):
                 role = "input"
             yield Occupant(*where, buffer, role, offset - buffer.offset)
+
+
+def layout_of(arena: Arena) -> ArenaLayout | None:
+    """Where and when each buffer lies, for a picture. None if there are too many to draw."""
+    if len(arena.buffers) + len(arena.steps) > MOST_ITEMS:
+        return None
+    ops = {step.time: step.op for step in arena.steps}
+    buffers = tuple(Placement(b.name, b.kind, b.offset, b.size, b.first, b.last) for b in arena.buffers)
+    end = max([0, *ops, *(buffer.last for buffer in buffers)])
+    return ArenaLayout(tuple(ops.get(time, "") for time in range(end + 1)), buffers)

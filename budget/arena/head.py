@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from budget.arena.lifetimes import NEVER, Lifetimes
 from budget.arena.planner import UNPLACED
-from budget.arena.result import Buffer
 from budget.errors import BudgetError
 from budget.model import Graph, Tensor
+from budget.records.models import Buffer
 from budget.tflm.abi import tensor_bytes
-from budget.tflm.needs import Needs
+from budget.tflm.kernel import Needs
 from budget.tflm.prepare import Prepared
 
 

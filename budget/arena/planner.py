@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 from collections.abc import Sequence
 
-from budget.arena.result import Buffer
+from budget.records.models import Buffer
 from budget.target import round_up
 
 UNPLACED = -1

@@ -1,28 +1,15 @@
 """The result of an arena calculation."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from budget.records.models import Buffer
 
 Owner = Literal["interpreter", "kernels", "allocator"]
 Phase = Literal["prepare", "planning", "steady", "temporary"]  # a measurement cannot tell the first two apart
 
 
-@dataclass(frozen=True, slots=True)
-class Buffer:
-    """A tensor or scratch buffer in the head. It is live from step `first` to step `last`, inclusive."""
-
-    name: str
-    kind: Literal["tensor", "scratch"]
-    subgraph: int
-    index: int  # of the tensor, or of the node that asked for the scratch
-    size: int  # before rounding to 16
-    first: int
-    last: int
-    offset: int = -1
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """The tick of the lifetime clock at which a node starts."""
 
     time: int
@@ -31,8 +18,7 @@ class Step:
     op: str
 
 
-@dataclass(frozen=True, slots=True)
-class Allocation:
+class Allocation(NamedTuple):
     """One allocation in the tail."""
 
     kind: str  # "eval tensors", "op data", ...
@@ -68,9 +54,9 @@ class Arena:
         return self.head + self.tail
 
     @property
-    def shares(self) -> dict[Owner, int]:
+    def shares(self) -> dict[str, int]:
         """`used`, split by owner. Alignment padding goes with the allocation that caused it."""
-        shares: dict[Owner, int] = {"interpreter": 0, "kernels": 0, "allocator": self.head}
+        shares = {"interpreter": 0, "kernels": 0, "allocator": self.head}
         before = 0
         for allocation in self.allocations:
             shares[allocation.owner] += allocation.end - before

@@ -8,7 +8,8 @@ from budget.arena.result import Allocation, Owner, Phase
 from budget.model import Tensor
 from budget.target import ALIGNMENT, round_up
 from budget.tflm.abi import Abi, tensor_bytes
-from budget.tflm.needs import MAX_SCRATCH_REQUESTS, Needs
+from budget.tflm.kernel import Needs
+from budget.tflm.needs import MAX_SCRATCH_REQUESTS
 from budget.tflm.prepare import Prepared
 
 

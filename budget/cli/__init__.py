@@ -1,7 +1,7 @@
 """The `budget` command.
 
 Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments)`, which returns a Report or
-a path. It imports what it needs inside `run`, so that `--help` and the other commands do not wait for it.
+a path. Only the module of the command that is given is imported.
 """
 
 import argparse
@@ -10,43 +10,29 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from budget import __version__, progress
-from budget.cli import (
-    arena,
-    boards,
-    calibrate,
-    check,
-    diff,
-    generate,
-    init,
-    locate,
-    measure,
-    output,
-    plan,
-    report,
-    shrink,
-    why,
-)
+from budget.cli import output
 from budget.cli.parser import Parser
 from budget.errors import BudgetError, from_os_error
 
-_COMMANDS = {
-    "init": init,
-    "arena": arena,
-    "generate": generate,
-    "check": check,
-    "plan": plan,
-    "calibrate": calibrate,
-    "diff": diff,
-    "why": why,
-    "report": report,
-    "measure": measure,
-    "shrink": shrink,
-    "boards": boards,
-    "locate": locate,
-}
+_COMMANDS = (
+    "init",
+    "arena",
+    "generate",
+    "check",
+    "plan",
+    "calibrate",
+    "diff",
+    "why",
+    "report",
+    "measure",
+    "shrink",
+    "boards",
+    "locate",
+)
 
 WITHIN_BUDGET, OVER_BUDGET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -79,6 +65,16 @@ def _set_up_process() -> None:
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    if not argv or argv[0] not in _COMMANDS:
+        _top_parser().refuse(argv, _COMMANDS)
+    module = import_module(f"{__name__}.{argv[0]}")
+    command = Parser(prog=f"budget {argv[0]}", description=module.__doc__)
+    module.configure(command)
+    command.set_defaults(run=module.run)
+    return command.parse_command(argv[1:])
+
+
+def _top_parser() -> Parser:
     parser = Parser(
         prog="budget",
         description="Op resolver, exact arena size and Flash/SRAM budgets for TensorFlow Lite Micro.",
@@ -87,16 +83,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"budget {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    parsers = {
-        name: commands.add_parser(name, help=module.SUMMARY, description=module.__doc__)
-        for name, module in _COMMANDS.items()
-    }
-    if not argv or argv[0] not in parsers:
-        parser.refuse(argv, parsers)
-    command, module = parsers[argv[0]], _COMMANDS[argv[0]]
-    module.configure(command)
-    command.set_defaults(run=module.run)
-    return command.parse_command(argv[1:])
+    for name in _COMMANDS:
+        commands.add_parser(name, help=import_module(f"{__name__}.{name}").SUMMARY)
+    return parser
 
 
 def _run(arguments: argparse.Namespace) -> int:

@@ -1,17 +1,12 @@
 """Show each model's ops, the arena that it needs, and what sets that figure."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import options, probe_options
+from budget.cli import options
 from budget.errors import BudgetError, printable
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.report import Report
 
 SUMMARY = "compute a model's tensor arena"
 
@@ -28,9 +23,8 @@ def configure(parser: ArgumentParser) -> None:
     base = parser.add_mutually_exclusive_group().add_argument
     base("--base", "--arena-base", type=_address, metavar="ADDRESS", help="where the arena's array starts")
     base("--map", type=Path, help="a linker map that says where the arena is, and how large")
-    flag("--arena-symbol", metavar="NAME", help="the arena in that map, if it is not the generated one")
-    probe_options.add_measured(parser)
-    options.add_common(parser)
+    options.add(parser, "arena_symbol")
+    options.add_measured(parser)
     options.add_settings(parser)
 
 

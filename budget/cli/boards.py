@@ -1,15 +1,10 @@
 """List the known boards and your own. With --board, show one board's memory banks and their source."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
 from budget import api
 from budget.cli import options
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.report import Report
 
 SUMMARY = "list the boards"
 

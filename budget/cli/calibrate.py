@@ -1,16 +1,13 @@
 """Make a forecast table from your TFLM library: the bytes that each set of registrations keeps alive."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
 from budget.cli import output
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.config.load import load_config
+from budget.config.overrides import Overrides
+from budget.report import Report
 
 SUMMARY = "make a forecast table from a TFLM library"
 
@@ -46,8 +43,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from budget.config import Overrides, load_config
-
     return api.calibrate(
         arguments.library,
         arguments.out,

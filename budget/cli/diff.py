@@ -1,17 +1,12 @@
 """Show what grew, appeared and went between two reports, maps or models, and enforce the growth limits."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
 from budget.cli import options
 from budget.errors import BudgetError
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.report import Report
 
 SUMMARY = "show what grew between two reports, maps or models"
 
@@ -19,9 +14,8 @@ SUMMARY = "show what grew between two reports, maps or models"
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("old", type=Path, metavar="OLD", help="a report.json, a linker map or a model")
     parser.add_argument("new", type=Path, metavar="NEW", help="the same, after the change")
-    options.add_growth(parser)
-    options.add_common(parser)
-    options.add_settings(parser, unlisted=("--limit",))
+    options.add(parser, "growth")
+    options.add_settings(parser, unlisted=("limits",))
 
 
 def run(arguments: Namespace) -> Report:

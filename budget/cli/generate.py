@@ -1,16 +1,12 @@
 """Write each model's op resolver, arena header and model array."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import options, probe_options
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.cli import options
+from budget.report import Report
+from budget.workflows.outputs import KINDS
 
 SUMMARY = "write the resolver, the arena header and the model array"
 
@@ -27,16 +23,11 @@ def configure(parser: ArgumentParser) -> None:
         metavar="KIND",
         help="write only the resolver, arena or model; may be repeated",
     )
-    flag("--tflm", type=Path, metavar="DIR", help="your TFLM tree, to check the resolver against")
-    options.add_specialise(parser)
-    probe_options.add_measured(parser, has_own_tree=True)
-    options.add_common(parser)
+    options.add_measured(parser)
     options.add_settings(parser)
 
 
 def run(arguments: Namespace) -> Report:
-    from budget.api.generating import KINDS
-
     config = options.read_model_config(arguments)
     kinds = arguments.only or KINDS
     return api.generate(config, arguments.out, kinds=kinds, check=arguments.check, depfile=arguments.depfile)

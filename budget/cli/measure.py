@@ -1,28 +1,22 @@
 """Run each model on your TFLM library, on an emulated core: arena, stack, instructions and overruns."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
-from budget.cli import options, probe_options
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.cli import options
+from budget.config.overrides import RUN
+from budget.report import Report
 
 SUMMARY = "run a model on your TFLM library, on an emulated core"
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_models(parser)
-    flag = parser.add_argument
-    flag("--tflm", type=Path, metavar="DIR", help="your TFLM tree, for its headers")
-    flag("--arena-only", action="store_true", help="do not run Invoke, which on a large model takes long")
-    options.add_specialise(parser)
-    probe_options.add_probe(parser)
-    options.add_common(parser)
+    parser.add_argument(
+        "--arena-only", action="store_true", help="do not run Invoke, which on a large model takes long"
+    )
+    options.add(parser, "tflm", "specialise")
+    options.add_groups(parser, RUN)
     options.add_settings(parser)
 
 

@@ -1,17 +1,15 @@
 """The --format flag: which formats are written, and where."""
 
-from __future__ import annotations
-
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from budget.errors import BudgetError, printable
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.files import expand_home, is_same_file, write_files
+from budget.report import FORMATS, Report, check_format, render
+from budget.report.colour import wants_colour
 
 _LOG_FORMATS = {"text", "github"}  # lines for a log, which can share it
 
@@ -27,16 +25,13 @@ def add_format(parser: ArgumentParser) -> None:
         dest="formats",
         action="append",
         metavar="FORMAT[=FILE]",
-        help="text (the default), json, markdown, html, junit, github or csv; may be repeated, with a file "
-        "for each: --format html=report.html",
+        help=f"{', '.join(FORMATS)} (default: text); may be repeated, with a file for each: "
+        "--format html=report.html",
     )
 
 
 def read_outputs(arguments: Namespace) -> list[Output]:
     """What the flags ask for. If every format goes to a file, the text still goes to stdout."""
-    from budget.files import expand_home
-    from budget.report import check_format
-
     outputs = []
     for flag in arguments.formats or ():
         name, equals, file = flag.partition("=")
@@ -58,10 +53,6 @@ def read_outputs(arguments: Namespace) -> list[Output]:
 
 
 def write_outputs(report: Report, outputs: list[Output]) -> None:
-    from budget.files import write_files
-    from budget.report import render
-    from budget.report.colour import wants_colour
-
     write_files({output.path: render(report, output.format) for output in outputs if output.path})
     printed = [output.format for output in outputs if not output.path]
     _print("".join(render(report, name, colour=wants_colour(sys.stdout)) for name in printed))
@@ -73,8 +64,6 @@ def write_outputs(report: Report, outputs: list[Output]) -> None:
 
 def _check_files(paths: list[Path], arguments: Namespace) -> None:
     """A report must not replace an input. A baseline that it replaced would let any growth pass next time."""
-    from budget.files import is_same_file
-
     values = (item for v in vars(arguments).values() for item in (v if isinstance(v, list) else [v]))
     taken = [path for path in (*values, Path("budget.yaml")) if isinstance(path, Path)]
     for path in paths:

@@ -3,18 +3,15 @@
 With no board, list the boards that fit.
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
 from budget.cli import options
+from budget.config.load import load_board_configs
 from budget.errors import BudgetError
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.report import Report
 
 SUMMARY = "forecast Flash and SRAM before TFLM is in the build"
 
@@ -25,10 +22,8 @@ def configure(parser: ArgumentParser) -> None:
     flag("--map", type=Path, help="the linker map of the firmware that the models are to join")
     flag("--elf", type=Path, help="that firmware's linked program, whose symbols sharpen the map")
     flag("--all-boards", action="store_true", help="list the boards that fit, though budget.yaml names one")
-    options.add_table(parser, "--tflm-lib")
-    options.add_specialise(parser)
-    options.add_baseline(parser)
-    options.add_common(parser)
+    options.add(parser, "table", aliases=["--tflm-lib"])
+    options.add(parser, "specialise", "baseline", "growth")
     options.add_settings(parser)
 
 
@@ -40,10 +35,6 @@ def run(arguments: Namespace) -> Report:
     config = options.read_model_config(arguments)
     if not arguments.all_boards and (config.board or config.core or arguments.table or arguments.map):
         return api.plan(config, arguments.map, arguments.elf)
-
-    from dataclasses import replace
-
-    from budget.config import load_board_configs
 
     configs = load_board_configs(config.path, options.read_overrides(arguments))
     if config.limits_set_aside:

@@ -1,16 +1,12 @@
 """Show a stored report in any format, or several boards' reports as one table. It fails if any did."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
 from budget.cli import output
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.report import Report
+from budget.report.formats.json import read_report
 
 SUMMARY = "show stored reports in any format, or as one table"
 
@@ -21,6 +17,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from budget.report import read_report
-
     return api.combine(arguments.reports) if len(arguments.reports) > 1 else read_report(arguments.reports[0])

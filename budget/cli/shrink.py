@@ -1,17 +1,12 @@
 """Write a model that gives the same outputs on TFLM from less Flash and less SRAM."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
 from budget.cli import options
 from budget.errors import BudgetError
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.report import Report
 
 SUMMARY = "make a model and its arena smaller, with the same outputs"
 
@@ -19,8 +14,7 @@ SUMMARY = "make a model and its arena smaller, with the same outputs"
 def configure(parser: ArgumentParser) -> None:
     options.add_models(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the .tflite file to write")
-    options.add_common(parser)
-    options.add_settings(parser, unlisted=("--limit", "--share", "--shrink"))
+    options.add_settings(parser, unlisted=("limits", "share", "shrink"))
 
 
 def run(arguments: Namespace) -> Report:

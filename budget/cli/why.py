@@ -1,16 +1,11 @@
 """Show the chain of references that pulled a symbol, an object, an archive or an op into a link."""
 
-from __future__ import annotations
-
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from budget import api
 from budget.cli import output
-
-if TYPE_CHECKING:
-    from budget.report import Report
+from budget.report import Report
 
 SUMMARY = "show what pulled a symbol, object or op into a link"
 

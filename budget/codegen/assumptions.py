@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from budget.codegen.text import include_path
 from budget.names import Names
-from budget.target import Target
-from budget.tflm.abi import Abi
+from budget.target import KERNEL_SETS, Target
+from budget.tflm.runtime import Runtime
 
 # The macros by which CMSIS-NN itself chooses its code.
 _SIMD_CONDITIONS = {
@@ -18,7 +18,7 @@ _SIMD_WORDS = {"mve": "with Helium (MVE)", "dsp": "with DSP and without MVE", "p
 
 def target_checks(names: Names, target: Target, include_prefix: str) -> str:
     """The part of the arena header that checks the ABI, the core and the build's options."""
-    m, abi = names.macro, Abi.of(target)
+    m, abi = names.macro, Runtime(target).abi
 
     def check(condition: str, assumed: str, fix: str) -> str:
         message = f'"{names.name}: the arena was computed for {assumed}. "\n    "{fix}"'
@@ -80,14 +80,14 @@ def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:
         "TFLM without USE_TFLM_COMPRESSION",
         "Build without it: the memory that it takes is not modelled.",
     )
-    if target.kernels == "reference":
-        for macro, kernels in (("CMSIS_NN", "cmsis-nn"), ("ESP_NN", "esp-nn")):
+    if target.kernel_set.is_reference:
+        for macro, kernels in ((other.macro, name) for name, other in KERNEL_SETS.items() if other.macro):
             yield (
                 f"defined({macro})",
                 f"reference kernels, but {macro} is defined",
                 f"Set kernels: {kernels} in budget.yaml.",
             )
-    if target.kernels == "cmsis-nn":
+    if target.kernel_set.has_variants:
         yield (
             f"!({_SIMD_CONDITIONS[target.simd]})",
             f"CMSIS-NN on a core {_SIMD_WORDS[target.simd]}",

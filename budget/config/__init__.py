@@ -1,8 +1,10 @@
 """budget.yaml and the board catalogue."""
 
-from budget.config.board import CORES, Bank, Board, Core, Memory
+from budget.config.board import CORES, Board, Core
 from budget.config.load import DEFAULT_FILE, load_board_configs, load_config
-from budget.config.settings import Component, Config, Limit, Model, Overrides
+from budget.config.overrides import Overrides
+from budget.config.settings import Component, Config, Limit, Model
+from budget.records.link import Bank, Memory
 
 __all__ = [
     "CORES",

@@ -1,12 +1,9 @@
 """A board, its core and its memory banks, as plain data."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from budget.records.link import Bank, Memory
 from budget.target import Simd
-
-Memory = Literal["flash", "sram"]
-MEMORIES: tuple[Memory, ...] = ("flash", "sram")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,16 +17,6 @@ class Core:
     @property
     def is_arm(self) -> bool:
         return bool(self.flags)
-
-
-@dataclass(frozen=True, slots=True)
-class Bank:
-    """One contiguous memory."""
-
-    name: str  # as a linker script would call it: "FLASH", "RAM", "CCM"
-    memory: Memory
-    origin: int | None  # a user's board may give sizes alone; every catalogue board has origins
-    length: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,10 @@ Contiguous memories form one bank, as in the vendors' linker scripts. Backup and
 the same memory, and external RAM are left out. The clock is the part's rated maximum.
 """
 
-from budget.config.board import CORES, Bank, Board
+from dataclasses import replace
+
+from budget.config.board import CORES, Board
+from budget.records.link import Bank
 from budget.units import KIB
 
 _MODM = "modm-devices, which is generated from the vendor's device files"
@@ -21,8 +24,11 @@ def _ram(origin: int, kib: int, name: str = "RAM") -> Bank:
 
 
 def _board(name: str, title: str, core: str, mhz: int, source: str, *banks: Bank) -> Board:
-    usual_kernels = "ESP-NN" if source == _ESP else ""
-    return Board(name, title, CORES[core], mhz * 10**6, banks, source, usual_kernels)
+    return Board(name, title, CORES[core], mhz * 10**6, banks, source)
+
+
+def _esp32(name: str, title: str, core: str, mhz: int, *banks: Bank) -> Board:
+    return replace(_board(name, title, core, mhz, _ESP, *banks), usual_kernels="ESP-NN")
 
 
 def _stm32(name: str, title: str, core: str, mhz: int, flash: int, *rams: Bank) -> Board:
@@ -81,11 +87,11 @@ CATALOGUE = (
     _board("imxrt1062", "i.MX RT1062 (Teensy 4.1)", "cortex-m7dp", 600,
            "Teensy's imxrt1062_t41.ld; RAM is the FlexRAM, which ITCM and DTCM share",
            _flash(0x6000_0000, 7936), _ram(_SRAM, 512), _ram(0x2020_0000, 512, "OCRAM")),
-    _board("esp32", "ESP32 (4 MiB module)", "xtensa", 240, _ESP,
+    _esp32("esp32", "ESP32 (4 MiB module)", "xtensa", 240,
            _flash(0x3F40_0000, 4096), _ram(0x3FFA_E000, 328, "DRAM"), _ram(0x4007_0000, 192, "IRAM")),
-    _board("esp32s3", "ESP32-S3 (8 MiB module)", "xtensa", 240, _ESP,
+    _esp32("esp32s3", "ESP32-S3 (8 MiB module)", "xtensa", 240,
            _flash(0x4200_0000, 8192), _ram(0x3FC8_8000, 480, "DRAM"), _ram(0x4037_0000, 32, "IRAM")),
-    _board("esp32c3", "ESP32-C3 (4 MiB module)", "riscv32", 160, _ESP,
+    _esp32("esp32c3", "ESP32-C3 (4 MiB module)", "riscv32", 160,
            _flash(0x4200_0000, 4096), _ram(0x3FC8_0000, 384, "DRAM"), _ram(0x4037_C000, 16, "IRAM")),
 )
 # fmt: on

@@ -1,13 +1,15 @@
 """Read a YAML file into entries that remember their lines."""
 
+import json
 import re
 from pathlib import Path
 
 import yaml
+from bs4.dammit import UnicodeDammit
 
 from budget.config.entry import BACKSLASH_FIX, Entry
 from budget.errors import BudgetError, printable
-from budget.files import MIB, decode_text, read_bytes
+from budget.files import MIB, read_bytes
 
 MAX_FILE_BYTES = MIB
 MAX_DEPTH = 16
@@ -44,8 +46,10 @@ def read_document(path: Path) -> Entry:
 
 
 def _decode(data: bytes) -> str:
+    """The text, with its accents even in Windows-1252: they may be part of a path."""
+    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup or ""
     # Text copied from a web page has no-break spaces, and YAML takes no tab at the end of a line.
-    text = decode_text(data).replace("\u00a0", " ").rstrip("\x1a")
+    text = text.replace("\u00a0", " ").rstrip("\x1a")
     return "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text))
 
 

@@ -1,9 +1,8 @@
 """A setting together with the place where it was written, so that any complaint can name that place."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from budget.errors import BudgetError, printable, suggest
 from budget.files import expand_home
@@ -16,8 +15,7 @@ BACKSLASH_FIX = "Between double quotes a backslash starts an escape: use single 
 _TRUTH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """Text, a list or a mapping. Text stays as it was typed: YAML would read 010 as 8 and `no` as false."""
 
     value: "str | tuple[Entry, ...] | Mapping[str, Entry] | None" = None
@@ -89,10 +87,7 @@ class Entry:
         """A path, relative to the file. One file has to serve both Windows and POSIX machines."""
         text = self.text()
         if any(character < " " for character in text):
-            raise self.error(
-                f"the path '{printable(text)}' holds a control character",
-                BACKSLASH_FIX,
-            )
+            raise self.error(f"the path '{printable(text)}' holds a control character", BACKSLASH_FIX)
         path = Path(text.replace("\\", "/"))
         if path.parts[:1] == ("~",):
             return expand_home(str(path))
@@ -108,7 +103,7 @@ class Entry:
         merged = dict(self.value)
         for key, entry in other.items().items():
             merged[key] = merged[key].overlaid(entry) if key in merged else entry
-        return replace(self, value=merged)
+        return self._replace(value=merged)
 
 
 class Fields(dict[str, Entry]):
@@ -137,7 +132,7 @@ def from_flags(value: object, keys: tuple[str, ...] = ()) -> Entry:
     if isinstance(value, dict):
         given = {key: from_flags(item, (*keys, key)) for key, item in value.items() if item is not None}
         return Entry({key: entry for key, entry in given.items() if entry.value != {}}, keys)
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return Entry(tuple(from_flags(item, keys) for item in value), keys)
     return Entry(str(value), keys)
 

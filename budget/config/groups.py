@@ -16,7 +16,7 @@ def read_groups(section: Entry, models: Entry) -> list[tuple[Group, Fields]]:
     """Each group, with the settings that it gives its models' arena."""
     groups: list[tuple[Group, Fields]] = []
     for name, entry in section.items().items():
-        replace(entry, value=name).parse(check_name)
+        entry._replace(value=name).parse(check_name)
         if name.upper() in (other.upper() for other in (*models.items(), *(g.name for g, _ in groups))):
             raise entry.error(f"'{name}' is already the name of a model or group", "Choose another.")
         fields = entry.fields("models", "share", "arena", "symbols")

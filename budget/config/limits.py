@@ -1,14 +1,16 @@
 """The `limits` section, and the user's `components` that it may name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from budget.config.board import MEMORIES, Memory
 from budget.config.entry import Entry
-from budget.config.measuring import RUN_LIMITS, is_run_limit
 from budget.config.settings import COMPONENTS, TOTAL, Component, Limit
 from budget.errors import suggest
-from budget.units import Percent, parse_amount
+from budget.records.link import MEMORIES, Memory
+from budget.units import Percent, parse_amount, parse_count, parse_size
+
+# The limits on what only a measurement can show, and how each is read.
+RUN_LIMITS = {"stack": parse_size, "instructions": parse_count}
 
 _REGIONS = "regions"
 _LIFTED = "none"  # lets a board or a flag take a limit away
@@ -22,7 +24,7 @@ def read_limits(section: Entry, components: Sequence[Component]) -> tuple[Limit,
     names = (TOTAL, *COMPONENTS, *(component.name for component in components), _REGIONS)
     limits: list[Limit] = []
     for name, entry in section.items().items():
-        if is_run_limit(name, entry):
+        if _is_run_limit(name, entry):
             continue
         if name not in names:
             raise entry.error("unknown key", _name_fix(name, entry, names))
@@ -76,3 +78,16 @@ def _component(name: str, entry: Entry) -> Component:
     if not (objects or archives or symbols):
         raise entry.error("the component has no patterns", "Give its objects, archives or symbols.")
     return Component(name, objects, archives, symbols)
+
+
+def read_run_limits(section: Entry) -> tuple[Limit, ...]:
+    return tuple(
+        Limit(name, None, entry.parse(RUN_LIMITS[name]), entry.file, entry.line)
+        for name, entry in section.items().items()
+        if _is_run_limit(name, entry) and entry.text().lower() != _LIFTED
+    )
+
+
+def _is_run_limit(name: str, entry: Entry) -> bool:
+    """Whether it is one. A component of the user's may be called "stack" too, but names a memory."""
+    return name in RUN_LIMITS and not isinstance(entry.value, Mapping) and "growth" not in entry.keys

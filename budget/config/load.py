@@ -1,19 +1,21 @@
 """Put budget.yaml, the board's own settings and the flags together. Each overrides the one before."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from budget.config.board import Core
-from budget.config.entry import Entry, from_flags
-from budget.config.limits import read_components, read_limits
-from budget.config.measuring import RUN_LIMITS, measure_flags, read_measuring, read_run_limits
+from budget.config.entry import Entry, Fields, from_flags
+from budget.config.limits import read_components, read_limits, read_run_limits
 from budget.config.models import read_models, read_ops
-from budget.config.settings import Component, Config, Optimize, Overrides
+from budget.config.overrides import Overrides, as_entry
+from budget.config.settings import Component, Config, Measuring, Optimize
 from budget.config.user_boards import choose_board, read_boards, read_core
-from budget.errors import BudgetError, printable
-from budget.target import Kernels, Simd, Target
+from budget.errors import printable
+from budget.files import is_same_file
+from budget.target import KERNEL_SETS, Simd, Target
+from budget.units import parse_count
 
 DEFAULT_FILE = Path("budget.yaml")
 VERSION = 1
@@ -37,6 +39,27 @@ def load_board_configs(path: Path | str | None = None, overrides: Overrides | No
     return [_load(document, replace(overrides, board=board.name)) for board in boards]
 
 
+def for_other_models(config: Config) -> Config:
+    """Set the file's limits aside, if the models that replace its own are none of those that it lists.
+
+    Someone who tries a new model in a project's folder wants that project's kernels and board, but the file's
+    limits were set for its own models.
+    """
+    if not any(limit.file for limit in (*config.limits, *config.run_limits)):
+        return config
+    listed = load_config(config.path).models
+    if not listed or any(
+        a.name == b.name or is_same_file(a.path, b.path) for a in config.models for b in listed
+    ):
+        return config
+    return replace(
+        config,
+        limits=tuple(limit for limit in config.limits if limit.file is None),
+        run_limits=tuple(limit for limit in config.run_limits if limit.file is None),
+        limits_set_aside=True,
+    )
+
+
 def _read(path: Path | str | None) -> Entry:
     if path is None:
         return Entry()
@@ -49,7 +72,7 @@ def _read(path: Path | str | None) -> Entry:
 def _load(document: Entry, overrides: Overrides) -> Config:
     _check_version(document)
     written = document.fields(*_KEYS)
-    common, flags = replace(document, value=written), _as_entry(overrides)
+    common, flags = document._replace(value=written), as_entry(overrides)
     components = read_components(common.overlaid(flags).items().get("components", Entry()))
     boards, board_settings = read_boards(written.section("boards"))
 
@@ -95,7 +118,7 @@ def _read_settings(entry: Entry, core: Core | None, components: tuple[Component,
     return Config(
         core=core,
         target=Target(
-            kernels=fields.choice("kernels", get_args(Kernels), usual.kernels),
+            kernels=fields.choice("kernels", KERNEL_SETS, usual.kernels),
             simd=tflm.choice("simd", get_args(Simd), usual.simd),
             cmsis_nn_for=tflm.choice("cmsis_nn_for", ("speed", "size"), usual.cmsis_nn_for),
             short_enums=tflm.read("short_enums", Entry.flag, usual.short_enums),
@@ -111,48 +134,24 @@ def _read_settings(entry: Entry, core: Core | None, components: tuple[Component,
         components=components,
         limits=read_limits(fields.section("limits"), components),
         growth=read_limits(fields.section("growth"), components),
-        measure=read_measuring(fields.section("measure"), tflm),
+        measure=_read_measuring(fields.section("measure"), tflm),
         run_limits=read_run_limits(fields.section("limits")),
     )
 
 
-def _as_entry(overrides: Overrides) -> Entry:
-    return from_flags(
-        {
-            "board": overrides.board,
-            "kernels": overrides.kernels,
-            "logging": overrides.logging,
-            "specialise": overrides.specialise,
-            "tflm": {key: getattr(overrides, "tflm" if key == "path" else key) for key in _TFLM_KEYS}
-            | {"library": overrides.tflm_lib},
-            "measure": measure_flags(overrides),
-            "ops": _assignments(overrides.ops, "MY_OP.scratch=512", lists=("persistent", "scratch")),
-            "components": _assignments(
-                overrides.components, "radio.archives=libble.a", lists=("objects", "archives", "symbols")
-            ),
-            "limits": _limit_flags(overrides.limits),
-            "growth": _assignments(overrides.growth, "total.flash=2K"),
-        }
+def _read_measuring(section: Entry, tflm: Fields) -> Measuring:
+    fields = section.fields("cxx", "sources", "include", "flags", "max_instructions", "results")
+    return Measuring(
+        library=tflm.optional("library", Entry.path),
+        cxx=fields.read("cxx", _program, Measuring().cxx),
+        sources=fields.read("sources", Entry.paths, ()),
+        include=fields.read("include", Entry.paths, ()),
+        flags=fields.read("flags", lambda entry: tuple(item.text() for item in entry.each()), ()),
+        max_instructions=fields.optional("max_instructions", lambda entry: entry.parse(parse_count)),
+        results=fields.optional("results", Entry.path),
     )
 
 
-def _limit_flags(texts: Sequence[str]) -> dict[str, object]:
-    """`stack=2K` and `instructions=9M` name no memory."""
-    pairs = [(name.strip(), value) for name, _, value in (text.partition("=") for text in texts)]
-    others = [text for text, (name, _) in zip(texts, pairs, strict=True) if name not in RUN_LIMITS]
-    return {**_assignments(others, "kernels.flash=40K"), **{n: v for n, v in pairs if n in RUN_LIMITS}}
-
-
-def _assignments(texts: Sequence[str], example: str, lists: Sequence[str] = ()) -> dict[str, object]:
-    """`NAME.KEY=VALUE` flags as a mapping of mappings. A key among `lists` collects its values."""
-    values: dict[str, dict[str, list[str]]] = {}
-    for text in texts:
-        left, equals, value = text.partition("=")
-        name, _, key = left.strip().rpartition(".")
-        if not (name and key and equals):
-            raise BudgetError(f"'{printable(text)}' is not NAME.KEY=VALUE", fix=f"Write it like {example}.")
-        values.setdefault(name, {}).setdefault(key, []).append(value)
-    return {
-        name: {key: given if key in lists else given[-1] for key, given in keys.items()}
-        for name, keys in values.items()
-    }
+def _program(entry: Entry) -> str:
+    """A bare name is looked for on PATH."""
+    return str(entry.path().absolute()) if re.search(r"[/\\]", entry.text()) else entry.text()

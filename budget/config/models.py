@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from budget.config.entry import Entry, Fields, from_flags
+from budget.config.entry import Entry, Fields
 from budget.config.groups import flag_group, joined, read_groups
-from budget.config.settings import Group, Model, Overrides
+from budget.config.overrides import Overrides, as_entry
+from budget.config.settings import Group, Model
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
 from budget.names import check_name, name_from
@@ -40,17 +41,7 @@ def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Mo
         models = _grouped(models, shared)
     if overrides.shrink is not None:
         models = [replace(model, shrink=overrides.shrink) for model in models]
-    flags = from_flags(
-        {
-            "arena": {
-                "margin": overrides.margin,
-                "size": overrides.arena_size,
-                "source": overrides.arena_source,
-            },
-            "inputs": list(overrides.inputs) or None,
-            "symbols": {"model": overrides.model_symbol, "arena": overrides.arena_symbol},
-        }
-    )
+    flags = as_entry(overrides, per_model=True)
     if flags.items() and not models:
         raise BudgetError(
             "a margin, an arena size or a symbol was given, but no model", fix="Name the model as well."
@@ -70,7 +61,7 @@ def read_ops(section: Entry) -> dict[str, DeclaredOp]:
 
 
 def _model(name: str, entry: Entry) -> Model:
-    replace(entry, value=name).parse(check_name)
+    entry._replace(value=name).parse(check_name)
     if not isinstance(entry.value, Mapping):
         return Model(name, entry.path())
     fields = entry.fields("path", "arena", "symbols", "section", "shrink", "inputs")

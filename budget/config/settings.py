@@ -1,11 +1,13 @@
 """The settings of one run, as plain, frozen data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from budget.config.board import Board, Core, Memory
+from budget.config.board import Board, Core
+from budget.errors import BudgetError
+from budget.records.link import Memory
 from budget.target import DeclaredOp, Target
 from budget.units import Amount, Percent
 
@@ -56,6 +58,7 @@ class Limit:
     amount: Amount
     file: Path | None = None  # None for one from the command line
     line: int | None = field(default=None, compare=False, repr=False)  # moving a limit changes nothing
+    kind: str = ""  # a key of `budget.limits.KINDS`. `Config.all_limits` fills it in
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,49 +121,22 @@ class Config:
                 owners[model.name] = (model,)
         return owners
 
+    @property
+    def all_limits(self) -> tuple[Limit, ...]:
+        """The limits on size, on a run and on growth, each with its kind."""
+        return (
+            *(replace(limit, kind="size" if limit.memory else "region") for limit in self.limits),
+            *(replace(limit, kind=limit.name) for limit in self.run_limits),
+            *(replace(limit, kind="growth") for limit in self.growth),
+        )
+
+    def without_limits(self) -> "Config":
+        return replace(self, limits=(), run_limits=(), growth=(), baseline=None)
+
+    def require_models(self) -> None:
+        if not self.models:
+            fix = "Name a .tflite file, or list it under 'models:' in budget.yaml."
+            raise BudgetError("no model is given", file=self.path, fix=fix)
+
     def limit(self, name: str, memory: Memory) -> Limit | None:
         return next((limit for limit in self.limits if (limit.name, limit.memory) == (name, memory)), None)
-
-
-@dataclass(frozen=True, slots=True)
-class Overrides:
-    """What flags or build variables say. Whatever is left as None or empty comes from budget.yaml.
-
-    Text is read as the same key in the file would be, and refused in the same words.
-    """
-
-    board: str | None = None
-    core: str | None = None
-    kernels: str | None = None
-    logging: bool | None = None
-    optimize: str | None = None
-    static_memory: bool | None = None
-    short_enums: bool | None = None
-    simd: str | None = None
-    cmsis_nn_for: str | None = None
-    compiler: str | None = None
-    tflm: Path | None = None
-    specialise: bool | None = None
-    models: tuple[Path, ...] = ()  # replace the file's; each keeps the settings of its name or its path
-    names: tuple[str, ...] = ()  # one for each model
-    share: tuple[str, ...] = ()  # "resolver", "arena": all the models form one group
-    margin: str | None = None
-    arena_size: str | None = None
-    shrink: bool | None = None
-    arena_source: str | None = None
-    inputs: tuple[Path, ...] = ()
-    table: Path | None = None
-    tflm_lib: Path | None = None
-    measurement: Path | None = None
-    measure_cxx: str | None = None
-    measure_sources: tuple[Path, ...] = ()
-    measure_include: tuple[Path, ...] = ()
-    measure_flags: tuple[str, ...] = ()
-    max_instructions: str | None = None
-    model_symbol: str | None = None
-    arena_symbol: str | None = None
-    limits: tuple[str, ...] = ()  # "kernels.flash=40K", "regions.CCM=90%"
-    ops: tuple[str, ...] = ()  # "MY_OP.scratch=512"
-    components: tuple[str, ...] = ()  # "radio.archives=libble.a"
-    growth: tuple[str, ...] = ()  # "total.flash=2K"
-    baseline: Path | None = None

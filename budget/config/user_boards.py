@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from budget.config.board import CORES, MEMORIES, Bank, Board, Core, Memory
+from budget.config.board import CORES, Board, Core
 from budget.config.catalogue import CATALOGUE
 from budget.config.entry import Entry, Fields, fold
 from budget.errors import printable, suggest
+from budget.records.link import MEMORIES, Bank, Memory
 from budget.units import MAX_BYTES, parse_frequency, parse_size
 
 HARDWARE_KEYS = ("base", "title", "core", "clock", "flash", "sram", "banks")
@@ -35,7 +36,7 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
         if "base" in fields:
             start = boards[choose_board(fields["base"], boards)]
         boards[name] = _changed(replace(start, name=name), fields)
-        settings[name] = replace(entry, value={key: fields[key] for key in SETTING_KEYS if key in fields})
+        settings[name] = entry._replace(value={key: fields[key] for key in SETTING_KEYS if key in fields})
     return boards, settings
 
 
@@ -44,7 +45,7 @@ def choose_board(entry: Entry, boards: Mapping[str, Board]) -> str:
 
 
 def read_core(entry: Entry) -> Core:
-    return CORES[replace(entry, value=entry.text().replace("+", "plus")).choice(CORES, "core")]
+    return CORES[entry._replace(value=entry.text().replace("+", "plus")).choice(CORES, "core")]
 
 
 def _check_new(name: str, entry: Entry, boards: Mapping[str, Board]) -> None:

@@ -6,8 +6,8 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from budget import codegen, progress
 from budget.config import Core
@@ -34,8 +34,7 @@ _LANGUAGES: dict[str, tuple[str, ...]] = {
 _LINK = ("-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs", "-Wl,--gc-sections")
 
 
-@dataclass(frozen=True, slots=True)
-class Recipe:
+class Recipe(NamedTuple):
     tree: TflmTree
     library: Path
     core: Core
@@ -148,10 +147,9 @@ def _diagnose(recipe: Recipe, text: str, *, failed: bool) -> tuple[str, str] | N
         return "the probe does not link", f"Check --flag and --source.{_excerpt(text.splitlines())}"
     if any("MicroPrintf" in name for name in missing):
         fix = "It was built without logging: give --no-logging, or set 'logging: off'."
-    elif recipe.target.kernels == "cmsis-nn" and any(
-        re.match(r"tflite::Register_.*_INT", n) for n in missing
-    ):
-        fix = "It does not hold CMSIS-NN's kernels: give --kernels reference, or the library that does."
+    elif any(re.match(r"tflite::Register_.*_INT", n) for n in missing):
+        title = recipe.target.kernel_set.title
+        fix = f"It does not hold {title}'s kernels: give --kernels reference, or the library that does."
     else:
         fix = "Add the files that define them with --source, and check that the library is this tree's."
     return "the probe does not link, because the symbols below are missing", fix + _excerpt(missing)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from budget.errors import printable
 from budget.linkmap.executable import Executable
-from budget.linkmap.names import plain_name
+from budget.symbols import plain_name
 
 UNDEFINED = "an instruction that this core does not have"
 # By QEMU's numbers, which Unicorn passes on.

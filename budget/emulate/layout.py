@@ -27,7 +27,7 @@ class Place:
         return Span(self.span.start, round_up(self.span.end))
 
 
-class Layout:
+class ObservedLayout:
     """Making one runs AllocateTensors."""
 
     def __init__(self, probe: Probe) -> None:

@@ -1,5 +1,6 @@
 """Measure one model on a probe: its minimum arena, then one watched inference in exactly that arena."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,29 +10,23 @@ from budget.config import Core
 from budget.emulate import work
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.faults import Fault
-from budget.emulate.layout import Key, Layout
+from budget.emulate.layout import Key, ObservedLayout
 from budget.emulate.machine import Machine
 from budget.emulate.minimum import attempt, smallest
 from budget.emulate.probe import LARGEST_ARENA, Job, LayoutMismatch, Probe
-from budget.emulate.result import Inference, Measurement, NodeRun, Overrun, describe_overrun
 from budget.emulate.writes import WriteWatch
 from budget.errors import BudgetError, printable
-from budget.footprint.kernels import kernel_library
 from budget.linkmap.executable import Executable
 from budget.model import Node
-from budget.target import ALIGNMENT, round_up
+from budget.records.measurement import Inference, Measurement, NodeRun, Overrun
+from budget.report.wording import describe_overrun
+from budget.target import ALIGNMENT, CMSIS_NN, round_up
 
 _MOST_LOG_LINES = 12
 
 
 def measure_model(
-    program: Executable,
-    core: Core,
-    job: Job,
-    *,
-    generated: int = 0,
-    general: int = 0,
-    invoke: bool = True,
+    program: Executable, core: Core, job: Job, *, generated: int = 0, general: int = 0, invoke: bool = True
 ) -> Measurement:
     """`generated` and `general` are resolvers of the program; they may be the same one."""
     session = _Session(program, core, job, generated)
@@ -58,7 +53,7 @@ class _Session:
     def measure(self, general: int, invoke: bool) -> Measurement:
         probe, resolver = self._probe, self._resolver
         probe.start(resolver, LARGEST_ARENA, watched=False)
-        roomy = Layout(probe)
+        roomy = ObservedLayout(probe)
         used = roomy.head - probe.arena.start + probe.arena.end - roomy.tail
         # An arena that is too small can send TFLM into a loop. One that is not takes no longer than this did.
         limit = 2 * roomy.run.instructions + 1_000_000
@@ -88,7 +83,7 @@ class _Session:
     def _at(self, size: int, invoke: bool) -> Measurement:
         probe = self._probe
         probe.start(self._resolver, size, watched=False)
-        layout = Layout(probe)
+        layout = ObservedLayout(probe)
         inference = self._infer(layout) if invoke else None
         return Measurement(
             core=self._core.name,
@@ -99,10 +94,12 @@ class _Session:
             resource_variables=probe.job.resource_variables,
             allocate_stack=layout.run.stack,
             inference=inference,
-            cmsis_nn=kernel_library(symbol.name for symbol in probe.machine.program.functions) == "cmsis-nn",
+            cmsis_nn=any(
+                re.match(CMSIS_NN.symbols, symbol.name) for symbol in probe.machine.program.functions
+            ),
         )
 
-    def _infer(self, layout: Layout) -> Inference:
+    def _infer(self, layout: ObservedLayout) -> Inference:
         probe, machine = self._probe, self._probe.machine
         self._task = "running Invoke"
         watch = WriteWatch(probe, layout.survey())

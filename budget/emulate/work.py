@@ -1,9 +1,8 @@
 """How much work a node is: its multiply-accumulates, and the instructions beyond which it must be stuck."""
 
-import math
-
 from budget.model import Graph, Node
 from budget.tflm.calls import callees
+from budget.tflm.releases import NEWEST
 
 # Several times what the slowest kernels take: unoptimised, and with floats in software.
 _BASE = 100_000_000
@@ -14,26 +13,9 @@ _LOOP_TURNS = 50  # at the rates above, which is a thousand or more at real ones
 
 
 def macs(node: Node) -> int | None:
-    """For one call, as the op is defined: padding counts, although a kernel may skip it."""
-    if node.is_custom:
-        return None
-    match node.op:
-        case "CONV_2D":
-            return node.output.count * math.prod(node.input(1).shape[1:])
-        case "DEPTHWISE_CONV_2D":
-            return node.output.count * math.prod(node.input(1).shape[1:3])
-        case "FULLY_CONNECTED":
-            return node.output.count * node.input(1).shape[-1]
-        case "TRANSPOSE_CONV":
-            return node.input(2).count * math.prod(node.input(1).shape[:3])
-        case "BATCH_MATMUL":
-            return node.output.count * node.input(0).shape[-2 if node.option("adj_x") else -1]
-        case "SVDF":
-            return node.input(0).shape[0] * (node.input(1).count + node.input(2).count)
-        case "UNIDIRECTIONAL_SEQUENCE_LSTM":
-            weights = sum(tensor.count for tensor in node.inputs[1:9] if tensor)
-            return math.prod(node.input(0).shape[:-1]) * weights
-    return None
+    """The multiply-accumulates of one call; None for an op that is not made of them."""
+    kernel = NEWEST.kernel(node)
+    return kernel.macs(node) if kernel and kernel.macs else None
 
 
 def node_limit(node: Node, graph: Graph) -> int:

@@ -8,8 +8,8 @@ from unicorn.arm_const import UC_ARM_REG_PC
 
 from budget.emulate.layout import Survey
 from budget.emulate.probe import GUARD, Probe, Span
-from budget.emulate.result import Overrun
 from budget.model import Node
+from budget.records.measurement import Overrun
 
 _MOST_WRITES = 100_000  # of one node, after which it is no longer watched: each costs a call into Python
 _MOST_OVERRUNS = 50

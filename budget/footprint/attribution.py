@@ -3,22 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from budget.config.board import Memory
 from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, Component
 from budget.errors import printable
 from budget.footprint import kernels
 from budget.footprint.buffers import Find, Placed, Role, find_buffers
 from budget.footprint.classify import Owner, base_name, classify, file_owner, tflm_files
-from budget.footprint.hints import Bank, ModelSymbols
 from budget.footprint.patterns import Patterns
-from budget.footprint.regions import Span, lay_out
-from budget.footprint.result import Buffer, Footprint
-from budget.footprint.static_memory import has_static_memory
+from budget.footprint.regions import RegionLayout, Span, lay_out
+from budget.footprint.result import Bank, Footprint, LinkedArray, ModelSymbols
 from budget.footprint.tally import Row, Tally, add_up, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
-from budget.linkmap.names import plain_name, section_symbol
-from budget.target import Kernels
+from budget.records.link import Memory
+from budget.symbols import plain_name, section_symbol
+from budget.target import KernelSet
 
 _CODE = (".text", ".literal", ".iram", ".ramfunc", ".time_critical", ".ARM.ex", ".gcc_except", "i.")
 _GAPS = "gaps between sections"
@@ -46,7 +44,13 @@ def attribute(
     banks: Sequence[Bank] = (),
 ) -> Footprint:
     """Regions, totals and components. Every byte that counts towards a total has exactly one owner."""
-    layout = lay_out(image, banks)
+    return footprint_of(image, lay_out(image, banks), components, models)
+
+
+def footprint_of(
+    image: Image, layout: RegionLayout, components: Sequence[Component], models: Sequence[ModelSymbols]
+) -> Footprint:
+    """As `attribute`, for an image that is laid out already."""
     link = _Link(image, Patterns(components))
     placed = [
         Placed(piece, span, owner.component in ("application", "other"))
@@ -64,11 +68,13 @@ def attribute(
     split = COMPONENTS.index("reserved")
     rows = add_up(tally, [*COMPONENTS[:split], *(c.name for c in components), *COMPONENTS[split:]])
 
-    def buffers(role: Role) -> tuple[Buffer, ...]:
+    def buffers(role: Role) -> tuple[LinkedArray, ...]:
         return tuple(_buffer(find) for find in finds if find.role == role)
 
     kernel_set = kernels.kernel_set(link.kernel_names, link.ops, link.has_lto) if link.has_tflm else None
-    shows_variant = kernel_set == "cmsis-nn" and not link.has_lto and image.discards is not False
+    shows_variant = (
+        kernel_set and kernel_set.has_variants and not link.has_lto and image.discards is not False
+    )
     other = [(part.name, part.flash + part.sram) for row in rows if row.name == "other" for part in row.parts]
     return Footprint(
         linker=image.linker,
@@ -76,14 +82,14 @@ def attribute(
         sram=sum(row.sram for row in rows),
         regions=layout.regions,
         components=rows,
-        kernels=kernel_set,
+        kernels=kernel_set.name if kernel_set else None,
         simd=kernels.cmsis_variant(link.kernel_names) if shows_variant else None,
         cpu=kernels.architecture(archive for archive, _ in link.labels),
         ops=tuple(sorted(link.ops)),
         models=buffers("model"),
         arenas=buffers("arena"),
         notes=(*image.notes, *_notes(link, kernel_set, other), *_buffer_notes(finds, image)),
-        static_memory=has_static_memory(image) if link.has_tflm else None,
+        static_memory=kernels.has_static_memory(image) if link.has_tflm else None,
     )
 
 
@@ -169,10 +175,10 @@ def _unowned_row(piece: Piece, section: Section, memory: Memory) -> Row:
     return Row("other", _REASONS[piece.kind])
 
 
-def _buffer(find: Find) -> Buffer:
+def _buffer(find: Find) -> LinkedArray:
     piece, span, _ = find.placed
     symbol = plain_name(piece.symbol) or piece.section
-    return Buffer(
+    return LinkedArray(
         symbol,
         piece.address,
         piece.size,
@@ -184,7 +190,7 @@ def _buffer(find: Find) -> Buffer:
     )
 
 
-def _notes(link: _Link, kernel_set: Kernels | None, other: list[tuple[str, int]]) -> Iterator[str]:
+def _notes(link: _Link, kernel_set: KernelSet | None, other: list[tuple[str, int]]) -> Iterator[str]:
     if link.has_lto:
         yield "This link used LTO, so bytes are attributed by symbol, and inlined code counts for its caller."
         if link.has_tflm and not kernel_set:

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from budget.errors import BudgetError, printable, suggest
-from budget.footprint.hints import ModelSymbols
 from budget.footprint.regions import Span
+from budget.footprint.result import ModelSymbols
 from budget.linkmap.image import Piece
-from budget.linkmap.names import MERGEABLE, plain_name
+from budget.symbols import MERGEABLE, plain_name
 
 Role = Literal["model", "arena"]
 
@@ -32,8 +31,7 @@ class Placed(NamedTuple):
     is_users: bool  # not TFLM's, nor a library's
 
 
-@dataclass(frozen=True, slots=True)
-class Find:
+class Find(NamedTuple):
     role: Role
     placed: Placed
     model: str | None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from budget.footprint import tflm_names as tflm
 from budget.footprint.op_files import FILE_OPS
 from budget.linkmap.image import LTO
-from budget.linkmap.names import plain_name, section_symbol
+from budget.symbols import plain_name, section_symbol
 
 File = tuple[str, str]  # (archive, object); the archive is empty for a loose object
 
@@ -52,7 +52,7 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
     name = symbol or section_symbol(section)
     if name in _RESERVING_SYMBOLS or _RESERVING_SECTION.match(section):
         return Owner("reserved")
-    if not in_tflm and member != LTO and not tflm.CLUE.search(name):
+    if not in_tflm and member != LTO and not (tflm.CLUE.search(name) or tflm.KERNEL_LIBRARIES.match(name)):
         return _APPLICATION
     name = plain_name(name)
     if rule := tflm.SYMBOL_COMPONENT.match(name):

@@ -1,4 +1,4 @@
-"""What the link shows about its kernels: the ops, whose code serves them, and the row for each piece."""
+"""What the link shows about its TFLM: the ops, whose code serves them, and how it was built."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable
 from budget.footprint import tflm_names as tflm
 from budget.footprint.op_files import OPS
 from budget.footprint.result import SHARED
-from budget.target import Kernels, Simd
+from budget.linkmap.image import Image
+from budget.target import KERNEL_SETS, REFERENCE, KernelSet, Simd
 
 _REGISTRATION = re.compile(r"::Register_?(\w+?)(?:_INT\d+\w*|_REF|_FLOAT)?$")
-_LIBRARY_NAMES: dict[str, Kernels] = {"cmsis": "cmsis-nn", "esp": "esp-nn", "vendor": "vendor"}
 # Every optimised kernel set replaces these, so one of them without its library is a reference kernel.
 _ALWAYS_OPTIMISED = frozenset(
     (
@@ -28,6 +28,9 @@ _MVE_ONLY = frozenset(
 )
 _DSP_ONLY = "arm_s8_to_s16_unordered_with_offset"
 _NOT_MVE = "arm_nn_mat_mult_kernel_row_offset_s8_s16"  # its caller also calls _DSP_ONLY, if the core has DSP
+# TFLM's common.cc defines these only without TF_LITE_STATIC_MEMORY, and the last either way.
+_ONLY_WITHOUT = ("TfLiteIntArrayCreate", "TfLiteTensorReset")
+_ALWAYS = ".text.TfLiteIntArrayGetSizeInBytes"
 _MULTILIB = re.compile(r"/(v\d[\d.]*e?-m(?:\.main|\.base)?|rv32\w+|armv\d[\w.-]*m)[/+_]")
 
 
@@ -66,16 +69,17 @@ def _mentioned(name: str, ops: tuple[str, ...]) -> tuple[str, ...]:
     return (best,) if best else ()
 
 
-def kernel_library(names: Iterable[str]) -> Kernels | None:
-    """The library of optimised kernels that some of these plain names and file names belong to."""
-    groups = {found.lastgroup for found in map(tflm.KERNEL_LIBRARIES.match, names) if found}
-    return next((kernels for group, kernels in _LIBRARY_NAMES.items() if group in groups), None)
+def kernel_library(names: Iterable[str]) -> KernelSet | None:
+    """The optimised kernels whose library some of these plain names and file names belong to."""
+    found = list(filter(tflm.KERNEL_LIBRARIES.match, names))
+    optimised = (kernels for kernels in KERNEL_SETS.values() if kernels.symbols)
+    return next((k for k in optimised if any(re.match(k.symbols, name) for name in found)), None)
 
 
-def kernel_set(names: Collection[str], ops: Collection[str], inlined: bool) -> Kernels | None:
+def kernel_set(names: Collection[str], ops: Collection[str], inlined: bool) -> KernelSet | None:
     """Whose kernels these plain names and file names are. `inlined`: LTO may have dissolved any function."""
     is_reference = not inlined and not _ALWAYS_OPTIMISED.isdisjoint(ops)
-    return kernel_library(names) or ("reference" if is_reference else None)
+    return kernel_library(names) or (REFERENCE if is_reference else None)
 
 
 def cmsis_variant(names: Collection[str]) -> Simd | None:
@@ -88,3 +92,12 @@ def cmsis_variant(names: Collection[str]) -> Simd | None:
 def architecture(archives: Iterable[str]) -> str | None:
     """The toolchain keeps a C library for each architecture, in a folder named after it."""
     return next((found[1] for found in map(_MULTILIB.search, archives) if found), None)
+
+
+def has_static_memory(image: Image) -> bool | None:
+    """Whether TFLM has TF_LITE_STATIC_MEMORY, if the map shows it. Most links drop the telling functions."""
+    found = [image.mentions(name) for name in _ONLY_WITHOUT]
+    if all(found):
+        return False
+    lists_all = image.lists_discards and image.discards and image.mentions(_ALWAYS)
+    return True if lists_all and not any(found) else None

@@ -6,7 +6,7 @@ from fnmatch import translate
 
 from budget.config.settings import Component
 from budget.linkmap.image import Piece
-from budget.linkmap.names import plain_name
+from budget.symbols import plain_name
 
 
 class Patterns:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from budget.config.board import Memory
-from budget.footprint.hints import Bank
-from budget.footprint.result import RegionUse
+from budget.footprint.result import Bank
 from budget.linkmap.image import Image, Kind, Region, Section
+from budget.records.link import Memory, RegionUse
 
 _FLASH_NAME = re.compile(r"flash|(?<!f)rom", re.IGNORECASE)
 _SRAM_NAME = re.compile(r"(?<!prog)(?<!pa)ram|tcm|ccm|ddr|scratch", re.IGNORECASE)
@@ -30,8 +29,7 @@ class Span(NamedTuple):
     is_copy: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class RegionLayout(NamedTuple):
     regions: tuple[RegionUse, ...]
     spans: tuple[Span, ...]
 
@@ -58,7 +56,7 @@ class _Area:
         self.top = max(self.top, extent.end)
 
 
-def lay_out(image: Image, banks: Sequence[Bank]) -> Layout:
+def lay_out(image: Image, banks: Sequence[Bank]) -> RegionLayout:
     origins = {region.origin for region in image.regions}
     placeholders, sections = list[Section](), list[Section]()
     for section in image.sections:
@@ -92,7 +90,7 @@ def lay_out(image: Image, banks: Sequence[Bank]) -> Layout:
             if memory == "sram" and span.section and span.section.load_address == span.section.address
             if boot_loaded or (not image.regions and span.section.writable)
         ]
-    return Layout(tuple(uses), tuple(spans))
+    return RegionLayout(tuple(uses), tuple(spans))
 
 
 def _is_placeholder(section: Section) -> bool:
@@ -172,7 +170,7 @@ def _is_psram(area: _Area, holding: list[_Area]) -> bool:
 
 
 def _from(region: Region, origin: int) -> Region:
-    return replace(region, origin=origin, length=region.length and region.length - (origin - region.origin))
+    return region._replace(origin=origin, length=region.length and region.length - (origin - region.origin))
 
 
 def _bank(address: int, banks: Sequence[Bank]) -> Bank | None:

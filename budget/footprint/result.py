@@ -1,55 +1,22 @@
-"""What every byte of a link pays for."""
+"""What every byte of a link pays for, and what the user can tell attribution that the map cannot."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from budget.config.board import Memory
-from budget.target import ALIGNMENT, Kernels, Simd
+from budget.records.link import Memory, Part, RegionUse
+from budget.target import ALIGNMENT, Simd
 
 SHARED = "(shared)"  # the part of `kernels` that belongs to no single op
 
 
-@dataclass(frozen=True, slots=True)
-class Contributor:
-    """The bytes of one symbol in one file. (symbol, object) is unique in a part, and stable across builds."""
-
-    symbol: str  # demangled where possible; "(.rodata)" for bytes that have no symbol
-    object: str  # "libc.a(printf.o)" or "main.o", without folders; empty for the linker's own bytes
-    flash: int
-    sram: int
-
-
-@dataclass(frozen=True, slots=True)
-class Part:
-    """A row under a component: an op for `kernels`, a reason for `other`, else a library, file or symbol."""
-
-    name: str
-    flash: int
-    sram: int
-    contributors: tuple[Contributor, ...]  # largest first; they sum to the part
-    ops: tuple[str, ...] = ()  # under `kernels`: the ops that share this code, one as a rule
-
-
-@dataclass(frozen=True, slots=True)
-class Component:
+class ComponentUse(NamedTuple):
     name: str
     flash: int
     sram: int
     parts: tuple[Part, ...]  # largest first; they sum to the component
 
 
-@dataclass(frozen=True, slots=True)
-class RegionUse:
-    name: str
-    origin: int
-    length: int | None  # None where neither the map nor the board gives it
-    used: int  # origin to highest byte, as the linker counts; above `length` if the link overflowed
-    occupied: int  # gaps and placeholder sections left out
-    memory: Memory
-    aliases: tuple[str, ...] = ()  # other names for the same range, which have no row of their own
-
-
-@dataclass(frozen=True, slots=True)
-class Buffer:
+class LinkedArray(NamedTuple):
     """A model array or a tensor arena in the link."""
 
     symbol: str  # without anonymous namespaces or parameters: "setup::tensor_arena"
@@ -74,13 +41,15 @@ class Footprint:
     flash: int
     sram: int
     regions: tuple[RegionUse, ...]
-    components: tuple[Component, ...]  # those with bytes, in COMPONENTS' order; the user's before `reserved`
-    kernels: Kernels | None = None  # None if the link holds no kernels, or does not show whose they are
+    components: tuple[
+        ComponentUse, ...
+    ]  # those with bytes, in COMPONENTS' order; the user's before `reserved`
+    kernels: str | None = None  # None if the link holds no kernels, or does not show whose they are
     simd: Simd | None = None  # which CMSIS-NN code the link holds, where it shows that
     cpu: str | None = None  # the architecture of the C library that was linked: "v7e-m"
     ops: tuple[str, ...] = ()  # the ops whose registrations are linked, sorted
-    models: tuple[Buffer, ...] = ()
-    arenas: tuple[Buffer, ...] = ()
+    models: tuple[LinkedArray, ...] = ()
+    arenas: tuple[LinkedArray, ...] = ()
     notes: tuple[str, ...] = ()  # whole sentences: guesses, and what the map could not show
     static_memory: bool | None = None  # whether TFLM has TF_LITE_STATIC_MEMORY, where the map shows that
 
@@ -88,5 +57,36 @@ class Footprint:
     def has_tflm(self) -> bool:
         return bool(self.component("interpreter") or self.component("allocator"))
 
-    def component(self, name: str) -> Component | None:
+    @property
+    def arena_at_run_time(self) -> bool:
+        """Whether some arena is only a pointer, with no array in the link that it might point to."""
+        arrays = [arena for arena in self.arenas if not arena.pointer_only]
+        return any(
+            arena.pointer_only
+            and (not arrays or (arena.model and all(a.model != arena.model for a in arrays)))
+            for arena in self.arenas
+        )
+
+    def component(self, name: str) -> ComponentUse | None:
         return next((component for component in self.components if component.name == name), None)
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSymbols:
+    """How to find one model's array and arena. `<name>::kModelData` and `<name>::arena` are always tried."""
+
+    name: str
+    model: str | None = None  # a symbol that is named here and missing from the link is an error
+    arena: str | None = None
+    size: int | None = None  # of the model file: a constant array of this size is the best guess
+    group: str | None = None  # whose arena it shares, and so the namespace of that arena
+
+
+@dataclass(frozen=True, slots=True)
+class Bank:
+    """One of the board's memories. Banks stand in for regions where the map lists none."""
+
+    name: str
+    origin: int
+    length: int
+    memory: Memory

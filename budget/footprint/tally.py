@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from budget.config.board import Memory
 from budget.footprint.classify import File, base_name
-from budget.footprint.result import Component, Contributor, Part
+from budget.footprint.result import ComponentUse
 from budget.linkmap.image import file_name
-from budget.linkmap.names import demangle
+from budget.records.link import Contributor, Memory, Part
+from budget.symbols import demangle
 
 _DEEPEST = 16  # folders in a short name
 
@@ -23,14 +23,14 @@ Entry = tuple[str, str, Memory, int]  # symbol, file, memory and bytes
 Tally = dict[Row, list[Entry]]
 
 
-def add_up(tally: Tally, order: Sequence[str]) -> tuple[Component, ...]:
+def add_up(tally: Tally, order: Sequence[str]) -> tuple[ComponentUse, ...]:
     """The components that have bytes, in the given order."""
     readable = demangle(entry[0] for entries in tally.values() for entry in entries)
     parts: dict[str, list[Part]] = {name: [] for name in order}
     for row, entries in tally.items():
         parts[row.component].append(_part(row, entries, readable))
     return tuple(
-        Component(
+        ComponentUse(
             name,
             sum(part.flash for part in rows),
             sum(part.sram for part in rows),

@@ -2,6 +2,8 @@
 
 import re
 
+from budget.target import KERNEL_SETS
+
 # Archives that hold nothing else, as upstream, Espressif, Raspberry Pi, Zephyr, Nuvoton and Arm name them.
 ARCHIVE = re.compile(
     r"(tensorflow[-_]?(micro)?lite([-_]micro)?|tflite[-_]?(micro|lib)|tflmicro|tfmicro|(^|lib)tfl[mu]"
@@ -56,18 +58,10 @@ SYMBOL = re.compile(
     r"|TfLite(Int|Float|Tensor|Type|Quantization|Sparsity|Delegate)|AbortImpl$"
 )
 
-# CMSIS-DSP also starts its names with arm_, so CMSIS-NN's are spelt out.
-_CMSIS_NN = (
-    r"arm_(nn_|nn(tables|support)|convolve|depthwise|transpose_(conv|s8|f\d)|fully_connected|avg_?pool|max_?pool"
-    r"|softmax|elementwise_|svdf|lstm|relu|batch_(matmul|norm)|vector_sum|concatenation_|reshape_|pad_"
-    r"|m(ax|in)imum_|q7_to_q15_(\w+_)?(with_offset|no_shift)|s8_to_s16)"
-)
-KERNEL_LIBRARIES = re.compile(
-    rf"(?P<cmsis>{_CMSIS_NN})|(?P<esp>esp_nn_)|(?P<vendor>xa_nn_|mli_krn_|riscv_nn_|muriscv_nn_|sli?_mvp_ml_)"
-)
+KERNEL_LIBRARIES = re.compile("|".join(filter(None, (kernels.symbols for kernels in KERNEL_SETS.values()))))
 
-# Every name that the rules above can match holds one of these, mangled or not. Most of a firmware's do not.
-CLUE = re.compile(r"_Z|::|Micro|Debug|TfLite|AbortImpl|arm_|nn_|mli_krn|mvp_ml")
+# Every name of TFLM's own holds one of these, mangled or not. Most of a firmware's do not.
+CLUE = re.compile(r"_Z|::|Micro|Debug|TfLite|AbortImpl")
 
 # Words in a function's name, lower case and without underscores, and the ops that they can stand for.
 _WORDS = {

@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from budget.errors import BudgetError, printable, suggest
 from budget.footprint import kernels
@@ -12,53 +11,18 @@ from budget.footprint.classify import base_name, classify, tflm_files
 from budget.footprint.tally import short_names
 from budget.linkmap.image import Image, Kind, Piece, Reference, file_name
 from budget.linkmap.listing import split_file
-from budget.linkmap.names import demangle, plain_name
-
-Match = Literal["op", "symbol", "object", "variants"]
-
-_MORE_DETAIL = {
-    "GNU ld": "Link with -Wl,--cref to see every reference.",
-    "LLVM lld": "Link with -Wl,--cref to see every reference.",
-    "armlink": "Link with --xref to see every reference.",
-    "IAR ILINK": "ILINK's map has none; its --log libraries option prints them.",
-}
+from budget.records.why import Chain, Explanation, Hop, Match
+from budget.symbols import demangle, plain_name
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """`user` refers to `symbol`, which `provider` defines."""
-
-    user: str  # empty for the command line or the linker script
-    symbol: str
-    provider: str
-
-
-@dataclass(frozen=True, slots=True)
-class Chain:
-    """Why one file is in the link."""
-
-    object: str
-    size: int  # the bytes of it that were asked about: the symbol's, or else the whole file's
-    steps: tuple[Step, ...]  # from the application down to `object`; none if nothing is known to refer to it
-    users: tuple[str, ...]  # every linked file known to refer to what was asked about
-
-
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    name: str
-    kind: Match
-    chains: tuple[Chain, ...]  # one for each file that matches, largest first
-    notes: tuple[str, ...] = ()
-
-
-def explain(image: Image, name: str) -> Explanation:
+def trace(image: Image, name: str) -> Explanation:
     """Why `name` is linked: an op (CONV_2D), a symbol (printf), an object (vfprintf.o) or an archive."""
     pieces = [piece for piece in image.pieces() if piece.kind is Kind.INPUT]
     kind, targets = _find(name, pieces, image)
     references = image.references()
     if not references.inclusions and not references.uses:
         raise BudgetError(
-            "the map does not list who refers to what", file=image.path, fix=_MORE_DETAIL[image.linker]
+            "the map does not list who refers to what", file=image.path, fix=image.cross_reference_hint
         )
     graph = _Graph(pieces, references.inclusions, references.uses)
     by_file: dict[str, list[Piece]] = defaultdict(list)
@@ -73,7 +37,7 @@ def explain(image: Image, name: str) -> Explanation:
     ]
     note = (
         "The map lists only the first reference to each archive member, which may be from code that was "
-        f"then discarded. {_MORE_DETAIL[image.linker]}"
+        f"then discarded. {image.cross_reference_hint}"
     )
     return Explanation(name, kind, tuple(chains), () if references.uses else (note,))
 
@@ -159,7 +123,7 @@ class _Graph:
         return Chain(
             label[file],
             sum(piece.size for piece in pieces),
-            tuple(Step(label[r.user], r.symbol, label[r.provider]) for r in path),
+            tuple(Hop(label[r.user], r.symbol, label[r.provider]) for r in path),
             tuple(sorted({label[reference.user] for reference in live if reference.user})),
         )
 

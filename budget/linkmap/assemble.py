@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from budget.errors import BudgetError
 from budget.linkmap.image import Image, Kind, Piece, Section
-from budget.linkmap.listing import ListedSection, Listing, Symbol
-from budget.linkmap.storage import settle
+from budget.linkmap.listing import Linker, ListedSection, Symbol
+from budget.linkmap.storage import settle, settle_known
 
 if TYPE_CHECKING:
     from budget.linkmap.elf import Elf
@@ -18,17 +18,22 @@ if TYPE_CHECKING:
 _ALIGNMENT = 32  # a smaller hole is padding, whether or not the map lists it
 
 
-def assemble(listing: Listing, text: str, path: Path, elf: "Elf | None") -> Image:
-    listed, notes = settle(listing, path, elf)
+def assemble(linker: Linker, text: str, path: Path, elf: "Elf | None") -> Image:
+    listing = linker.read(text, path)
+    listed, notes = (settle_known if linker.knows_storage else settle)(listing, path, elf)
     if not listed:
         raise BudgetError(
             "the map places nothing in memory",
             file=path,
             fix="Check that the link has inputs and an entry point.",
         )
-    shared = _Symbols(listing.symbols)
-    # GNU ld lists its padding, so a hole there is something that was not understood.
-    hole = Kind.UNLISTED if listing.linker == "GNU ld" else Kind.PADDING
+    exact = (
+        [s for each in elf.sections if each.allocated for s in each.symbols]
+        if elf and linker.knows_storage
+        else []
+    )
+    shared = _Symbols((*listing.symbols, *exact))
+    hole = Kind.UNLISTED if linker.lists_padding else Kind.PADDING
     sections = []
     for section in listed:
         symbols = _Symbols(section.symbols) if section.symbols else shared
@@ -39,15 +44,17 @@ def assemble(listing: Listing, text: str, path: Path, elf: "Elf | None") -> Imag
         )
     return Image(
         path,
-        listing.linker,
+        linker.name,
         tuple(region for region in listing.regions if region.length != 0),
         tuple(sections),
         listing.references,
         listing.discards,
-        counts_gaps=listing.linker != "IAR ILINK",
-        sizes_symbols=listing.linker != "GNU ld" or elf is not None,
+        counts_gaps=linker.counts_gaps,
+        sizes_symbols=linker.sizes_symbols or elf is not None,
         notes=(*listing.notes, *notes),
         text=text,
+        lists_discards=linker.lists_discards,
+        cross_reference_hint=linker.cross_reference_hint,
     )
 
 

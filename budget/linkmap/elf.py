@@ -2,8 +2,8 @@
 
 import io
 import struct
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
@@ -21,8 +21,7 @@ DAMAGE = (ELFError, ConstructError, struct.error, ValueError, OverflowError, Loo
 _LABEL, _OBJECT, _FUNCTION = 0, 1, 2
 
 
-@dataclass(frozen=True, slots=True)
-class ElfSection:
+class ElfSection(NamedTuple):
     name: str
     address: int
     size: int
@@ -32,8 +31,7 @@ class ElfSection:
     symbols: list[Symbol]
 
 
-@dataclass(frozen=True, slots=True)
-class Elf:
+class Elf(NamedTuple):
     path: Path
     sections: list[ElfSection]
 

@@ -1,8 +1,8 @@
 """Read a linked program so that it can be run: its memory and its symbols."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
@@ -11,16 +11,14 @@ from budget.linkmap.elf import read_elf
 from budget.linkmap.listing import Symbol
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
+class Segment(NamedTuple):
     address: int
     size: int  # what `content` leaves over is zero
     content: bytes
     writable: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Executable:
+class Executable(NamedTuple):
     segments: tuple[Segment, ...]
     addresses: Mapping[str, int]  # by symbol, without the Thumb bit
     functions: tuple[Symbol, ...]  # by address

@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal, NamedTuple
-
-Linker = Literal["GNU ld", "LLVM lld", "armlink", "IAR ILINK"]
+from typing import NamedTuple
 
 LTO = "(LTO)"  # stands for the temporary objects of link-time optimisation, whose names change every build
 
@@ -34,8 +32,7 @@ class Piece(NamedTuple):
     aliases: tuple[str, ...] = ()  # other symbols at the same address
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(NamedTuple):
     """An output section that takes memory on the target. Its pieces cover it exactly, in order."""
 
     name: str
@@ -50,8 +47,7 @@ class Section:
         return self.address + self.size
 
 
-@dataclass(frozen=True, slots=True)
-class Region:
+class Region(NamedTuple):
     """A range of memory that the linker script names."""
 
     name: str
@@ -74,8 +70,7 @@ class Reference(NamedTuple):
     user: str  # empty for the command line or the linker script
 
 
-@dataclass(frozen=True, slots=True)
-class References:
+class References(NamedTuple):
     """Who refers to whom, as far as the map says."""
 
     inclusions: tuple[Reference, ...] = ()  # the reference that pulled each archive member in
@@ -87,7 +82,7 @@ class Image:
     """Everything that a map, and the ELF beside it, say about a link."""
 
     path: Path
-    linker: Linker
+    linker: str
     regions: tuple[Region, ...]  # empty where the map lists none
     sections: tuple[Section, ...]
     # The tables are a third of a map and only `why` reads them, so they are parsed on request.
@@ -97,6 +92,8 @@ class Image:
     sizes_symbols: bool = True  # if not, a symbol is taken to run to the next one
     notes: tuple[str, ...] = ()
     text: str = field(default="", repr=False, compare=False)  # of the map
+    lists_discards: bool = False  # whether the map names every section of a file, kept or not
+    cross_reference_hint: str = ""  # how to have the linker list who refers to what
 
     def pieces(self) -> Iterator[Piece]:
         return (piece for section in self.sections for piece in section.pieces)

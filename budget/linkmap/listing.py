@@ -1,15 +1,17 @@
 """What a map lists, before it is made consistent: the readers' common output."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from budget.errors import BudgetError
-from budget.linkmap.image import LTO, Linker, Piece, References, Region
-from budget.linkmap.names import section_symbol
+from budget.linkmap.image import LTO, Piece, References, Region
+from budget.symbols import section_symbol
+
+HEAD = 8192  # banners are within this many characters of the start
 
 _LTO_OBJECT = re.compile(r"\.ltrans\d*\.|\blto\.tmp$|\.lto\.(\d+\.)?o$|\.lto\.[\w.-]+\.o$|lto[-_]llvm")
 _RESERVATION = re.compile(r"stack|heap", re.IGNORECASE)
@@ -39,15 +41,27 @@ class ListedSection:
     writable: bool | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
-    linker: Linker
+class Listing(NamedTuple):
     regions: tuple[Region, ...]
     sections: list[ListedSection]  # in the map's order, with the empty ones
-    symbols: list[Symbol] = field(default_factory=list)  # those listed apart from their sections
+    symbols: Sequence[Symbol] = ()  # those listed apart from their sections
     references: Callable[[], References] = References
     discards: bool | None = None
     notes: tuple[str, ...] = ()
+
+
+class Linker(NamedTuple):
+    """All that other code needs to know of a linker and its map."""
+
+    name: str
+    recognises: Callable[[str], object]  # true for the text of its map
+    read: Callable[[str, Path], Listing]  # a truncated map must be an error
+    cross_reference_hint: str  # how to have it list who refers to what, for `budget why`
+    counts_gaps: bool = True  # its own totals include the gaps between sections
+    lists_padding: bool = False  # so a hole in a section is something that was not understood
+    lists_discards: bool = False  # it names every section of a file, whether it was kept or not
+    sizes_symbols: bool = True  # if not, a symbol is taken to run to the next one
+    knows_storage: bool = False  # its reader sets `stored` and `writable` for every section
 
 
 def is_metadata(section: str) -> bool:

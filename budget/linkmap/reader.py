@@ -1,19 +1,18 @@
 """Recognise a map by its content, and hand it to the reader for its linker."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 from budget.errors import BudgetError
 from budget.files import MIB, decode_text, read_bytes
-from budget.linkmap import gnu
 from budget.linkmap.assemble import assemble
 from budget.linkmap.image import Image
-from budget.linkmap.listing import Listing, truncated
+from budget.linkmap.linkers import linker_of
+from budget.linkmap.listing import HEAD, truncated
 
 MAP_LIMIT = 512 * MIB
 
-_HEAD = 8192  # banners are within this many characters of the start
 _HOW = "Pass the map of GNU ld or LLVM lld (-Wl,-Map=FILE), armlink (--map) or IAR ILINK (--map FILE)."
 
 _BINARIES = (
@@ -48,12 +47,12 @@ _FOREIGN = (
 def read_image(map: Path, elf: Path | None = None) -> Image:
     """Read a linker map. The ELF of the same link adds static symbols, and settles what is stored."""
     text = _decode(read_bytes(map, "map", MAP_LIMIT), map)
-    listing = _reader(text, map)(text, map)
+    linker = linker_of(text) or _refuse(text, map)
     if elf is None:
-        return assemble(listing, text, map, None)
+        return assemble(linker, text, map, None)
     from budget.linkmap.elf import read_elf
 
-    return assemble(listing, text, map, read_elf(elf))
+    return assemble(linker, text, map, read_elf(elf))
 
 
 def _decode(data: bytes, path: Path) -> str:
@@ -66,22 +65,9 @@ def _decode(data: bytes, path: Path) -> str:
     return text.replace("\r", "") if "\n" in text else text.replace("\r", "\n")
 
 
-def _reader(text: str, path: Path) -> Callable[[str, Path], Listing]:
-    head = text[:_HEAD]
-    if "LMA" in head and re.search(r"VMA +LMA +Size +Align +Out +In +Symbol", head):
-        from budget.linkmap import lld
-
-        return lld.read
-    if gnu.DEFAULT_REGION.search(text):
-        return gnu.read
-    if re.search(r"IAR ELF Linker|\*\*\* PLACEMENT SUMMARY", head):
-        from budget.linkmap import iar
-
-        return iar.read
-    if re.search(r"Tool: armlink|ARM Linker, ", head) or "Memory Map of the image" in text:
-        from budget.linkmap import armlink
-
-        return armlink.read
+def _refuse(text: str, path: Path) -> NoReturn:
+    """Say what the file is, if not the map of a known linker."""
+    head = text[:HEAD]
     if "\nMemory map\n" in text:
         raise BudgetError("this is a map of GNU gold, which is not supported", file=path, fix=_HOW)
     for pattern, name in _FOREIGN:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from budget.errors import BudgetError, printable
-from budget.files import MIB, read_bytes
+from budget.files import MIB, decode_text, read_bytes
 from budget.linkmap.image import Region
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|//[^\n]*", re.DOTALL)
@@ -18,7 +18,7 @@ _LONGEST = 1000  # characters of one region's figures
 
 def read_memory(path: Path) -> tuple[Region, ...]:
     """Empty for a script without the command. A figure that needs a symbol or a macro is an error."""
-    text = _COMMENT.sub(" ", read_bytes(path, "linker script", 4 * MIB).decode("latin-1"))
+    text = _COMMENT.sub(" ", decode_text(read_bytes(path, "linker script", 4 * MIB)))
     regions = []
     for block in _MEMORY.findall(text):
         before, *rest = _HEAD.split(block)

@@ -24,16 +24,16 @@ _NEIGHBOURS = 8
 _ALIGNMENT = 4096
 
 
+def settle_known(listing: Listing, path: Path, elf: "Elf | None") -> tuple[list[ListedSection], list[str]]:
+    """As `settle`, for a map that says itself what is stored."""
+    sections = [section for section in listing.sections if section.size]
+    if elf:
+        _check_coverage(sections, path, elf)
+    return sections, []
+
+
 def settle(listing: Listing, path: Path, elf: "Elf | None") -> tuple[list[ListedSection], list[str]]:
     """The sections that take memory, each with `stored` decided, and a note for each guess."""
-    if listing.linker in ("armlink", "IAR ILINK"):
-        sections = [section for section in listing.sections if section.size]
-        if elf:
-            _check_coverage(sections, path, elf)
-            listing.symbols.extend(
-                s for section in elf.sections if section.allocated for s in section.symbols
-            )
-        return sections, []
     notes: list[str] = []
     for section in listing.sections:
         section.writable = _is_writable(section)

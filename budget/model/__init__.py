@@ -4,6 +4,7 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.files import MIB, decode_text, read_bytes
+from budget.model.carray import extract_model
 from budget.model.foreign import is_tflite, refuse_foreign
 from budget.model.graph import Graph, Node, Subgraph, Tensor
 
@@ -26,8 +27,6 @@ def read_model(path: Path | str, array: str | None = None) -> Graph:
     """Read a .tflite file, or a model in C source. `array` chooses among several in one source file."""
     data = read_bytes(Path(path), "model", MAX_MODEL_BYTES)
     if Path(path).suffix.lower() in SOURCE_SUFFIXES and not is_tflite(data):
-        from budget.model.carray import extract_model
-
         refuse_foreign(data, str(path))
         data = extract_model(decode_text(data), str(path), array)
     return parse_model(data, str(path))

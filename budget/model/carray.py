@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from budget.errors import BudgetError, printable, suggest
 from budget.model.foreign import is_tflite
@@ -30,8 +30,7 @@ _NOT_ARRAYS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Found:
+class _Found(NamedTuple):
     name: str
     data: bytes
 

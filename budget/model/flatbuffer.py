@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import tflite
+from flatbuffers import flexbuffers
 
 from budget.errors import BudgetError, printable
 from budget.model.graph import Graph, Node, Subgraph, Tensor
@@ -42,8 +43,6 @@ def decode(data: bytes, source: str) -> Graph:
 
 def custom_integer(node: Node, key: str) -> int | None:
     """One integer from a custom op's FlexBuffer options; None if it cannot be read."""
-    from flatbuffers import flexbuffers
-
     try:
         return int(flexbuffers.GetRoot(bytes(node.custom_options or b"")).AsMap[key].AsInt)
     except (struct.error, ValueError, TypeError, LookupError, OverflowError):

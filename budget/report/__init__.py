@@ -3,12 +3,12 @@
 from importlib import import_module
 
 from budget.errors import BudgetError, printable, suggest
-from budget.report.data import Report
-from budget.report.json_format import read_report
+from budget.records.report import Report
+from budget.report.formats.json import read_report
 
 __all__ = ["FORMATS", "Report", "check_format", "read_report", "render"]
 
-# Each has a module NAME_format with a function to_NAME, and the suffix of its files.
+# Each has a module in `formats`, and the suffix of its files.
 FORMATS = {
     "text": ".txt",
     "json": ".json",
@@ -23,7 +23,7 @@ FORMATS = {
 def render(report: Report, format: str = "text", *, colour: bool = False) -> str:
     """The whole report, ending in a newline. Only text has colour."""
     check_format(format)
-    renderer = getattr(import_module(f"{__name__}.{format}_format"), f"to_{format}")
+    renderer = getattr(import_module(f"{__name__}.formats.{format}"), f"to_{format}")
     text: str = renderer(report, colour) if format == "text" else renderer(report)
     return text
 

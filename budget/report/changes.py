@@ -1,97 +1,27 @@
-"""What grew, appeared and went between two reports. These classes are the `change` key of report.json."""
-
-from __future__ import annotations
+"""Compare two reports."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
-from budget.linkmap.names import demangle
-
-if TYPE_CHECKING:
-    from budget.footprint.result import Part
-    from budget.report.data import ComponentRow, ModelRow, Report
-
-Status = Literal["added", "removed", "changed", "same"]
+from budget.records.change import (
+    ArenaChange,
+    Change,
+    Figure,
+    ModelChange,
+    RegionChange,
+    SizeChange,
+    Status,
+    SymbolChange,
+)
+from budget.records.link import ComponentRow, Part
+from budget.records.models import ModelRow
+from budget.records.report import Report
+from budget.symbols import demangle
 
 # The compiler numbers its clones and statics anew whenever anything near them changes.
 _NUMBERING = re.compile(r"(?<=\w)\.\d+\b")
-
-
-@dataclass(frozen=True, slots=True)
-class Figure:
-    """Bytes before and after. What is not there has 0."""
-
-    old: int
-    new: int
-    change: int
-
-    @classmethod
-    def of(cls, old: int, new: int) -> Figure:
-        return cls(old, new, new - old)
-
-
-@dataclass(frozen=True, slots=True)
-class SizeChange:
-    """The total, a component, or a part of one."""
-
-    name: str
-    status: Status
-    flash: Figure
-    sram: Figure
-    parts: tuple[SizeChange, ...] = ()  # those that changed, by the size of the change
-    arena_share: Figure | None = None  # None where either report does not know it
-
-
-@dataclass(frozen=True, slots=True)
-class SymbolChange:
-    symbol: str
-    object: str
-    component: str  # where it is now, or else where it was
-    part: str
-    status: Status
-    flash: Figure
-    sram: Figure
-
-
-@dataclass(frozen=True, slots=True)
-class RegionChange:
-    name: str
-    status: Status
-    used: Figure
-
-
-@dataclass(frozen=True, slots=True)
-class ArenaChange:
-    head: Figure
-    tail: Figure
-    minimum: Figure
-    size: Figure
-
-
-@dataclass(frozen=True, slots=True)
-class ModelChange:
-    name: str
-    status: Status
-    bytes: Figure
-    added_ops: tuple[str, ...]
-    removed_ops: tuple[str, ...]
-    arena: ArenaChange | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    """The components' changes sum to the total's, and so do the symbols'."""
-
-    baseline: str
-    total: SizeChange | None = None  # None unless both sides are links
-    regions: tuple[RegionChange, ...] = ()
-    components: tuple[SizeChange, ...] = ()
-    symbols: tuple[SymbolChange, ...] = ()  # those that changed, by the size of the change
-    models: tuple[ModelChange, ...] = ()  # empty unless both sides know their models
-    arenas: Figure | None = None  # the sizes of all their arenas, a shared one counted once
 
 
 def compare(old: Report, new: Report, baseline: str) -> Change:
@@ -164,8 +94,7 @@ def _part(name: str, old: Part | None, new: Part | None) -> SizeChange:
     return SizeChange(name, _status(old, new, flash, sram), flash, sram)
 
 
-@dataclass(frozen=True, slots=True)
-class _Placed:
+class _Placed(NamedTuple):
     symbol: str
     object: str
     component: str

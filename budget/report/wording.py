@@ -1,17 +1,10 @@
 """Phrases that every format shares."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
-
 from budget.errors import printable
+from budget.records.limits import Failure, Verdict
+from budget.records.measurement import Overrun
+from budget.records.report import BuildRow, Report
 from budget.units import format_bytes
-
-if TYPE_CHECKING:
-    from budget.footprint.limits import Share, Verdict
-    from budget.report.builds import BuildRow
-    from budget.report.data import Report
 
 MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
 
@@ -25,12 +18,35 @@ def limit_title(verdict: Verdict) -> str:
     return f"{verdict.name} {MEMORY_NAMES.get(verdict.memory, verdict.memory)}{growth}"
 
 
-def unit_of(verdict: Verdict) -> Callable[[int], str]:
-    """How to write the figures of this limit."""
-    return format_bytes if verdict.memory else "{:,}".format
+def unit_of(verdict: Verdict) -> str:
+    return verdict.unit or ("B" if verdict.memory else "")
 
 
-def basis(report: Report | BuildRow) -> str:
+def quantity(figure: int, unit: str) -> str:
+    return f"{figure:,} {unit}".rstrip()
+
+
+def over_limit_message(subject: str, used: int, bound: str, allowed: int, unit: str = "B") -> str:
+    return (
+        f"{subject} is {quantity(used - allowed, unit)} over {bound}: {used:,} of {quantity(allowed, unit)}."
+    )
+
+
+def broken_limit(verdict: Verdict) -> Failure | None:
+    """The failure, if the limit is broken: by how much, where it is set, and what takes the room."""
+    if verdict.ok is not False or verdict.used is None or verdict.limit is None:
+        return None
+    bound, unit = f"its limit{f' ({verdict.file}:{verdict.line})' if verdict.file else ''}", unit_of(verdict)
+    fault = over_limit_message(limit_title(verdict), verdict.used, bound, verdict.limit, unit)
+    return Failure("limit", fault, largest=verdict.largest, unit=unit)
+
+
+def failure_text(failure: Failure) -> str:
+    shares = ", ".join(f"{printable(s.name, 80)} {quantity(s.bytes, failure.unit)}" for s in failure.largest)
+    return " ".join(filter(None, (failure.fault, shares and f"Largest: {shares}.", failure.fix)))
+
+
+def forecast_suffix(report: Report | BuildRow) -> str:
     """What must follow a total that stands apart from its components and their sources."""
     return " (forecast)" if any(row.source == "forecast" for row in report.components or ()) else ""
 
@@ -39,30 +55,12 @@ def format_change(size: int) -> str:
     return f"+{format_bytes(size)}" if size > 0 else format_bytes(size)
 
 
-def broken_limits(verdicts: Sequence[Verdict]) -> list[str]:
-    """For each limit that is broken: by how much, where it is set, and what takes the room."""
-    return [
-        over(
-            limit_title(verdict),
-            verdict.used,
-            f"its limit{f' ({verdict.file}:{verdict.line})' if verdict.file else ''}",
-            verdict.limit,
-            verdict.largest,
-            unit_of(verdict),
-        )
-        for verdict in verdicts
-        if verdict.ok is False and verdict.used is not None and verdict.limit is not None
-    ]
+def describe_overrun(overrun: Overrun) -> str:
+    beyond = f" beyond {overrun.after}," if overrun.after else ""
+    function = f", in {overrun.function}" if overrun.function else ""
+    where = f"bytes {overrun.start:,} to {overrun.end:,} of the arena{function}"
+    return f"{overrun.node} writes{beyond} into {overrun.into} ({where})."
 
 
-def over(
-    subject: str,
-    used: int,
-    bound: str,
-    allowed: int,
-    largest: Sequence[Share] = (),
-    unit: Callable[[int], str] = format_bytes,
-) -> str:
-    text = f"{subject} is {unit(used - allowed)} over {bound}: {used:,} of {unit(allowed)}."
-    shares = ", ".join(f"{printable(share.name, 80)} {unit(share.bytes)}" for share in largest)
-    return f"{text} Largest: {shares}." if shares else text
+def node_name(subgraph: int, node: int, op: str) -> str:
+    return f"{subgraph}:{node} {op}" if subgraph else f"{node} {op}"

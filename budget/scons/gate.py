@@ -9,7 +9,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import SCons.Node
 import SCons.Script
@@ -24,9 +24,6 @@ from budget.scons.measurement import measurement_nodes, with_measurement
 from budget.scons.reports import baseline_files, format_files, show
 from budget.scons.settings import Settings
 from budget.scons.sources import HEADER_SUFFIXES, generated_models
-
-if TYPE_CHECKING:
-    from budget.report import Report
 
 ALIAS = "budget"
 
@@ -137,15 +134,6 @@ def _warn_if_skipped(program: Any, passed: Any) -> None:
         )
 
 
-def _lacks_cmsis_nn(report: "Report") -> bool:
-    from budget.footprint.kernels import kernel_library
-
-    components = {component.name: component for component in report.components or ()}
-    parts = components["kernels"].parts if "kernels" in components else ()
-    symbols = (contributor.symbol for part in parts for contributor in part.contributors)
-    return "interpreter" in components and kernel_library(symbols) != "cmsis-nn"
-
-
 class _Check:
     """The report and the gate of one program."""
 
@@ -155,7 +143,7 @@ class _Check:
         self._settings = Settings(env)
         self._env, self._program, self._map, self._report = env, program, map_file, report
         self._tflm_absent = tflm_absent
-        self._link_hint = str(env["TFLMLINKHINT"]) if tflm_absent else ""
+        self._link_hint = str(env["TFLMLINKHINT"]) if tflm_absent else None
         self._files = format_files(report, formats)
         # A model that was named only in the call to TflmSources is this program's all the same.
         linked = dict(generated_models([program]))
@@ -173,7 +161,7 @@ class _Check:
         reports = list(self._files.values())
         env.Command(reports, [self._program, self._map], action(self._write_report, "$BUDGETREPORTCOMSTR"))
         models = [settings.file(model["path"]) for model in config["models"]]
-        env.Depends(self._report, [settings.signature([config, self._tflm_absent, self._link_hint]), *models])
+        env.Depends(self._report, [settings.signature([config, self._link_hint]), *models])
         if table := config["table"] or (self._tflm_absent and config["measure"]["library"]):
             env.Depends(self._report, settings.file(table))
         env.Depends(self._report, baseline_files(settings, [*reports, self._map]))
@@ -184,34 +172,22 @@ class _Check:
 
     def explain_failed_link(self) -> None:
         """The linker says that a region overflowed. Its map says with what."""
+        from budget.workflows.build import why_link_failed
+
         # What an earlier link left would now describe firmware that does not exist.
         for file in self._files.values():
             Path(file.path).unlink(missing_ok=True)
-        try:
-            report = self._check(None)
-        except BudgetError:
-            return  # the linker failed before it had laid anything out, and has said why
-        if any(region.length is not None and region.used > region.length for region in report.regions or ()):
-            show(report)
-        elif self._settings.facts["config"]["target"]["kernels"] == "cmsis-nn" and _lacks_cmsis_nn(report):
-            print(
-                "budget: the link holds TFLM without CMSIS-NN, but the arena was computed for CMSIS-NN. "
-                "If tflite::Register_* is undefined, choose reference kernels, or another library.",
-                file=sys.stderr,
-            )
-
-    def _check(self, elf: Path | None) -> "Report":
-        from budget import api
-
-        config, map_path = self._settings.config(), Path(self._map.path)
-        if self._tflm_absent and config.models:
-            return api.plan(config, map_path, elf, how_to_link=self._link_hint)
-        return api.check(config, map_path, elf, tflm_absent=self._tflm_absent)
+        found = why_link_failed(self._settings.config(), Path(self._map.path), self._link_hint)
+        if isinstance(found, str):
+            print(f"budget: {found}", file=sys.stderr)
+        elif found:
+            show(found)
 
     def _write_report(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
         from budget.report import render
+        from budget.workflows.build import gate
 
-        report = self._check(sources[0])
+        report = gate(self._settings.config(), Path(self._map.path), sources[0], self._link_hint)
         write_files({file: render(report, name) for name, file in zip(self._files, targets, strict=True)})
 
     def _enforce(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:

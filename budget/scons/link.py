@@ -10,6 +10,8 @@ from typing import Any
 from SCons.Node.FS import find_file
 from SCons.Scanner import FindPathDirs, ScannerBase
 
+from budget.files import decode_text
+
 # -Ttext=0 and its like give an address, not a script.
 _SCRIPT_FLAG = r"(?:-T(?!(?:text|data|bss|\w+-segment)(?:=|$))|--script=?|--default-script=?|-dT)(.*)"
 _MAP_FLAG = r"--?Map=?(.*)"
@@ -109,5 +111,5 @@ def _scripts(program: Any, env: Any) -> Iterator[Any]:
         # SCons scans again once a generated script has been built.
         path = Path(script.rfile().abspath if script.has_builder() else script.srcnode().abspath)
         if path.is_file():
-            text = _COMMENT.sub(" ", path.read_text(errors="replace"))
+            text = _COMMENT.sub(" ", decode_text(path.read_bytes()))
             names += [quoted or bare for quoted, bare in _INCLUDE.findall(text)]

@@ -1,7 +1,6 @@
 """TflmMeasurement: the run on the emulated core as a target, for the arena header and the gate to read."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from SCons.Node import NodeList
 from SCons.Tool import SourceFileScanner
 from SCons.Util import flatten
 
-from budget import progress
+from budget import api, progress
 from budget.files import write_files
 from budget.scons.actions import action, one_line_errors
 from budget.scons.settings import Settings
@@ -59,8 +58,7 @@ def _declare(env: Any, target: Any) -> Any:
             "Set BUDGET_TFLM and BUDGET_TFLM_LIB, or 'tflm: {path: DIR, library: FILE}' in budget.yaml."
         )
     library = measure["library"] or _only_library(env, config["tflm"])
-    inputs = [path for model in models for path in model["inputs"]]
-    files = [*(model["path"] for model in models), library, *measure["sources"], *inputs]
+    files = [*(model["path"] for model in models), library, *settings.facts["measured_files"]]
     # The scanner finds the headers of the user's kernels. TFLM's own change along with its library.
     folders = [env.Dir("#").Dir(path) for path in measure["include"]]
     env.Command(
@@ -86,10 +84,9 @@ def _only_library(env: Any, tree: str) -> str:
 
 
 def _write(settings: Settings, targets: Sequence[Path], _: Sequence[Path]) -> None:
-    from budget import api
     from budget.report import render
 
     # The gate judges the limits, so a change to one does not call for another run.
     with progress.shown(progress.to_stderr):
-        report = api.measure(replace(settings.config(), limits=(), run_limits=()))
+        report = api.measure(settings.config().without_limits())
     write_files({targets[0]: render(report, "json")})

@@ -14,7 +14,7 @@ from typing import Any
 import SCons.SConsign
 from SCons.Script import GetOption
 
-import budget
+from budget import installed
 from budget.errors import BudgetError
 from budget.files import write_files
 
@@ -24,12 +24,13 @@ _KEPT = 32  # results; each board or model that is built has its own
 
 def package_digest() -> str:
     """What identifies this code. The version does not: it stays the same through edits and git installs."""
-    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path, _, _ in _package_files()))
-    return f"{budget.__version__}+{digest.hexdigest()[:16]}"
+    return hashlib.sha256(b"".join(Path(path).read_bytes() for path, _, _ in _package_files())).hexdigest()[
+        :16
+    ]
 
 
 @functools.cache
-def _package_files(folder: str = budget.__path__[0]) -> list[tuple[str, int, int]]:
+def _package_files(folder: str = str(installed.FOLDER)) -> list[tuple[str, int, int]]:
     """The path, size and time of each file of the package: far quicker to come by than their content."""
     files = []
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):

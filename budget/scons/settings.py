@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -22,18 +23,6 @@ if TYPE_CHECKING:
     from budget.config import Config
 
 PREFIX = "BUDGET_"
-_PATHS = (
-    "tflm_lib",
-    "inputs",
-    "measurement",
-    "measure_sources",
-    "measure_include",
-    "config",
-    "models",
-    "tflm",
-    "table",
-    "baseline",
-)
 
 
 class Settings:
@@ -84,7 +73,7 @@ class Settings:
     def _plain(self, key: str, value: object) -> list[str]:
         """A variable as a list of strings."""
         items = [item for item in flatten([value]) if item is not None]
-        if key.removeprefix(PREFIX).lower() in _PATHS:
+        if key in _path_variables(self._top.abspath):
             return [self._path(item) for item in items]
         return [self._env.subst(str(item)) for item in items]
 
@@ -96,6 +85,17 @@ class Settings:
         if not item.has_builder() and Path(item.srcnode().abspath).exists():
             item = item.srcnode()
         return str(item.get_path(self._top))
+
+
+@cache
+def _path_variables(top: str) -> list[str]:
+    memo = Memo(Path(top))
+    names: list[str] | None = memo.recall()
+    if names is None:
+        from budget.scons.snapshot import PATH_VARIABLES
+
+        memo.keep(names := PATH_VARIABLES)
+    return names
 
 
 def budget_settings(env: Any, **variables: object) -> Any:

@@ -10,6 +10,7 @@ from SCons.Errors import StopError
 from SCons.Node import NodeList
 from SCons.Util import flatten
 
+from budget import api
 from budget.files import write_files
 from budget.scons.actions import action
 from budget.scons.measurement import measurement_nodes, with_measurement
@@ -69,8 +70,8 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     step = partial(_write, settings, output["name"], output["kind"])
     files = [folder.File(name) for name in output["files"]]
     nodes = env.Command(files, list(models.values()), action(step, "$TFLMSOURCESCOMSTR"))
-    env.Depends(nodes, [settings.signature(output["depends"]), *map(settings.file, output["reads"])])
-    if output["depends"].get("measured"):
+    env.Depends(nodes, [settings.signature(output["settings"]), *map(settings.file, output["reads"])])
+    if output["settings"].get("measured"):
         env.Depends(nodes, measurement_nodes(settings))
     # SCons would delete them first. They are replaced whole instead, and only where they differ.
     env.Precious(nodes)
@@ -80,8 +81,6 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
 
 
 def _write(settings: Settings, name: str, kind: str, files: Sequence[Path], _: Sequence[Path]) -> None:
-    from budget import api
-
     config = settings.config()
     texts = api.render_sources(replace(config, models=config.owners(kind)[name]), kinds=(kind,))
     write_files({file: texts[file.name] for file in files})

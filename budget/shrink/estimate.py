@@ -8,9 +8,9 @@ from budget.arena.planner import lower_bound
 from budget.model import Graph
 from budget.shrink.flash import distinct_zero_points, read_part, scaled_tensors, used_tensors
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
-from budget.shrink.usage import Kernels
 from budget.target import DeclaredOp, Target, round_up
 from budget.tflm.abi import int_array_bytes
+from budget.tflm.runtime import Runtime
 
 # What the encoder typically spends on each kind of table, with the reference to it.
 _MODEL, _SUBGRAPH, _CODE, _NODE, _OPTIONS, _TENSOR, _QUANTIZATION, _BUFFER = 180, 64, 24, 28, 24, 24, 16, 16
@@ -31,9 +31,9 @@ def estimate_savings(
 
     The SRAM figure supposes that the head reaches its lower bound with the ops in their present order.
     """
-    kernels = Kernels(target, declared or {})
-    size = _file_size(graph, kernels)
-    sram = _arena_saving(graph, arena, kernels) if arena else 0
+    runtime = Runtime(target, declared)
+    size = _file_size(graph, runtime)
+    sram = _arena_saving(graph, arena, runtime) if arena else 0
     plan = _PLAN + 4 * sum(len(subgraph.tensors) for subgraph in graph.subgraphs)
     if sram or graph.offline_offsets is not None:
         size += plan
@@ -41,17 +41,17 @@ def estimate_savings(
     return Savings(len(graph.data) - size, sram) if size < len(graph.data) else Savings(0, 0)
 
 
-def _arena_saving(graph: Graph, arena: Arena, kernels: Kernels) -> int:
+def _arena_saving(graph: Graph, arena: Arena, runtime: Runtime) -> int:
     if arena.phase != "steady":
         return 0
-    bound = lower_bound(merge_aliases(arena.buffers, find_aliases(graph, kernels)))
-    if bound >= arena.head or why_fixed(graph, kernels):
+    bound = lower_bound(merge_aliases(arena.buffers, find_aliases(graph, runtime)))
+    if bound >= arena.head or why_fixed(graph, runtime):
         return 0
     return arena.minimum - round_up(max(arena.startup_peak, bound + arena.tail))
 
 
-def _file_size(graph: Graph, kernels: Kernels) -> int:
-    used, scaled = used_tensors(graph, kernels), scaled_tensors(graph, kernels)
+def _file_size(graph: Graph, runtime: Runtime) -> int:
+    used, scaled = used_tensors(graph, runtime), scaled_tensors(graph, runtime)
     blocks: dict[int, memoryview] = {}
     words: set[tuple[float, ...]] = set()  # vectors of 4-byte values
     zero_points: set[tuple[int, ...]] = set()
@@ -66,7 +66,7 @@ def _file_size(graph: Graph, kernels: Kernels) -> int:
             words.add(tensor.scales)
             zero_points.add(distinct_zero_points(tensor))
             quantizations.add((tensor.scales, tensor.zero_point))
-    for node in (read_part(node, kernels) for node in graph.nodes):
+    for node in (read_part(node, runtime) for node in graph.nodes):
         size += _NODE + int_array_bytes(len(node.inputs)) + int_array_bytes(len(node.outputs))
         size += 0 if node.custom_options is None else round_up(4 + len(node.custom_options))
         options.add((node.options_table, *node.options.values()))

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from budget.model import Graph, Node, Tensor
 from budget.shrink.edit import Key, with_nodes, with_tensors
-from budget.shrink.usage import Kernels
+from budget.tflm.runtime import Runtime
 
 
-def trim_quantization(graph: Graph, kernels: Kernels) -> Graph:
+def trim_quantization(graph: Graph, runtime: Runtime) -> Graph:
     """Drop the scales that no kernel reads, and store a repeated zero point once."""
-    read = scaled_tensors(graph, kernels)
+    read = scaled_tensors(graph, runtime)
 
     def trim(subgraph: int, tensor: Tensor) -> Tensor:
         if not tensor.is_quantized or (subgraph, tensor.index) not in read:
@@ -21,15 +21,15 @@ def trim_quantization(graph: Graph, kernels: Kernels) -> Graph:
     return with_tensors(graph, trim)
 
 
-def scaled_tensors(graph: Graph, kernels: Kernels) -> set[Key]:
+def scaled_tensors(graph: Graph, runtime: Runtime) -> set[Key]:
     """The tensors whose quantisation a kernel or the application may read."""
     read = {(0, tensor.index) for tensor in graph.subgraphs[0].inputs + graph.subgraphs[0].outputs}
     # Resetting a variable tensor fills it with its zero point.
     read |= {(n, t.index) for n, s in enumerate(graph.subgraphs) for t in s.tensors if t.is_variable}
     for node in graph.nodes:
-        usage = kernels.usage(node)
-        if usage.reads_scales:
-            unscaled = usage.unscaled(node)
+        access = runtime.access(node)
+        if access.reads_scales:
+            unscaled = access.unscaled(node)
             inputs = [t for position, t in enumerate(node.inputs) if t and position not in unscaled]
             read |= {(node.subgraph, t.index) for t in (*inputs, *node.outputs, *node.intermediates)}
     return read
@@ -41,26 +41,26 @@ def distinct_zero_points(tensor: Tensor) -> tuple[int, ...]:
     return tensor.zero_points if differ else tensor.zero_points[:1]
 
 
-def drop_unused(graph: Graph, kernels: Kernels) -> Graph:
+def drop_unused(graph: Graph, runtime: Runtime) -> Graph:
     """Drop the operands that their kernel never reads, and then the tensors that nothing refers to."""
-    graph = with_nodes(graph, [[read_part(n, kernels) for n in s.nodes] for s in graph.subgraphs])
-    used = used_tensors(graph, kernels)
+    graph = with_nodes(graph, [[read_part(n, runtime) for n in s.nodes] for s in graph.subgraphs])
+    used = used_tensors(graph, runtime)
     # A model with no tensor is not a model.
     used = used or {(0, 0)}
     return with_tensors(graph, lambda subgraph, tensor: tensor if (subgraph, tensor.index) in used else None)
 
 
-def used_tensors(graph: Graph, kernels: Kernels) -> set[Key]:
+def used_tensors(graph: Graph, runtime: Runtime) -> set[Key]:
     used = {(n, t.index) for n, s in enumerate(graph.subgraphs) for t in s.inputs + s.outputs}
-    for node in (read_part(node, kernels) for node in graph.nodes):
+    for node in (read_part(node, runtime) for node in graph.nodes):
         used |= {(node.subgraph, t.index) for t in node.operands + node.outputs + node.intermediates}
     return used
 
 
-def read_part(node: Node, kernels: Kernels) -> Node:
-    usage = kernels.usage(node)
-    unread = usage.unread(node)
-    if usage.is_opaque or not (unread or node.intermediates):
+def read_part(node: Node, runtime: Runtime) -> Node:
+    access = runtime.access(node)
+    unread = access.unread(node)
+    if access.is_opaque or not (unread or node.intermediates):
         return node
     # None of TFLM's own kernels looks at a node's intermediates.
     inputs = tuple(tensor for position, tensor in enumerate(node.inputs) if position not in unread)

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from budget.arena.planner import lower_bound
-from budget.arena.result import Buffer
 from budget.model import Graph, Node, Subgraph, Tensor
+from budget.records.models import Buffer
 from budget.shrink.edit import Key, with_nodes
-from budget.shrink.usage import Kernels
 from budget.target import round_up
 from budget.tflm.calls import callees
+from budget.tflm.runtime import Runtime
 
 MAX_WORK = 150_000  # partial orders looked at, over all subgraphs
 
@@ -36,7 +36,7 @@ class _Partial(NamedTuple):
     before: "_Partial | None"
 
 
-def reorder(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key], kernels: Kernels) -> Graph:
+def reorder(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key], runtime: Runtime) -> Graph:
     """`buffers` are the graph's own, with aliases merged. The result has no offline plan worth keeping."""
     by_subgraph = collections.defaultdict(list)
     for buffer in buffers:
@@ -46,7 +46,7 @@ def reorder(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key],
     orders = []
     for number, subgraph in enumerate(graph.subgraphs):
         roots = {copy[1]: source[1] for copy, source in aliases.items() if copy[0] == number}
-        ops, live = _describe(subgraph, by_subgraph[number], roots, peaks, kernels)
+        ops, live = _describe(subgraph, by_subgraph[number], roots, peaks, runtime)
         orders.append([subgraph.nodes[index] for index in _search(ops, live, MAX_WORK // max(nodes, 1))])
     return with_nodes(graph, orders)
 
@@ -56,7 +56,7 @@ def _describe(
     buffers: Sequence[Buffer],
     roots: Mapping[int, int],
     peaks: Mapping[int, int],
-    kernels: Kernels,
+    runtime: Runtime,
 ) -> tuple[list[_Op], int]:
     """The ops, and the bytes that are live before the first."""
     sizes = {b.index: round_up(b.size) for b in buffers if b.kind == "tensor"}
@@ -80,23 +80,23 @@ def _describe(
             scratch[node.index] + max((peaks.get(callee, 0) for callee in callees(node)), default=0),
             tuple((users[store], sizes[store]) for store in stores(node.operands + node.outputs) - kept),
         )
-        for node, after in zip(subgraph.nodes, _dependencies(subgraph.nodes, kernels), strict=True)
+        for node, after in zip(subgraph.nodes, _dependencies(subgraph.nodes, runtime), strict=True)
     ]
     return ops, sum(sizes[store] for store in stores(subgraph.inputs) if store in users or store in kept)
 
 
-def _dependencies(nodes: Sequence[Node], kernels: Kernels) -> list[int]:
+def _dependencies(nodes: Sequence[Node], runtime: Runtime) -> list[int]:
     """Data flows forward, stateful ops keep their order, and nothing crosses an op that is not known."""
     writers: dict[int, int] = {}
     stateful = barrier = since_barrier = 0
     masks = []
     for node in nodes:
-        usage, bit, after = kernels.usage(node), 1 << node.index, barrier
+        access, bit, after = runtime.access(node), 1 << node.index, barrier
         for tensor in node.operands:
             after |= writers.get(tensor.index, 0)
-        if usage.is_stateful or any(tensor.is_variable for tensor in node.operands + node.outputs):
+        if access.is_stateful or any(tensor.is_variable for tensor in node.operands + node.outputs):
             after, stateful = after | stateful, bit
-        if usage.is_opaque:
+        if access.is_opaque:
             after, barrier, since_barrier = after | since_barrier, bit, 0
         since_barrier |= bit
         writers |= dict.fromkeys((tensor.index for tensor in node.outputs), bit)

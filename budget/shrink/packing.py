@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from budget.arena.planner import live_bytes, lower_bound
-from budget.arena.result import Buffer
+from budget.records.models import Buffer
 from budget.target import ALIGNMENT, round_up
 
 # Counted in steps and not in seconds, so that every machine finds the same plan.

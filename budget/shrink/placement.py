@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from budget.arena.planner import UNPLACED, head_size, place
-from budget.arena.result import Buffer
 from budget.model import Graph
+from budget.records.models import Buffer
 from budget.shrink.edit import Key, tensor_keys
 from budget.shrink.packing import pack
 from budget.shrink.storage import merge_aliases

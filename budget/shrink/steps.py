@@ -1,9 +1,10 @@
 """Shrinks a model step by step, and keeps a step only if it helps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
-from budget.arena import Arena, compute_arena
+from budget.arena import Arena, arenas_for
 from budget.arena.planner import lower_bound
 from budget.errors import printable
 from budget.model import Graph
@@ -15,16 +16,16 @@ from budget.shrink.edit import Key
 from budget.shrink.order import reorder
 from budget.shrink.placement import best_plan
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
-from budget.shrink.usage import Kernels
 from budget.target import DeclaredOp, Target
 from budget.tflm import UnknownNeeds, check_model
+from budget.tflm.prepare import prepare
+from budget.tflm.runtime import Runtime
 
 _CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", OFFLINE_PLAN)
 _NO_ROOM = "An offline plan would save SRAM, but is left out: it would make the file larger than it was."
 
 
-@dataclass(frozen=True, slots=True)
-class Stage:
+class Stage(NamedTuple):
     """The model after one step."""
 
     step: str
@@ -32,8 +33,7 @@ class Stage:
     arena: Arena | None  # None where the memory of some kernel is not known
 
 
-@dataclass(frozen=True, slots=True)
-class Shrunk:
+class Shrunk(NamedTuple):
     graph: Graph  # its `data` is the new file, and its tensors still have the names that the file has lost
     stages: tuple[Stage, ...]  # the first is the original
     lower_bound: int | None  # of the head, for the final order of ops and with shared bytes counted once
@@ -44,13 +44,13 @@ def shrink(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp] | No
     """A model with the same outputs on this target, whose file and minimum arena are no larger."""
     check_model(graph, target, declared)
     require_covered(graph)
-    return _Run(graph, Kernels(target, declared or {})).result()
+    return _Run(graph, Runtime(target, declared)).result()
 
 
 class _Run:
-    def __init__(self, original: Graph, kernels: Kernels) -> None:
+    def __init__(self, original: Graph, runtime: Runtime) -> None:
         self.original = self.graph = original
-        self.kernels = kernels
+        self.runtime = runtime
         self.notes: list[str] = []
         self.aliases: dict[Key, Key] = {}
         try:
@@ -61,7 +61,7 @@ class _Run:
         self.stages = [Stage("original", len(original.data), self.arena)]
 
     def result(self) -> Shrunk:
-        reason = why_fixed(self.graph, self.kernels)
+        reason = why_fixed(self.graph, self.runtime)
         self.shrink_file(keep_tensors=reason is not None)
         if reason:
             self.notes.append(f"Every tensor stays where it was in the arena, because {reason}.")
@@ -78,9 +78,9 @@ class _Run:
     def shrink_file(self, keep_tensors: bool) -> None:
         graph = self.graph
         self.offer("unread and repeated fields", graph)
-        graph = flash.trim_quantization(graph, self.kernels)
+        graph = flash.trim_quantization(graph, self.runtime)
         self.offer("unread quantisation", graph)
-        graph = graph if keep_tensors else flash.drop_unused(graph, self.kernels)
+        graph = graph if keep_tensors else flash.drop_unused(graph, self.runtime)
         self.offer("unused tensors", graph)
         graph = flash.merge_data(graph)
         self.offer("identical constants", graph if keep_tensors else flash.merge_tensors(graph))
@@ -98,10 +98,10 @@ class _Run:
         graph = replace(self.graph, offline_offsets=None)
         arena = self.compute(graph)
         self.plan("placement", graph, arena, {})
-        aliases = find_aliases(graph, self.kernels)
+        aliases = find_aliases(graph, self.runtime)
         self.plan("reshapes in place", graph if aliases else None, arena, aliases)
         buffers = merge_aliases(arena.buffers, aliases)
-        graph = reorder(graph, buffers, aliases, self.kernels)
+        graph = reorder(graph, buffers, aliases, self.runtime)
         arena = self.compute(graph)
         is_lower = lower_bound(merge_aliases(arena.buffers, aliases)) < lower_bound(buffers)
         self.plan("order of ops", graph if is_lower else None, arena, aliases)
@@ -130,7 +130,15 @@ class _Run:
         self.stages.append(Stage(step, len(self.graph.data), self.arena))
 
     def compute(self, graph: Graph) -> Arena:
-        return compute_arena(graph, self.kernels.target, self.kernels.declared)
+        return arenas_for([prepare(graph, self.runtime)])[0]
 
     def encoded(self, graph: Graph) -> Graph:
-        return replace(graph, data=encode(graph, self.kernels.writable_shapes(graph)))
+        # Older TFLMs set a rewritten shape in the model itself, if that is in RAM.
+        writable = frozenset(
+            (node.subgraph, tensor.index)
+            for node in graph.nodes
+            if self.runtime.access(node).is_opaque
+            or ((kernel := self.runtime.kernel(node)) and kernel.reshape)
+            for tensor in node.outputs
+        )
+        return replace(graph, data=encode(graph, writable))

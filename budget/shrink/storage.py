@@ -4,25 +4,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from budget.arena.planner import UNPLACED
-from budget.arena.result import Buffer
 from budget.model import Graph, Subgraph
+from budget.records.models import Buffer
 from budget.shrink.edit import Key, tensor_keys
-from budget.shrink.usage import Kernels
+from budget.tflm.runtime import Runtime
 
 
-def why_fixed(graph: Graph, kernels: Kernels) -> str | None:
+def why_fixed(graph: Graph, runtime: Runtime) -> str | None:
     """Why the outputs may depend on where tensors lie, so that none may be moved or removed."""
-    return next(_reasons(graph, kernels), None)
+    return next(_reasons(graph, runtime), None)
 
 
-def _reasons(graph: Graph, kernels: Kernels) -> Iterator[str]:
+def _reasons(graph: Graph, runtime: Runtime) -> Iterator[str]:
     has_plan = graph.offline_offsets is not None
     for node in graph.nodes:
-        usage = kernels.usage(node)
-        if usage.keeps_output:
+        access = runtime.access(node)
+        if access.keeps_output:
             yield f"{node.place} keeps state in its output between invocations"
         # Vela, for one, writes the plan's addresses into the op's command stream.
-        if usage.is_opaque and has_plan:
+        if access.is_opaque and has_plan:
             yield f"the kernel of {node.place} may rely on the model's own offline plan"
     offsets = dict(zip(tensor_keys(graph), graph.offline_offsets or (), strict=False))
     for number, subgraph in enumerate(graph.subgraphs):
@@ -46,20 +46,20 @@ def _leftovers(subgraph: Subgraph) -> Iterator[str]:
             written.add(tensor.index)
 
 
-def find_aliases(graph: Graph, kernels: Kernels) -> dict[Key, Key]:
+def find_aliases(graph: Graph, runtime: Runtime) -> dict[Key, Key]:
     """For each output that can lie on its input, the first tensor of that chain."""
     # A kernel that is not known might write to its input.
     private = {
         (node.subgraph, tensor.index)
         for node in graph.nodes
-        if kernels.usage(node).is_opaque
+        if runtime.access(node).is_opaque
         for tensor in node.operands
     }
     # A variable's handle is not in the head: it points into the op that made it.
     private |= {(n.subgraph, t.index) for n in graph.nodes if n.op == "VAR_HANDLE" for t in n.outputs}
     aliases: dict[Key, Key] = {}
     for node in graph.nodes:
-        if not kernels.usage(node).in_place:
+        if not runtime.access(node).in_place:
             continue
         pair = node.input(0), node.output
         source, copy = ((node.subgraph, tensor.index) for tensor in pair)

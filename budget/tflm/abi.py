@@ -1,10 +1,10 @@
 """The sizes of TFLM's own structures and tensor types on a 32-bit target."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from budget.model import Tensor
-from budget.target import Target
 
+EVAL_TENSOR = 12
 ELEMENT_SIZES = {
     **dict.fromkeys(("int8", "uint8", "bool", "int4"), 1),  # int4 is packed in the model only
     **dict.fromkeys(("int16", "uint16", "float16", "bfloat16"), 2),
@@ -23,13 +23,14 @@ def int_array_bytes(length: int) -> int:
     return 4 + 4 * length
 
 
-@dataclass(frozen=True, slots=True)
-class Abi:
+class Abi(NamedTuple):
+    """The sizes of TFLM's structures, in one release and for one target."""
+
     enum: int  # TfLiteType
     tensor: int  # TfLiteTensor
     node: int  # TfLiteNode
     pointer: int = 4
-    eval_tensor: int = 12
+    eval_tensor: int = EVAL_TENSOR
     quantization: int = 12  # TfLiteAffineQuantization
     arena_allocator: int = 36
     planner: int = 44
@@ -41,13 +42,6 @@ class Abi:
     planner_entry: int = 40  # the greedy planner's working memory per buffer
     resource_variables: int = 12
     resource_variable: int = 20
-
-    @classmethod
-    def of(cls, target: Target) -> "Abi":
-        enum = 1 if target.short_enums else 4
-        if target.static_memory:
-            return cls(enum, tensor=32 if target.short_enums else 40, node=28)
-        return cls(enum, tensor=64, node=40)
 
     def view(self, tensor: Tensor) -> tuple[int, ...]:
         """The allocations behind one TfLiteTensor. All are pointer-aligned."""

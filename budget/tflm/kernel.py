@@ -1,7 +1,6 @@
 """The vocabulary of the op table: what an entry can say about a kernel."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from budget.model import Node, Tensor
@@ -9,6 +8,8 @@ from budget.target import Target
 
 Shape = tuple[int, ...]
 Check = Callable[[Node], None]  # raises Refusal
+Positions = Callable[[Node], Collection[int]]
+Doubt = Callable[[Node, Target], str | None]
 Sizes = Callable[[Node, Target], Sequence[int]]
 
 FIX_SHAPES = "Convert the model again with a fixed batch size and input shape."
@@ -32,8 +33,7 @@ def nothing(node: Node, target: Target) -> Sequence[int]:
     return ()
 
 
-@dataclass(frozen=True, slots=True)
-class Memory:
+class Allocations(NamedTuple):
     """What a kernel takes from the arena, per node."""
 
     init: int | Callable[[Target], int] = 0  # the op data that Init allocates
@@ -43,7 +43,7 @@ class Memory:
     persistent: Sizes = nothing  # Prepare's tail allocations, in order
     scratch: Sizes = nothing  # Prepare's scratch requests, in order
     # What stops these rules from being certain for a node, if anything does.
-    doubt: Callable[[Node, Target], str | None] | None = None
+    doubt: Doubt | None = None
 
     def viewed(self, node: Node) -> list[Tensor]:
         tensors: list[Tensor] = []
@@ -57,7 +57,7 @@ class Memory:
         return tensors
 
 
-NO_PREPARE = Memory(views="")
+NO_PREPARE = Allocations(views="")
 
 
 class Options(NamedTuple):
@@ -76,8 +76,7 @@ class Options(NamedTuple):
 ONE_ENUM = Options(1, 1, wide_size=4)
 
 
-@dataclass(frozen=True, slots=True)
-class Specialised:
+class Specialised(NamedTuple):
     """Registrations that link one data type's code only."""
 
     header: str
@@ -85,25 +84,51 @@ class Specialised:
     suffixes: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Kernel:
+def at(*positions: int) -> Positions:
+    return lambda node: positions
+
+
+class Access(NamedTuple):
+    """What a kernel does not read, and what it remembers. The defaults cost `shrink` bytes, never outputs."""
+
+    reads_scales: bool = True  # or zero points, of any operand
+    unscaled: Positions = at()  # inputs whose scales and zero points it does not read
+    unread: Positions = at()  # trailing inputs that it never looks at, and can do without
+    in_place: bool = False  # its output is a copy of input 0, and may have the same address
+    is_stateful: bool = False  # beyond its variable tensors
+    keeps_output: bool = False  # it expects last invocation's output to be there still
+    is_opaque: bool = False  # nothing is known of it
+
+
+MOVES_BYTES = Access(reads_scales=False)
+
+
+class Kernel(NamedTuple):
     """One op of TFLM."""
 
     method: str  # of MicroMutableOpResolver
     signature: str  # operand types: see signature.py
-    memory: Memory | None = Memory()  # None where it is not known
+    memory: Allocations | None = Allocations()  # None where it is not known
     options: Options | None = None
     constants: tuple[int, ...] = ()  # inputs that must be constant
     checks: tuple[Check, ...] = ()
     # For a kernel whose Prepare replaces the output's shape: the new shape, or None where it leaves it.
     reshape: Callable[[Node], Shape | None] | None = None
-    cmsis_nn: Memory | None = None  # where it differs from `memory`
-    cmsis_nn_checks: tuple[Check, ...] = ()
-    build_check: Callable[[Node, Target], None] | None = None  # for what only some CMSIS-NN builds reject
+    access: Access = Access()
+    # The multiply-accumulates of one call, as the op is defined: padding counts, though a kernel may skip it.
+    macs: Callable[[Node], int] | None = None
+    build_check: Callable[[Node, Target], None] | None = None  # for what only some builds reject
     specialised: Specialised | None = None
 
 
-def specialised(op: str, header: str, suffixes: str) -> Specialised:
-    return Specialised(
-        f"tensorflow/lite/micro/kernels/{header}.h", f"tflite::Register_{op}", tuple(suffixes.split())
-    )
+class Needs(NamedTuple):
+    """What one node takes from the arena."""
+
+    node: Node
+    options: tuple[int, int] | None  # size and alignment
+    init: tuple[int, ...]
+    persistent: tuple[int, ...]
+    scratch: tuple[int, ...]
+    views: int  # temporary bytes during Prepare
+    is_declared: bool = False
+    doubt: str | None = None

@@ -2,16 +2,16 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from budget.errors import BudgetError, printable
 from budget.model import Graph, Node, Subgraph, Tensor
-from budget.target import DeclaredOp, Target
+from budget.target import Target
 from budget.tflm.abi import ELEMENT_SIZES, int_array_bytes, tensor_bytes
 from budget.tflm.calls import check_call
 from budget.tflm.kernel import FIX_SHAPES, Kernel, Refusal, require
-from budget.tflm.ops import BUILTIN, CUSTOM
+from budget.tflm.runtime import Runtime
 from budget.tflm.signature import check_signature
 from budget.tflm.variables import ResourceVariables
 
@@ -28,24 +28,25 @@ _INSTEAD = {
 _FIX_GROWING_LOOP = "If this is the loop of a recurrent layer, give that layer unroll=True."
 
 
-@dataclass(frozen=True, slots=True)
-class PreparedNode:
+class PreparedNode(NamedTuple):
     node: Node
     kernel: Kernel | None  # None for the user's own op
     kept: tuple[int, ...]  # tail allocations that no kernel rule lists: a copied shape, a variable's storage
 
 
-@dataclass(frozen=True, slots=True)
-class Prepared:
+class Prepared(NamedTuple):
+    """A model as one runtime sees it."""
+
+    runtime: Runtime
     graph: Graph  # with the shapes that the planner will see
     nodes: tuple[PreparedNode, ...]
     resource_variables: int
     handles: frozenset[tuple[int, int]]  # (subgraph, tensor) of VAR_HANDLE outputs, which are not planned
 
 
-def prepare(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) -> Prepared:
-    """Raises BudgetError for anything that would fail on the device."""
-    kernels = _find_kernels(graph, declared)
+def prepare(graph: Graph, runtime: Runtime) -> Prepared:
+    """The model as Prepare leaves it. Raises BudgetError for anything that would fail on the device."""
+    kernels = _find_kernels(graph, runtime)
     variables = ResourceVariables()
     subgraphs, prepared = [], []
     for index, subgraph in enumerate(graph.subgraphs):
@@ -57,7 +58,7 @@ def prepare(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) ->
         for stored in subgraph.nodes:
             with _refusals(graph, stored.place, is_called=index > 0):
                 kernel = kernels[stored.op, stored.is_custom]
-                node, kept = _prepare_node(stored, kernel, tensors, target)
+                node, kept = _prepare_node(stored, kernel, tensors, runtime.target)
                 prepared.append(PreparedNode(node, kernel, (*kept, *variables.prepare(node))))
             nodes.append(node)
         for tensor in tensors:
@@ -70,7 +71,7 @@ def prepare(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) ->
         with _refusals(graph, node.place):
             check_call(node, graph.subgraphs)
             variables.check(node)
-    return Prepared(graph, tuple(prepared), len(variables), frozenset(variables.handles))
+    return Prepared(runtime, graph, tuple(prepared), len(variables), frozenset(variables.handles))
 
 
 @contextlib.contextmanager
@@ -83,13 +84,12 @@ def _refusals(graph: Graph, place: str, is_called: bool = False) -> Iterator[Non
         raise BudgetError(refusal.fault, file=graph.source, place=place, fix=fix) from None
 
 
-def _find_kernels(graph: Graph, declared: Mapping[str, DeclaredOp]) -> dict[tuple[str, bool], Kernel | None]:
-    """Missing kernels come first, and all at once: one conversion can then mend them all."""
+def _find_kernels(graph: Graph, runtime: Runtime) -> dict[tuple[str, bool], Kernel | None]:
+    """Each op's kernel. Those that are missing are refused all at once: one conversion can mend them all."""
     kernels: dict[tuple[str, bool], Kernel | None] = {}
     missing: dict[str, Node] = {}
     for node in graph.nodes:
-        kernel = (CUSTOM if node.is_custom else BUILTIN).get(node.op)
-        mine = declared.get(node.op)
+        kernel, mine = runtime.kernel(node), runtime.declared.get(node.op)
         is_users = mine and mine.registration
         if is_users and node.is_custom:
             kernel = None
@@ -177,9 +177,9 @@ def _prepare_node(
             node = dataclasses.replace(node, outputs=(tensors[node.output.index],))
     _check_results(node)
     if kernel:
-        for check in kernel.checks + (kernel.cmsis_nn_checks if target.kernels == "cmsis-nn" else ()):
+        for check in kernel.checks:
             check(node)
-        if kernel.build_check and target.kernels == "cmsis-nn":
+        if kernel.build_check:
             kernel.build_check(node, target)
     return node, kept
 

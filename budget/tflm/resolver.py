@@ -1,12 +1,11 @@
 """Chooses the registrations that a set of models needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from budget.model import Graph, Node
-from budget.target import DeclaredOp, Target
+from budget.model import Node
 from budget.tflm.kernel import Kernel
-from budget.tflm.prepare import prepare
+from budget.tflm.prepare import Prepared
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,30 +17,23 @@ class Registration:
     is_custom: bool = False
 
 
-def registrations(
-    graphs: Sequence[Graph],
-    target: Target,
-    declared: Mapping[str, DeclaredOp] | None = None,
-    specialise: bool = True,
-) -> tuple[Registration, ...]:
+def choose_registrations(models: Sequence[Prepared], specialise: bool = True) -> tuple[Registration, ...]:
     """One registration for each op that some node uses, sorted by op."""
-    declared = declared or {}
     uses: dict[tuple[str, bool], tuple[Kernel | None, set[str]]] = {}
     # A type's name alone decides below: prepare() has refused the nodes that its code could not run.
-    for graph in graphs:
-        for prepared in prepare(graph, target, declared).nodes:
-            node, kernel = prepared.node, prepared.kernel
-            _, suffixes = uses.setdefault((node.op, node.is_custom), (kernel, set()))
+    for model in models:
+        for node, kernel, _ in model.nodes:
+            suffixes = uses.setdefault((node.op, node.is_custom), (kernel, set()))[1]
             if kernel and kernel.specialised:
                 suffixes.add(_suffix(node))
     chosen = []
     for (op, is_custom), (kernel, suffixes) in sorted(uses.items()):
         if kernel is None:
-            mine = declared[op]
+            mine = models[0].runtime.declared[op]
             chosen.append(Registration(op, "AddCustom", mine.registration, mine.header, True))
             continue
         special, function, header = kernel.specialised, None, None
-        if specialise and target.kernels == "cmsis-nn" and special and len(suffixes) == 1:
+        if specialise and special and len(suffixes) == 1:
             (suffix,) = suffixes
             if suffix in special.suffixes:
                 function, header = f"{special.function}_{suffix}", special.header

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from budget.errors import BudgetError
-from budget.files import MIB, read_bytes
-from budget.tflm.ops import KERNELS
+from budget.files import MIB, decode_text, read_bytes
 from budget.tflm.resolver import Registration
 
 RESOLVER_HEADER = "tensorflow/lite/micro/micro_mutable_op_resolver.h"
@@ -17,7 +16,6 @@ LIBRARY = "libtensorflow-microlite.a"
 _EDGE_IMPULSE = "edge-impulse-sdk"
 _DEPENDENCY_FOLDERS = ("tensorflow/lite/micro/tools/make/downloads", "third_party")
 _DEPENDENCIES = ("", "flatbuffers/include", "gemmlowp", "ruy", "kissfft")
-_REGISTRATION_TYPE = "TFLMRegistration"  # upstream's since May 2023
 _METHOD = re.compile(r"TfLiteStatus\s+(Add\w+)\s*\(\s*(\)?)")
 _WITHOUT_STATIC_MEMORY = re.compile(
     r"#\s*(?:ifndef\s|if\s+!\s*defined\b)[\s(]*TF_LITE_STATIC_MEMORY\b.*?(?:#\s*(?:endif|el)|\Z)", re.DOTALL
@@ -65,19 +63,15 @@ class TflmTree:
             )
         return found[0] if found else None
 
-    def lacks(self) -> tuple[str, ...]:
-        """What the TFLM of the arena's rules has, and this one has not. TFLM has no version to ask for."""
-        text = _source(self.resolver_header)
-        methods = {name.casefold() for name, _ in _METHOD.findall(text)}
-        wanted = sorted({kernel.method for kernel in KERNELS.values()})
-        missing = [method for method in wanted if method.casefold() not in methods]
-        return (*(() if _REGISTRATION_TYPE in text else (_REGISTRATION_TYPE,)), *missing)
+    def resolver_text(self) -> str:
+        """The resolver's header, without its comments."""
+        return _source(self.resolver_header)
 
     def adapt(
         self, registrations: Iterable[Registration], *, static_memory: bool = True
     ) -> tuple[Registration, ...]:
         """The same registrations as this tree spells them, without the specialisations that it lacks."""
-        text = _source(self.resolver_header)
+        text = self.resolver_text()
         declarations = _METHOD.findall(text)
         guarded = _WITHOUT_STATIC_MEMORY.findall(text) if static_memory else []
         dropped = {name for name, _ in _METHOD.findall("".join(guarded))}
@@ -117,5 +111,5 @@ class TflmTree:
 
 def _source(path: Path) -> str:
     """A header's text without its comments."""
-    text = read_bytes(path, "header", 16 * MIB).decode(errors="replace")
+    text = decode_text(read_bytes(path, "header", 16 * MIB))
     return re.sub(r"//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text, flags=re.DOTALL)

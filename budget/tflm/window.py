@@ -1,6 +1,6 @@
 """The geometry of a filter that slides over an NHWC tensor."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from budget.model import Node
 from budget.tflm.checks import expect_rank
@@ -9,8 +9,7 @@ from budget.tflm.kernel import require
 _SAME = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Axis:
+class Axis(NamedTuple):
     size: int
     filter: int
     stride: int

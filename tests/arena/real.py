@@ -10,6 +10,7 @@ import pytest
 
 from budget.target import Target
 from budget.tflm import registrations
+from budget.tflm.backends import backend_of
 from budget.tflm.ops import KERNELS
 from budget.tflm.tree import TflmTree
 
@@ -74,11 +75,10 @@ class Tracer:
         self.target, self.folder = target, folder
         self.calls = [(kernel.method, None) for kernel in KERNELS.values() if kernel.memory]
         lines = []
-        for kernel in KERNELS.values():
-            if kernel.memory and (special := kernel.specialised):
+        for op, override in backend_of(target.kernels).overrides.items():
+            if (kernel := KERNELS[op]).memory and (special := override.specialised):
                 lines.append(f'#include "{special.header}"')
-                if target.kernels == "cmsis-nn":
-                    self.calls += [(kernel.method, f"{special.function}_{s}") for s in special.suffixes]
+                self.calls += [(kernel.method, f"{special.function}_{s}") for s in special.suffixes]
         lines.append("static void Add(Resolver& resolver, int call) { switch (call) {")
         for number, (method, function) in enumerate(self.calls):
             lines.append(f"case {number}: resolver.{method}({f'{function}()' if function else ''}); break;")

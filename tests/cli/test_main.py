@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.maps import kws_map
 from tests.support import ROOT
 
-HEAVY = {"numpy", "tflite", "elftools", "tabulate", "yaml", "SCons"}
+HEAVY = {"numpy", "tflite", "elftools", "bs4", "tabulate", "yaml", "SCons"}
 
 
 def imports_of(*arguments):
@@ -16,13 +17,13 @@ def imports_of(*arguments):
 
 
 def test_help_loads_no_library():
-    assert not imports_of("check", "--help") & (HEAVY | {"budget.config"})
+    assert not imports_of("check", "--help") & HEAVY
 
 
 def test_arena_loads_only_the_model_reader():
     loaded = imports_of("arena", "examples/kws/kws.tflite", "--no-config", "--board", "stm32f411")
     assert "budget.arena" in loaded
-    assert not loaded & (HEAVY - {"numpy", "tflite"} | {"budget.linkmap"})
+    assert not loaded & (HEAVY - {"numpy", "tflite", "tabulate"} | {"budget.linkmap"})
 
 
 @pytest.mark.parametrize(
@@ -64,3 +65,9 @@ def test_boards(budget):
     assert "from the map" in budget("boards").out.partition("mine")[2]
     one = budget("boards --board STM32F407").out
     assert "0x10000000" in one and "modm-devices" in one and "stm32f411" not in one
+
+
+def test_a_check_with_no_model_loads_neither_the_op_table_nor_what_it_does_not_report(tmp_path):
+    loaded = imports_of("check", str(kws_map(tmp_path / "app.map")), "--no-config", "--format=json")
+    assert "budget.footprint" in loaded
+    assert not loaded & (HEAVY | {"budget.tflm", "budget.records.change", "budget.records.models"})

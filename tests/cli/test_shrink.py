@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from budget.api.models import size_models
 from budget.config import load_config
+from budget.firmware.load import load_firmware
 from budget.model import read_model
 from budget.report import read_report
 from tests.shrink.models import fan
@@ -74,7 +74,7 @@ def test_reports_keep_the_tensors_names(budget):
     fan().save(Path("kws.tflite"))
     assert "shrunk model only" in budget("arena", config=CONFIG).out
     config = load_config(Path("budget.yaml"))
-    assert sum(b.name.startswith("wide/") for b in size_models(config)[0].arena.buffers) == 3
+    assert sum(b.name.startswith("wide/") for b in load_firmware(config).models[0].arena.buffers) == 3
 
 
 @needs_corpus

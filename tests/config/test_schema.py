@@ -3,7 +3,6 @@
 import copy
 import json
 import re
-from typing import get_args
 
 import jsonschema
 import pytest
@@ -12,10 +11,10 @@ import yaml
 from budget.config import CORES, load_config
 from budget.config.catalogue import CATALOGUE
 from budget.config.entry import Entry
-from budget.config.measuring import RUN_LIMITS
+from budget.config.limits import RUN_LIMITS
 from budget.config.settings import COMPONENTS, TOTAL
 from budget.errors import BudgetError
-from budget.target import Kernels
+from budget.target import KERNEL_SETS
 from tests.support import ROOT
 
 SCHEMA = json.loads((ROOT / "budget" / "config" / "budget.schema.json").read_text())
@@ -116,7 +115,7 @@ def test_both_know_the_same_names():
     definitions = SCHEMA["$defs"]
     assert definitions["board"]["anyOf"][0]["enum"] == [board.name for board in CATALOGUE]
     assert definitions["core"]["enum"] == list(CORES)
-    assert definitions["kernels"]["enum"] == list(get_args(Kernels))
+    assert definitions["kernels"]["enum"] == list(KERNEL_SETS)
     assert list(definitions["limits"]["properties"]) == [TOTAL, *COMPONENTS, *RUN_LIMITS, "regions"]
 
 

@@ -5,9 +5,9 @@ import pytest
 from budget.config import CORES
 from budget.emulate.inputs import model_inputs
 from budget.emulate.probe import Job
-from budget.emulate.result import Overrun
 from budget.emulate.session import measure_model
 from budget.errors import BudgetError
+from budget.records.measurement import Overrun
 from tests.emulate.cross import MODES, STAND_IN_MINIMUM, program, stand_in_model
 from tests.support import needs_cross_compiler
 

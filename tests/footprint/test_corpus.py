@@ -7,7 +7,7 @@ import pytest
 from budget.config.settings import TFLM_COMPONENTS
 from budget.errors import BudgetError
 from budget.footprint import attribute
-from budget.footprint.why import explain
+from budget.footprint.why import trace
 from budget.linkmap import read_image
 from tests.maps import contributors, parts, sizes
 from tests.support import CORPUS, corpus_rows, needs_corpus
@@ -113,6 +113,6 @@ def test_ti_is_refused_by_name():
 
 @pytest.mark.parametrize("name", ["kws_cmsis_int8.map", "kws_cmsis_int8_cref.map"])
 def test_assert_is_why_printf_is_linked(name):
-    (chain,) = explain(read_image(CORPUS / "kws-links" / name), "fiprintf").chains
+    (chain,) = trace(read_image(CORPUS / "kws-links" / name), "fiprintf").chains
     assert chain.steps[0].user == "main.o"
     assert [step.symbol for step in chain.steps[-2:]] == ["__assert_func", "fiprintf"]

@@ -3,7 +3,8 @@
 import pytest
 
 from budget.errors import BudgetError
-from budget.footprint.why import Step, explain
+from budget.footprint.why import trace
+from budget.records.why import Hop
 from tests.linkmap.samples import ARMLINK, IAR
 from tests.maps import FLASH, gnu_map, image_of, section
 
@@ -29,7 +30,7 @@ Cross Reference Table
 {"":50}obj/unused.o
 {"":50}{CONV}
 """
-TO_CONV = Step("main.o", "tflite::Register_CONV_2D()", CONV)
+TO_CONV = Hop("main.o", "tflite::Register_CONV_2D()", CONV)
 
 
 @pytest.fixture
@@ -41,34 +42,34 @@ def image(tmp_path):
     ("name", "kind"), [("printf", "symbol"), ("printf.o", "object"), ("libc.a", "object")]
 )
 def test_the_chain_runs_through_code_that_was_kept(image, name, kind):
-    explanation = explain(image, name)
+    explanation = trace(image, name)
     (chain,) = explanation.chains
     assert (explanation.kind, chain.size, chain.users) == (kind, 32, (CONV,))
-    assert chain.steps == (TO_CONV, Step(CONV, "printf", PRINTF))
+    assert chain.steps == (TO_CONV, Hop(CONV, "printf", PRINTF))
 
 
 @pytest.mark.parametrize("name", ["CONV_2D", "conv_2d", "Register_CONV_2D", "tflite::Register_CONV_2D"])
 def test_ops(image, name):
-    assert explain(image, name).chains[0].steps == (TO_CONV,)
+    assert trace(image, name).chains[0].steps == (TO_CONV,)
 
 
 def test_without_cross_references_the_first_reference_is_shown_with_a_note(tmp_path):
-    explanation = explain(image_of(tmp_path, gnu_map(CODE, head=MEMBERS)), "printf")
-    assert explanation.chains[0].steps == (Step("unused.o", "printf", PRINTF),)
+    explanation = trace(image_of(tmp_path, gnu_map(CODE, head=MEMBERS)), "printf")
+    assert explanation.chains[0].steps == (Hop("unused.o", "printf", PRINTF),)
     assert "--cref" in explanation.notes[0]
 
 
 def test_an_object_that_was_named_on_the_command_line_has_no_chain(image):
-    assert explain(image, "main.o").chains[0].steps == ()
+    assert trace(image, "main.o").chains[0].steps == ()
 
 
 def test_armlink(tmp_path):
-    (chain,) = explain(image_of(tmp_path, ARMLINK), "printf").chains
+    (chain,) = trace(image_of(tmp_path, ARMLINK), "printf").chains
     assert [step.user for step in chain.steps] == ["main.o", "conv.o"]
 
 
 def test_refusals(image, tmp_path):
     with pytest.raises(BudgetError, match="Did you mean 'printf'"):
-        explain(image, "prinft")
+        trace(image, "prinft")
     with pytest.raises(BudgetError, match="does not list who refers to what"):
-        explain(image_of(tmp_path, IAR), "printf")
+        trace(image_of(tmp_path, IAR), "printf")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from budget.linkmap.names import demangle, plain_name, section_symbol
+from budget.symbols import demangle, plain_name, section_symbol
 from tests.support import needs_cross_compiler
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from budget.errors import BudgetError
 from budget.footprint import attribute
-from budget.footprint.why import explain
+from budget.footprint.why import trace
 from tests.linkmap.samples import ARMLINK, IAR, LLD
 from tests.maps import FLASH, RAM, TFLM, gnu_map, image_of, section, sizes
 
@@ -103,7 +103,7 @@ def test_mutated_maps_are_refused_or_add_up(tmp_path, text, monkeypatch):
             assert all(sum(piece.size for piece in s.pieces) == s.size for s in image.sections)
             assert all(piece.size > 0 for s in image.sections for piece in s.pieces)
             assert footprint.sram == sum(r.used for r in footprint.regions if r.memory == "sram")
-            explain(image, "printf")
+            trace(image, "printf")
         except BudgetError:
             pass
     assert read > 100

@@ -8,7 +8,7 @@ from elftools.elf.elffile import ELFFile
 
 from budget.errors import BudgetError
 from budget.footprint import ModelSymbols, attribute
-from budget.footprint.why import explain
+from budget.footprint.why import trace
 from budget.linkmap import read_image
 from tests.maps import RAM, contributors, needs_lld, parts, run, sizes
 from tests.support import needs_cross_compiler
@@ -176,5 +176,5 @@ def test_the_elf_names_what_the_map_cannot(tmp_path, flags):
 
 def test_why_on_a_real_link(tmp_path):
     map, _ = link_program(tmp_path, "-Wl,--gc-sections")
-    (chain,) = explain(read_image(map), "_vfprintf_r").chains
+    (chain,) = trace(read_image(map), "_vfprintf_r").chains
     assert [step.symbol for step in chain.steps] == ["printf", "_vfprintf_r"]

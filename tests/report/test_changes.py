@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from budget.records.link import ComponentRow
+from budget.records.models import ModelRow
 from budget.report import Report
 from budget.report.changes import compare
-from budget.report.data import ComponentRow, ModelRow
 from tests.reports import link
 from tests.support import needs_cross_compiler
 

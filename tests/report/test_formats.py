@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from budget.footprint.limits import Verdict
+from budget.records.limits import Verdict
 from budget.report import FORMATS, render
 from budget.report.changes import compare
 from tests.reports import AWKWARD, awkward, link

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from budget.footprint.forecast.shipped import FOLDER, file_name
+from budget.forecast.shipped import FOLDER, file_name
 from tests.projects import CONFIG, Project
 from tests.support import needs_cross_compiler
 

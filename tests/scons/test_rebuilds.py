@@ -38,7 +38,7 @@ def project(built, tmp_path):
 
 
 def test_a_null_build_runs_nothing_and_imports_nothing_heavy(project):
-    heavy = {"yaml", "numpy", "tflite", "elftools", "tabulate", "budget.config", "budget.api"}
+    heavy = {"yaml", "numpy", "tflite", "elftools", "tabulate", "budget.config", "budget.workflows"}
     report = f"\nimport atexit, sys\natexit.register(lambda: print(sorted({heavy} & set(sys.modules))))\n"
     project.write("SConstruct", (project / "SConstruct").read_text() + report)
     assert project.scons() == "scons: `.' is up to date.\n[]\n"

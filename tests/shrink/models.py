@@ -8,6 +8,7 @@ from budget.model import parse_model, read_model
 from budget.shrink.steps import shrink
 from budget.target import Target
 from budget.tflm.prepare import prepare
+from budget.tflm.runtime import Runtime
 from tests.graphs import Model
 from tests.op_models import CASES, I8, I32, F, random_graph, svdf
 from tests.support import corpus_model, corpus_rows
@@ -55,7 +56,7 @@ def buried(m):
     """Put a RESHAPE at each input and output, whose quantisation is always kept for the application."""
     if m.metadata:
         return m
-    settled = prepare(m.graph(), Target(), {}).graph.subgraphs[0].tensors
+    settled = prepare(m.graph(), Runtime(Target())).graph.subgraphs[0].tensors
     nodes, m.nodes = m.nodes, []
 
     def twin(index):

@@ -15,6 +15,7 @@ from budget.emulate.probe import Job, Probe
 from budget.target import Target
 from budget.tflm import UnknownNeeds, registrations
 from budget.tflm.prepare import prepare
+from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from tests.op_models import CASES
 from tests.shrink.models import load, ok_models, random_inputs, shrunk_file
@@ -40,7 +41,7 @@ class Device:
         )
 
     def outputs(self, graph, size, inputs):
-        prepared = prepare(graph, self.target, {})
+        prepared = prepare(graph, Runtime(self.target))
         machine = Machine(self.program, emulated_cpu(CORE))
         probe = Probe(machine, Job(prepared.graph, prepared.resource_variables, ()))
         probe.start(0, size, watched=True)

@@ -7,16 +7,16 @@ import pytest
 
 from budget.arena import compute_arena
 from budget.arena.planner import head_size, lower_bound, place
-from budget.arena.result import Buffer
+from budget.records.models import Buffer
 from budget.shrink import packing
 from budget.shrink.edit import with_nodes
 from budget.shrink.order import reorder
-from budget.shrink.usage import Kernels
 from budget.target import Target
+from budget.tflm.runtime import Runtime
 from tests.graphs import Model
 from tests.shrink.models import load
 
-KERNELS = Kernels(Target(), {})
+KERNELS = Runtime(Target())
 
 
 def random_buffers(seed, count):
@@ -73,7 +73,7 @@ def test_the_order_is_the_best_of_all(seed):
 def test_stateful_ops_keep_their_order():
     def stateful(graph):
         return [
-            (node.op, node.inputs, node.outputs) for node in graph.nodes if KERNELS.usage(node).is_stateful
+            (node.op, node.inputs, node.outputs) for node in graph.nodes if KERNELS.access(node).is_stateful
         ]
 
     graph = load("mixed", 1)

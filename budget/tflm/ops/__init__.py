@@ -1,4 +1,4 @@
-"""Every op that TFLM has, as of commit 90b983c. Adding one is one entry in its family's table."""
+"""TFLM's reference kernels, as of commit 90b983c: one entry for each op, in its family's table."""
 
 from budget.tflm.kernel import Kernel
 from budget.tflm.ops import control, convolution, custom, dense, elementwise, layout, reduction

@@ -1,19 +1,29 @@
 """Control flow and resource variables. What spans several nodes is checked in calls.py and variables.py."""
 
 from budget.tflm.checks import expect_count
-from budget.tflm.kernel import Kernel, Memory, Options
+from budget.tflm.kernel import Access, Allocations, Kernel, Options
+
+_STATE = Access(is_stateful=True)
+_UNSCALED_STATE = Access(reads_scales=False, is_stateful=True)
 
 KERNELS = {
     "IF": Kernel(
         "AddIf",
         "bool *... -> *...",
-        Memory(8, "i0"),
+        Allocations(8, "i0"),
         Options(8),
         checks=(lambda node: expect_count(node.input(0), 1),),
+        access=_UNSCALED_STATE,
     ),
-    "WHILE": Kernel("AddWhile", "*... -> *...", Memory(8, ""), Options(8)),
-    "CALL_ONCE": Kernel("AddCallOnce", "->", Memory(8, ""), Options(4)),
-    "VAR_HANDLE": Kernel("AddVarHandle", "-> resource|int32", Memory(4, ""), Options(8)),
-    "READ_VARIABLE": Kernel("AddReadVariable", "resource -> *", Memory(views="i0")),
-    "ASSIGN_VARIABLE": Kernel("AddAssignVariable", "resource|int32 * ->", Memory(views="i1")),
+    "WHILE": Kernel("AddWhile", "*... -> *...", Allocations(8, ""), Options(8), access=_UNSCALED_STATE),
+    "CALL_ONCE": Kernel("AddCallOnce", "->", Allocations(8, ""), Options(4), access=_UNSCALED_STATE),
+    # Variables are numbered in the order in which their handles are prepared.
+    "VAR_HANDLE": Kernel("AddVarHandle", "-> resource|int32", Allocations(4, ""), Options(8), access=_STATE),
+    "READ_VARIABLE": Kernel(
+        "AddReadVariable", "resource -> *", Allocations(views="i0"), access=_UNSCALED_STATE
+    ),
+    # A variable starts out filled with the zero point of the first value that is assigned to it.
+    "ASSIGN_VARIABLE": Kernel(
+        "AddAssignVariable", "resource|int32 * ->", Allocations(views="i1"), access=_STATE
+    ),
 }

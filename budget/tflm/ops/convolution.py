@@ -1,23 +1,26 @@
 """Convolutions and pools."""
 
+import math
+
 from budget.model import Node, Tensor
 from budget.target import Target
-from budget.tflm import cmsis_nn
-from budget.tflm.checks import (
-    expect_count,
-    expect_quantization,
-    expect_quantized,
-    expect_rank,
-    expect_shape,
-    symmetric_int16,
+from budget.tflm.checks import expect_count, expect_quantization, expect_quantized, expect_rank, expect_shape
+from budget.tflm.kernel import (
+    FIX_QUANTIZATION,
+    Access,
+    Allocations,
+    Kernel,
+    Options,
+    Shape,
+    Sizes,
+    at,
+    require,
 )
-from budget.tflm.kernel import FIX_QUANTIZATION, Kernel, Memory, Options, Shape, Sizes, require, specialised
-from budget.tflm.ops import miscomputed
 from budget.tflm.window import window
 
 _FLOAT_AND_INT8 = "float32 float32 float32? -> float32; int8 int8|int4 int32? -> int8"
 WEIGHTED_SIGNATURE = f"{_FLOAT_AND_INT8}; int16 int8 int32|int64? -> int16"
-_TWICE = "all i0 i1 o0"
+TWICE = "all i0 i1 o0"
 
 
 def check_scales(weights: Tensor, channels: int) -> None:
@@ -91,7 +94,7 @@ def _check_pool(node: Node) -> None:
         expect_quantization(node.output, node.input(0).scale, node.input(0).zero_point, tolerance=1e-6)
 
 
-def _per_channel(dimension: int, for_float: bool = True) -> Sizes:
+def per_channel(dimension: int, for_float: bool = True) -> Sizes:
     """A multiplier and a shift for each output channel."""
 
     def sizes(node: Node, target: Target) -> list[int]:
@@ -101,14 +104,12 @@ def _per_channel(dimension: int, for_float: bool = True) -> Sizes:
     return sizes
 
 
-def _transpose_conv_views(node: Node) -> str:
+def transpose_conv_views(node: Node) -> str:
     return "i1 i2 o0" if node.output.type == "float32" else "i1 i2 o0 i1 i2 i3 o0"
 
 
-def _transpose_conv_scratch(node: Node, target: Target) -> list[int]:
+def transpose_conv_scratch(node: Node, target: Target) -> list[int]:
     if node.output.type == "int8":
-        if target.kernels == "cmsis-nn":
-            return cmsis_nn.transpose_conv_scratch(node, target)
         return [4 * node.output.count]
     if node.output.type == "int16":
         bias = node.optional(3)
@@ -116,15 +117,9 @@ def _transpose_conv_scratch(node: Node, target: Target) -> list[int]:
     return []
 
 
-def _pool(op: str, method: str, with_cmsis_nn: Memory) -> Kernel:
+def _pool(method: str) -> Kernel:
     return Kernel(
-        method,
-        "T -> T for float32 int8 int16",
-        Memory(32),
-        Options(40),
-        checks=(_check_pool,),
-        cmsis_nn=with_cmsis_nn,
-        specialised=specialised(op, "pooling", "INT8 INT16"),
+        method, "T -> T for float32 int8 int16", Allocations(32), Options(40), checks=(_check_pool,)
     )
 
 
@@ -132,41 +127,32 @@ KERNELS = {
     "CONV_2D": Kernel(
         "AddConv2D",
         WEIGHTED_SIGNATURE,
-        Memory(56, _TWICE, _per_channel(0), unpacked_weights),
+        Allocations(56, TWICE, per_channel(0), unpacked_weights),
         Options(28),
         checks=(_check_conv,),
-        cmsis_nn=Memory(
-            60, _TWICE, _per_channel(0, for_float=False), cmsis_nn.conv_scratch, cmsis_nn.armclang_doubt
-        ),
-        cmsis_nn_checks=(symmetric_int16, miscomputed.check_groups),
-        specialised=specialised("CONV_2D", "conv", "INT8 INT16 INT4"),
+        access=Access(unscaled=at(2)),
+        macs=lambda node: node.output.count * math.prod(node.input(1).shape[1:]),
     ),
     "DEPTHWISE_CONV_2D": Kernel(
         "AddDepthwiseConv2D",
         f"{_FLOAT_AND_INT8}; int16 int8 int64? -> int16",
-        Memory(56, _TWICE, _per_channel(3), unpacked_weights),
+        Allocations(56, TWICE, per_channel(3), unpacked_weights),
         Options(28),
         checks=(_check_depthwise,),
-        cmsis_nn=Memory(
-            60, _TWICE, _per_channel(3, for_float=False), cmsis_nn.depthwise_scratch, cmsis_nn.depthwise_doubt
-        ),
-        cmsis_nn_checks=(symmetric_int16,),
-        specialised=specialised("DEPTHWISE_CONV_2D", "depthwise_conv", "INT8 INT16 INT4"),
+        access=Access(unscaled=at(2)),
+        macs=lambda node: node.output.count * math.prod(node.input(1).shape[1:3]),
     ),
     "TRANSPOSE_CONV": Kernel(
         "AddTransposeConv",
         "* float32 float32 float32? -> float32; * int8 int8 int32? -> int8;"
         "* int8 int16 int16|int64? -> int16",
-        Memory(72, _transpose_conv_views, _per_channel(0), _transpose_conv_scratch),
+        Allocations(72, transpose_conv_views, per_channel(0), transpose_conv_scratch),
         Options(16, wide_size=20),
         checks=(_check_transpose_conv,),
-        cmsis_nn=Memory(76, _transpose_conv_views, _per_channel(0), _transpose_conv_scratch),
-        cmsis_nn_checks=(miscomputed.check_ignored_activation, miscomputed.check_rolling_buffer),
-        specialised=specialised("TRANSPOSE_CONV", "transpose_conv", "INT8"),
+        access=Access(unscaled=at(3)),
+        macs=lambda node: node.input(2).count * math.prod(node.input(1).shape[:3]),
     ),
-    "AVERAGE_POOL_2D": _pool(
-        "AVERAGE_POOL_2D", "AddAveragePool2D", Memory(36, "all all", scratch=cmsis_nn.average_pool_scratch)
-    ),
-    "MAX_POOL_2D": _pool("MAX_POOL_2D", "AddMaxPool2D", Memory(36)),
+    "AVERAGE_POOL_2D": _pool("AddAveragePool2D"),
+    "MAX_POOL_2D": _pool("AddMaxPool2D"),
     "L2_POOL_2D": Kernel("AddL2Pool2D", "float32 -> float32", options=Options(40), reshape=_slid_shape),
 }

@@ -3,7 +3,7 @@
 from budget.model import Node
 from budget.target import Target
 from budget.tflm.checks import expect_rank, expect_shape
-from budget.tflm.kernel import Kernel, Memory, Refusal, Specialised, require
+from budget.tflm.kernel import Access, Allocations, Kernel, Refusal, require
 
 _ANY_OPERANDS = "*?... -> *..."
 
@@ -63,27 +63,22 @@ def _unknown(method: str) -> Kernel:
     return Kernel(method, _ANY_OPERANDS, memory=None)
 
 
-def _fft(method: str, stem: str) -> Kernel:
-    return Kernel(
-        method,
-        "T -> T for float32 int16 int32",
-        memory=None,
-        specialised=Specialised(
-            f"signal/micro/kernels/{stem}.h",
-            f"tflite::tflm_signal::Register_{stem.upper()}",
-            ("FLOAT", "INT16", "INT32"),
-        ),
-    )
+def _fft(method: str) -> Kernel:
+    return Kernel(method, "T -> T for float32 int16 int32", memory=None)
 
 
 KERNELS = {
     "CIRCULAR_BUFFER": Kernel(
-        "AddCircularBuffer", "int8 -> int8", Memory(8), checks=(_check_circular_buffer,)
+        "AddCircularBuffer",
+        "int8 -> int8",
+        Allocations(8),
+        checks=(_check_circular_buffer,),
+        access=Access(is_stateful=True, keeps_output=True),
     ),
     "TFLite_Detection_PostProcess": Kernel(
         "AddDetectionPostprocess",
         "T T T -> T T T T for float32",
-        Memory(112, "i0 i1 i2", scratch=_detection_scratch),
+        Allocations(112, "i0 i1 i2", scratch=_detection_scratch),
         checks=(_check_detection,),
     ),
     "ethos-u": _unknown("AddEthosU"),
@@ -96,10 +91,10 @@ KERNELS = {
     "SignalFilterBankSpectralSubtraction": _unknown("AddFilterBankSpectralSubtraction"),
     "SignalFilterBankSquareRoot": _unknown("AddFilterBankSquareRoot"),
     "SignalFramer": _unknown("AddFramer"),
-    "SignalIrfft": _fft("AddIrfft", "irfft"),
+    "SignalIrfft": _fft("AddIrfft"),
     "SignalOverlapAdd": _unknown("AddOverlapAdd"),
     "SignalPCAN": _unknown("AddPCAN"),
-    "SignalRfft": _fft("AddRfft", "rfft"),
+    "SignalRfft": _fft("AddRfft"),
     "SignalStacker": _unknown("AddStacker"),
     "SignalWindow": _unknown("AddWindow"),
 }

@@ -4,8 +4,7 @@ import math
 
 from budget.model import Node
 from budget.target import Target
-from budget.tflm import cmsis_nn
-from budget.tflm.abi import Abi, int_array_bytes, tensor_bytes
+from budget.tflm.abi import EVAL_TENSOR, int_array_bytes, tensor_bytes
 from budget.tflm.checks import (
     broadcast,
     expect_count,
@@ -13,19 +12,18 @@ from budget.tflm.checks import (
     expect_quantized,
     expect_rank,
     expect_shape,
-    max_rank,
     quantized,
     symmetric_int16,
 )
-from budget.tflm.kernel import FIX_QUANTIZATION, Kernel, Memory, Options, Shape, require, specialised
+from budget.tflm.kernel import FIX_QUANTIZATION, Access, Allocations, Kernel, Options, Shape, at, require
 from budget.tflm.ops.convolution import WEIGHTED_SIGNATURE, check_scales, unpacked_weights
 
-_FIX_PER_CHANNEL = "Set converter._experimental_disable_per_channel_quantization_for_dense_layers = True"
-_LSTM_WEIGHTS, _LSTM_BIASES, _LSTM_HIDDEN, _LSTM_CELL = range(1, 9), range(12, 16), 18, 19
+FIX_PER_CHANNEL = "Set converter._experimental_disable_per_channel_quantization_for_dense_layers = True"
+LSTM_WEIGHTS, LSTM_BIASES, _LSTM_HIDDEN, _LSTM_CELL = range(1, 9), range(12, 16), 18, 19
 _MATMUL_QUANTIZATION = 28
 
 
-def _is_per_channel(node: Node) -> bool:
+def is_per_channel(node: Node) -> bool:
     return node.output.type != "float32" and len(node.input(1).scales) > 1
 
 
@@ -44,31 +42,20 @@ def _check_dense(node: Node) -> None:
     expect_quantized(data, node.output)
     check_scales(weights, units)
     expect_quantization(weights, None, 0)
-    if _is_per_channel(node):
+    if is_per_channel(node):
         fault = f"{weights} is int4 with a scale per channel, which TFLM's kernel rejects"
-        require(weights.type != "int4", fault, f"{_FIX_PER_CHANNEL}.")
+        require(weights.type != "int4", fault, f"{FIX_PER_CHANNEL}.")
     elif bias:
         expect_quantization(bias, data.scale * weights.scale, None, tolerance=0.02 * node.output.scale)
 
 
-def _check_cmsis_dense(node: Node) -> None:
-    expect_rank(node.output, 2, 4)
-    if node.output.type == "int16":
-        require(
-            not _is_per_channel(node),
-            f"{node.input(1)} has per-channel scales, which CMSIS-NN's kernel rejects for int16",
-            f"{_FIX_PER_CHANNEL}, or use the reference kernels.",
-        )
-        bias = node.optional(2)
-        require(
-            not bias or bias.type == "int64",
-            f"{bias} is an int32 bias, which CMSIS-NN's int16 kernel reads as int64",
-            "Convert with an int64 bias, or use the reference kernels.",
-        )
+def dense_scales(node: Node, target: Target) -> list[int]:
+    return [4 * len(node.input(1).scales)] * 2 if is_per_channel(node) else []
 
 
-def _dense_scales(node: Node, target: Target) -> list[int]:
-    return [4 * len(node.input(1).scales)] * 2 if _is_per_channel(node) else []
+def _unread_bias_scale(node: Node) -> tuple[int, ...]:
+    # With one scale for the weights, Prepare fails unless the bias's scale agrees with it.
+    return (2,) if len(node.input(1).scales) > 1 and node.input(1).is_quantized else ()
 
 
 def _matmul_shape(node: Node) -> Shape:
@@ -83,7 +70,7 @@ def _matmul_shape(node: Node) -> Shape:
     return shape
 
 
-def _matmul_persistent(node: Node, target: Target) -> list[int]:
+def matmul_persistent(node: Node, target: Target) -> list[int]:
     """A transposed operand is copied whole into the tail, even a constant one."""
     sizes = [] if node.output.type == "float32" else [_MATMUL_QUANTIZATION]
     for tensor, is_copied in (
@@ -91,7 +78,7 @@ def _matmul_persistent(node: Node, target: Target) -> list[int]:
         (node.input(1), not node.option("adj_y")),
     ):
         if is_copied:
-            sizes += [Abi.of(target).eval_tensor, int_array_bytes(tensor.rank), tensor_bytes(tensor)]
+            sizes += [EVAL_TENSOR, int_array_bytes(tensor.rank), tensor_bytes(tensor)]
     return sizes
 
 
@@ -118,20 +105,7 @@ def _check_svdf(node: Node) -> None:
         expect_quantization(bias, node.input(4).scale * time.scale, None, tolerance=1e-5)
 
 
-def _check_svdf_build(node: Node, target: Target) -> None:
-    require(
-        node.input(2).type != "int8" or target.cmsis_nn_for == "speed" or target.simd == "mve",
-        f"{node.input(2)} is int8, on which CMSIS-NN's kernel fails when it is built for size without MVE",
-        "Build TFLM with OPTIMIZE_KERNELS_FOR=KERNELS_OPTIMIZED_FOR_SPEED.",
-    )
-    require(
-        node.input(1).is_constant or not cmsis_nn.svdf_sums(node, target, "speed"),
-        f"{node.input(1)} must be constant for CMSIS-NN on MVE",
-        "Use the reference kernels.",
-    )
-
-
-def _svdf_scratch(node: Node, target: Target) -> list[int]:
+def svdf_scratch(node: Node, target: Target) -> list[int]:
     products = 4 * node.input(0).shape[0] * node.input(1).shape[0]
     return [products, 4 * node.output.count] if node.output.type == "int8" else [products]
 
@@ -147,7 +121,7 @@ def _check_lstm(node: Node) -> None:
     expect_rank(data, 3)
     expect_rank(node.input(_LSTM_HIDDEN), 2, 6)
     batch, units = data.shape[node.option("time_major")], node.input(_LSTM_HIDDEN).shape[1]
-    for position in _LSTM_WEIGHTS:
+    for position in LSTM_WEIGHTS:
         weights = node.input(position)
         expect_shape(weights, (units, data.shape[2] if position < 5 else units), exact=True)
         require(
@@ -155,7 +129,7 @@ def _check_lstm(node: Node) -> None:
             f"{weights} has {len(weights.scales)} scales, and TFLM's LSTM takes one",
             FIX_QUANTIZATION,
         )
-    for position in _LSTM_BIASES:
+    for position in LSTM_BIASES:
         expect_shape(node.input(position), (units,), exact=True)
     for position in (_LSTM_HIDDEN, _LSTM_CELL):
         expect_count(node.input(position), batch * units)
@@ -163,67 +137,37 @@ def _check_lstm(node: Node) -> None:
     expect_shape(node.output, (*data.shape[:2], units), exact=True)
 
 
-def _check_cmsis_lstm(node: Node) -> None:
-    for tensor in map(node.input, (*_LSTM_WEIGHTS, *_LSTM_BIASES)):
-        require(tensor.is_constant, f"{tensor} must be constant for CMSIS-NN", "Use the reference kernels.")
-
-
-def _lstm_scratch(node: Node, target: Target) -> list[int]:
-    is_cmsis = target.kernels == "cmsis-nn" and node.output.type != "float32"
-    return [tensor_bytes(node.input(_LSTM_CELL))] * (3 if is_cmsis else 4)
-
-
-def _lstm_sums(node: Node, target: Target) -> list[int]:
-    """One sum per row of each weight matrix, in the type of the bias."""
-    return [] if node.output.type == "float32" else [tensor_bytes(node.input(_LSTM_BIASES[0]))] * 8
+def lstm_scratch(node: Node, target: Target) -> list[int]:
+    return [tensor_bytes(node.input(_LSTM_CELL))] * 4
 
 
 KERNELS = {
     "FULLY_CONNECTED": Kernel(
         "AddFullyConnected",
         WEIGHTED_SIGNATURE,
-        Memory(48, persistent=_dense_scales, scratch=unpacked_weights),
+        Allocations(48, persistent=dense_scales, scratch=unpacked_weights),
         Options(5, 1, wide_size=16),
         checks=(_check_dense,),
-        cmsis_nn=Memory(
-            72,
-            persistent=lambda node, target: (
-                _dense_scales(node, target) + cmsis_nn.dense_persistent(node, target)
-            ),
-            scratch=cmsis_nn.dense_scratch,
-            doubt=cmsis_nn.armclang_doubt,
-        ),
-        cmsis_nn_checks=(_check_cmsis_dense, symmetric_int16),
-        specialised=specialised("FULLY_CONNECTED", "fully_connected", "INT8 INT16 INT4"),
+        access=Access(unscaled=_unread_bias_scale),
+        macs=lambda node: node.output.count * node.input(1).shape[-1],
     ),
     "BATCH_MATMUL": Kernel(
         "AddBatchMatMul",
         "T T -> T for float32 int8 int16",
-        Memory(16, persistent=_matmul_persistent),
+        Allocations(16, persistent=matmul_persistent),
         Options(3, 1),
         checks=(quantized, symmetric_int16),
         reshape=_matmul_shape,
-        cmsis_nn=Memory(36, persistent=_matmul_persistent, scratch=cmsis_nn.batch_matmul_scratch),
-        cmsis_nn_checks=(max_rank(4),),
-        specialised=specialised("BATCH_MATMUL", "batch_matmul", "INT8 INT16"),
+        macs=lambda node: node.output.count * node.input(0).shape[-2 if node.option("adj_x") else -1],
     ),
     "SVDF": Kernel(
         "AddSvdf",
         "T T T T T -> T for float32; int8 int8 T int32 T -> int8 for int8 int16",
-        Memory(36, scratch=_svdf_scratch),
+        Allocations(36, scratch=svdf_scratch),
         Options(8, wide_size=12),
         checks=(_check_svdf,),
-        cmsis_nn=Memory(
-            lambda target: 40 if target.cmsis_nn_for == "speed" else 44,
-            persistent=lambda node, target: cmsis_nn.svdf_sums(node, target, "speed"),
-            scratch=lambda node, target: (
-                _svdf_scratch(node, target) + cmsis_nn.svdf_sums(node, target, "size")
-            ),
-        ),
-        build_check=_check_svdf_build,
-        specialised=specialised("SVDF", "svdf", "INT8"),
+        macs=lambda node: node.input(0).shape[0] * (node.input(1).count + node.input(2).count),
     ),
-    # Its int8 and int16 registrations are left out: a debug check in both aborts on every valid model.
     "UNIDIRECTIONAL_SEQUENCE_LSTM": Kernel(
         "AddUnidirectionalSequenceLSTM",
         ";".join(
@@ -234,10 +178,12 @@ KERNELS = {
                 "int16 int8 int64 int16",
             )
         ),
-        Memory(688, scratch=_lstm_scratch),
+        Allocations(688, scratch=lstm_scratch),
         Options(16),
         checks=(_check_lstm,),
-        cmsis_nn=Memory(912, persistent=_lstm_sums, scratch=_lstm_scratch),
-        cmsis_nn_checks=(_check_cmsis_lstm,),
+        access=Access(unscaled=at(*LSTM_BIASES)),
+        macs=lambda node: (
+            math.prod(node.input(0).shape[:-1]) * sum(node.input(i).count for i in LSTM_WEIGHTS)
+        ),
     ),
 }

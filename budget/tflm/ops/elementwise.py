@@ -19,12 +19,11 @@ from budget.tflm.kernel import (
     FIX_QUANTIZATION,
     NO_PREPARE,
     ONE_ENUM,
+    Allocations,
     Check,
     Kernel,
-    Memory,
     Options,
     require,
-    specialised,
 )
 
 _ADD_OPTIONS = Options(2, 1, wide_size=8)
@@ -93,15 +92,15 @@ def _add_n_data(node: Node, target: Target) -> list[int]:
     return [40] if node.output.type == "int8" else []
 
 
-def _float(method: str, check: Check = same_shape, memory: Memory | None = None) -> Kernel:
-    return Kernel(method, "float32 -> float32", memory or Memory(), checks=(check,))
+def _float(method: str, check: Check = same_shape, memory: Allocations | None = None) -> Kernel:
+    return Kernel(method, "float32 -> float32", memory or Allocations(), checks=(check,))
 
 
 def _comparison(method: str, more_types: str = "") -> Kernel:
     return Kernel(
         method,
         f"T T -> bool for float32 int8 int32 int64 {more_types}",
-        Memory(32, "i0 i1"),
+        Allocations(32, "i0 i1"),
         checks=(broadcasts, _check_comparable),
     )
 
@@ -110,67 +109,53 @@ def _logical(method: str) -> Kernel:
     return Kernel(method, "bool bool -> bool", NO_PREPARE, checks=(broadcasts,))
 
 
-def _extremum(op: str, method: str) -> Kernel:
-    return Kernel(
-        method,
-        f"{_ALL_NUMBERS} int64",
-        NO_PREPARE,
-        checks=(broadcasts,),
-        cmsis_nn_checks=(max_rank(4),),
-        specialised=specialised(op, "maximum_minimum", "INT8"),
-    )
+def _extremum(method: str) -> Kernel:
+    return Kernel(method, f"{_ALL_NUMBERS} int64", NO_PREPARE, checks=(broadcasts,))
 
 
 KERNELS = {
     "ADD": Kernel(
         "AddAdd",
         _ALL_NUMBERS,
-        Memory(60),
+        Allocations(60),
         _ADD_OPTIONS,
         checks=(broadcasts, quantized, _check_plain_int32),
-        cmsis_nn_checks=(symmetric_int16,),
-        specialised=specialised("ADD", "add", "INT8 INT16"),
     ),
     "SUB": Kernel(
         "AddSub",
         _ALL_NUMBERS,
-        Memory(52),
+        Allocations(52),
         _ADD_OPTIONS,
         checks=(broadcasts, quantized, _check_plain_int32),
     ),
     "MUL": Kernel(
-        "AddMul",
-        _ALL_NUMBERS,
-        Memory(36),
-        ONE_ENUM,
-        checks=(broadcasts, quantized, symmetric_int16),
-        specialised=specialised("MUL", "mul", "INT8"),
+        "AddMul", _ALL_NUMBERS, Allocations(36), ONE_ENUM, checks=(broadcasts, quantized, symmetric_int16)
     ),
     "DIV": Kernel(
         "AddDiv",
         "T T -> T for float32 int8 int32",
-        Memory(28),
+        Allocations(28),
         ONE_ENUM,
         checks=(broadcasts, quantized, _check_plain_int32),
     ),
     "SQUARED_DIFFERENCE": Kernel(
-        "AddSquaredDifference", _ALL_NUMBERS, Memory(112), checks=(broadcasts, quantized, symmetric_int16)
+        "AddSquaredDifference",
+        _ALL_NUMBERS,
+        Allocations(112),
+        checks=(broadcasts, quantized, symmetric_int16),
     ),
     "FLOOR_DIV": Kernel("AddFloorDiv", "T T -> T for float32", checks=(broadcasts,)),
     "FLOOR_MOD": Kernel("AddFloorMod", "T T -> T for float32", checks=(broadcasts,)),
-    "MAXIMUM": _extremum("MAXIMUM", "AddMaximum"),
-    "MINIMUM": _extremum("MINIMUM", "AddMinimum"),
+    "MAXIMUM": _extremum("AddMaximum"),
+    "MINIMUM": _extremum("AddMinimum"),
     "ADD_N": Kernel(
         "AddAddN",
         "T T T... -> T for float32 int8",
-        Memory(persistent=_add_n_data, scratch=lambda node, target: [4 * len(node.inputs)]),
+        Allocations(persistent=_add_n_data, scratch=lambda node, target: [4 * len(node.inputs)]),
         checks=(same_shape, quantized, _check_add_n),
     ),
     "SELECT_V2": Kernel(
-        "AddSelectV2",
-        "bool T T -> T for float32 int8 int16",
-        Memory(1),
-        checks=(broadcasts,),
+        "AddSelectV2", "bool T T -> T for float32 int8 int16", Allocations(1), checks=(broadcasts,)
     ),
     "EQUAL": _comparison("AddEqual", "bool"),
     "NOT_EQUAL": _comparison("AddNotEqual", "bool"),
@@ -181,41 +166,43 @@ KERNELS = {
     "LOGICAL_AND": _logical("AddLogicalAnd"),
     "LOGICAL_OR": _logical("AddLogicalOr"),
     "LOGICAL_NOT": Kernel("AddLogicalNot", "bool -> bool", checks=(same_shape,)),
-    "RELU": Kernel(
-        "AddRelu",
-        _QUANTIZABLE,
-        Memory(28),
-        checks=(same_shape, quantized, symmetric_int16),
+    "RELU": Kernel("AddRelu", _QUANTIZABLE, Allocations(28), checks=(same_shape, quantized, symmetric_int16)),
+    "RELU6": Kernel(
+        "AddRelu6", _QUANTIZABLE, Allocations(8, "i0"), checks=(same_shape, quantized, _check_relu6)
     ),
-    "RELU6": Kernel("AddRelu6", _QUANTIZABLE, Memory(8, "i0"), checks=(same_shape, quantized, _check_relu6)),
     "LEAKY_RELU": Kernel(
-        "AddLeakyRelu", _QUANTIZABLE, Memory(24), Options(4), checks=(same_shape, quantized)
+        "AddLeakyRelu", _QUANTIZABLE, Allocations(24), Options(4), checks=(same_shape, quantized)
     ),
     "PRELU": Kernel(
         "AddPrelu",
         "T T -> T for float32 int8; int16 int8 -> int16",
-        Memory(28),
+        Allocations(28),
         checks=(broadcasts, max_rank(4, only="float32"), quantized),
     ),
-    "ELU": Kernel("AddElu", "T -> T for float32 int8", Memory(256), checks=(same_shape, quantized)),
+    "ELU": Kernel("AddElu", "T -> T for float32 int8", Allocations(256), checks=(same_shape, quantized)),
     "HARD_SWISH": Kernel(
         "AddHardSwish",
         "T -> T for float32 int8",
-        Memory(20),
+        Allocations(20),
         checks=(same_shape, quantized, _check_hard_swish),
     ),
     "LOGISTIC": Kernel(
-        "AddLogistic", _QUANTIZABLE, Memory(16), checks=(same_shape, symmetric_int16, _check_sigmoid_output)
+        "AddLogistic",
+        _QUANTIZABLE,
+        Allocations(16),
+        checks=(same_shape, symmetric_int16, _check_sigmoid_output),
     ),
     "TANH": Kernel(
         "AddTanh",
         _QUANTIZABLE,
-        Memory(16, "all i0"),
+        Allocations(16, "all i0"),
         checks=(same_shape, symmetric_int16, _check_sigmoid_output),
     ),
-    "ABS": Kernel("AddAbs", _QUANTIZABLE, Memory(28), checks=(same_shape, symmetric_int16)),
+    "ABS": Kernel("AddAbs", _QUANTIZABLE, Allocations(28), checks=(same_shape, symmetric_int16)),
     # Prepare lists float32 and int8 only, but never applies its list, and Eval has int16 too.
-    "RSQRT": Kernel("AddRsqrt", _QUANTIZABLE, Memory(28), checks=(same_shape, quantized, symmetric_int16)),
+    "RSQRT": Kernel(
+        "AddRsqrt", _QUANTIZABLE, Allocations(28), checks=(same_shape, quantized, symmetric_int16)
+    ),
     "SIN": _float("AddSin"),
     "COS": _float("AddCos"),
     "LOG": _float("AddLog"),
@@ -232,8 +219,10 @@ KERNELS = {
         "AddQuantize",
         "float32|int32 -> int8|int16; int16 -> int8|int16|int32;"
         "int8 -> int8|uint8|int16|int32; uint8 -> int8",
-        Memory(32),
+        Allocations(32),
         checks=(same_shape, _check_quantize),
     ),
-    "DEQUANTIZE": Kernel("AddDequantize", "int8|int16|uint8 -> float32", Memory(32), checks=(same_shape,)),
+    "DEQUANTIZE": Kernel(
+        "AddDequantize", "int8|int16|uint8 -> float32", Allocations(32), checks=(same_shape,)
+    ),
 }

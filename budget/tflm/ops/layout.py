@@ -1,30 +1,33 @@
 """Ops that move data without computing on it."""
 
+from budget.model import Node
 from budget.tflm.checks import int8_keeps_quantization, max_rank, no_activation, same_shape, symmetric_int16
-from budget.tflm.kernel import NO_PREPARE, ONE_ENUM, Kernel, Memory, Options, Specialised, specialised
+from budget.tflm.kernel import MOVES_BYTES, NO_PREPARE, ONE_ENUM, Access, Allocations, Kernel, Options
 from budget.tflm.ops import layout_shapes as shapes
-from budget.tflm.ops import miscomputed
 
-_DATA_ONLY = Memory(views="i0 o0")
+_DATA_ONLY = Allocations(views="i0 o0")
 _NUMBERS = "float32 int8 int16 int32"
 _ANY = f"{_NUMBERS} int64 uint8 uint16 uint32 uint64 bool float16 bfloat16 float64 complex64 complex128"
 
 
-def _pad(method: str, registrations: Specialised | None = None) -> Kernel:
+def _pad(method: str) -> Kernel:
     return Kernel(
         method,
         f"T int32 T? -> T for {_NUMBERS}",
-        Memory(56),
+        Allocations(56),
         constants=(1,),
         checks=(max_rank(5), shapes.check_pad, shapes.check_pad_value),
-        cmsis_nn_checks=(max_rank(4, only="int8"),),
-        specialised=registrations,
     )
 
 
 def _resize(method: str, types: str) -> Kernel:
     signature = f"T int32 -> T for {types}"
     return Kernel(method, signature, options=Options(2, 1), constants=(1,), checks=(shapes.check_resize,))
+
+
+def _new_shape(node: Node) -> tuple[int, ...]:
+    # The shape is the output tensor's own. Only without this operand does [0] stand for a scalar.
+    return () if node.output.shape == (0,) else (1,)
 
 
 KERNELS = {
@@ -35,23 +38,27 @@ KERNELS = {
         Options(36),
         checks=(shapes.check_new_shape,),
         reshape=shapes.reshaped,
+        access=Access(reads_scales=False, unread=_new_shape, in_place=True),
     ),
+    # Not in place: it calls memcpy without comparing the addresses, which C leaves undefined.
     "SQUEEZE": Kernel(
         "AddSqueeze",
         f"T -> T for {_ANY}",
         options=Options(36),
         checks=(max_rank(8), shapes.check_new_shape, shapes.check_squeeze),
+        access=MOVES_BYTES,
     ),
     "EXPAND_DIMS": Kernel(
         "AddExpandDims",
         "T int32 -> T for float32 int8 int16",
         constants=(1,),
         checks=(shapes.check_expand_dims,),
+        access=Access(reads_scales=False, in_place=True),
     ),
     "CONCATENATION": Kernel(
         "AddConcatenation",
         f"T T... -> T for {_NUMBERS} int64 bool",
-        Memory(24, "all i0"),
+        Allocations(24, "all i0"),
         Options(8),
         checks=(
             max_rank(6),
@@ -62,56 +69,70 @@ KERNELS = {
         ),
     ),
     "PACK": Kernel(
-        "AddPack", f"T T... -> T for {_NUMBERS} int64", NO_PREPARE, Options(8), checks=(shapes.check_pack,)
+        "AddPack",
+        f"T T... -> T for {_NUMBERS} int64",
+        NO_PREPARE,
+        Options(8),
+        checks=(shapes.check_pack,),
+        access=MOVES_BYTES,
     ),
     "UNPACK": Kernel(
-        "AddUnpack", f"T -> T T... for {_NUMBERS}", NO_PREPARE, Options(8), checks=(shapes.check_unpack,)
+        "AddUnpack",
+        f"T -> T T... for {_NUMBERS}",
+        NO_PREPARE,
+        Options(8),
+        checks=(shapes.check_unpack,),
+        access=MOVES_BYTES,
     ),
     "SPLIT": Kernel(
         "AddSplit",
         f"int32 T -> T T... for {_NUMBERS}",
-        Memory(views="i0"),
+        Allocations(views="i0"),
         Options(4),
         constants=(0,),
         checks=(shapes.check_split,),
+        access=MOVES_BYTES,
     ),
     "SPLIT_V": Kernel(
         "AddSplitV",
         f"T * int32 -> T T... for {_NUMBERS}",
-        Memory(views="i2"),
+        Allocations(views="i2"),
         Options(4),
         constants=(2,),
         checks=(shapes.check_split,),
+        access=MOVES_BYTES,
     ),
-    "PAD": _pad("AddPad", specialised("PAD", "pad", "INT8")),
+    "PAD": _pad("AddPad"),
     "PADV2": _pad("AddPadV2"),
     "MIRROR_PAD": Kernel(
         "AddMirrorPad",
         "T int32|int64 -> T for float32 int8",
-        Memory(20, scratch=lambda node, target: [4 * node.input(0).rank] * 2),
+        Allocations(20, scratch=lambda node, target: [4 * node.input(0).rank] * 2),
         ONE_ENUM,
         checks=(shapes.check_pad,),
+        access=MOVES_BYTES,
     ),
     "TRANSPOSE": Kernel(
         "AddTranspose",
         "T int32 -> T for float32 int8 int16",
         constants=(1,),
         checks=(max_rank(5), shapes.check_transpose),
-        cmsis_nn_checks=(max_rank(4, only="int8"), miscomputed.check_identity_transpose),
-        specialised=specialised("TRANSPOSE", "transpose", "INT8"),
+        access=MOVES_BYTES,
     ),
     "SLICE": Kernel(
         "AddSlice",
         f"T int32 int32 -> T for {_NUMBERS} bool; T int64 int64 -> T for {_NUMBERS} bool",
         checks=(max_rank(5), shapes.check_slice),
+        access=MOVES_BYTES,
     ),
     "STRIDED_SLICE": Kernel(
         "AddStridedSlice",
         f"T int32 int32 int32 -> T for {_NUMBERS} bool",
-        Memory(84),
+        Allocations(84),
         Options(24),
         constants=(1, 2, 3),
         checks=(max_rank(4), shapes.check_strided_slice),
+        access=MOVES_BYTES,
     ),
     "DYNAMIC_UPDATE_SLICE": Kernel(
         "AddDynamicUpdateSlice",
@@ -122,13 +143,16 @@ KERNELS = {
         "AddReverseV2",
         f"T int32 -> T for {_NUMBERS} uint8 int64 bool",
         checks=(max_rank(6), same_shape, shapes.check_reverse),
+        access=MOVES_BYTES,
     ),
     "RESIZE_BILINEAR": _resize("AddResizeBilinear", "float32 int8"),
-    "RESIZE_NEAREST_NEIGHBOR": _resize("AddResizeNearestNeighbor", "float32 int8 int16"),
+    "RESIZE_NEAREST_NEIGHBOR": _resize("AddResizeNearestNeighbor", "float32 int8 int16")._replace(
+        access=MOVES_BYTES
+    ),
     "SPACE_TO_BATCH_ND": Kernel(
         "AddSpaceToBatchNd",
         "T int32 int32 -> T for float32 int8",
-        Memory(4, "i0 o0"),
+        Allocations(4, "i0 o0"),
         checks=(shapes.check_space_batch,),
     ),
     "BATCH_TO_SPACE_ND": Kernel(
@@ -136,21 +160,36 @@ KERNELS = {
         "T int32 int32 -> T for float32 int8",
         _DATA_ONLY,
         checks=(shapes.check_space_batch,),
+        access=MOVES_BYTES,
     ),
     "SPACE_TO_DEPTH": Kernel(
-        "AddSpaceToDepth", "T -> T for float32 int8", options=Options(4), reshape=shapes.space_to_depth
+        "AddSpaceToDepth",
+        "T -> T for float32 int8",
+        options=Options(4),
+        reshape=shapes.space_to_depth,
+        access=MOVES_BYTES,
     ),
     "DEPTH_TO_SPACE": Kernel(
-        "AddDepthToSpace", "T -> T for float32 int8", options=Options(4), reshape=shapes.depth_to_space
+        "AddDepthToSpace",
+        "T -> T for float32 int8",
+        options=Options(4),
+        reshape=shapes.depth_to_space,
+        access=MOVES_BYTES,
     ),
     "GATHER": Kernel(
-        "AddGather", "T int32 -> T for float32 int8", options=Options(8), reshape=shapes.gathered
+        "AddGather",
+        "T int32 -> T for float32 int8",
+        options=Options(8),
+        reshape=shapes.gathered,
+        access=MOVES_BYTES,
     ),
-    "GATHER_ND": Kernel("AddGatherNd", "T int32 -> T for float32 int8", reshape=shapes.gathered_nd),
+    "GATHER_ND": Kernel(
+        "AddGatherNd", "T int32 -> T for float32 int8", reshape=shapes.gathered_nd, access=MOVES_BYTES
+    ),
     "EMBEDDING_LOOKUP": Kernel(
         "AddEmbeddingLookup",
         "int32 float32|int8 -> float32; int32 int8 -> int8",
-        Memory(persistent=lambda node, target: [8]),
+        Allocations(persistent=lambda node, target: [8]),
         reshape=shapes.looked_up,
     ),
     "FILL": Kernel(
@@ -164,9 +203,12 @@ KERNELS = {
         f"T int32|int64 -> T for {_ANY}",
         constants=(1,),
         checks=(max_rank(5), shapes.check_broadcast_to),
+        access=MOVES_BYTES,
     ),
     "BROADCAST_ARGS": Kernel(
         "AddBroadcastArgs", "T T -> T for int32 int64", checks=(shapes.check_broadcast_args,)
     ),
-    "SHAPE": Kernel("AddShape", "* -> int32", NO_PREPARE, ONE_ENUM, checks=(shapes.check_shape,)),
+    "SHAPE": Kernel(
+        "AddShape", "* -> int32", NO_PREPARE, ONE_ENUM, checks=(shapes.check_shape,), access=MOVES_BYTES
+    ),
 }

@@ -16,7 +16,7 @@ from budget.tflm.checks import (
     same_shape,
     symmetric_int16,
 )
-from budget.tflm.kernel import NO_PREPARE, ONE_ENUM, Check, Kernel, Memory, Options, Sizes, specialised
+from budget.tflm.kernel import NO_PREPARE, ONE_ENUM, Allocations, Check, Kernel, Options, Sizes
 
 _SOFTMAX_TABLE = 2 * 513
 
@@ -51,7 +51,7 @@ def _check_log_softmax(node: Node) -> None:
         expect_quantization(node.output, 2**-4, 127)
 
 
-def _softmax_tables(node: Node, target: Target) -> list[int]:
+def softmax_tables(node: Node, target: Target) -> list[int]:
     return [_SOFTMAX_TABLE] * 2 if node.input(0).type == "int16" else []
 
 
@@ -71,7 +71,7 @@ def _reducer(method: str, types: str, scratch: Sizes, *checks: Check) -> Kernel:
     return Kernel(
         method,
         f"T int32 -> T for {types}",
-        Memory(44, lambda node: "all i0 i1" + " o0" * (node.output.type == "int8"), scratch=scratch),
+        Allocations(44, lambda node: "all i0 i1" + " o0" * (node.output.type == "int8"), scratch=scratch),
         Options(1, 1),
         checks=(_check_reduced, *checks),
     )
@@ -79,11 +79,7 @@ def _reducer(method: str, types: str, scratch: Sizes, *checks: Check) -> Kernel:
 
 def _arg(method: str) -> Kernel:
     return Kernel(
-        method,
-        "float32|int8 int32 -> int32",
-        NO_PREPARE,
-        ONE_ENUM,
-        checks=(_check_one_axis, _check_reduced),
+        method, "float32|int8 int32 -> int32", NO_PREPARE, ONE_ENUM, checks=(_check_one_axis, _check_reduced)
     )
 
 
@@ -98,29 +94,27 @@ KERNELS = {
     "CUMSUM": Kernel(
         "AddCumSum",
         "T int32 -> T for float32 int8",
-        Memory(persistent=_if_int8(36)),
+        Allocations(persistent=_if_int8(36)),
         Options(2, 1),
         checks=(exact_shape, quantized, _check_one_axis),
     ),
     "SOFTMAX": Kernel(
         "AddSoftmax",
         "T -> T for float32 int8 int16; int8 -> int16",
-        Memory(56, persistent=_softmax_tables),
+        Allocations(56, persistent=softmax_tables),
         Options(4),
         checks=(same_shape, _check_softmax),
-        cmsis_nn=Memory(64, persistent=_softmax_tables),
-        specialised=specialised("SOFTMAX", "softmax", "INT8 INT16 INT8_INT16"),
     ),
     "LOG_SOFTMAX": Kernel(
         "AddLogSoftmax",
         "T -> T for float32 int8",
-        Memory(persistent=_if_int8(28)),
+        Allocations(persistent=_if_int8(28)),
         checks=(exact_shape, _check_log_softmax),
     ),
     "L2_NORMALIZATION": Kernel(
         "AddL2Normalization",
         "T -> T for float32 int8",
-        Memory(4),
+        Allocations(4),
         ONE_ENUM,
         checks=(same_shape, max_rank(4), no_activation),
     ),

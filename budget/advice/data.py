@@ -1,0 +1,35 @@
+"""Advice on the model arrays and the arenas."""
+
+from collections.abc import Iterator, Sequence
+
+from budget.footprint.result import LinkedArray
+from budget.records.forecast import Advice
+from budget.target import ALIGNMENT
+from budget.units import KIB, format_bytes
+
+
+def model_arrays(arrays: Sequence[LinkedArray], has_flash: bool) -> Iterator[Advice]:
+    """A firmware without Flash is loaded into RAM whole, so its model has nowhere else to be."""
+    for array in arrays:
+        generated = "or use the array that 'budget generate' writes"
+        if array.memory == "sram" and has_flash:
+            yield Advice(
+                "model-in-ram",
+                f"The model array '{array.symbol}' is in {array.region}.",
+                f"Unless it is there for speed, declare it const, {generated}.",
+                sram=array.size,
+            )
+        if array.address % ALIGNMENT:
+            yield Advice(
+                "model-misaligned",
+                f"The model array '{array.symbol}' is at {array.address:#010x}, which is not "
+                f"{ALIGNMENT}-aligned, so a kernel that reads its weights can fault.",
+                f"Declare it alignas({ALIGNMENT}), {generated}.",
+            )
+
+
+def oversized_arena(what: str, size: int, need: int, change: str) -> Iterator[Advice]:
+    """`need` includes a margin. Rounding it up to the next handy figure is not worth a word."""
+    if size - need >= max(KIB, need // 4):
+        finding = f"{what} is {format_bytes(size)}, and {format_bytes(need)} would do, margin included."
+        yield Advice("oversized-arena", finding, change, sram=size - need, source="computed")

@@ -1,0 +1,133 @@
+"""Price the advice on TFLM's code for a real link: by a table that fits it, or else by the map alone."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from budget.advice import code
+from budget.config.settings import TFLM_COMPONENTS
+from budget.footprint.classify import tflm_files
+from budget.footprint.result import Footprint
+from budget.forecast.linked import linked_registrations, linked_symbols, logs
+from budget.forecast.shipped import logging_pair, shipped_tables
+from budget.forecast.table import ForecastTable, Size, by_component, fingerprint
+from budget.linkmap.image import Image, Kind
+from budget.records.forecast import Advice
+from budget.target import REFERENCE
+
+# A table describes a link if it gives its runtime and kernels to within this.
+_TOLERANCE = 0.05
+_RUNTIME = ("interpreter", "allocator")
+_LIBRARY_CODE = (*_RUNTIME, "kernels")
+_PRINTS = re.compile(r"_?(v?(f|s|sn|as)?i?printf|f?puts|putchar|malloc|calloc)")
+_SPECIALISE = (
+    "Use the resolver from 'budget generate' with 'specialise: on', and compile the file that includes it "
+    "with -DCMSIS_NN: without that macro, Register_*_INT8 and the like fall back to the general kernels."
+)
+
+
+def advise_link(
+    image: Image,
+    footprint: Footprint,
+    best: Mapping[str, str] | None,
+    cores: Sequence[str],
+    own: ForecastTable | None,
+) -> Iterator[Advice]:
+    """`best` is as in `Code`. `cores` are those that the link may be for."""
+    kernels, logging = footprint.kernels or REFERENCE.name, logs(footprint)
+    shipped = [table for core in cores for table in shipped_tables(core, kernels, logging)]
+    candidates = [*filter(None, [own]), *shipped]
+    if image.discards is False:
+        # Every registration of a file is linked with it, so the map cannot show which the firmware uses.
+        needs = [_flash(by_component(table.charges(footprint.ops)), TFLM_COMPONENTS) for table in candidates]
+        spare = _flash(_linked(footprint), TFLM_COMPONENTS) - (needs[0] if own else max(needs, default=0))
+        yield from code.no_garbage_collection(spare if needs and spare > 0 else None)
+        state = code.Code(set(footprint.ops), None, None)
+    else:
+        named = linked_registrations(footprint)
+        table = _fitting([own] if own else [], image, footprint, named) or _fitting(
+            shipped, image, footprint, named
+        )
+        state = code.Code(named or set(footprint.ops), best, table)
+        yield from code.unused_kernels(state, _charged_to(footprint, state.unused))
+        if named:
+            yield from code.general_registrations(state, _SPECIALISE)
+    if logging:
+        yield from _logging(image, footprint, state, _fitting(shipped, image, footprint, state.registrations))
+    elif shipped:
+        yield from _assertions(image, footprint, state, shipped[0])
+
+
+def _fitting(
+    tables: Iterable[ForecastTable], image: Image, footprint: Footprint, registrations: Collection[str]
+) -> ForecastTable | None:
+    linked = _flash(_linked(footprint), _LIBRARY_CODE)
+    # lld does not say whose strings it merged.
+    pool = sum(piece.size for piece in image.pieces() if piece.kind is Kind.POOL)
+    sized = [(_flash(by_component(table.charges(registrations)), _LIBRARY_CODE), table) for table in tables]
+    errors = [(max(linked - size, size - linked - pool, 0), size, table) for size, table in sized]
+    error, _, closest = min(errors, key=lambda row: row[:2], default=(0, 0, None))
+    return closest if error <= _TOLERANCE * linked else None
+
+
+def _logging(
+    image: Image, footprint: Footprint, state: code.Code, table: ForecastTable | None
+) -> Iterator[Advice]:
+    pair = logging_pair(table) if table else None
+    if not pair:
+        strings = _strings(image)
+        seen = Size(strings + _linked(footprint)["logging"]) if strings else None
+        yield from code.error_strings(seen, "map", with_c_library=False)
+        return
+    loud, quiet = pair
+    shares = _prints_itself(image, loud.routines(state.registrations))
+    kept = loud.routines(state.smallest) | quiet.routines(state.smallest) if shares else set()
+    saving = code.cost(loud, state.smallest, kept).minus(code.cost(quiet, state.smallest, kept))
+    yield from code.error_strings(saving, "forecast", with_c_library=not shares)
+
+
+def _assertions(
+    image: Image, footprint: Footprint, state: code.Code, quiet: ForecastTable
+) -> Iterator[Advice]:
+    """The firmware may have assertions of its own. TFLM's show as a runtime that is larger than without."""
+    symbols, pair = linked_symbols(image), logging_pair(quiet)
+    runtime = _flash(by_component(quiet.charges(state.used)), _RUNTIME)
+    extra = _flash(_linked(footprint), _RUNTIME) - runtime
+    if not (pair and "__assert_func" in symbols and extra > _TOLERANCE * runtime):
+        return
+    loud = pair[0]
+    routines = loud.routines(state.used)
+    freed = (routines - quiet.routines(state.used)) & set(map(fingerprint, symbols))
+    if _prints_itself(image, loud.routines(state.registrations)):
+        freed = set()
+    yield from code.assertions(
+        extra + by_component(loud.charges(state.used, None, routines - freed))["libraries"]
+    )
+
+
+def _prints_itself(image: Image, routines: Collection[int]) -> bool:
+    """Whether the firmware prints or allocates through a file of the C library that TFLM does not use."""
+    files: dict[tuple[str, str], list[str]] = {}
+    for piece in image.pieces():
+        files.setdefault((piece.archive, piece.object), []).extend((piece.symbol, *piece.aliases))
+    printing = (names for names in files.values() if any(map(_PRINTS.fullmatch, names)))
+    return any(all(fingerprint(name) not in routines for name in names) for names in printing)
+
+
+def _strings(image: Image) -> int:
+    pieces = [piece for piece in image.pieces() if piece.object]
+    files = tflm_files((piece.archive, piece.object, piece.symbol, piece.size) for piece in pieces)
+    return sum(p.size for p in pieces if ".str1." in p.section and (p.archive, p.object) in files)
+
+
+def _charged_to(footprint: Footprint, ops: Collection[str]) -> Size:
+    kernels = footprint.component("kernels")
+    parts = [part for part in (kernels.parts if kernels else ()) if part.ops and set(part.ops) <= set(ops)]
+    return Size(sum(part.flash for part in parts), sum(part.sram for part in parts))
+
+
+def _linked(footprint: Footprint) -> dict[str, int]:
+    return dict.fromkeys(TFLM_COMPONENTS, 0) | {row.name: row.flash for row in footprint.components}
+
+
+def _flash(by_name: Mapping[str, int], names: Iterable[str]) -> int:
+    return sum(by_name[name] for name in names)

@@ -1,0 +1,48 @@
+"""Compile one probe against the user's library, and measure each model on it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from budget.config import Config, Model
+from budget.config.board import Core
+from budget.emulate.build import Recipe, build_probe
+from budget.emulate.inputs import model_inputs
+from budget.emulate.probe import Job
+from budget.emulate.session import measure_model
+from budget.model import Graph
+from budget.records.measurement import Measurement
+from budget.tflm.prepare import prepare
+from budget.tflm.resolver import Registration, choose_registrations
+from budget.tflm.runtime import Runtime
+from budget.tflm.tree import TflmTree
+
+
+def measure_models(
+    models: Sequence[tuple[Model, Graph]],
+    core: Core,
+    tree: TflmTree,
+    library: Path,
+    config: Config,
+    *,
+    invoke: bool,
+) -> list[Measurement]:
+    runtime, static_memory = Runtime(config.target, config.ops), config.target.static_memory
+    resolvers: dict[tuple[Registration, ...], int] = {}
+    plans = []
+    for model, graph in models:
+        prepared = prepare(graph, runtime)
+        inputs = model_inputs(prepared.graph, model.inputs)
+        chosen = (choose_registrations([prepared], special) for special in (config.specialise, False))
+        generated, general = (
+            resolvers.setdefault(tree.adapt(each, static_memory=static_memory), len(resolvers))
+            for each in chosen
+        )
+        job = Job(prepared.graph, prepared.resource_variables, inputs, config.measure.max_instructions)
+        plans.append((job, generated, general))
+    program = build_probe(
+        Recipe(tree, library, core, config.target, config.logging, config.measure), list(resolvers)
+    )
+    return [
+        measure_model(program, core, job, generated=generated, general=general, invoke=invoke)
+        for job, generated, general in plans
+    ]

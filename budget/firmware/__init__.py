@@ -1,0 +1,129 @@
+"""The firmware being judged, as one value: its models, their arenas, its link and what is forecast."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from budget.config import Config, Model
+from budget.records.report import Report
+
+if TYPE_CHECKING:  # a firmware may have no model or no link, and should then not wait for their readers
+    from budget.arena.result import Arena
+    from budget.footprint.regions import Span
+    from budget.footprint.result import Footprint, LinkedArray
+    from budget.forecast.projection import Addition
+    from budget.forecast.table import ForecastTable
+    from budget.linkmap import Image
+    from budget.model import Graph
+    from budget.records.change import Change
+    from budget.records.measurement import Measurement
+    from budget.records.models import ModelRow
+    from budget.tflm.prepare import Prepared
+
+
+class LoadedModel(NamedTuple):
+    """A model, as the firmware holds it."""
+
+    settings: Model
+    graph: Graph
+    prepared: Prepared
+    arena: Arena  # the figures of a shared one are the whole group's
+    row: ModelRow
+    measurement: Measurement | None = None
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+
+class SizedArena(NamedTuple):
+    """One array that TFLM is given, for one model or for a group."""
+
+    name: str
+    members: tuple[LoadedModel, ...]
+    size: int  # what the generated header declares
+    linked: LinkedArray | None = None
+
+    @property
+    def settings(self) -> Model:
+        return self.members[0].settings
+
+    @property
+    def needs(self) -> Arena:
+        return self.members[0].arena
+
+    @property
+    def group(self) -> str | None:
+        """Its name, if several models share it."""
+        return self.name if len(self.members) > 1 else None
+
+    def found_among(self, arrays: Sequence[LinkedArray]) -> SizedArena:
+        """With the linked array that is known to be this arena, or else the largest that might be."""
+        own = [a for a in arrays if a.model == self.name] or [a for a in arrays if a.model is None]
+        whole = (array for array in own if not array.pointer_only)
+        return self._replace(linked=max(whole, key=lambda array: array.size, default=None))
+
+
+class Link(NamedTuple):
+    image: Image
+    footprint: Footprint
+    spans: tuple[Span, ...]
+
+
+class Forecast(NamedTuple):
+    """What TFLM, the models and their arenas would add to the link, or to nothing."""
+
+    config: Config  # with the core that was guessed, if none is set
+    table: ForecastTable | None  # None if there is none, or no code is added
+    own_table: ForecastTable | None
+    wanted: set[str]  # the registrations that are added
+    additions: tuple[Addition, ...]
+    footprint: Footprint  # with them
+    spans: tuple[Span, ...]
+    gap: str  # why some code is not in the figures, if it is not
+
+    def adds(self, component: str, part: str | None = None) -> bool:
+        return any(each.component == component and part in (None, each.part) for each in self.additions)
+
+
+class Comparison(NamedTuple):
+    """A report, against its baseline if it has one."""
+
+    new: Report
+    old: Report | None = None
+    change: Change | None = None
+
+
+class Firmware(NamedTuple):
+    config: Config
+    arenas: tuple[SizedArena, ...] = ()
+    link: Link | None = None
+    forecast: Forecast | None = None
+    comparison: Comparison | None = None  # None where growth is no concern of the command's
+    is_run: bool = False  # the models were run, as far as the settings ask for it and TFLM is at hand
+    tflm_absent: bool = False  # TFLM is knowingly left out of the link
+    notes: tuple[str, ...] = ()  # what reading it had to say
+
+    @property
+    def members(self) -> list[tuple[SizedArena, LoadedModel]]:
+        """Each model with its arena, in the order of the settings."""
+        by_name = {model.name: (arena, model) for arena in self.arenas for model in arena.members}
+        return [by_name[model.name] for model in self.config.models if model.name in by_name]
+
+    @property
+    def models(self) -> list[LoadedModel]:
+        return [model for _, model in self.members]
+
+    @property
+    def whole(self) -> Link | Forecast | None:
+        """The link with whatever is forecast. None if there are only models."""
+        return self.forecast or self.link
+
+    @property
+    def lacks_tflm(self) -> bool:
+        """Whether the footprint is known to leave TFLM's code out."""
+        return bool(self.forecast.gap and not self.forecast.table) if self.forecast else self.tflm_absent
+
+    def noting(self, notes: Iterable[str]) -> Firmware:
+        return self._replace(notes=(*self.notes, *notes))

@@ -1,0 +1,133 @@
+"""Read the models of the settings, and size their arenas."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from budget.arena import arenas_for, with_margin
+from budget.arena.explain import layout_of
+from budget.arena.result import Arena
+from budget.config import Config, Model
+from budget.errors import BudgetError, listed, suggest
+from budget.firmware import Firmware, LoadedModel, SizedArena, measurement
+from budget.model import Graph, read_model
+from budget.records.measurement import Measurement
+from budget.records.models import ArenaRow, ModelRow
+from budget.tflm.prepare import prepare
+from budget.tflm.runtime import Runtime
+from budget.tflm.tree import TflmTree
+from budget.units import share_of
+
+_SHOWN = 3
+
+
+def load_model(model: Model, config: Config) -> Graph:
+    """The model that the firmware holds: the file's, shrunk if its settings say so."""
+    graph = read_model(model.path, model.model_symbol)
+    if not model.shrink:
+        return graph
+    from budget.shrink.steps import shrink
+
+    return shrink(graph, config.target, config.ops).graph
+
+
+def with_models(firmware: Firmware) -> Firmware:
+    config = firmware.config
+    config.require_models()
+    graphs = {model.name: load_model(model, config) for model in config.models}
+    owners = config.owners("arena").items()
+    return with_arenas(firmware, (_sized(name, members, graphs, config) for name, members in owners))
+
+
+def _sized(name: str, members: Sequence[Model], graphs: Mapping[str, Graph], config: Config) -> SizedArena:
+    if members[0].measured:
+        found = measurement.obtain(members[0], graphs[name], config)
+        measurement.require_sound(found, graphs[name])
+        return measured_arena(members[0], graphs[name], found, config)
+    runtime, group = Runtime(config.target, config.ops), name if len(members) > 1 else None
+    prepared = [prepare(graphs[model.name], runtime) for model in members]
+    models = tuple(
+        LoadedModel(m, graphs[m.name], ready, needs, model_row(m, graphs[m.name], needs, group))
+        for m, ready, needs in zip(members, prepared, arenas_for(prepared), strict=True)
+    )
+    return SizedArena(name, models, _size(members[0], models[0].arena))
+
+
+def with_arenas(firmware: Firmware, arenas: Iterable[SizedArena]) -> Firmware:
+    firmware = firmware._replace(arenas=tuple(arenas))
+    return firmware.noting(_notes(firmware.models, firmware.config))
+
+
+def measured_arena(model: Model, graph: Graph, found: Measurement, config: Config) -> SizedArena:
+    ready, needs = prepare(graph, Runtime(config.target, config.ops)), measurement.arena(found, graph, config)
+    loaded = LoadedModel(model, graph, ready, needs, model_row(model, graph, needs), found)
+    return SizedArena(model.name, (loaded,), _size(model, needs))
+
+
+def model_row(model: Model, graph: Graph, arena: Arena | None = None, group: str | None = None) -> ModelRow:
+    if arena is None:
+        return ModelRow(model.name, len(graph.data), graph.ops)
+    figures = ArenaRow(
+        head=arena.head,
+        tail=arena.tail,
+        used=arena.used,
+        minimum=arena.minimum,
+        size=_size(model, arena),
+        source="measured" if arena.is_measured else "declared" if arena.declared else "computed",
+        fixed=model.size is not None,
+        phase=arena.phase,
+        reason=arena.reason,
+        resource_variables=arena.resource_variables,
+        declared=arena.declared,
+        unchecked=arena.unchecked,
+        group=group,
+    )
+    layout = layout_of(arena) if arena.steps else None
+    return ModelRow(model.name, len(graph.data), graph.ops, figures, layout)
+
+
+def _size(model: Model, arena: Arena) -> int:
+    margin = share_of(model.margin, arena.minimum)
+    return with_margin(arena.minimum, margin) if model.size is None else model.size
+
+
+def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[str]:
+    for model in models:
+        yield from (f"{model.name}: {warning}." for warning in model.arena.warnings)
+        if model.measurement:
+            yield from measurement.notes(model.settings, model.measurement, config)
+        if model.settings.shrink:
+            yield (
+                f"{model.name}: these figures hold for the shrunk model only, which is for TFLM with "
+                f"{config.target.kernels} kernels."
+            )
+    yield from _version_notes(models, config)
+    if config.limits_set_aside:
+        yield (
+            f"The limits in {config.path} are for the models that it lists, and were not applied. "
+            f"To apply them, add --config {config.path}."
+        )
+    used = sorted({op for model in models for op in model.graph.ops})
+    for op in config.ops:
+        if op not in used:
+            yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"
+    board = config.board
+    if board and board.usual_kernels and config.target.is_modelled:
+        yield (
+            f"The arena is for {config.target.kernels} kernels. TFLM for {board.name} is usually built with "
+            f"{board.usual_kernels}, which is not modelled and may need more: with it, set "
+            f"'kernels: {board.usual_kernels.lower()}' and declare its memory under 'ops:'."
+        )
+
+
+def _version_notes(models: Sequence[LoadedModel], config: Config) -> Iterator[str]:
+    if not config.tflm or all(model.measurement for model in models):
+        return
+    try:
+        lacking = models[0].prepared.runtime.release.missing_from(TflmTree.open(config.tflm).resolver_text())
+    except BudgetError:
+        return  # a map can be checked where the tree is not at hand
+    if lacking:
+        yield (
+            "The computed arena describes another version of TFLM. Yours is older: it lacks "
+            f"{listed(lacking, _SHOWN)}, and may need more memory or less. "
+            "'budget measure' finds the minimum on your own library."
+        )

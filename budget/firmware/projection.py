@@ -1,0 +1,127 @@
+"""Add to a firmware what it does not hold yet: TFLM by a forecast table, the models and their arenas."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from budget.config.board import CORES
+from budget.errors import BudgetError
+from budget.firmware import Firmware, Forecast, LoadedModel, SizedArena
+from budget.footprint.regions import Span
+from budget.footprint.result import Footprint, LinkedArray
+from budget.forecast import projection, shipped
+from budget.forecast.linked import likely_cores, linked_registrations, linked_routines
+from budget.forecast.projection import FORECAST, Addition
+from budget.forecast.table import ForecastTable, Size, op_of, registration_name
+from budget.linkmap.image import Piece, Section
+from budget.tflm.resolver import choose_registrations
+
+HOW_TO_LINK = "For the real figures, link TFLM and run 'budget check'."
+NO_TABLE = "no forecast table"
+_GUESSED = "The core was guessed to be {} from the map's C library. Name it with --core."
+_NOTHING = Footprint("", 0, 0, (), ())
+
+
+def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: str = HOW_TO_LINK) -> Firmware:
+    """The firmware with its forecast, by the user's `own` table if any. `how_to_link` ends its note."""
+    config, link = firmware.config, firmware.link
+    before = link.footprint if link else _NOTHING
+    guesses = likely_cores(before)[:1] if link and not (config.core or own) else []
+    config = replace(config, core=CORES[guesses[0]]) if guesses else config
+    table, linked = shipped.table_for(config, own), linked_registrations(before) if before.has_tflm else None
+    arrays = {model.name: _array_of(model, before.models) for model in firmware.models}
+    arenas = tuple(_with_own_array(arena, before, arrays) for arena in firmware.arenas)
+
+    # A model that the firmware runs already has its resolver, though that may lack an op.
+    joining = {name for name, array in arrays.items() if linked is None or not array}
+    resolvers, wanted = [], set[str]()
+    for name, members in config.owners("resolver").items():
+        names = _registrations(name, firmware, table, is_own=table is own)
+        if all(model.name in joining for model in members):
+            resolvers.append(names)
+        else:
+            names = {name for name in names if op_of(name) not in before.ops}
+        wanted |= names
+
+    additions: list[Addition] = []
+    if table:
+        additions += projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ())
+        additions += projection.application_code(resolvers, table)
+    additions += _arrays([model for model in firmware.models if not arrays[model.name]], arenas)
+    additions = [addition for addition in additions if any(addition.size)]
+
+    footprint = projection.with_additions(before, additions)
+    spans = (*link.spans, *_spans(footprint, additions)) if link else ()
+    if not all(arena.linked for arena in arenas):
+        # An arena that is still to come is an array here, whatever the firmware does for its other models.
+        footprint = replace(footprint, arenas=())
+    gap = _gap(table, wanted - config.ops.keys()) if resolvers or wanted else ""
+    table = table if resolvers or wanted else None
+    forecast = Forecast(config, table, own, wanted, tuple(additions), footprint, spans, gap)
+    notes = [*_notes(forecast, how_to_link, has_map=bool(link)), *map(_GUESSED.format, guesses)]
+    return firmware._replace(arenas=arenas, forecast=forecast, tflm_absent=True).noting(notes)
+
+
+def _arrays(models: Sequence[LoadedModel], arenas: Sequence[SizedArena]) -> Iterator[Addition]:
+    for model in models:
+        yield Addition("model", model.name, Size(len(model.graph.data)), bool(model.settings.model_section))
+    for arena in (arena for arena in arenas if not arena.linked):
+        yield Addition("arena", arena.name, Size(0, arena.size), bool(arena.settings.arena_section))
+
+
+def _gap(table: ForecastTable | None, wanted: set[str]) -> str:
+    unpriced = ", ".join(sorted(wanted.difference(table.registrations))) if table else ""
+    return NO_TABLE if table is None else unpriced and f"no forecast for {unpriced}"
+
+
+def _array_of(model: LoadedModel, arrays: Sequence[LinkedArray]) -> LinkedArray | None:
+    fitting = (array for array in arrays if array.is_of_size(len(model.graph.data)))
+    return next((array for array in fitting if array.model in (model.name, None)), None)
+
+
+def _with_own_array(
+    arena: SizedArena, footprint: Footprint, arrays: Mapping[str, LinkedArray | None]
+) -> SizedArena:
+    """The arena, linked only if the array is its own. A guessed one is for whatever model the link holds."""
+    has_stranger = any(array not in arrays.values() for array in footprint.models)
+    may_guess = not has_stranger and (len(arrays) == 1 or all(arrays[model.name] for model in arena.members))
+    return arena.found_among([a for a in footprint.arenas if not a.pointer_only and (a.model or may_guess)])
+
+
+def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, *, is_own: bool) -> set[str]:
+    """The table's name for each registration of one resolver."""
+    config, names = firmware.config, set()
+    members = [m.prepared for m in firmware.models if m.settings in config.owners("resolver")[owner]]
+    for entry in choose_registrations(members, config.specialise):
+        name = registration_name(entry.op, None if entry.is_custom else entry.specialised)
+        if table and is_own and entry.op not in table.registrations and entry.op not in config.ops:
+            raise BudgetError(
+                f"the TFLM that it describes has no {entry.op}, which {owner} uses",
+                file=shipped.own_source(config),
+                fix="Update TFLM and calibrate again, or rewrite the model without that op.",
+            )
+        names.add(name if table and name in table.registrations else entry.op)
+    return names
+
+
+def _spans(footprint: Footprint, additions: Sequence[Addition]) -> Iterator[Span]:
+    """The additions as contents of their regions, for naming what fills one."""
+    for region in projection.main_regions(footprint.regions):
+        placed = (addition for addition in additions if not addition.is_elsewhere)
+        pieces = tuple(Piece(0, getattr(a.size, region.memory), symbol=a.component) for a in placed)
+        yield Span(Section(FORECAST, 0, 0, None, None, pieces), 0, 0, region.memory, region.name)
+
+
+def _notes(forecast: Forecast, how_to_link: str, *, has_map: bool) -> Iterator[str]:
+    config, table = forecast.config, forecast.table
+    if table:
+        yield f"The forecast assumes {table.build}. {how_to_link}"
+        yield from shipped.caveats(config, table, is_own=table is forecast.own_table)
+        declared = forecast.wanted & config.ops.keys()
+        if unknown_ops := sorted(op for op in declared if op not in table.registrations or op == "ethos-u"):
+            yield f"The forecast leaves out the code that you supply for {', '.join(unknown_ops)}."
+    elif forecast.gap:
+        yield f"{shipped.why_no_table(config)} {how_to_link}"
+    if not has_map:
+        yield "The totals leave out your application, with its stack and heap. Add its map with --map."
+    elif elsewhere := [f"{a.part}'s {a.component}" for a in forecast.additions if a.is_elsewhere]:
+        yield f"No region counts {' or '.join(elsewhere)}: your linker script places its section."

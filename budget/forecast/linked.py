@@ -1,0 +1,48 @@
+"""What a link already holds, in the terms of a forecast table."""
+
+from collections.abc import Iterator
+
+from budget.footprint.kernels import registered_op
+from budget.footprint.result import Footprint
+from budget.forecast.table import fingerprint, registration_name
+from budget.linkmap.image import Image
+from budget.symbols import plain_name
+
+# Nothing calls these once the error strings are stripped. TFLM logged through the second until 2022.
+LOG_FUNCTIONS = ("MicroPrintf", "tflite::ErrorReporter::Report")
+
+# The cores with a table, by the architecture of their C library. The commonest comes first.
+_CORES = {
+    "v6-m": ["cortex-m0plus"],
+    "v7e-m": ["cortex-m4f", "cortex-m7", "cortex-m7dp"],
+    "v8-m.main": ["cortex-m33"],
+}
+
+
+def likely_cores(footprint: Footprint) -> list[str]:
+    return _CORES.get(footprint.cpu or "", [])
+
+
+def linked_registrations(footprint: Footprint) -> set[str]:
+    """Empty where LTO has inlined them."""
+    names = _names(footprint, "kernels", "Register")
+    return {registration_name(op, name) for name in names if (op := registered_op(name))}
+
+
+def logs(footprint: Footprint) -> bool:
+    return any(name.endswith(LOG_FUNCTIONS) for name in _names(footprint, "logging"))
+
+
+def linked_symbols(image: Image) -> set[str]:
+    return {name for piece in image.pieces() for name in (piece.symbol, *piece.aliases) if name}
+
+
+def linked_routines(image: Image) -> set[int]:
+    """Any symbol counts: the firmware's own `memcpy` keeps the library's out as well."""
+    return set(map(fingerprint, linked_symbols(image)))
+
+
+def _names(footprint: Footprint, name: str, word: str = "") -> Iterator[str]:
+    component = footprint.component(name)
+    for part in component.parts if component else ():
+        yield from (plain_name(item.symbol) for item in part.contributors if word in item.symbol)

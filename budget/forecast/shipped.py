@@ -1,0 +1,119 @@
+"""The tables that come with the package, and the choice of a table for some settings."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from budget.config import CORES, Config
+from budget.errors import BudgetError
+from budget.files import peek
+from budget.forecast.table import ForecastTable
+from budget.forecast.table_file import read_table
+from budget.target import kernel_title
+
+FOLDER = Path(__file__).parent / "tables"
+HOW_TO_CALIBRATE = (
+    "Make one from your TFLM library with 'budget calibrate LIBRARY --out FILE', and name it with --table or "
+    "'tflm: {table: FILE}'."
+)
+
+
+def file_name(core: str, kernels: str, logging: bool, optimize: str) -> str:
+    return f"{core}_{kernels}_{optimize}_{'logging' if logging else 'quiet'}.json"
+
+
+def shipped_table(core: str, kernels: str, logging: bool, optimize: str) -> ForecastTable | None:
+    return _read(file_name(core, kernels, logging, optimize))
+
+
+def shipped_tables(core: str, kernels: str, logging: bool) -> Iterator[ForecastTable]:
+    """Those of every optimisation."""
+    return filter(None, (shipped_table(core, kernels, logging, level) for level in ("default", "size")))
+
+
+def logging_pair(table: ForecastTable) -> tuple[ForecastTable, ForecastTable] | None:
+    """The shipped tables for this table's core, kernels and optimisation: with logging, and without."""
+    build = table.build
+    loud, quiet = (shipped_table(build.core, build.kernels, on, build.optimize) for on in (True, False))
+    return (loud, quiet) if loud and quiet else None
+
+
+def own_source(config: Config) -> Path | None:
+    return config.table or config.measure.library
+
+
+def own_table(path: Path | None) -> ForecastTable | None:
+    """The user's table, or the one that their library gives."""
+    if path is None:
+        return None
+    if peek(path, 2) == b"!<":  # an archive, thin or not
+        from budget.forecast.calibration import calibrate
+
+        return calibrate(path)
+    return read_table(path)
+
+
+def table_for(config: Config, own: ForecastTable | None) -> ForecastTable | None:
+    target, core = config.target, config.core
+    if own and own.build.kernels != target.kernels and not target.kernel_set.wraps_others:
+        theirs, ours = map(kernel_title, (own.build.kernels, target.kernels))
+        raise BudgetError(
+            f"it describes {theirs} kernels, but the arena would be computed for {ours} kernels",
+            file=own_source(config),
+            fix=f"Set 'kernels: {own.build.kernels}', or pass --kernels {own.build.kernels}.",
+        )
+    if own or not core or _unlike_shipped(config):
+        return own
+    return shipped_table(core.name, target.kernels, config.logging, config.optimize)
+
+
+def why_no_table(config: Config) -> str:
+    core, kernels = config.core, config.target.kernels
+    if not core:
+        return "TFLM's Flash is not forecast, because the core is not known. Name it with --core."
+    lacking = _unlike_shipped(config)
+    other = None if lacking else next(shipped_tables(core.name, kernels, config.logging), None)
+    if other:
+        lacking = f"'optimize: {config.optimize}' (there is one for '{other.build.optimize}')"
+    build = f"{core.name} with {lacking or f'{kernel_title(kernels)} kernels'}"
+    return f"TFLM's Flash is not forecast: there is no table for {build}. {HOW_TO_CALIBRATE}"
+
+
+def caveats(config: Config, table: ForecastTable, is_own: bool) -> Iterator[str]:
+    """Where the table's build is not the one that the settings describe."""
+    build, target = table.build, config.target
+    if config.core and config.core.name != build.core:
+        yield f"The forecast table is for {build.core}, but the core is {config.core.name}."
+    yield from table_gaps(table)
+    differences = {
+        "short enums": build.short_enums != target.short_enums and build.core.startswith("cortex"),
+        "TF_LITE_STATIC_MEMORY": not is_own and not target.static_memory,
+        "CMSIS-NN's OPTIMIZE_KERNELS_FOR": not is_own and target.cmsis_nn_for == "size",
+    }
+    if differing := [name for name, differs in differences.items() if differs]:
+        yield f"The forecast table's build differs from yours in {' and '.join(differing)}."
+
+
+def table_gaps(table: ForecastTable) -> Iterator[str]:
+    if not table.build.c_library:
+        yield (
+            "The table leaves out the C library code that TFLM pulls in. To count it, calibrate with "
+            "arm-none-eabi-gcc on PATH, or name the C library's archives with --with-library."
+        )
+    if table.build.core in CORES and not CORES[table.build.core].is_arm:
+        yield "The linker shortens calls on this core, which the table does not allow for."
+
+
+def _unlike_shipped(config: Config) -> str:
+    """What rules every shipped table out, if anything does."""
+    target = config.target
+    if target.compiler != "gcc":
+        return target.compiler
+    if target.kernel_set.has_variants and config.core and target.simd != config.core.simd:
+        return f"{target.kernel_set.title}'s {target.simd} code"
+    return ""
+
+
+@cache
+def _read(name: str) -> ForecastTable | None:
+    return read_table(FOLDER / name) if (FOLDER / name).is_file() else None

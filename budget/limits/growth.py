@@ -1,0 +1,103 @@
+"""Limits on the change against a baseline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from budget.config import Limit
+from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TOTAL
+from budget.firmware import Comparison, Firmware
+from budget.limits.judge import Usage
+from budget.limits.region import find_region
+from budget.records.limits import Share
+from budget.records.link import Memory
+from budget.records.report import Report
+from budget.report.wording import forecast_suffix
+from budget.symbols import short_symbol
+
+if TYPE_CHECKING:
+    from budget.records.change import Change, Figure
+
+
+def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
+    """A limit that cannot be judged, for want of a baseline or of a figure in it, is not checked."""
+    if firmware.comparison is None:
+        return None
+    new, _, change = firmware.comparison
+    name, memory = limit.name, limit.memory
+    if not new.total and (name, memory) not in (MODEL_FLASH, ARENA_SRAM):
+        return None  # it is not about models
+    if memory is None:
+        region = find_region(limit, new.regions or ())
+        name, memory = region.name, region.memory
+    usage = _growth(replace(limit, name=name), memory, change) if change else Usage(None, note="no baseline")
+    return usage._replace(name=name, memory=memory)
+
+
+def _growth(limit: Limit, memory: Memory, change: Change) -> Usage:
+    """What has been added. A percentage is of the baseline's figure."""
+    if not change.total:
+        return _of_models(limit, change)
+    if limit.memory is None:
+        used = next(region.used for region in change.regions if region.name == limit.name)
+        return Usage(used.change, whole=used.old)
+    if limit.name == TOTAL:
+        total: Figure = getattr(change.total, memory)
+        shares = (Share(row.name, getattr(row, memory).change) for row in change.components)
+        return Usage(total.change, _grown(shares), whole=total.old)
+    return _of_component(limit.name, memory, change)
+
+
+def _of_component(name: str, memory: Memory, change: Change) -> Usage:
+    row = next((row for row in change.components if row.name == name), None)
+    if row is None:
+        return Usage(0, note="in neither link", whole=0)
+    figure: Figure = getattr(row, memory)
+    if name == "kernels":
+        shares = [Share(part.name, getattr(part, memory).change) for part in row.parts]
+    else:
+        symbols = (item for item in change.symbols if item.component == name)
+        shares = [Share(short_symbol(item.symbol), getattr(item, memory).change) for item in symbols]
+    if memory == "flash":
+        return Usage(figure.change, _grown(shares), whole=figure.old)
+    if row.arena_share is None and name == "arena":
+        return Usage(None, note="it is allocated at run time, and a model is missing")
+    if row.arena_share is None:
+        note = "without its share of the arena, which needs the model in both reports"
+        return Usage(figure.change, _grown(shares), note, whole=figure.old)
+    shares.append(Share("its share of the arena", row.arena_share.change))
+    return Usage(
+        figure.change + row.arena_share.change, _grown(shares), whole=figure.old + row.arena_share.old
+    )
+
+
+def _of_models(limit: Limit, change: Change) -> Usage:
+    if (limit.name, limit.memory) == MODEL_FLASH:
+        shares = [Share(model.name, model.bytes.change) for model in change.models]
+        before = sum(model.bytes.old for model in change.models)
+        return Usage(sum(share.bytes for share in shares), _grown(shares), whole=before)
+    if (limit.name, limit.memory) == ARENA_SRAM and change.arenas:
+        shares = [Share(model.name, model.arena.size.change) for model in change.models if model.arena]
+        return Usage(change.arenas.change, _grown(shares), whole=change.arenas.old)
+    return Usage(None, note="the baseline does not hold it")
+
+
+def _grown(shares: Iterable[Share]) -> tuple[Share, ...]:
+    return tuple(share for share in shares if share.bytes > 0)
+
+
+def differences(firmware: Firmware) -> Iterator[str]:
+    """Reasons for a change other than the code."""
+    new, old, _ = firmware.comparison or Comparison(Report())
+    if not (old and old.setup and new.setup):
+        return
+    for what in ("board", "linker", *(["target"] if old.models and new.models else [])):
+        before, after = getattr(old.setup, what), getattr(new.setup, what)
+        if before and after and before != after:
+            yield f"The baseline's {what} is {before}, and this one's is {after}."
+    before, after = forecast_suffix(old), forecast_suffix(new)
+    if before != after and old.total and new.total:
+        which = "the baseline" if before else "this report"
+        yield f"Only {which} holds forecasts, so part of the change is their error."

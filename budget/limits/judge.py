@@ -1,0 +1,97 @@
+"""Hold one figure against one limit."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from budget.config import Limit
+from budget.config.board import Board
+from budget.config.settings import TOTAL
+from budget.errors import BudgetError, printable
+from budget.firmware import Firmware
+from budget.records.limits import Share, Verdict
+from budget.records.link import Memory, RegionUse
+from budget.units import Percent
+
+LARGEST = 5  # contributors named when a limit is broken
+
+
+class Usage(NamedTuple):
+    """The figure that a limit is held against."""
+
+    used: int | None  # None if it is not known; `note` then says why
+    shares: Iterable[Share] = ()  # looked at only if the limit is broken
+    note: str = ""  # what the figure leaves out
+    whole: int | None = None  # what a percentage is of
+    memory: Memory | None = None  # where the limit does not name it
+    name: str = ""  # the map's spelling of the limit's name
+    gap: str = ""  # why the figure is only a part, which can break a limit but cannot meet it
+
+
+class LimitKind(NamedTuple):
+    usage: Callable[[Firmware, Limit], Usage | None]  # None where the limit is no concern of the command's
+    unit: str = ""  # as a verdict's
+    is_run: bool = False  # only a run can show the figure
+
+
+def judge(limit: Limit, kind: LimitKind, usage: Usage) -> Verdict:
+    allowed, note = ceiling(limit, usage.whole), usage.note
+    headroom = None if allowed is None or usage.used is None else allowed - usage.used
+    if usage.gap and headroom is not None and headroom >= 0:
+        headroom, note = None, usage.gap
+    ok = None if headroom is None else headroom >= 0
+    return Verdict(
+        name=usage.name or limit.name,
+        memory=limit.memory or usage.memory,
+        limit=allowed,
+        used=usage.used,
+        ok=ok,
+        headroom=headroom,
+        kind="run"
+        if kind.is_run
+        else "region"
+        if not limit.memory
+        else "total"
+        if limit.name == TOTAL
+        else "component",
+        note=note or ("a percentage needs a board" if allowed is None else ""),
+        largest=largest(usage.shares) if ok is False else (),
+        file=limit.file.as_posix() if limit.file else None,
+        line=limit.line,
+        growth=limit.kind == "growth",
+        unit=kind.unit,
+    )
+
+
+def ceiling(limit: Limit, whole: int | None) -> int | None:
+    """The limit in bytes, given the size of the memory that a percentage refers to."""
+    if isinstance(limit.amount, Percent):
+        return None if whole is None else limit.amount.of(whole)
+    return limit.amount
+
+
+def capacity(memory: Memory, board: Board | None, regions: Sequence[RegionUse] = ()) -> int | None:
+    """How much of this memory there is: the board's, or else what the map's regions add up to."""
+    if board and board.capacity(memory):
+        return board.capacity(memory)
+    lengths = [region.length for region in regions if region.memory == memory]
+    return None if None in lengths else sum(filter(None, lengths)) or None
+
+
+def largest(shares: Iterable[Share]) -> tuple[Share, ...]:
+    ranked = sorted((share for share in shares if share.bytes), key=lambda share: -share.bytes)
+    return tuple(ranked[:LARGEST])
+
+
+def limit_error(limit: Limit, fault: str, fix: str) -> BudgetError:
+    section = "growth" if limit.kind == "growth" else "limits"
+    key = f"{section}.{limit.name}.{limit.memory}" if limit.memory else f"{section}.regions.{limit.name}"
+    line = f"line {limit.line}: " if limit.line else ""
+    return BudgetError(fault, file=limit.file, place=line + printable(key), fix=fix)
+
+
+def sized(limit: Limit, usage: Usage) -> Usage:
+    """The usage of a link, where a percentage of nothing is an error."""
+    if ceiling(limit, usage.whole) is None:
+        fault = f"the limit is {limit.amount} of a memory whose size neither the map nor a board gives"
+        raise limit_error(limit, fault, "Name the board, or give the limit in bytes.")
+    return usage

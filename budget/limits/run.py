@@ -1,0 +1,96 @@
+"""Limits on what a run shows, and the rules that hold a run against the link."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from budget.config import Limit
+from budget.firmware import Firmware, LoadedModel
+from budget.limits.judge import LimitKind, Usage
+from budget.records.limits import Failure, Share
+from budget.records.link import Memory
+from budget.report.wording import describe_overrun, node_name, over_limit_message
+from budget.units import format_bytes
+
+if TYPE_CHECKING:
+    from budget.records.measurement import Inference, Measurement
+
+
+def worst(
+    figure: Callable[[Measurement, Inference], Usage], memory: Memory | None = None, unit: str = ""
+) -> LimitKind:
+    """A limit on a figure of each model's run. Each runs by itself, so it is on the one that takes most."""
+
+    def of_model(model: LoadedModel, is_alone: bool) -> Usage:
+        found = model.measurement
+        if not (found and found.inference):
+            return Usage(None, note="Invoke was not run" if found else "TFLM is not linked")
+        return figure(found, found.inference)._replace(note="" if is_alone else model.name)
+
+    def usage(firmware: Firmware, limit: Limit) -> Usage | None:
+        usages = [of_model(model, len(firmware.models) == 1) for model in firmware.models if firmware.is_run]
+        most = max(usages, key=lambda each: math.inf if each.used is None else each.used, default=None)
+        return most and most._replace(memory=memory)
+
+    return LimitKind(usage, unit, is_run=True)
+
+
+def _stack(found: Measurement, inference: Inference) -> Usage:
+    calls = Share("AllocateTensors", found.allocate_stack), Share("Invoke", inference.stack)
+    return Usage(found.stack, calls)
+
+
+def _instructions(found: Measurement, inference: Inference) -> Usage:
+    nodes = (Share(f"node {node_name(n.subgraph, n.node, n.op)}", n.instructions) for n in inference.nodes)
+    return Usage(inference.instructions, nodes)
+
+
+RUN_KINDS = {"stack": worst(_stack, "sram"), "instructions": worst(_instructions)}
+
+
+def defects(firmware: Firmware) -> Iterator[Failure]:
+    """Fail for whatever went wrong in the runs."""
+    for model in firmware.models if firmware.is_run else ():
+        inference = model.measurement and model.measurement.inference
+        for overrun in inference.overruns if inference else ():
+            if overrun.harmful:
+                yield Failure("overrun", f"{model.name}: {describe_overrun(overrun)}")
+        if inference and inference.differing:
+            fault = (
+                f"the generated resolver and the general kernels disagree: {'; '.join(inference.differing)}"
+            )
+            yield Failure("outputs-differ", f"{model.name}: {fault}.", "Set 'specialise: off'.")
+
+
+def room_for_runs(firmware: Firmware) -> Iterator[Failure | str]:
+    """Fail where the link has too little stack or arena for what was measured."""
+    if not (firmware.is_run and firmware.whole):
+        return
+    reserved = firmware.whole.footprint.component("reserved")
+    parts = [part for part in reserved.parts if "stack" in part.name.lower()] if reserved else []
+    # An RTOS links several stacks, and the inference runs on one of them.
+    stack = max((item.sram for part in parts for item in part.contributors), default=0)
+    for arena, model in firmware.members:
+        found = model.measurement
+        if found is None:
+            continue
+        if not stack:
+            yield (
+                f"{model.name}: the map shows no stack reservation of its own to compare with the measured "
+                f"{format_bytes(found.stack)}. Set 'limits: {{stack: SIZE}}' to what the inference may take."
+            )
+        elif found.stack > stack:
+            fault = over_limit_message(
+                f"{model.name}: the measured stack", found.stack, "what the link reserves", stack
+            )
+            yield Failure(
+                "stack-too-small", fault, "Reserve more, with room for the callers and for interrupts."
+            )
+        size = arena.linked.size if arena.linked else arena.size
+        if not model.arena.is_measured and size < found.minimum:
+            fault = (
+                f"{model.name}: the arena of {size:,} B is below the measured minimum, {found.minimum:,} B."
+            )
+            yield Failure("arena-too-small", fault, "Set 'arena: {source: measured}'.")

@@ -1,0 +1,80 @@
+"""What grew, appeared and went between two reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["added", "removed", "changed", "same"]
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """Bytes before and after. What is not there has 0."""
+
+    old: int
+    new: int
+    change: int
+
+    @classmethod
+    def of(cls, old: int, new: int) -> "Figure":
+        return cls(old, new, new - old)
+
+
+@dataclass(frozen=True, slots=True)
+class SizeChange:
+    """The total, a component, or a part of one."""
+
+    name: str
+    status: Status
+    flash: Figure
+    sram: Figure
+    parts: tuple["SizeChange", ...] = ()  # those that changed, by the size of the change
+    arena_share: Figure | None = None  # None where either report does not know it
+
+
+@dataclass(frozen=True, slots=True)
+class SymbolChange:
+    symbol: str
+    object: str
+    component: str  # where it is now, or else where it was
+    part: str
+    status: Status
+    flash: Figure
+    sram: Figure
+
+
+@dataclass(frozen=True, slots=True)
+class RegionChange:
+    name: str
+    status: Status
+    used: Figure
+
+
+@dataclass(frozen=True, slots=True)
+class ArenaChange:
+    head: Figure
+    tail: Figure
+    minimum: Figure
+    size: Figure
+
+
+@dataclass(frozen=True, slots=True)
+class ModelChange:
+    name: str
+    status: Status
+    bytes: Figure
+    added_ops: tuple[str, ...]
+    removed_ops: tuple[str, ...]
+    arena: ArenaChange | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """The components' changes sum to the total's, and so do the symbols'."""
+
+    baseline: str
+    total: SizeChange | None = None  # None unless both sides are links
+    regions: tuple[RegionChange, ...] = ()
+    components: tuple[SizeChange, ...] = ()
+    symbols: tuple[SymbolChange, ...] = ()  # those that changed, by the size of the change
+    models: tuple[ModelChange, ...] = ()  # empty unless both sides know their models
+    arenas: Figure | None = None  # the sizes of all their arenas, a shared one counted once

@@ -1,0 +1,66 @@
+"""Memories, and what a link puts into them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Memory = Literal["flash", "sram"]
+MEMORIES: tuple[Memory, ...] = ("flash", "sram")
+Source = Literal["map", "computed", "measured", "forecast", "declared"]
+
+
+@dataclass(frozen=True, slots=True)
+class Bank:
+    """One contiguous memory."""
+
+    name: str  # as a linker script would call it: "FLASH", "RAM", "CCM"
+    memory: Memory
+    origin: int | None  # a user's board may give sizes alone; every catalogue board has origins
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class RegionUse:
+    name: str
+    origin: int
+    length: int | None  # None where neither the map nor the board gives it
+    used: int  # origin to highest byte, as the linker counts; above `length` if the link overflowed
+    occupied: int  # gaps and placeholder sections left out
+    memory: Memory
+    aliases: tuple[str, ...] = ()  # other names for the same range, which have no row of their own
+
+
+@dataclass(frozen=True, slots=True)
+class Contributor:
+    """The bytes of one symbol in one file. (symbol, object) is unique in a part, and stable across builds."""
+
+    symbol: str  # demangled where possible; "(.rodata)" for bytes that have no symbol
+    object: str  # "libc.a(printf.o)" or "main.o", without folders; empty for the linker's own bytes
+    flash: int
+    sram: int
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A row under a component: an op for `kernels`, a reason for `other`, else a library, file or symbol."""
+
+    name: str
+    flash: int
+    sram: int
+    contributors: tuple[Contributor, ...]  # largest first; they sum to the part
+    ops: tuple[str, ...] = ()  # under `kernels`: the ops that share this code, one as a rule
+
+
+@dataclass(frozen=True, slots=True)
+class ComponentRow:
+    name: str
+    flash: int
+    sram: int
+    arena_share: int | None  # its bytes inside the arena; None where there is no model to compute them from
+    source: Source
+    parts: tuple[Part, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    flash: int
+    sram: int

@@ -1,0 +1,66 @@
+"""What a run on the emulated core found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Comparison = Literal["same", "different", "unspecialised"]
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRun:
+    """One node's part in an inference. A control op's figures leave out the nodes that it calls."""
+
+    subgraph: int
+    node: int
+    op: str
+    calls: int
+    instructions: int  # over all calls
+    macs: int | None = None  # multiply-accumulates, over all calls; None for an op that is not made of them
+
+
+@dataclass(frozen=True, slots=True)
+class Overrun:
+    """Writes by one node to one place that is not its own."""
+
+    node: str
+    function: str  # which made the first of them
+    into: str
+    start: int  # of the bytes written, from the start of the arena
+    end: int
+    after: str  # the node's own buffer that ends nearest below them, if any
+    harmful: bool  # False where nothing lives there during this node
+
+
+@dataclass(frozen=True, slots=True)
+class Inference:
+    # The deeper of the two resolvers'. Firmware gets the general kernels if it has a resolver of its own, or
+    # compiles the generated one without -DCMSIS_NN.
+    stack: int
+    instructions: int
+    nodes: tuple[NodeRun, ...]
+    overruns: tuple[Overrun, ...]
+    resolver: Comparison  # the outputs of the generated resolver, against those of the general kernels
+    differing: tuple[str, ...] = ()  # the outputs that differ, or how the general kernels failed
+    generated_stack: int | None = None  # with the generated resolver, where that is not the general one
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    core: str
+    head: int
+    tail: int
+    minimum: int
+    kernel_bytes: int  # what Init and Prepare took of the tail
+    resource_variables: int
+    allocate_stack: int
+    inference: Inference | None = None  # None where only the arena was measured
+    overwrites_below: bool = False  # with 16 B less, TFLM reports success, but its tail overlaps temporaries
+    cmsis_nn: bool = False  # CMSIS-NN's functions were linked
+    computed: int | None = None  # the computed minimum, where there is one
+    estimated_seconds: float | None = None  # at the board's clock, and one cycle for each instruction
+    fingerprint: str = ""  # of the model and the settings
+    library: str = ""  # a digest of the library and of the user's own kernels
+
+    @property
+    def stack(self) -> int:
+        return max(self.allocate_stack, self.inference.stack if self.inference else 0)

@@ -1,0 +1,139 @@
+"""A model, its arena and what lies in it, and what shrinking saved."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from budget.records.link import Source
+from budget.records.measurement import Measurement
+
+Area = Literal["before", "head", "spare", "tail", "after"]
+
+
+@dataclass(frozen=True, slots=True)
+class ArenaRow:
+    head: int
+    tail: int
+    used: int
+    minimum: int
+    size: int  # what the generated header declares
+    source: Source  # "declared" if any op's memory is the user's figure
+    fixed: bool = False  # the size is the user's own, not the minimum with a margin
+    phase: str = ""  # the moment that sets the minimum
+    reason: str = ""
+    resource_variables: int = 0
+    declared: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    linked: int | None = None  # the size of the buffer that the map holds for it
+    group: str | None = None  # whose arena this is, if it is shared: count it once for all its models
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """A buffer that is live from step `first` to step `last`, inclusive."""
+
+    name: str
+    kind: str  # "tensor" or "scratch"
+    offset: int
+    size: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True, slots=True)
+class ArenaLayout:
+    steps: tuple[str, ...]  # the op that starts at each step; empty at the start of a subgraph
+    buffers: tuple[Placement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Buffer:
+    """A tensor or scratch buffer in the head. It is live from step `first` to step `last`, inclusive."""
+
+    name: str
+    kind: Literal["tensor", "scratch"]
+    subgraph: int
+    index: int  # of the tensor, or of the node that asked for the scratch
+    size: int  # before rounding to 16
+    first: int
+    last: int
+    offset: int = -1
+
+
+@dataclass(frozen=True, slots=True)
+class StepUse:
+    step: int  # on the clock of the buffers' lifetimes
+    subgraph: int
+    node: int
+    op: str
+    live: int  # each buffer rounded up to 16
+
+
+@dataclass(frozen=True, slots=True)
+class TailUse:
+    kind: str
+    allocations: int
+    bytes: int  # with the padding that they cause
+
+
+@dataclass(frozen=True, slots=True)
+class ArenaPlan:
+    buffers: tuple[Buffer, ...]
+    steps: tuple[StepUse, ...]
+    peak: StepUse | None  # None if no node runs when the most bytes are live
+    peak_buffers: tuple[Buffer, ...]  # largest first
+    lower_bound: int
+    gap: int  # the head less the lower bound; negative where an offline plan lets live buffers share bytes
+    tail: tuple[TailUse, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Occupant:
+    """What an address in the head holds while one node runs."""
+
+    step: int
+    subgraph: int
+    node: int
+    op: str
+    buffer: Buffer | None = None
+    role: Literal["input", "output", "scratch", "kept", "free"] = "free"  # "kept": for some later node
+    byte: int | None = None  # within the buffer; at or above its size, this is its padding
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    address: int
+    base: int  # of the array, which TFLM rounds up to 16
+    size: int
+    offset: int  # from the rounded base
+    area: Area
+    what: str
+    occupants: tuple[Occupant, ...] = ()  # for the head only
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRow:
+    name: str
+    bytes: int
+    ops: tuple[str, ...]
+    arena: ArenaRow | None = None
+    layout: ArenaLayout | None = None
+    measurement: Measurement | None = None
+    explanation: ArenaPlan | None = None
+    location: Location | None = None  # of the address that was asked about
+
+
+@dataclass(frozen=True, slots=True)
+class StepRow:
+    """The model after one step. The arena's figures are None where they cannot be computed."""
+
+    name: str
+    bytes: int
+    head: int | None = None
+    minimum: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ShrinkRow:
+    steps: tuple[StepRow, ...]  # the first is the original, and the last is the result
+    lower_bound: int | None = None  # of the head
+    reached: bool | None = None

@@ -1,0 +1,98 @@
+"""The report that every workflow returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from budget.records.forecast import Advice, Build, CostRow, FitRow
+from budget.records.limits import Failure, Verdict
+from budget.records.link import Bank, ComponentRow, RegionUse, Total
+from budget.target import Target
+
+if TYPE_CHECKING:  # making these classes takes a tenth of a check that has no use for them
+    from budget.records.change import Change
+    from budget.records.models import ModelRow, ShrinkRow
+    from budget.records.why import Explanation
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What the figures were made from, and for."""
+
+    target: Target
+    board: str | None = None
+    core: str | None = None
+    logging: bool = True
+    optimize: str = "default"
+    config: str | None = None
+    map: str | None = None  # the file's name without its folder, so that a cached report stays true
+    linker: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FileRow:
+    path: str
+    status: Literal["written", "current", "stale", "missing"]
+
+
+@dataclass(frozen=True, slots=True)
+class BoardRow:
+    name: str
+    title: str
+    core: str | None
+    clock: int | None
+    flash: int
+    sram: int
+    banks: tuple[Bank, ...]
+    source: str
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class BuildRow:
+    name: str  # the board's, if that tells the builds apart
+    ok: bool
+    total: Total | None = None
+    change: Total | None = None  # against its baseline
+    arena: int | None = None  # what its models' headers declare
+    components: tuple[ComponentRow, ...] = ()  # without their parts
+    limits: tuple[Verdict, ...] = ()
+    failures: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A part that does not apply to a workflow is None."""
+
+    setup: Setup | None = None
+    models: tuple[ModelRow, ...] | None = None
+    regions: tuple[RegionUse, ...] | None = None
+    total: Total | None = None
+    components: tuple[ComponentRow, ...] | None = None
+    limits: tuple[Verdict, ...] | None = None
+    files: tuple[FileRow, ...] | None = None
+    boards: tuple[BoardRow, ...] | None = None
+    shrink: ShrinkRow | None = None
+    notes: tuple[str, ...] = ()  # guesses, and what could not be determined
+    failures: tuple[str, ...] = ()  # each broken limit, and whatever else fails the gate
+    change: Change | None = None  # against a baseline
+    builds: tuple[BuildRow, ...] | None = None
+    why: Explanation | None = None
+    forecast: Build | None = None  # the TFLM build that the `forecast` figures assume
+    advice: tuple[Advice, ...] | None = None
+    fits: tuple[FitRow, ...] | None = None
+    costs: tuple[CostRow, ...] | None = None
+    causes: tuple[Failure, ...] | None = None  # what each of `failures` was worded from
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures
+
+    @property
+    def arena_size(self) -> int | None:
+        """What the models' headers declare in all, a shared arena counted once. None if one is not known."""
+        arenas = [(model.name, model.arena) for model in self.models or ()]
+        if not arenas or not all(arena for _, arena in arenas):
+            return None
+        return sum({arena.group or name: arena.size for name, arena in arenas if arena}.values())

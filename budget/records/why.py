@@ -1,0 +1,33 @@
+"""The chains of references that pulled something into a link."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Match = Literal["op", "symbol", "object", "variants"]
+
+
+@dataclass(frozen=True, slots=True)
+class Hop:
+    """`user` refers to `symbol`, which `provider` defines."""
+
+    user: str  # empty for the command line or the linker script
+    symbol: str
+    provider: str
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """Why one file is in the link."""
+
+    object: str
+    size: int  # the bytes of it that were asked about: the symbol's, or else the whole file's
+    steps: tuple[Hop, ...]  # from the application down to `object`; none if nothing is known to refer to it
+    users: tuple[str, ...]  # every linked file known to refer to what was asked about
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    name: str
+    kind: Match
+    chains: tuple[Chain, ...]  # one for each file that matches, largest first
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,124 @@
+"""The report as one flat table for a spreadsheet, to be filtered by its `kind` column."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping
+
+from budget.errors import printable
+from budget.records.change import Change, SizeChange, SymbolChange
+from budget.records.limits import Verdict
+from budget.records.link import ComponentRow, Total
+from budget.records.report import Report
+from budget.report import sections
+from budget.report.blocks import Block, Delta, Facts, Table, cell_text
+
+# Scripts may rely on the order: add columns only at the end.
+COLUMNS = ("board", "kind", "name", "part", "symbol", "object", "flash", "sram", "limit", "value", "count")
+
+_Row = Mapping[str, str | int | None]
+
+
+def to_csv(report: Report) -> str:
+    text = io.StringIO()
+    # A later release's report may name a memory that has no column here.
+    writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
+    board = report.setup.board if report.setup else None
+    for row in _rows(report):
+        writer.writerow({key: _plain(value) for key, value in {"board": board, **row}.items()})
+    return text.getvalue()
+
+
+def _plain(value: str | int | None) -> str | int | None:
+    if not isinstance(value, str):
+        return value
+    text = printable(value, len(value))
+    # A spreadsheet would run it as a formula.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _rows(report: Report) -> Iterator[_Row]:
+    yield from _link(report.total, report.components or (), report.limits or ())
+    for region in report.regions or ():
+        yield {"kind": "region", "name": region.name, region.memory: region.used, "limit": region.length}
+    for model in report.models or ():
+        size = model.arena.size if model.arena else None
+        ops = " ".join(model.ops)
+        yield {"kind": "model", "name": model.name, "flash": model.bytes, "sram": size, "value": ops}
+        for key in ("head", "tail", "used", "minimum") if model.arena else ():
+            yield {"kind": "arena", "name": model.name, "part": key, "sram": getattr(model.arena, key)}
+    if report.change:
+        yield from _change(report.change)
+    for build in report.builds or ():
+        rows = list(_link(build.total, build.components, build.limits))
+        if build.change:
+            rows.append({"kind": "total change", **_sizes("total", build.change.flash, build.change.sram)})
+        yield from ({**row, "board": build.name} for row in rows)
+    for board in report.boards or ():
+        yield {"board": board.name, "kind": "board", **_sizes(board.title, board.flash, board.sram)}
+    yield from (row for block in sections.further(report) for row in _block(block))
+    yield from ({"kind": "note", "value": note} for note in report.notes)
+    yield from ({"kind": "failure", "value": failure} for failure in report.failures)
+
+
+def _sizes(name: str, flash: int, sram: int) -> _Row:
+    return {"name": name, "flash": flash, "sram": sram}
+
+
+def _link(
+    total: Total | None, components: Iterable[ComponentRow], limits: Iterable[Verdict]
+) -> Iterator[_Row]:
+    if total:
+        yield {"kind": "total", **_sizes("total", total.flash, total.sram)}
+    for row in components:
+        yield {"kind": "component", **_sizes(row.name, row.flash, row.sram), "value": row.source}
+        for part in row.parts:
+            yield {"kind": "part", "part": part.name, **_sizes(row.name, part.flash, part.sram)}
+            for item in part.contributors:
+                where = {"part": part.name, "symbol": item.symbol, "object": item.object}
+                yield {"kind": "symbol", **where, **_sizes(row.name, item.flash, item.sram)}
+    for verdict in limits:
+        yield {
+            "kind": "growth limit" if verdict.growth else "limit",
+            "name": verdict.name,
+            "part": verdict.memory,
+            verdict.memory or "count": verdict.used,
+            "limit": verdict.limit,
+            "value": sections.RESULTS[verdict.ok].text,
+        }
+
+
+def _change(change: Change) -> Iterator[_Row]:
+    def changed(kind: str, name: str, row: SizeChange | SymbolChange, **where: str) -> _Row:
+        sizes = _sizes(name, row.flash.change, row.sram.change)
+        return {"kind": f"{kind} change", **sizes, **where, "value": row.status}
+
+    if change.total:
+        yield changed("total", "total", change.total)
+    for row in change.components:
+        yield changed("component", row.name, row)
+        yield from (changed("part", row.name, part, part=part.name) for part in row.parts)
+    for item in change.symbols:
+        yield changed("symbol", item.component, item, part=item.part, symbol=item.symbol, object=item.object)
+    for model in change.models:
+        sizes = {"flash": model.bytes.change, "sram": model.arena.size.change if model.arena else None}
+        yield {"kind": "model change", "name": model.name, **sizes, "value": model.status}
+        for status, ops in (("added", model.added_ops), ("removed", model.removed_ops)):
+            yield from ({"kind": "op change", "name": model.name, "part": op, "value": status} for op in ops)
+
+
+def _block(block: Block) -> Iterator[_Row]:
+    """A part with no columns of its own gets a row for each of its cells."""
+    if isinstance(block, Table):
+        kind = (block.title or block.headers[0]).lower()
+        for first, *cells in block.rows:
+            for header, cell in zip(block.headers[1:], cells, strict=False):
+                value = cell.bytes if isinstance(cell, Delta) else cell if isinstance(cell, int) else None
+                if cell is not None:
+                    where = {"kind": kind, "name": cell_text(first), "part": header}
+                    yield {**where, "value": cell_text(cell) if value is None else value}
+    elif isinstance(block, Facts):
+        yield from ({"kind": "fact", "name": block.title, "part": k, "value": v} for k, v in block.facts)
+    else:
+        name = block.title or block.label
+        yield from ({"kind": "text", "name": name, "value": line} for line in block.lines)

@@ -1,0 +1,110 @@
+"""The totals, a bar for each limit, and a bar for each component that changed."""
+
+from collections.abc import Iterator
+
+from budget.records.change import Figure
+from budget.records.limits import Verdict
+from budget.records.report import Report
+from budget.report.blocks import Delta, cell_text, cell_tone
+from budget.report.formats.html.markup import Markup, tag, tip
+from budget.report.wording import MEMORY_NAMES, forecast_suffix, format_change, limit_title
+from budget.units import format_bytes
+
+_NEARLY_FULL = 0.9
+
+
+def totals(report: Report) -> Iterator[Markup]:
+    change = report.change.total if report.change else None
+    for key, name in MEMORY_NAMES.items():
+        figure: Figure | None = getattr(change, key) if change else None
+        size = getattr(report.total, key) if report.total else figure.new if figure else None
+        if size is not None:
+            delta = [tag("span", format_change(figure.change), class_=_tone(figure))] if figure else []
+            yield tag(
+                "div",
+                tag("small", name + forecast_suffix(report)),
+                tag("strong", format_bytes(size)),
+                *delta,
+                class_="total",
+            )
+
+
+def limits(report: Report) -> Iterator[Markup]:
+    """A region counts as a limit too, unless it has one of its own."""
+    rows = [_limit(verdict, "") for verdict in report.limits or ()]
+    rows += (_limit(verdict, f"{build.name}: ") for build in report.builds or () for verdict in build.limits)
+    limited = {v.name for v in report.limits or () if v.kind == "region" and not v.growth}
+    rows += (
+        _bar(f"region {region.name}", region.used, region.length)
+        for region in report.regions or ()
+        if region.length and region.used and region.name not in limited
+    )
+    if rows:
+        yield tag("section", tag("h2", "Limits and regions"), tag("div", *rows, class_="bars"), id="limits")
+
+
+def _limit(verdict: Verdict, prefix: str) -> Markup:
+    name = prefix + limit_title(verdict)
+    if verdict.used is None or verdict.limit is None:
+        unknown = tag("span", "NOT CHECKED", class_="r warning"), tag("span")
+        return tag(
+            "div", tag("span", name), tag("span", verdict.note, class_="quiet"), *unknown, class_="bar"
+        )
+    return _bar(name, verdict.used, verdict.limit, verdict.note)
+
+
+def _bar(name: str, used: int, allowed: int, note: str = "") -> Markup:
+    """A bar that is over is drawn to its own scale, with the part past the limit in red."""
+    scale = max(used, allowed, 1)
+    over = used > allowed
+    tone = "bad" if over else "warning" if used > _NEARLY_FULL * allowed else "good"
+    fills = [tag("i", style=f"width:{max(0, min(used, allowed)) / scale:.2%}")]
+    if over:
+        fills.append(tag("i", class_="excess", style=f"width:{(used - allowed) / scale:.2%}"))
+    left = f"{abs(allowed - used):,} {'over' if over else 'free'}"
+    return tag(
+        "div",
+        tag("span", name),
+        tag("span", *fills, class_=f"track {tone}"),
+        tag("span", f"{used:,}", tag("span", f" / {allowed:,}", class_="quiet"), class_="r"),
+        tag("span", left, class_=f"r {'bad' if over else 'quiet'}"),
+        class_="bar",
+        data_tip=tip(name, f"{used / allowed:.1%} of the limit" if allowed else "", note),
+    )
+
+
+def changes(report: Report) -> Iterator[Markup]:
+    change = report.change
+    if not change:
+        return
+    figures: list[tuple[str, Figure]] = [
+        (f"{row.name} {name}", getattr(row, key))
+        for row in change.components
+        for key, name in MEMORY_NAMES.items()
+    ]
+    for model in change.models:
+        figures += [] if change.total else [(f"{model.name} model", model.bytes)]
+        figures += [(f"{model.name} minimum arena", model.arena.minimum)] if model.arena else []
+    figures = sorted((item for item in figures if item[1].change), key=lambda item: -item[1].change)
+    if not figures:
+        return
+    fall, rise = max(0, -figures[-1][1].change), max(0, figures[0][1].change)
+    rows = (_change(name, figure, fall, fall + rise) for name, figure in figures)
+    title = tag("h2", "Change ", tag("small", f"against {change.baseline}"))
+    yield tag("section", title, tag("div", *rows, class_="bars changes"), id="changes")
+
+
+def _change(name: str, figure: Figure, zero: int, scale: int) -> Markup:
+    place = f"margin-left:{(zero + min(0, figure.change)) / scale:.2%};width:{abs(figure.change) / scale:.2%}"
+    return tag(
+        "div",
+        tag("span", name),
+        tag("span", tag("i", style=place), class_=f"track {_tone(figure)}"),
+        tag("span", cell_text(Delta(figure.change)), class_=f"r {_tone(figure)}"),
+        class_="bar",
+        data_tip=tip(name, f"from {figure.old:,} to {format_bytes(figure.new)}"),
+    )
+
+
+def _tone(figure: Figure) -> str:
+    return cell_tone(Delta(figure.change))

@@ -1,0 +1,56 @@
+"""The treemap's frame and data. The page's script lays it out, since that depends on the window."""
+
+import json
+from collections.abc import Iterator
+
+from budget.records.change import Change, SizeChange, SymbolChange
+from budget.records.link import ComponentRow
+from budget.records.report import Report
+from budget.report.blocks import one_line
+from budget.report.formats.html.markup import Markup, tag
+from budget.report.wording import MEMORY_NAMES
+
+_Changes = dict[tuple[str, ...], "SizeChange | SymbolChange"]
+
+
+def treemap(report: Report) -> Iterator[Markup]:
+    if not report.components:
+        return
+    changes = _changes(report.change) if report.change else {}
+    tree = {"name": "firmware", "children": [_component(row, changes) for row in report.components]}
+    # With no `<` in it, nothing in the data can end its script element.
+    data = Markup(json.dumps(tree, separators=(",", ":")).replace("<", "\\u003c"))
+    switches = (tag("button", name, type="button", data_memory=key) for key, name in MEMORY_NAMES.items())
+    yield tag(
+        "section",
+        tag("div", tag("h2", "What the bytes pay for"), tag("nav", id="trail"), *switches, class_="tools"),
+        tag("div", id="treemap"),
+        tag("noscript", "The treemap needs JavaScript. The tables below do not."),
+        tag("script", data, type="application/json", id="tree"),
+    )
+
+
+def _changes(change: Change) -> _Changes:
+    changes: _Changes = {(s.component, s.part, s.symbol, s.object): s for s in change.symbols}
+    for row in change.components:
+        changes[row.name,] = row
+        changes |= {(row.name, part.name): part for part in row.parts}
+    return changes
+
+
+def _component(row: ComponentRow, changes: _Changes) -> dict[str, object]:
+    def node(name: str, key: tuple[str, ...], flash: int, sram: int, **more: object) -> dict[str, object]:
+        if change := changes.get(key):
+            more["change"] = {"flash": change.flash.change, "sram": change.sram.change}
+        return {"name": one_line(name), "flash": flash, "sram": sram, **more}
+
+    parts = []
+    for part in row.parts:
+        key = row.name, part.name
+        symbols = [
+            node(c.symbol, (*key, c.symbol, c.object), c.flash, c.sram, detail=one_line(c.object))
+            for c in part.contributors
+        ]
+        parts.append(node(part.name, key, part.flash, part.sram, children=symbols))
+    detail = "" if row.source == "map" else one_line(row.source)
+    return node(row.name, (row.name,), row.flash, row.sram, children=parts, detail=detail)

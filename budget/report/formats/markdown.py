@@ -1,0 +1,93 @@
+"""The report as GitHub- and GitLab-flavoured Markdown, for a pull request or a job summary."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from budget.records.report import Report
+from budget.report import sections
+from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, cell_text, cell_tone, one_line
+from budget.report.formats.tables import tabulated
+
+_MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
+
+# Words that could be read as markup, or as a link, a mention, an issue or an emoji. An underscore between
+# letters is safe, and so is a colon that ends a word or comes before a line number.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$@#!^{}]|(?<![^\W_])_|_(?![^\W_])|:(?!$|\d+\):$)|(?i:www\.)|%\d")
+_OPENS_BLOCK = re.compile(r"[-+=/]|\d+[.)]")  # a list, a heading's underline, or a GitLab quick action
+
+
+def to_markdown(report: Report) -> str:
+    parts = [f"## {_text(sections.title(report))}"]
+    body = sorted(sections.body(report), key=_is_folded)
+    for block in (*sections.outcome(report), *sections.heading(report), *body):
+        parts += _block(block)
+    return "\n\n".join(parts) + "\n"
+
+
+def _is_folded(block: Block) -> bool:
+    return not isinstance(block, Lines) and block.detail
+
+
+def _block(block: Block) -> Iterator[str]:
+    if isinstance(block, Table):
+        content = [*filter(None, [_line(block.caption)]), _table(block)]
+    elif isinstance(block, Facts):
+        content = ["\n".join(f"- **{_text(label)}** {_text(text)}" for label, text in block.facts)]
+    else:
+        content = [_lines(block)]
+    if _is_folded(block):
+        title = html.escape(one_line(block.title or "Details"))
+        content = [f"<details><summary>{title}</summary>", *content, "</details>"]
+    elif block.title:
+        content.insert(0, f"{'####' if isinstance(block, Facts) else '###'} {_text(block.title)}")
+    yield from filter(None, content)
+
+
+def _lines(block: Lines) -> str:
+    if block.verbatim:
+        text = "\n".join(map(one_line, block.lines))
+        fence = _fence(text, 3)
+        return f"{fence}text\n{text}\n{fence}"
+    if block.label:
+        return "\n".join(f"- **{_text(block.label)}:** {_text(line)}" for line in block.lines)
+    return "  \n".join(map(_line, block.lines))
+
+
+def _table(table: Table) -> str:
+    rows = [[_cell(cell) for cell in row] for row in table.rows[:_MOST_ROWS]]
+    if len(table.rows) > _MOST_ROWS:
+        rows.append([f"{len(table.rows) - _MOST_ROWS:,} more rows"])
+    return tabulated(table, rows, list(map(_cell, table.headers)), "pipe")
+
+
+def _cell(cell: Cell) -> str:
+    # A table is split at its bars before anything else is read, so one needs its backslash even in code.
+    text = _text(cell_text(cell)).replace("|", "\\|")
+    if isinstance(cell, Nested):
+        return "&emsp;" * cell.depth + text
+    return f"**{text}**" if text and cell_tone(cell) == "bad" else text
+
+
+def _line(text: str) -> str:
+    text = _text(text)
+    opening = _OPENS_BLOCK.match(text)
+    return f"{text[: opening.end() - 1]}\\{text[opening.end() - 1 :]}" if opening else text
+
+
+def _text(text: str) -> str:
+    """What is not plain words goes in a code span. Backslashes would not stop a mention or a link."""
+    words = one_line(text).split()
+    marked = [index for index, word in enumerate(words) if word != "->" and _MARKUP.search(word)]
+    # Neighbours share a span, which keeps most of a C++ signature in one.
+    for index in reversed(marked):
+        if index - 1 in marked:
+            words[index - 1 : index + 1] = [f"{words[index - 1]} {words[index]}"]
+        else:
+            fence, pad = _fence(words[index], 1), " " * ("`" in words[index])
+            words[index] = f"{fence}{pad}{words[index]}{pad}{fence}"
+    return " ".join(words)
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

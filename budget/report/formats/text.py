@@ -1,0 +1,74 @@
+"""The report for a terminal or a build log. What it says is in `sections`; this file only draws it."""
+
+import textwrap
+from collections.abc import Callable
+
+from budget.errors import printable
+from budget.records.report import Report
+from budget.report import sections
+from budget.report.blocks import (
+    Block,
+    Cell,
+    Facts,
+    Lines,
+    Nested,
+    Table,
+    Tone,
+    cell_text,
+    cell_tone,
+    one_line,
+)
+from budget.report.formats.tables import tabulated
+
+_WIDTH = 110
+_LONGEST_NAME = 64
+_COLOURS = {"good": "32", "warning": "33", "bad": "1;31"}
+
+_Paint = Callable[[str, Tone], str]
+
+
+def to_text(report: Report, colour: bool = False) -> str:
+    def paint(text: str, tone: Tone) -> str:
+        return f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if colour and text and tone in _COLOURS else text
+
+    blocks = (*sections.heading(report), *sections.body(report), *sections.outcome(report))
+    return "\n\n".join(filter(None, (_block(block, paint) for block in blocks))) + "\n"
+
+
+def _block(block: Block, paint: _Paint) -> str:
+    if isinstance(block, Table):
+        return _table(block, paint)
+    return _facts(block) if isinstance(block, Facts) else _lines(block, paint)
+
+
+def _lines(block: Lines, paint: _Paint) -> str:
+    if block.label:
+        return "\n".join(f"{paint(f'{block.label}:', block.tone)} {one_line(line)}" for line in block.lines)
+    return "\n".join(paint(one_line(line), block.tone) for line in block.lines)
+
+
+def _facts(block: Facts) -> str:
+    width = max([10, *(len(one_line(label)) + 1 for label, _ in block.facts)])
+    lines = (
+        textwrap.fill(
+            one_line(text),
+            _WIDTH,
+            initial_indent=f"  {one_line(label):{width}}",
+            subsequent_indent=" " * (width + 2),
+        )
+        for label, text in block.facts
+    )
+    return "\n".join((one_line(block.title), *lines))
+
+
+def _table(block: Table, paint: _Paint) -> str:
+    rows = [
+        [paint(_cell(cell, column), cell_tone(cell)) for column, cell in enumerate(row)] for row in block.rows
+    ]
+    lines = tabulated(block, rows, list(map(one_line, block.headers)), "simple").splitlines()
+    return "\n".join(filter(None, (one_line(block.caption), *map(str.rstrip, lines))))
+
+
+def _cell(cell: Cell, column: int) -> str:
+    text = (cell_text(cell) if column else printable(cell_text(cell), _LONGEST_NAME)).strip()
+    return f"{'- ' * cell.depth}{text}" if isinstance(cell, Nested) else text

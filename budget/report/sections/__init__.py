@@ -1,0 +1,203 @@
+"""The report's parts as blocks, in the order in which they are read.
+
+To show a new part in text, Markdown and HTML, write a function from the report to its blocks, and list it in
+`_BODY`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from budget.records.models import ArenaRow
+from budget.records.report import Report
+from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Toned
+from budget.report.sections import builds, change, explanation, forecast, measurement, shrinking, why
+from budget.report.wording import MEMORY_NAMES, limit_title
+from budget.units import format_bytes, format_capacity
+
+_ITEMISED = ("kernels", "other")  # components whose parts get rows: ops, and reasons
+_MOST_PARTS = 30
+
+RESULTS = {True: Toned("ok", "good"), False: Toned("OVER", "bad"), None: Toned("NOT CHECKED", "warning")}
+
+
+def title(report: Report) -> str:
+    """The headline of a page."""
+    board = report.setup.board if report.setup else None
+    is_judged = report.failures or report.builds or any(v.ok is not None for v in report.limits or ())
+    verdict = "Budget report" if not is_judged else "Within budget" if report.ok else "Budget check failed"
+    return f"{verdict}: {board}" if board else verdict
+
+
+def heading(report: Report) -> Iterator[Lines]:
+    """What the report is about."""
+    setup = report.setup
+    if not setup:
+        return
+    facts = (
+        f"{setup.map} ({setup.linker})" if setup.map else "",
+        f"board {setup.board}" if setup.board else "",
+        f"settings from {setup.config}" if setup.config else "",
+    )
+    line = ", ".join(filter(None, facts))
+    about = line if setup.map else line[:1].upper() + line[1:]
+    if lines := list(filter(None, (about, f"Target: {setup.target}" if report.models else ""))):
+        yield Lines(lines)
+
+
+def body(report: Report) -> Iterator[Block]:
+    for section in _BODY:
+        yield from section(report)
+
+
+def further(report: Report) -> Iterator[Block]:
+    """The parts of the body that CSV has no columns for."""
+    tabulated = (_models, _regions, _components, change.blocks, _limits, builds.blocks, _boards, _notes)
+    for section in _BODY:
+        if section not in tabulated:
+            yield from section(report)
+
+
+def outcome(report: Report) -> Iterator[Lines]:
+    """Last in a terminal, where the eye lands, and first on a page."""
+    count = len(report.limits or ())
+    skipped = sum(verdict.ok is None for verdict in report.limits or ())
+    if report.failures:
+        yield Lines(report.failures, "FAILED", "bad")
+    elif skipped:
+        yield Lines([f"{count - skipped} of {count} limits met, {skipped} NOT CHECKED."], tone="warning")
+    elif count:
+        yield Lines([f"Within budget: {count} of {count} limits met."], tone="good")
+    elif report.builds:
+        yield Lines([f"Within budget: all {len(report.builds)} builds."], tone="good")
+    elif report.components:
+        yield Lines(["No limits are set."])
+
+
+def _models(report: Report) -> Iterator[Block]:
+    for model in report.models or ():
+        facts = [("ops", ", ".join(model.ops) or "none"), *(_arena(model.arena) if model.arena else ())]
+        yield Facts(f"{model.name}: {format_bytes(model.bytes)}", facts, detail=bool(report.components))
+
+
+def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
+    spare = arena.size - arena.minimum
+    if arena.group:
+        yield "arena", f"shared: the figures are for all the models of the group {arena.group}"
+    yield "used", f"{format_bytes(arena.used)} = head {arena.head:,} + tail {arena.tail:,}"
+    yield "minimum", f"{format_bytes(arena.minimum)} ({arena.source}): {arena.reason}"
+    how = "fixed" if arena.fixed else f"with a margin of {format_bytes(spare)}"
+    yield "size", f"{format_bytes(arena.size)}, {how}"
+    if arena.linked is not None:
+        yield "linked", format_bytes(arena.linked)
+    if arena.declared:
+        yield "declared", f"{', '.join(arena.declared)}: your figures, which are taken on trust"
+    if arena.unchecked:
+        yield "unchecked", f"{'; '.join(arena.unchecked)} (read from TFLM's source, never run against it)"
+
+
+def _regions(report: Report) -> Iterator[Block]:
+    rows = [
+        (
+            region.name,
+            f"0x{region.origin:08x}",
+            region.used,
+            region.length,
+            None if region.length is None else region.length - region.used,
+            f"{region.used / region.length:.1%}" if region.length else None,
+        )
+        for region in report.regions or ()
+    ]
+    if rows:
+        headers = ("Region", "Origin", "Used", "Size", "Free", "Full")
+        yield Table(headers, "llrrrr", rows, "Memory regions", detail=bool(report.limits))
+
+
+def _components(report: Report) -> Iterator[Block]:
+    if not report.components:
+        return
+    rows: list[Sequence[Cell]] = []
+    for row in report.components:
+        share = "unknown" if row.arena_share is None else row.arena_share or None
+        rows.append((row.name, row.flash, row.sram, share, row.source))
+        if row.name in _ITEMISED:
+            shown, rest = row.parts[:_MOST_PARTS], row.parts[_MOST_PARTS:]
+            rows += ((Nested(part.name), part.flash, part.sram, None, None) for part in shown)
+            if rest:
+                flash, sram = sum(part.flash for part in rest), sum(part.sram for part in rest)
+                rows.append((Nested(f"{len(rest)} more"), flash, sram, None, None))
+    if report.total:
+        rows.append(("total", report.total.flash, report.total.sram, None, None))
+    headers = ("Component", *MEMORY_NAMES.values(), "In arena", "Source")
+    yield Table(headers, "lrrrl", rows, "Components", detail=bool(report.limits))
+
+
+def _limits(report: Report) -> Iterator[Block]:
+    rows = []
+    for verdict in report.limits or ():
+        result = RESULTS[verdict.ok]
+        noted = Toned(f"{result.text} ({verdict.note})", result.tone) if verdict.note else result
+        used = Delta(verdict.used) if verdict.growth and verdict.used is not None else verdict.used
+        rows.append((limit_title(verdict), used, verdict.limit, verdict.headroom, noted))
+    if rows:
+        yield Table(("Budget", "Used", "Limit", "Headroom", "Result"), "lrrrl", rows, "Limits")
+
+
+def _files(report: Report) -> Iterator[Block]:
+    if report.files:
+        yield Lines([f"{file.status:8} {file.path}" for file in report.files], title="Files", verbatim=True)
+
+
+def _boards(report: Report) -> Iterator[Block]:
+    boards = report.boards
+    if not boards:
+        return
+    rows = [
+        (
+            board.name,
+            board.core,
+            f"{board.clock / 1e6:g} MHz" if board.clock else None,
+            *(format_capacity(size) if size else "from the map" for size in (board.flash, board.sram)),
+            board.title,
+        )
+        for board in boards
+    ]
+    yield Table(("Board", "Core", "Clock", *MEMORY_NAMES.values(), "Part"), "llrrrl", rows, "Boards")
+    if len(boards) > 1 or not boards[0].banks:
+        return
+    banks = [
+        (
+            bank.name,
+            MEMORY_NAMES[bank.memory],
+            None if bank.origin is None else f"0x{bank.origin:08x}",
+            format_capacity(bank.length),
+        )
+        for bank in boards[0].banks
+    ]
+    yield Table(("Bank", "Memory", "Origin", "Size"), "lllr", banks, "Banks")
+    yield Lines([boards[0].source], "Source")
+
+
+def _notes(report: Report) -> Iterator[Block]:
+    if report.notes:
+        yield Lines(report.notes, "Note", "warning", "Notes")
+
+
+_BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (
+    _models,
+    measurement.blocks,
+    explanation.blocks,
+    shrinking.blocks,
+    _regions,
+    _components,
+    change.blocks,
+    _limits,
+    forecast.advice_blocks,
+    forecast.fit_blocks,
+    forecast.cost_blocks,
+    builds.blocks,
+    why.blocks,
+    _files,
+    _boards,
+    _notes,
+)

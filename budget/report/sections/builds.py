@@ -1,0 +1,43 @@
+"""Several builds' reports as one table."""
+
+from collections.abc import Iterator, Sequence
+
+from budget.records.limits import Verdict
+from budget.records.report import BuildRow, Report
+from budget.report.blocks import Block, Cell, Delta, Table, Toned
+from budget.report.wording import MEMORY_NAMES, forecast_suffix, limit_title
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    builds = report.builds or ()
+    columns: list[tuple[str, str, Sequence[Cell]]] = [("Board", "l", [build.name for build in builds])]
+    for key, name in MEMORY_NAMES.items():
+        columns += (
+            (name, "r", [getattr(b.total, key) if b.total else None for b in builds]),
+            ("Change", "r", [Delta(getattr(b.change, key)) if b.change else None for b in builds]),
+        )
+    tightest = [_tightest(build) for build in builds]
+    columns += (
+        ("Arena", "r", [build.arena for build in builds]),
+        ("Tightest limit", "l", [limit_title(verdict) if verdict else None for verdict in tightest]),
+        ("Headroom", "r", [verdict.headroom if verdict else None for verdict in tightest]),
+        ("Result", "l", [_result(build) for build in builds]),
+    )
+    if columns := [column for column in columns if any(cell is not None for cell in column[2])]:
+        headers, sides, cells = zip(*columns, strict=True)
+        yield Table(headers, "".join(sides), list(zip(*cells, strict=True)), "Boards")
+
+
+def _tightest(build: BuildRow) -> Verdict | None:
+    """The limit of which the largest share is used."""
+    checked = (verdict for verdict in build.limits if verdict.ok is not None)
+    return max(checked, key=lambda v: (not v.ok, (v.used or 0) / (v.limit or 1)), default=None)
+
+
+def _result(build: BuildRow) -> Toned:
+    note = forecast_suffix(build)
+    if not build.ok:
+        return Toned(f"FAILED{note}", "bad")
+    if skipped := sum(verdict.ok is None for verdict in build.limits):
+        return Toned(f"ok{note}, {skipped} NOT CHECKED", "warning")
+    return Toned(f"ok{note}", "good")

@@ -1,0 +1,110 @@
+"""The change against a baseline, as blocks."""
+
+from collections.abc import Iterator, Sequence
+
+from budget.errors import printable
+from budget.records.change import Change, Figure, ModelChange, SizeChange, SymbolChange
+from budget.records.report import Report
+from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table
+from budget.report.wording import MEMORY_NAMES, format_change
+from budget.units import format_bytes
+
+_MOST_PARTS = 8
+_MOST_SYMBOLS = 20
+_LONGEST_SYMBOL = 60
+_WORDS = {"added": "new", "removed": "gone"}
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    change = report.change
+    if not change:
+        return
+    yield Lines([change_summary(change)], title="Change")
+    yield from (_model(model) for model in change.models if model.status != "same")
+    components = [row for row in change.components if row.status != "same"]
+    if components and change.total:
+        yield _components(components, change.total)
+    regions = [row for row in change.regions if row.status != "same"]
+    # With one region for each memory, they would only repeat the total.
+    if regions and len(change.regions) > len(MEMORY_NAMES):
+        rows = [(r.name, r.used.old, r.used.new, Delta(r.used.change), _WORDS.get(r.status)) for r in regions]
+        yield Table(
+            ("Region", "Before", "After", "Change", ""), "lrrrl", rows, "Change by region", detail=True
+        )
+    if change.symbols:
+        yield _symbols(change.symbols)
+
+
+def change_summary(change: Change) -> str:
+    rows: list[SizeChange | ModelChange] = [*change.components, *change.models]
+    if not change.symbols and all(row.status == "same" for row in (*rows, *change.regions)):
+        return f"No change against {change.baseline}."
+    if not change.total:
+        return f"Against {change.baseline}:"
+    figures = (f"{name} {_with_share(getattr(change.total, key))}" for key, name in MEMORY_NAMES.items())
+    return f"Against {change.baseline}: {', '.join(figures)}."
+
+
+def _with_share(figure: Figure) -> str:
+    if not figure.change:
+        return "unchanged"
+    return format_change(figure.change) + (f" ({figure.change / figure.old:+.1%})" if figure.old else "")
+
+
+def _model(model: ModelChange) -> Facts:
+    figures = {"model": model.bytes}
+    if model.arena:
+        arena = model.arena
+        figures |= {"head": arena.head, "tail": arena.tail, "minimum": arena.minimum, "size": arena.size}
+    facts = [
+        (label, f"{figure.old:,} -> {format_bytes(figure.new)}, {_with_share(figure)}")
+        for label, figure in figures.items()
+        if figure.change
+    ]
+    ops = (("new ops", model.added_ops), ("ops gone", model.removed_ops))
+    facts += ((label, ", ".join(names)) for label, names in ops if names)
+    return Facts(f"{model.name}: {_WORDS.get(model.status, model.status)}", facts)
+
+
+def _components(components: Sequence[SizeChange], total: SizeChange) -> Table:
+    has_shares = any(row.arena_share and row.arena_share.change for row in components)
+
+    def line(name: Cell, row: SizeChange) -> Sequence[Cell]:
+        share = [_delta(row.arena_share.change if row.arena_share else 0)] if has_shares else []
+        sizes = row.flash.new, _delta(row.flash.change), row.sram.new, _delta(row.sram.change)
+        return name, *sizes, *share, _WORDS.get(row.status)
+
+    rows = []
+    for component in components:
+        rows.append(line(component.name, component))
+        rows += (line(Nested(part.name), part) for part in component.parts[:_MOST_PARTS])
+        if rest := component.parts[_MOST_PARTS:]:
+            flash, sram = _sums(rest)
+            rows.append((Nested(f"{len(rest)} more"), None, flash, None, sram, *[None] * (1 + has_shares)))
+    rows.append(line("total", total))
+    headers = ("Changed", "Flash", "Change", "SRAM", "Change", *["In arena"] * has_shares, "")
+    return Table(headers, "l" + "r" * (len(headers) - 2) + "l", rows)
+
+
+def _symbols(symbols: Sequence[SymbolChange]) -> Table:
+    rows: list[Sequence[Cell]] = [
+        (*_sums([row]), _WORDS.get(row.status), row.component, _symbol_name(row))
+        for row in symbols[:_MOST_SYMBOLS]
+    ]
+    if rest := symbols[_MOST_SYMBOLS:]:
+        rows.append((*_sums(rest), None, None, f"{len(rest)} more"))
+    return Table((*MEMORY_NAMES.values(), "", "Component", "Symbol"), "rrlll", rows, "Change by symbol")
+
+
+def _symbol_name(row: SymbolChange) -> str:
+    name = printable(row.symbol.replace("(anonymous namespace)::", ""), _LONGEST_SYMBOL)
+    _, bracket, member = row.object.partition(".a(")
+    return f"{name} in {member.removesuffix(')') if bracket else row.object}" if row.object else name
+
+
+def _sums(rows: Sequence[SizeChange | SymbolChange]) -> tuple[Cell, Cell]:
+    return _delta(sum(row.flash.change for row in rows)), _delta(sum(row.sram.change for row in rows))
+
+
+def _delta(change: int) -> Cell:
+    return Delta(change) if change else None

@@ -1,0 +1,58 @@
+"""The sets of kernels that TFLM can be built with. Each has a module here, which defines `BACKEND`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+from budget.model import Node
+from budget.target import Target
+from budget.tflm.kernel import Allocations, Check, Doubt, Kernel, Needs, Specialised
+
+UNKNOWN = Allocations()  # as an override's memory: the user has to declare it, or measure it
+HALTS = "halts on a faulty debug check in Invoke unless TFLM is built with NDEBUG"
+
+
+class Override(NamedTuple):
+    """How a back end's kernel differs from the reference kernel."""
+
+    memory: Allocations | None = None
+    checks: tuple[Check, ...] = ()  # beyond the reference kernel's
+    build_check: Callable[[Node, Target], None] | None = None
+    specialised: Specialised | None = None
+    doubt: Doubt | None = None  # about the reference kernel's memory, where that is taken over
+
+    def applied_to(self, kernel: Kernel) -> Kernel:
+        memory = None if self.memory is UNKNOWN else self.memory or kernel.memory
+        return kernel._replace(
+            memory=memory._replace(doubt=self.doubt) if memory and self.doubt else memory,
+            checks=kernel.checks + self.checks,
+            build_check=self.build_check or kernel.build_check,
+            specialised=self.specialised or kernel.specialised,
+        )
+
+
+def unbiased_depthwise(needs: Iterable[Needs]) -> Iterator[str]:
+    """Warn of the reference depthwise kernel, which wants a bias as long as its channels."""
+    for node in (need.node for need in needs if not need.node.is_custom):
+        if node.op == "DEPTHWISE_CONV_2D" and not node.optional(2) and node.output.shape[3] > 1:
+            yield f"{node.place} has no bias, so it {HALTS}"
+
+
+def float_faults(needs: Sequence[Needs]) -> Iterator[str]:
+    """The reference kernels' warnings for float nodes, which every back end leaves to them."""
+    return unbiased_depthwise(n for n in needs if n.node.outputs and n.node.output.type == "float32")
+
+
+class Backend(NamedTuple):
+    """What differs from the reference kernels."""
+
+    overrides: Mapping[str, Override]  # by op
+    otherwise: Override = Override()
+    # What may go wrong on the device although TFLM accepts these nodes.
+    warnings: Callable[[Sequence[Needs]], Iterable[str]] = float_faults
+    can_be_measured: bool = True  # it runs on a core that is emulated
+
+
+def backend_of(kernels: str) -> Backend:
+    backend: Backend = import_module(f"{__name__}.{kernels.replace('-', '_')}").BACKEND
+    return backend

@@ -1,0 +1,95 @@
+"""Arm's CMSIS-NN kernels."""
+
+from budget.tflm.backends import Backend, Override
+from budget.tflm.backends.cmsis_nn import buffers, faults
+from budget.tflm.checks import max_rank, symmetric_int16
+from budget.tflm.kernel import Allocations, Doubt, Sizes, Specialised
+from budget.tflm.ops import convolution, dense, reduction
+
+
+def _typed(op: str, header: str, suffixes: str) -> Specialised:
+    return Specialised(
+        f"tensorflow/lite/micro/kernels/{header}.h", f"tflite::Register_{op}", tuple(suffixes.split())
+    )
+
+
+def _fft(stem: str) -> Override:
+    function = f"tflite::tflm_signal::Register_{stem.upper()}"
+    return Override(
+        specialised=Specialised(f"signal/micro/kernels/{stem}.h", function, ("FLOAT", "INT16", "INT32"))
+    )
+
+
+def _convolution(dimension: int, scratch: Sizes, doubt: Doubt) -> Allocations:
+    return Allocations(
+        60, convolution.TWICE, convolution.per_channel(dimension, for_float=False), scratch, doubt
+    )
+
+
+_OVERRIDES = {
+    "CONV_2D": Override(
+        _convolution(0, buffers.conv_scratch, buffers.armclang_doubt),
+        (symmetric_int16, faults.check_groups),
+        specialised=_typed("CONV_2D", "conv", "INT8 INT16 INT4"),
+    ),
+    "DEPTHWISE_CONV_2D": Override(
+        _convolution(3, buffers.depthwise_scratch, buffers.depthwise_doubt),
+        (symmetric_int16,),
+        specialised=_typed("DEPTHWISE_CONV_2D", "depthwise_conv", "INT8 INT16 INT4"),
+    ),
+    "TRANSPOSE_CONV": Override(
+        Allocations(
+            76, convolution.transpose_conv_views, convolution.per_channel(0), buffers.transpose_conv_scratch
+        ),
+        (faults.check_ignored_activation, faults.check_rolling_buffer),
+        specialised=_typed("TRANSPOSE_CONV", "transpose_conv", "INT8"),
+    ),
+    "AVERAGE_POOL_2D": Override(
+        Allocations(36, "all all", scratch=buffers.average_pool_scratch),
+        specialised=_typed("AVERAGE_POOL_2D", "pooling", "INT8 INT16"),
+    ),
+    "MAX_POOL_2D": Override(Allocations(36), specialised=_typed("MAX_POOL_2D", "pooling", "INT8 INT16")),
+    "FULLY_CONNECTED": Override(
+        Allocations(72, "all", buffers.dense_persistent, buffers.dense_scratch, buffers.armclang_doubt),
+        (faults.check_dense, symmetric_int16),
+        specialised=_typed("FULLY_CONNECTED", "fully_connected", "INT8 INT16 INT4"),
+    ),
+    "BATCH_MATMUL": Override(
+        Allocations(36, "all", dense.matmul_persistent, buffers.batch_matmul_scratch),
+        (max_rank(4),),
+        specialised=_typed("BATCH_MATMUL", "batch_matmul", "INT8 INT16"),
+    ),
+    "SVDF": Override(
+        Allocations(
+            lambda target: 40 if target.cmsis_nn_for == "speed" else 44,
+            persistent=lambda node, target: buffers.svdf_sums(node, target, "speed"),
+            scratch=lambda node, target: (
+                dense.svdf_scratch(node, target) + buffers.svdf_sums(node, target, "size")
+            ),
+        ),
+        build_check=faults.check_svdf_build,
+        specialised=_typed("SVDF", "svdf", "INT8"),
+    ),
+    # Its int8 and int16 registrations are left out: a debug check in both aborts on every valid model.
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": Override(
+        Allocations(912, "all", buffers.lstm_sums, buffers.lstm_scratch), (faults.check_lstm,)
+    ),
+    "SOFTMAX": Override(
+        Allocations(64, persistent=reduction.softmax_tables),
+        specialised=_typed("SOFTMAX", "softmax", "INT8 INT16 INT8_INT16"),
+    ),
+    "ADD": Override(checks=(symmetric_int16,), specialised=_typed("ADD", "add", "INT8 INT16")),
+    "MUL": Override(specialised=_typed("MUL", "mul", "INT8")),
+    "MAXIMUM": Override(checks=(max_rank(4),), specialised=_typed("MAXIMUM", "maximum_minimum", "INT8")),
+    "MINIMUM": Override(checks=(max_rank(4),), specialised=_typed("MINIMUM", "maximum_minimum", "INT8")),
+    "PAD": Override(checks=(max_rank(4, only="int8"),), specialised=_typed("PAD", "pad", "INT8")),
+    "PADV2": Override(checks=(max_rank(4, only="int8"),)),
+    "TRANSPOSE": Override(
+        checks=(max_rank(4, only="int8"), faults.check_identity_transpose),
+        specialised=_typed("TRANSPOSE", "transpose", "INT8"),
+    ),
+    "SignalIrfft": _fft("irfft"),
+    "SignalRfft": _fft("rfft"),
+}
+
+BACKEND = Backend(_OVERRIDES, warnings=faults.warnings)

@@ -1,0 +1,11 @@
+"""The `arena` workflow: what can be known from the models alone."""
+
+from budget.config import Config
+from budget.firmware.load import load_firmware
+from budget.records.report import Report
+from budget.workflows.assess import assess
+
+
+def arena(config: Config) -> Report:
+    """Each model's ops and arena, held against the limits on the arena's SRAM and the model's Flash."""
+    return assess(load_firmware(config))

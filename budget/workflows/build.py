@@ -1,0 +1,41 @@
+"""The gate inside a build, whose link may lack TFLM or may have failed."""
+
+from pathlib import Path
+
+from budget.config import Config
+from budget.errors import BudgetError
+from budget.footprint.kernels import kernel_library
+from budget.records.report import Report
+from budget.workflows.check import check
+from budget.workflows.plan import plan
+
+
+def gate(config: Config, map_path: Path, elf: Path | None, how_to_link: str | None) -> Report:
+    """The report on a link. With `how_to_link`, TFLM is knowingly left out, and is forecast if it can be."""
+    if how_to_link is not None and config.models:
+        return plan(config, map_path, elf, how_to_link=how_to_link)
+    return check(config, map_path, elf, tflm_absent=how_to_link is not None)
+
+
+def why_link_failed(config: Config, map_path: Path, how_to_link: str | None) -> Report | str | None:
+    """What the map of a failed link adds to the linker's words: the report if it overflowed, or a hint."""
+    try:
+        report = gate(config, map_path, None, how_to_link)
+    except BudgetError:
+        return None  # the linker failed before it had laid anything out, and has said why
+    if any(cause.kind == "region-overflow" for cause in report.causes or ()):
+        return report
+    parts = {row.name: row.parts for row in report.components or ()}
+    symbols = (item.symbol for part in parts.get("kernels", ()) for item in part.contributors)
+    kernels = config.target.kernel_set
+    if (
+        kernels.symbols
+        and kernels.is_modelled
+        and "interpreter" in parts
+        and kernel_library(symbols) != kernels
+    ):
+        return (
+            f"the link holds TFLM without {kernels.title}, but the arena was computed for {kernels.title}. "
+            "If tflite::Register_* is undefined, choose reference kernels, or another library."
+        )
+    return None

@@ -1,0 +1,19 @@
+"""The `diff` workflow: what grew, appeared and went."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from budget.config import Config
+from budget.firmware import Firmware
+from budget.firmware.baseline import compared, read_figures
+from budget.firmware.figures import setup_of
+from budget.records.report import Report
+from budget.workflows.assess import assess
+
+
+def diff(config: Config, old: Path | str, new: Path | str) -> Report:
+    """The change from `old` to `new`, each a stored report, a map or a model. Only growth can fail it."""
+    after = read_figures(Path(new), config)
+    growth_only = replace(config.without_limits(), growth=config.growth)
+    report = assess(Firmware(growth_only, comparison=compared(Path(old), after, config)))
+    return replace(report, setup=after.setup and replace(after.setup, config=setup_of(config).config))

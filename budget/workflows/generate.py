@@ -1,0 +1,140 @@
+"""The `generate` workflow: the resolver, the arena header and the model array of each model."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from budget import codegen
+from budget.codegen.text import MARK
+from budget.config import Config
+from budget.errors import BudgetError, printable, suggest
+from budget.files import decode_text, is_current, is_same_file, peek, write_files
+from budget.firmware import Firmware, SizedArena
+from budget.firmware.figures import figures
+from budget.firmware.load import load_firmware
+from budget.firmware.models import load_model, model_row
+from budget.limits.judge import capacity, ceiling
+from budget.model.graph import Graph
+from budget.records.limits import Failure
+from budget.records.models import ModelRow
+from budget.records.report import FileRow
+from budget.report import Report
+from budget.tflm import registrations
+from budget.tflm.tree import TflmTree
+from budget.workflows.assess import assess
+from budget.workflows.depfile import write_depfile
+from budget.workflows.outputs import KINDS, outputs
+
+_BANNER_WITHIN = 16_384  # bytes; a project may put its licence above it
+
+
+def generate(
+    config: Config,
+    out: Path | str,
+    *,
+    kinds: Collection[str] = KINDS,
+    check: bool = False,
+    depfile: Path | str | None = None,
+) -> Report:
+    """Write the files whose content has changed. With `check`, write nothing and fail if any has.
+
+    An arena that breaks its limit fails the report, but its header is written, and does not compile.
+    `depfile` gets a rule that tells Make when to do this again.
+    """
+    if check and depfile:
+        raise BudgetError("--check writes nothing, not even a depfile", fix="Give only one of the two.")
+    sources, firmware, models = _render(config, kinds)
+    files = {Path(out) / name: text for name, text in sources.items()}
+    if check:
+        rows = [_compare(path, text) for path, text in files.items()]
+    else:
+        for path in files:
+            _check_replaceable(path, config)
+        written = write_files(files)
+        rows = [FileRow(path.as_posix(), "written" if path in written else "current") for path in files]
+    stale = (
+        Failure("stale-file", f"{row.path} is {row.status}.", "Run the same command without --check.")
+        for row in rows
+        if row.status in ("stale", "missing")
+    )
+    report = replace(assess(firmware, *stale), models=models, files=tuple(rows))
+    if depfile:
+        write_depfile(Path(depfile), config, report)
+    return report
+
+
+def render_sources(config: Config, kinds: Collection[str] = KINDS) -> dict[str, str]:
+    """The text of each generated file, by its name."""
+    return _render(config, kinds)[0]
+
+
+def _check_replaceable(path: Path, config: Config) -> None:
+    """Refuse to replace a file of the user's. NAME_model.cc is also what people call their own arrays."""
+    if any(is_same_file(path, model.path) for model in config.models):
+        fault = "this is the model itself"
+    elif (start := peek(path, _BANNER_WITHIN)) and MARK not in decode_text(start):
+        fault = "this file exists, and budget did not generate it"
+    else:
+        return
+    raise BudgetError(fault, file=path, fix="Choose another --out or --name, or move the file away.")
+
+
+def _compare(path: Path, text: str) -> FileRow:
+    # Git on Windows checks committed files out with CRLF.
+    if is_current(path, text) or is_current(path, text.replace("\n", "\r\n")):
+        return FileRow(path.as_posix(), "current")
+    return FileRow(path.as_posix(), "stale" if path.exists() else "missing")
+
+
+def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Firmware, tuple[ModelRow, ...]]:
+    config.require_models()
+    for kind in kinds:
+        if kind not in KINDS:
+            raise BudgetError(f"unknown kind of file '{printable(kind)}'", fix=suggest(kind, KINDS))
+    tree = TflmTree.open(config.tflm) if config.tflm else None
+    # The other files do not need the arena, so they can be had for kernels whose memory is not known.
+    firmware = load_firmware(config) if "arena" in kinds else Firmware(config.without_limits())
+    loaded = {model.name: model.graph for model in firmware.models}
+    graphs = loaded or {model.name: load_model(model, config) for model in config.models}
+    arenas = {arena.name: arena for arena in firmware.arenas}
+    sources: dict[str, str] = {}
+    for output in (output for output in outputs(config, tree) if output.kind in kinds):
+        name, own = output.name, [graphs[model.name] for model in output.models]
+        if output.kind == "resolver":
+            texts = [_resolver(name, own, config, tree)]
+        elif output.kind == "arena":
+            texts = [_arena(arenas[name], config, tree)]
+        else:
+            data, section = own[0].data, output.models[0].model_section
+            texts = [codegen.model_header(name, data), codegen.model_source(name, data, section=section)]
+        sources.update(zip(output.files, texts, strict=True))
+    return (
+        sources,
+        firmware,
+        figures(firmware).models or tuple(model_row(m, graphs[m.name]) for m in config.models),
+    )
+
+
+def _resolver(name: str, graphs: Sequence[Graph], config: Config, tree: TflmTree | None) -> str:
+    entries = registrations(graphs, config.target, config.ops, config.specialise)
+    if tree:
+        entries = tree.adapt(entries, static_memory=config.target.static_memory)
+    return codegen.resolver_header(name, entries, include_prefix=_prefix(tree))
+
+
+def _arena(arena: SizedArena, config: Config, tree: TflmTree | None) -> str:
+    limit, members = config.limit("arena", "sram"), arena.members if arena.group else ()
+    return codegen.arena_header(
+        arena.name,
+        arena.needs,
+        config.target,
+        size=arena.size,
+        limit=ceiling(limit, capacity("sram", config.board)) if limit else None,
+        section=arena.settings.arena_section,
+        include_prefix=_prefix(tree),
+        members={member.name: member.arena.resource_variables for member in members},
+    )
+
+
+def _prefix(tree: TflmTree | None) -> str:
+    return tree.include_prefix if tree else ""

@@ -1,0 +1,170 @@
+"""The `init` workflow: a first budget.yaml, whose limits are today's sizes plus headroom."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from budget.config import DEFAULT_FILE, Config, Model, Overrides, load_config
+from budget.config.entry import from_flags
+from budget.errors import BudgetError
+from budget.files import MIB, create_file, read_bytes, write_files
+from budget.forecast.linked import logs
+from budget.installed import FILES
+from budget.limits.judge import capacity
+from budget.records.link import MEMORIES
+from budget.records.report import FileRow
+from budget.report import Report
+from budget.target import round_up
+from budget.tflm import UnknownNeeds
+from budget.units import KIB, Amount, parse_amount, share_of
+from budget.workflows.arena import arena
+from budget.workflows.check import check
+from budget.workflows.init import choice, hardware
+from budget.workflows.init.draft import SCHEMA_FILE, Allowance, Draft, draft_text
+from budget.workflows.init.search import search
+
+_WATCHED = dict.fromkeys(("interpreter", "allocator", "kernels", "model"), "flash") | {"arena": "sram"}
+
+
+def init(
+    folder: Path | str = ".",
+    overrides: Overrides | None = None,
+    *,
+    map_path: Path | str | None = None,
+    elf: Path | str | None = None,
+    headroom: str = "10%",
+) -> Report:
+    """Write budget.yaml and its schema into `folder`, and return the first report under that file.
+
+    Of `overrides`, the board, core, kernels, models and names count. What is not given is searched for.
+    """
+    folder, given = Path(folder), overrides or Overrides()
+    path = folder / DEFAULT_FILE
+    _check_place(folder, path)
+    if elf and not map_path:
+        raise BudgetError("--elf goes with a map", fix="Name that too, with --map.")
+    spare = from_flags(headroom, ("headroom",)).parse(parse_amount)
+    notes: list[str] = []
+    finds = search(folder)
+    candidates = choice.read_candidates(given.models or finds.models, [] if given.models else notes)
+    if map_path:
+        link: choice.Link | None = choice.read_link(Path(map_path), Path(elf) if elf else None, candidates)
+    else:
+        link = choice.newest_link(finds.maps, candidates, notes)
+    if not given.models:
+        chosen = choice.linked_models(candidates, link, notes)
+        names = given.names or tuple(each.name for each in chosen)
+        given = replace(given, models=tuple(each.path for each in chosen), names=names)
+    config = _settings(given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
+    config = _with_usable_models(config, notes, are_given=bool(overrides and overrides.models))
+    # A map has the memory as it was linked, and a board that the user names is taken at its word.
+    banks = () if link or given.board else hardware.script_banks(finds.scripts, notes)
+    allowances = list(_allowances(_today(config, link), spare))
+    notes += _next_steps(config, link)
+
+    create_file(path, draft_text(Draft(folder, config, banks, allowances, spare, link.map if link else None)))
+    try:
+        report = _today(load_config(path), link)
+        write_schema(folder)
+    except BaseException:
+        path.unlink()
+        raise
+    files = tuple(FileRow(file.as_posix(), "written") for file in (path, folder / SCHEMA_FILE))
+    return replace(report, files=files, advice=None, notes=(*report.notes, *notes))
+
+
+def write_schema(folder: Path | str = ".") -> Report:
+    """Copy the JSON Schema to where the first line of a budget.yaml from `init` looks for it."""
+    path = Path(folder) / SCHEMA_FILE
+    written = write_files({path: read_bytes(FILES["schema"], "schema", MIB)})
+    return Report(files=(FileRow(path.as_posix(), "written" if written else "current"),))
+
+
+def _check_place(folder: Path, path: Path) -> None:
+    if not os.path.isdir(folder):  # noqa: PTH112
+        raise BudgetError("this is not a folder", file=folder, fix="Give the folder of your project.")
+    if os.path.lexists(path):
+        raise BudgetError("it is already there", file=path, fix="Edit it, or move it away to start again.")
+
+
+def _settings(
+    given: Overrides, board: str | None, link: choice.Link | None, trees: Sequence[Path], notes: list[str]
+) -> Config:
+    footprint = link.footprint if link else None
+    if board and not given.board:
+        notes.append(f"The board is taken to be {board}, by the name of a linker script or by sdkconfig.")
+    if not (given.kernels or (footprint and footprint.kernels)):
+        notes.append(
+            "Nothing shows which kernels your TFLM has. Check 'kernels:', which the arena depends on."
+        )
+    found = Overrides(
+        board=given.board or board,
+        core=given.core,
+        kernels=given.kernels or (footprint.kernels if footprint else None),
+        simd=footprint.simd if footprint else None,
+        static_memory=footprint.static_memory if footprint else None,
+        logging=logs(footprint) if footprint and footprint.has_tflm else None,
+        tflm=trees[0] if len(trees) == 1 else None,
+        models=given.models,
+        names=given.names,
+    )
+    return load_config(None, found)
+
+
+def _with_usable_models(config: Config, notes: list[str], *, are_given: bool) -> Config:
+    """A model that cannot be sized would stop every command."""
+    usable: list[Model] = []
+    for model in config.models:
+        try:
+            arena(replace(config, models=(model,)))
+            usable.append(model)
+        except BudgetError as error:
+            if are_given and not isinstance(error, UnknownNeeds):
+                raise
+            notes.append(f"Left out: {error}")
+    return replace(config, models=tuple(usable))
+
+
+def _today(config: Config, link: choice.Link | None) -> Report:
+    if link:
+        return check(config, link.map, link.elf)
+    return arena(config) if config.models else Report()
+
+
+def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
+    models = today.models or ()
+    # The generated code has to fit as well as what is linked now.
+    sizes = {"model": sum(model.bytes for model in models), "arena": today.arena_size or 0}
+    if today.total:
+        for memory in MEMORIES:
+            used, room = getattr(today.total, memory), capacity(memory, None, today.regions or ())
+            limit = _with_headroom(used, headroom)
+            yield Allowance("total", memory, used, min(limit, room or limit))
+        # A limit on what the map lacks is an error.
+        linked = {
+            row.name: getattr(row, _WATCHED[row.name])
+            for row in today.components or ()
+            if row.name in _WATCHED
+        }
+        sizes = {name: max(size, sizes.get(name, 0)) for name, size in linked.items()}
+    for name, size in sizes.items():
+        if size:
+            yield Allowance(name, _WATCHED[name], size, _with_headroom(size, headroom))
+
+
+def _with_headroom(size: int, headroom: Amount) -> int:
+    """Rounded up to a whole KiB, unless no headroom is wanted."""
+    spare = share_of(headroom, size)
+    return round_up(size + spare, KIB) if spare else size
+
+
+def _next_steps(config: Config, link: choice.Link | None) -> Iterator[str]:
+    if not config.models:
+        yield "No model is listed. Add its .tflite file or C array under 'models:'."
+    elif not config.core:
+        yield "No core is known, so the arena is for a Cortex-M. For any other, set the board or its core."
+    if not link:
+        yield "No linker map was found, so the firmware has no limits yet. Link with -Wl,-Map=firmware.map."
+    elif not link.footprint.has_tflm:
+        yield "The link holds no TFLM, and the limits leave no room for it. 'budget plan' forecasts its size."

@@ -1,0 +1,94 @@
+"""Choose, among the files of a project, the link and the models that its firmware is made of."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from budget.errors import BudgetError
+from budget.footprint import Footprint, ModelSymbols, attribute
+from budget.linkmap import read_image
+from budget.model import read_model
+from budget.names import name_from
+
+_MOST_MAPS = 12  # that are read in search of one with TFLM
+
+
+class Candidate(NamedTuple):
+    name: str
+    path: Path
+    size: int
+
+
+class Link(NamedTuple):
+    map: Path
+    elf: Path | None
+    footprint: Footprint
+
+
+def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
+    """Each model once. A .tflite file is preferred to its C array, which was made from it."""
+    found: dict[bytes, Candidate] = {}
+    for path in sorted(paths, key=lambda path: (path.suffix.lower() != ".tflite", len(path.parts))):
+        try:
+            data = read_model(path).data
+        except BudgetError as error:
+            notes.append(f"Left out: {error}")
+            continue
+        name = stem = name_from(path.stem)
+        taken = {candidate.name.upper() for candidate in found.values()}
+        for number in range(2, len(taken) + 2):
+            name = f"{stem}_{number}" if name.upper() in taken else name
+        found.setdefault(data, Candidate(name, path, len(data)))
+    return list(found.values())
+
+
+def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> Link:
+    image = None
+    if elf is None:
+        # firmware.map and firmware.elf.map both lie beside firmware.elf, which may be of another link.
+        elf = path.with_name(f"{path.stem.removesuffix('.elf')}.elf")
+        with suppress(BudgetError):
+            image = read_image(path, elf) if elf.is_file() else None
+        elf = elf if image else None
+    image = image or read_image(path, elf)
+    # An array whose name says nothing is still known by its size.
+    hints = [[ModelSymbols(each.name, None, None, each.size)] for each in candidates]
+    footprints = (attribute(image, models=hint) for hint in ([], *hints))
+    first = next(footprints)
+    return Link(path, elf, first if first.models else next((f for f in footprints if f.models), first))
+
+
+def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: list[str]) -> Link | None:
+    """The newest map that holds TFLM or a model, or else the newest: a boot loader has a map too."""
+    links, faults = [], []
+    for path in sorted(paths, key=os.path.getmtime, reverse=True)[:_MOST_MAPS]:
+        try:
+            links.append(read_link(path, None, candidates))
+        except BudgetError as error:
+            faults.append(f"Left out: {error}")
+            continue
+        if links[-1].footprint.has_tflm or links[-1].footprint.models:
+            links = links[-1:]
+            break
+    if not links:
+        notes += faults
+        return None
+    if len(paths) > 1:
+        notes.append(f"Of {len(paths)} maps, {links[0].map.as_posix()} was used. --map names another.")
+    return links[0]
+
+
+def linked_models(candidates: Sequence[Candidate], link: Link | None, notes: list[str]) -> list[Candidate]:
+    """Those that the link holds, or all of them if it holds none."""
+    arrays = link.footprint.models if link else ()
+    held = [each for each in candidates if any(array.is_of_size(each.size) for array in arrays)]
+    if held:
+        others = (each for each in candidates if each not in held)
+        notes += (f"Left out: {each.path.as_posix()}, which the link does not hold." for each in others)
+    elif arrays and candidates:
+        notes.append("No model file is of the size of the model in the link. Check the list of models.")
+    elif len(candidates) > 1:
+        notes.append("Every model that was found is listed. Remove those that the firmware does not run.")
+    return held or list(candidates)

@@ -1,0 +1,143 @@
+"""The text of a first budget.yaml."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from budget.config import Bank, Config
+from budget.config.load import VERSION
+from budget.errors import printable
+from budget.records.link import MEMORIES
+from budget.target import KERNEL_SETS, Target
+from budget.units import KIB, Amount, format_bytes
+
+SCHEMA_FILE = "budget.schema.json"
+OWN_BOARD = "custom"
+
+_COMMENT_COLUMN = 34
+
+
+class Allowance(NamedTuple):
+    """A limit, and the size that it was derived from."""
+
+    name: str
+    memory: str
+    today: int
+    limit: int
+
+
+class Draft(NamedTuple):
+    folder: Path
+    config: Config
+    banks: Sequence[Bank]  # from the linker script
+    allowances: Sequence[Allowance]
+    headroom: Amount
+    map: Path | None
+
+
+def draft_text(draft: Draft) -> str:
+    lines = (
+        f"# yaml-language-server: $schema={SCHEMA_FILE}",
+        "# Every key is optional. Paths are relative to this file, and K is 1024 bytes.",
+        f"version: {VERSION}",
+        *_board(draft),
+        "",
+        *_build(draft),
+        "",
+        *_models(draft),
+        "",
+        *_limits(draft),
+    )
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _board(draft: Draft) -> Iterator[str]:
+    board, core = draft.config.board, draft.config.core
+    if core == (board and board.core):
+        core = None
+    banks = draft.banks if not board or set(draft.banks) != set(board.banks) else ()
+    if not (board or core or banks):
+        yield _line("# board: stm32f411", "one of 'budget boards'. Without it, the memory is the map's")
+        return
+    name = board.name if board else OWN_BOARD
+    yield _line(f"board: {name}", "'budget boards' lists the known ones")
+    if not (core or banks):
+        return
+    yield from ("boards:", f"  {name}:")
+    if core:
+        yield f"    core: {core.name}"
+    elif not board:
+        yield _line("    # core: cortex-m4f", "without it, the arena is for a Cortex-M with DSP")
+    main = [bank for memory in MEMORIES for bank in [b for b in banks if b.memory == memory][:1]]
+    for bank in main:
+        yield _line(f"    {bank.memory}: {{{_extent(bank)}}}", f"{bank.name} in the linker script")
+    if others := [bank for bank in banks if bank not in main]:
+        yield "    banks:"
+    for bank in others:
+        # The main banks have these names, whatever the script calls them.
+        key = f"{bank.name}_2" if bank.name.upper() in ("FLASH", "RAM", "DRAM") else bank.name
+        yield f"      {key}: {{memory: {bank.memory}, {_extent(bank)}}}"
+
+
+def _build(draft: Draft) -> Iterator[str]:
+    config, (*others, last) = draft.config, KERNEL_SETS
+    yield "# How your TFLM is built. The arena is right for that build only."
+    yield _line(f"kernels: {config.target.kernels}", f"{', '.join(others)} or {last}")
+    logging = "on" if config.logging else "off"
+    yield _line(f"logging: {logging}", "off: built with TF_LITE_STRIP_ERROR_STRINGS and NDEBUG")
+    yield "tflm:"
+    if config.tflm:
+        yield _line(f"  path: {_path(config.tflm, draft)}", "the resolver is checked against this tree")
+    static_memory = "on" if config.target.static_memory else "off"
+    yield _line(f"  static_memory: {static_memory}", "whether TF_LITE_STATIC_MEMORY is defined")
+    if config.target.simd != (config.core or Target()).simd:
+        yield _line(f"  simd: {config.target.simd}", "the CMSIS-NN code that the link holds")
+
+
+def _models(draft: Draft) -> Iterator[str]:
+    if not draft.config.models:
+        yield from ("# models:", _line("#   kws: kws.tflite", "a .tflite file or a C array"))
+        return
+    yield _line("models:", "each name is the C++ namespace of its generated code")
+    for model in draft.config.models:
+        yield from (f"  {model.name}:", f"    path: {_path(model.path, draft)}")
+        yield _line(f"    arena: {{margin: {model.margin}}}", "added to the computed minimum")
+
+
+def _limits(draft: Draft) -> Iterator[str]:
+    headroom = format_bytes(draft.headroom) if isinstance(draft.headroom, int) else draft.headroom
+    where = f"in {printable(_path(draft.map, draft))}" if draft.map else "of the models"
+    if draft.allowances:
+        yield f"# The sizes {where}, plus {headroom}. A limit may also be a share of the memory, as 80%."
+    yield "limits:"
+    for name in dict.fromkeys(allowance.name for allowance in draft.allowances):
+        own = [allowance for allowance in draft.allowances if allowance.name == name]
+        limits = ", ".join(f"{each.memory}: {_size(each.limit)}" for each in own)
+        today = " and ".join(format_bytes(each.today) for each in own)
+        yield _line(f"  {name}: {{{limits}}}", f"today {today}")
+    if not draft.map:
+        yield "  # total: {flash: 90%, sram: 90%}"
+
+
+def _line(setting: str, comment: str) -> str:
+    return f"{setting:<{_COMMENT_COLUMN}}  # {comment}"
+
+
+def _extent(bank: Bank) -> str:
+    return f"origin: {bank.origin:#010x}, length: {_size(bank.length)}"
+
+
+def _size(size: int) -> str:
+    return str(size) if size % KIB else f"{size // KIB}K"
+
+
+def _path(path: Path, draft: Draft) -> str:
+    try:
+        text = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(draft.folder))).as_posix()
+    except ValueError:  # it is on another drive
+        text = path.absolute().as_posix()
+    # A JSON string is a YAML string too.
+    return text if re.fullmatch(r"[\w./][\w./-]*", text) else json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,70 @@
+"""Each generated file, with the files and settings that it depends on. Every build front reads this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from budget.config import Config, Model
+from budget.names import Names
+
+if TYPE_CHECKING:
+    from budget.tflm.tree import TflmTree
+
+KINDS = ("resolver", "arena", "model")
+
+
+class Output(NamedTuple):
+    """One kind of file, for one model or for the group that shares it."""
+
+    kind: str
+    name: str
+    models: tuple[Model, ...]
+    files: tuple[str, ...]
+    settings: dict[str, Any]
+    reads: tuple[Path, ...]  # besides the models
+
+
+def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
+    kernels = {"target": asdict(config.target), "ops": {op: asdict(its) for op, its in config.ops.items()}}
+    headers, limit = (tree.resolver_header,) if tree else (), config.limit("arena", "sram")
+    owners = [(kind, name, models) for kind in KINDS for name, models in config.owners(kind).items()]
+    for kind, name, models in owners:
+        names, first = Names(name), models[0]
+        settings: dict[str, Any] = {"arrays": [(m.name, m.model_symbol) for m in models]}
+        if kind == "resolver":
+            settings |= {**kernels, "specialise": config.specialise}
+            yield Output(kind, name, models, (names.resolver_header,), settings, headers)
+        elif kind == "arena":
+            settings |= {
+                **kernels,
+                "margin": repr(first.margin),
+                "size": first.size,
+                "section": first.arena_section,
+            }
+            settings["shrink"] = [model.shrink for model in models]
+            settings["measured"] = first.measured and measured_settings(config)
+            settings["limit"] = limit and (repr(limit.amount), config.board and config.board.capacity("sram"))
+            yield Output(kind, name, models, (names.arena_header,), settings, headers)
+        else:
+            # A shrunk model differs from one target to the next.
+            settings |= {"section": first.model_section, "shrunk_for": kernels if first.shrink else None}
+            yield Output(kind, name, models, (names.model_header, names.model_source), settings, ())
+
+
+def measured_files(config: Config) -> list[Path]:
+    """The files that a measurement reads, besides the models and the library."""
+    return [*config.measure.sources, *(file for model in config.models for file in model.inputs)]
+
+
+def measured_settings(config: Config) -> dict[str, Any]:
+    """All that a measurement depends on, besides its files."""
+    return {
+        "models": [(m.name, m.path, m.shrink, m.model_symbol, m.inputs) for m in config.models],
+        "build": [repr(config.core), asdict(config.target), config.logging, config.specialise, config.tflm],
+        "ops": {op: asdict(its) for op, its in config.ops.items()},
+        "measure": asdict(replace(config.measure, results=None)),
+        "clock": config.board and config.board.clock,
+    }

@@ -1,0 +1,108 @@
+"""The `plan` workflow: forecast a firmware before TFLM or a model is in it, on one board or on all."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from budget.config import Config
+from budget.errors import BudgetError
+from budget.firmware import Firmware
+from budget.firmware.load import load_firmware, with_runs
+from budget.firmware.projection import HOW_TO_LINK, NO_TABLE, with_forecast
+from budget.forecast.shipped import HOW_TO_CALIBRATE, own_source, own_table
+from budget.forecast.table import ForecastTable
+from budget.limits.judge import capacity
+from budget.records.forecast import FitRow
+from budget.records.link import Memory
+from budget.records.models import ModelRow
+from budget.records.report import Report
+from budget.report.wording import failure_text
+from budget.target import Target
+from budget.workflows.assess import assess, with_baseline
+
+
+def plan(
+    config: Config,
+    map_path: Path | str | None = None,
+    elf: Path | str | None = None,
+    *,
+    how_to_link: str = HOW_TO_LINK,
+) -> Report:
+    """TFLM, the models and their arenas on the board, added to the firmware in `map_path` if there is one.
+
+    `how_to_link` ends the note that says which build the forecast assumes.
+    """
+    config.require_models()
+    firmware = load_firmware(config, map_path, elf)
+    firmware = with_runs(with_forecast(firmware, own_table(own_source(config)), how_to_link))
+    return assess(with_baseline(firmware) if map_path else firmware)
+
+
+def plan_boards(configs: Sequence[Config]) -> Report:
+    """A plan for each of these settings, as `load_board_configs` gives them. It fails if no board can fit."""
+    survey = _Survey()
+    rows = [survey.fit(config) for config in configs]
+    if not survey.models:
+        raise survey.refusals[0] if survey.refusals else BudgetError("there is no board to plan for")
+    # The tightest first: it is likely to be the cheapest.
+    rows.sort(key=lambda row: (not row.fits, row.sram_headroom or 0, row.flash_headroom or 0))
+    notes = [
+        "These figures are TFLM (forecast), the models and their arenas. The headroom must also hold your "
+        "application, with its stack and heap. For one board's figures, name it with --board."
+    ]
+    if any(row.note == NO_TABLE for row in rows):
+        notes.append(f"Some boards have no forecast table for these settings. {HOW_TO_CALIBRATE}")
+    usual = {c.board.usual_kernels for c in configs if c.board and c.target.is_modelled}
+    notes += [f"The arena memory of {name} kernels is not modelled." for name in sorted(usual) if name]
+    models = next(iter(survey.models.values())).models
+    return Report(
+        models=tuple(ModelRow(model.name, len(model.graph.data), model.graph.ops) for model in models),
+        fits=tuple(rows),
+        notes=tuple(notes),
+        failures=("no board fits.",) if all(row.fits is False for row in rows) else (),
+    )
+
+
+class _Survey:
+    """Plans for one board after another. Most share their arenas and tables with others."""
+
+    def __init__(self) -> None:
+        self.models: dict[Target, Firmware] = {}
+        self.refusals: list[BudgetError] = []
+        self._tables: dict[object, ForecastTable | None] = {}
+
+    def fit(self, config: Config) -> FitRow:
+        assert config.board is not None
+        config.require_models()
+        row = FitRow(config.board.name, config.core.name if config.core else None, None)
+        if (source := own_source(config)) not in self._tables:
+            self._tables[source] = own_table(source)
+        own = self._tables[source]
+        try:
+            if config.target not in self.models:
+                self.models[config.target] = load_firmware(config)
+        except BudgetError as error:
+            self.refusals.append(error)
+            return replace(row, note=error.fault)
+        firmware = self.models[config.target]._replace(config=config)
+        firmware = with_forecast(firmware, own if own and own.build.core == row.core else None)
+        report = assess(firmware, advise=False)
+        assert report.total and firmware.forecast
+        gap = firmware.forecast.gap
+        row = replace(row, sram=report.total.sram, sram_headroom=_headroom(report, config, "sram"))
+        if not gap:
+            row = replace(row, flash=report.total.flash, flash_headroom=_headroom(report, config, "flash"))
+        if report.causes:
+            cause = report.causes[0]
+            return replace(row, fits=False, note=cause.fault if cause.largest else failure_text(cause))
+        if gap:
+            return replace(row, note=gap)
+        if None in (row.flash_headroom, row.sram_headroom):
+            return replace(row, note="its memory is not known")
+        return replace(row, fits=True)
+
+
+def _headroom(report: Report, config: Config, memory: Memory) -> int | None:
+    limits = [v.limit for v in report.limits or () if (v.kind, v.memory) == ("total", memory)]
+    room = min(filter(None, [capacity(memory, config.board), *limits]), default=None)
+    return None if room is None else room - int(getattr(report.total, memory))

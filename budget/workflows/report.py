@@ -1,0 +1,45 @@
+"""The `report` workflow: several builds' reports as one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from budget.errors import BudgetError
+from budget.records.link import Total
+from budget.records.report import BuildRow
+from budget.report import Report, read_report
+
+
+def combine(paths: Sequence[Path | str]) -> Report:
+    """A row for each stored report, named after its board. It fails if any of them did."""
+    reports = {Path(path): read_report(path) for path in paths}
+    boards = {path: report.setup and report.setup.board for path, report in reports.items()}
+    counts = Counter(boards.values())
+    rows: list[BuildRow] = []
+    for path, report in reports.items():
+        if not (report.builds or report.total or report.models or report.change):
+            raise BudgetError(
+                "the report holds neither a link nor a model",
+                file=path,
+                fix="Combine the reports of builds, or of 'budget check'.",
+            )
+        board, file = boards[path], path.as_posix()
+        name = file if not board else board if counts[board] == 1 else f"{board} ({file})"
+        rows += report.builds or [_row(name, report)]
+    failures = (f"{row.name}: {failure}" for row in rows for failure in row.failures)
+    return Report(builds=tuple(rows), failures=tuple(failures))
+
+
+def _row(name: str, report: Report) -> BuildRow:
+    change = report.change and report.change.total
+    return BuildRow(
+        name=name,
+        ok=report.ok,
+        total=report.total or (Total(change.flash.new, change.sram.new) if change else None),
+        change=Total(change.flash.change, change.sram.change) if change else None,
+        arena=report.arena_size,
+        components=tuple(replace(row, parts=()) for row in report.components or ()),
+        limits=report.limits or (),
+        failures=report.failures,
+    )
