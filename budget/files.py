@@ -9,6 +9,7 @@ from pathlib import Path
 from budget.errors import BudgetError
 
 MIB = 1024 * 1024
+LIBRARY_LIMIT = 2048 * MIB
 
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:

@@ -12,9 +12,8 @@ from budget.config import CORES, Config, Core, Model
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.inputs import model_inputs
 from budget.errors import BudgetError
-from budget.files import read_bytes
+from budget.files import LIBRARY_LIMIT, read_bytes
 from budget.firmware import Firmware, LoadedModel
-from budget.linkmap.archive import LIBRARY_LIMIT
 from budget.model import Graph
 from budget.records.measurement import Measurement
 from budget.report import read_report

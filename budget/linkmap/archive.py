@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from budget.errors import BudgetError
-from budget.files import MIB, read_bytes
+from budget.files import LIBRARY_LIMIT, read_bytes
 
-LIBRARY_LIMIT = 2048 * MIB
 MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
 
 _HEADER = 60

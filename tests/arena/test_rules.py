@@ -1,8 +1,5 @@
 """Memory rules where no real TFLM is at hand."""
 
-import csv
-from pathlib import Path
-
 import pytest
 
 from budget.arena import compute_arena, compute_shared_arena, with_margin
@@ -11,6 +8,7 @@ from budget.target import DeclaredOp, Target
 from budget.tflm import UnknownNeeds
 from budget.tflm.ops import KERNELS
 from tests import op_models
+from tests.arena import recorded
 from tests.arena.real import BUILDS, FAILING
 from tests.graphs import Model
 from tests.op_models import CASES, I8, I16, INT8, SAME
@@ -28,20 +26,15 @@ def test_every_op_with_a_rule_has_a_case(graphs):
 
 @pytest.mark.parametrize("build", BUILDS)
 def test_figures_equal_those_recorded_from_real_libraries(graphs, build):
-    """recorded.csv has head/tail/minimum from test_real_library.py; an empty cell repeats the one before."""
-    recorded = {}
-    with Path(__file__).with_name("recorded.csv").open() as stream:
-        for row in csv.DictReader(stream):
-            cells = [row[name] for name in list(BUILDS)[: list(BUILDS).index(build) + 1]]
-            recorded[row["case"]] = [cell for cell in cells if cell][-1]
-    for name in [name for name in recorded if (build, name) in FAILING]:
-        del recorded[name]
+    cells = {case: row[build] for case, row in recorded.read().items()}
+    assert cells.keys() == graphs.keys()
+    for name in [name for name in cells if (build, name) in FAILING]:
+        del cells[name]
         with pytest.raises(BudgetError, match="built for size"):
             compute_arena(graphs[name], BUILDS[build])
-    arenas = {
-        name: compute_arena(g, BUILDS[build]) for name, g in graphs.items() if (build, name) not in FAILING
-    }
-    assert {name: f"{a.head}/{a.tail}/{a.minimum}" for name, a in arenas.items()} == recorded
+    cells = {name: cell for name, cell in cells.items() if cell != recorded.MISSING}
+    arenas = {name: compute_arena(graphs[name], BUILDS[build]) for name in cells}
+    assert {name: f"{a.head}/{a.tail}/{a.minimum}" for name, a in arenas.items()} == cells
     assert not any(arena.unchecked for arena in arenas.values())
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,8 @@ from budget.forecast.calibration import calibrate
 from budget.forecast.table import by_component, total
 from budget.forecast.table_file import read_table
 from tests.libraries import SOURCES, build_library, link, tool, uses
-from tests.support import needs_cross_compiler, needs_tflm
+from tests.projects import run
+from tests.support import ROOT, needs_cross_compiler, needs_tflm
 
 pytestmark = needs_cross_compiler
 
@@ -160,3 +162,11 @@ def test_every_op_of_a_real_library_has_its_parser():
     builtin = [name for name in table.registrations if name.isupper()]
     bare = {name for name in builtin if not by_component(table.charges([name], linked=()))["resolver"]}
     assert bare <= {"CIRCULAR_BUFFER", "TFLM_DECODE"}
+
+
+def test_the_script_names_each_table_after_its_build(tmp_path):
+    library = build_library(tmp_path)
+    command = sys.executable, "-m", "scripts.make_tables", "--tflm-version", "v9", "--out", tmp_path, library
+    assert run(*command, cwd=ROOT).returncode == 0
+    assert read_table(tmp_path / "cortex-m4f_reference_size_logging.json") == calibrate(library, version="v9")
+    assert "another library also gives" in run(*command, library, cwd=ROOT).stdout

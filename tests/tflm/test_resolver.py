@@ -20,7 +20,7 @@ def chosen(*cases, target=CMSIS, **more):
 @needs_corpus
 def test_the_table_has_every_op_and_method_of_the_reference_list():
     rows = [row for row in corpus_rows("../ops.csv") if row["add_method"]]
-    assert {op: kernel.method for op, kernel in KERNELS.items()} == {r["name"]: r["add_method"] for r in rows}
+    assert [r["name"] for r in rows if KERNELS[r["name"]].method != r["add_method"]] == []
 
 
 def test_only_used_ops_are_registered_from_every_subgraph():

@@ -1,0 +1,51 @@
+"""Rules for the package's own shape, beyond the layers that lint-imports holds it to."""
+
+import ast
+import re
+from graphlib import TopologicalSorter
+from importlib import import_module
+
+import grimp
+
+from budget.linkmap.linkers import LINKERS
+from budget.target import KERNEL_SETS
+from tests.support import ROOT
+
+TREES = {
+    path.relative_to(ROOT).as_posix(): ast.parse(path.read_text()) for path in ROOT.glob("budget/**/*.py")
+}
+
+
+def comparing(names):
+    """The files in which one of these names is part of a comparison or a pattern."""
+    return {
+        file
+        for file, tree in TREES.items()
+        for test in ast.walk(tree)
+        if isinstance(test, ast.Compare | ast.MatchValue)
+        if any(isinstance(node, ast.Constant) and node.value in names for node in ast.walk(test))
+    }
+
+
+def test_only_the_target_and_the_back_ends_know_a_kernel_set_by_name():
+    assert "budget/target.py" in comparing({"plain"})
+    assert [file for file in comparing(set(KERNEL_SETS)) if not re.search("target.py|backends/", file)] == []
+
+
+def test_only_the_linkers_know_a_linker_by_name():
+    names = {import_module(f"budget.linkmap.linkers.{name}").LINKER.name for name in LINKERS}
+    assert [file for file in comparing(names) if "linkers/" not in file] == []
+
+
+def test_imports_form_no_cycle():
+    graph = grimp.build_graph("budget", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) == len(TREES)
+
+
+def test_few_imports_are_inside_functions():
+    functions = (n for tree in TREES.values() for n in ast.walk(tree) if isinstance(n, ast.FunctionDef))
+    late = {
+        n for function in functions for n in ast.walk(function) if isinstance(n, ast.Import | ast.ImportFrom)
+    }
+    assert 0 < len(late) <= 30
