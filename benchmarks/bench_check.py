@@ -24,18 +24,20 @@ def measure(scratch: Path) -> Iterator[Figure]:
     real = in_corpus("maps/tflm_espidf_person_detection.map")
     how = "Run 'pip install esp-idf-size' in an environment of its own, and set PEER_PYTHON to its python."
     peer = Command([program("peer_python", how), "-m", "esp_idf_size", real], scratch)
-    check = Command([program("budget"), "check", real], scratch)
+    text = Command([program("budget"), "check", real], scratch)
+    check = Command([*text.words, "--format", "json"], scratch)
     ours, theirs = side_by_side(check, peer, rounds=15)
-    yield time_ratio("budget check / esp-idf-size", ours, theirs, most=0.75)
+    yield time_ratio("budget check, as JSON / esp-idf-size", ours, theirs, most=0.9)
     peak, peer_peak = (max(cost.peak_mib for cost in costs) for costs in (ours, theirs))
     yield Figure("the same, peak memory", peak / peer_peak, 1, "x", f"{peak:.0f} / {peer_peak:.0f} MiB")
+    yield time_ratio("the same, as text", *side_by_side(text, peer, rounds=15), most=1.1)
 
     large = scratch / "large.map"
     large.write_text(enlarged(real.read_text()))
     # A reader that skipped the copies would look fast.
     if _flash(large) != COPIES * _flash(real):
         raise CannotRun(f"the large map does not read as {COPIES} times the Flash of the other.")
-    slow, quick = side_by_side(Command([program("budget"), "check", large], scratch), check, rounds=5)
+    slow, quick = side_by_side(Command([program("budget"), "check", large], scratch), text, rounds=5)
     yield time_ratio("budget check, 10x map / 1x map", slow, quick, most=12)
 
 

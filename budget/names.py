@@ -1,9 +1,9 @@
 """What the generated files and symbols of a model are called."""
 
 import re
-from dataclasses import dataclass
 
 from budget.errors import BudgetError, printable
+from budget.frozen import frozen
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t
@@ -47,7 +47,7 @@ def check_name(name: str) -> None:
     )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Names:
     """The files and symbols generated for the model called `name`."""
 

@@ -1,7 +1,8 @@
 """What the user tells us about their TFLM build, and about ops that only they know."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from budget.frozen import frozen
 
 ALIGNMENT = 16  # of the arena, of what TFLM puts in it, and of the model array
 
@@ -56,7 +57,7 @@ def kernel_title(name: str) -> str:
     return KERNEL_SETS[name].title if name in KERNEL_SETS else name
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Target:
     """Everything about a TFLM build that changes its arena. The defaults are upstream's for a Cortex-M4."""
 
@@ -97,7 +98,7 @@ class Target:
         return f"{kernels}, 32-bit, {enums}, {static}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DeclaredOp:
     """An op whose kernel or memory the user supplies. The figures are per node."""
 

@@ -1,9 +1,9 @@
 """Sizes, addresses and frequencies as people type them, and sizes as we print them."""
 
 import re
-from dataclasses import dataclass
 
 from budget.errors import BudgetError, printable
+from budget.frozen import frozen
 
 KIB = 1024
 MAX_BYTES = 2**32  # the address space of a microcontroller
@@ -22,7 +22,7 @@ _SIZE_FIX = "Write it like 131072, 0x20000, 128K or 1.5M."
 _LONGEST = 40
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Percent:
     """A share of something else, held as an exact fraction."""
 

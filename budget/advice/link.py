@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from budget.advice import code
 from budget.config.settings import TFLM_COMPONENTS
-from budget.footprint.classify import tflm_files
+from budget.footprint.classify import file_of, tflm_files
 from budget.footprint.result import Footprint
 from budget.forecast.linked import linked_registrations, linked_symbols, logs
 from budget.forecast.shipped import logging_pair, shipped_tables
@@ -58,11 +58,11 @@ def advise_link(
 
 
 def _fitting(
-    tables: Iterable[ForecastTable], image: Image, footprint: Footprint, registrations: Collection[str]
+    tables: Sequence[ForecastTable], image: Image, footprint: Footprint, registrations: Collection[str]
 ) -> ForecastTable | None:
     linked = _flash(_linked(footprint), _LIBRARY_CODE)
     # lld does not say whose strings it merged.
-    pool = sum(piece.size for piece in image.pieces() if piece.kind is Kind.POOL)
+    pool = sum(piece.size for piece in image.pieces() if piece.kind is Kind.POOL) if tables else 0
     sized = [(_flash(by_component(table.charges(registrations)), _LIBRARY_CODE), table) for table in tables]
     errors = [(max(linked - size, size - linked - pool, 0), size, table) for size, table in sized]
     error, _, closest = min(errors, key=lambda row: row[:2], default=(0, 0, None))
@@ -114,9 +114,8 @@ def _prints_itself(image: Image, routines: Collection[int]) -> bool:
 
 
 def _strings(image: Image) -> int:
-    pieces = [piece for piece in image.pieces() if piece.object]
-    files = tflm_files((piece.archive, piece.object, piece.symbol, piece.size) for piece in pieces)
-    return sum(p.size for p in pieces if ".str1." in p.section and (p.archive, p.object) in files)
+    files = tflm_files([piece for piece in image.pieces() if piece.object])
+    return sum(p.size for p in image.pieces() if ".str1." in p.section and file_of(p) in files)
 
 
 def _charged_to(footprint: Footprint, ops: Collection[str]) -> Size:

@@ -1,8 +1,8 @@
 """The result of an arena calculation."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from budget.frozen import frozen
 from budget.records.models import Buffer
 
 Owner = Literal["interpreter", "kernels", "allocator"]
@@ -28,7 +28,7 @@ class Allocation(NamedTuple):
     label: str = ""  # the node or tensor that it is for
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Arena:
     """What TFLM needs to allocate and run a model, in a 16-aligned arena."""
 

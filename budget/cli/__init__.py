@@ -61,7 +61,7 @@ def _set_up_process() -> None:
     # Together these are a third of a run of `budget arena`: numpy starts a thread on every core, for linear
     # algebra that is never done, and the collector searches freshly imported modules over and over.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

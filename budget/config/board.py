@@ -1,12 +1,11 @@
 """A board, its core and its memory banks, as plain data."""
 
-from dataclasses import dataclass
-
+from budget.frozen import frozen
 from budget.records.link import Bank, Memory
 from budget.target import Simd
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Core:
     """A processor with its floating-point unit."""
 
@@ -19,7 +18,7 @@ class Core:
         return bool(self.flags)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Board:
     name: str
     title: str = ""

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import yaml
-from bs4.dammit import UnicodeDammit
+from charset_normalizer import from_bytes
 
 from budget.config.entry import BACKSLASH_FIX, Entry
 from budget.errors import BudgetError, printable
@@ -47,9 +47,10 @@ def read_document(path: Path) -> Entry:
 
 def _decode(data: bytes) -> str:
     """The text, with its accents even in Windows-1252: they may be part of a path."""
-    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup or ""
-    # Text copied from a web page has no-break spaces, and YAML takes no tab at the end of a line.
-    text = text.replace("\u00a0", " ").rstrip("\x1a")
+    pages = [json.detect_encoding(data).removesuffix("-sig"), "cp1252", "latin_1"]
+    text = str(from_bytes(data, cp_isolation=pages, threshold=100, preemptive_behaviour=False).best())
+    # YAML takes no no-break space, no control character of another code page, and no tab at a line's end.
+    text = re.sub("[\x80-\xa0]", " ", text).rstrip("\x1a")
     return "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text))
 
 

@@ -1,12 +1,13 @@
 """The settings of one run, as plain, frozen data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal
 
 from budget.config.board import Board, Core
 from budget.errors import BudgetError
+from budget.frozen import frozen
 from budget.records.link import Memory
 from budget.target import DeclaredOp, Target
 from budget.units import Amount, Percent
@@ -21,7 +22,7 @@ MODEL_FLASH, ARENA_SRAM = ("model", "flash"), ("arena", "sram")  # the limits th
 DEFAULT_MARGIN = Percent(10)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Group:
     """Models that share generated code."""
 
@@ -30,7 +31,7 @@ class Group:
     share: tuple[str, ...]  # "resolver", "arena"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Model:
     """One model of the firmware."""
 
@@ -49,7 +50,7 @@ class Model:
     arena_group: Group | None = None  # the arena's settings above are then the group's
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Limit:
     """A ceiling on the total, on a component or on a memory region."""
 
@@ -61,7 +62,7 @@ class Limit:
     kind: str = ""  # a key of `budget.limits.KINDS`. `Config.all_limits` fills it in
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Component:
     """A component of the user's own: whatever matches one of these shell-style patterns."""
 
@@ -71,7 +72,7 @@ class Component:
     symbols: tuple[str, ...] = ()  # "dsp::*": matched against the name without its parameters
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Measuring:
     """How models are run on the user's own library."""
 
@@ -84,7 +85,7 @@ class Measuring:
     results: Path | None = None  # a stored report of `budget measure`, which takes the place of a run
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Config:
     """budget.yaml, with the flags applied and the board looked up."""
 

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from budget.arena.lifetimes import NEVER, lifetimes
 from budget.emulate.machine import Run
 from budget.emulate.probe import LayoutMismatch, Probe, Span
+from budget.frozen import frozen
 from budget.model import Node
 from budget.target import round_up
 from budget.tflm.calls import callees
@@ -14,7 +14,7 @@ from budget.tflm.calls import callees
 Key = tuple[int, int]  # a subgraph, and a node's or a tensor's index in it
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Place:
     name: str
     span: Span
@@ -95,7 +95,7 @@ class ObservedLayout:
         return Survey(tensors, private, (*shared, *unclaimed.values()), times, self.tail)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Survey:
     tensors: dict[Key, Place]
     private: dict[Key, list[Place]]  # each node's scratch and op data

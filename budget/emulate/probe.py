@@ -1,13 +1,13 @@
 """The host's side of probe.cc: one model, on one resolver, in an arena of a chosen size."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from budget.emulate import work
 from budget.emulate.faults import Fault
 from budget.emulate.machine import Interceptor, Machine, Run
 from budget.files import MIB
+from budget.frozen import frozen
 from budget.model import Graph, Node
 
 ARENA = 0x6000_0000
@@ -28,7 +28,7 @@ class Span(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Job:
     graph: Graph  # with the shapes that Prepare settles
     resource_variables: int

@@ -19,7 +19,6 @@ from budget.errors import BudgetError, printable
 from budget.linkmap.executable import Executable
 from budget.model import Node
 from budget.records.measurement import Inference, Measurement, NodeRun, Overrun
-from budget.report.wording import describe_overrun
 from budget.target import ALIGNMENT, CMSIS_NN, round_up
 
 _MOST_LOG_LINES = 12
@@ -153,7 +152,7 @@ class _Session:
     def explain(self, fault: Fault) -> BudgetError:
         probe = self._probe
         text = f"{probe.call} failed on the emulated {self._core.name}: {fault}"
-        lines = [f"Before that: {describe_overrun(overrun)}" for overrun in self._overruns[:3]]
+        lines = [f"Before that: {overrun}" for overrun in self._overruns[:3]]
         lines += (f"TFLM's log: {printable(line, 300)}" for line in probe.log()[:_MOST_LOG_LINES])
         if fault.limit:
             fix = "If it is slow rather than endless, raise --max-instructions."

@@ -17,7 +17,6 @@ from budget.firmware import Firmware, LoadedModel
 from budget.model import Graph
 from budget.records.measurement import Measurement
 from budget.report import read_report
-from budget.report.wording import describe_overrun
 from budget.target import round_up
 from budget.tflm import UnknownNeeds
 from budget.tflm.tree import LIBRARY, TflmTree
@@ -110,7 +109,7 @@ def require_sound(found: Measurement, graph: Graph) -> None:
     for overrun in found.inference.overruns if found.inference else ():
         if overrun.harmful:
             raise BudgetError(
-                f"the measured arena cannot be used: {describe_overrun(overrun).rstrip('.')}",
+                f"the measured arena cannot be used: {str(overrun).rstrip('.')}",
                 file=graph.source,
                 fix="Mend the kernel. 'budget measure' lists every overrun.",
             )
@@ -136,7 +135,7 @@ def notes(model: Model, found: Measurement, config: Config) -> Iterator[str]:
         )
     for overrun in found.inference.overruns if found.inference else ():
         if not overrun.harmful:
-            yield f"{model.name}: {describe_overrun(overrun)} Under another plan that would destroy a tensor."
+            yield f"{model.name}: {overrun} Under another plan that would destroy a tensor."
 
 
 def _tools(config: Config) -> tuple[Core, TflmTree, Path]:

@@ -90,7 +90,8 @@ def _with_own_array(
 def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, *, is_own: bool) -> set[str]:
     """The table's name for each registration of one resolver."""
     config, names = firmware.config, set()
-    members = [m.prepared for m in firmware.models if m.settings in config.owners("resolver")[owner]]
+    owned = {model.name for model in config.owners("resolver")[owner]}
+    members = [m.prepared for m in firmware.models if m.name in owned]
     for entry in choose_registrations(members, config.specialise):
         name = registration_name(entry.op, None if entry.is_custom else entry.specialised)
         if table and is_own and entry.op not in table.registrations and entry.op not in config.ops:

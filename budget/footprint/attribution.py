@@ -7,7 +7,7 @@ from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, Component
 from budget.errors import printable
 from budget.footprint import kernels
 from budget.footprint.buffers import Find, Placed, Role, find_buffers
-from budget.footprint.classify import Owner, base_name, classify, file_owner, tflm_files
+from budget.footprint.classify import Owner, base_name, classify, file_of, file_owner, tflm_files
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import RegionLayout, Span, lay_out
 from budget.footprint.result import Bank, Footprint, LinkedArray, ModelSymbols
@@ -97,11 +97,11 @@ class _Link:
     """The image's input, classified."""
 
     def __init__(self, image: Image, patterns: Patterns) -> None:
-        pieces = [p for p in image.pieces() if p.kind is Kind.INPUT]
+        pieces = [p for section in image.sections for p in section.pieces if p.kind is Kind.INPUT]
         self._patterns = patterns
-        self._tflm = tflm_files((p.archive, p.object, p.symbol, p.size) for p in pieces)
-        self._owners = {id(section): list(map(self._classify, section.pieces)) for section in image.sections}
-        self.labels = short_names(dict.fromkeys((p.archive, p.object) for p in pieces))
+        self._tflm = tflm_files(pieces)
+        self._owners = {id(section): self._classify(section.pieces) for section in image.sections}
+        self.labels = short_names(dict.fromkeys(map(file_of, pieces)))
         self.has_lto = ("", LTO) in self.labels
         owned = [(p, owner) for s in image.sections for p, owner in self.owned(s) if owner]
         self.has_tflm = any(owner.component in ("interpreter", "allocator") for _, owner in owned)
@@ -113,11 +113,12 @@ class _Link:
             self.ops |= {owner.ops[0] for _, owner in code if len(owner.ops) == 1}
         self._file_rows: dict[tuple[Owner, str, str], Row] = {}
 
-    def _classify(self, piece: Piece) -> Owner | None:
-        _, _, section, archive, member, symbol, kind, _ = piece
-        if kind is not Kind.INPUT:
-            return None
-        return classify(archive, member, section, symbol, (archive, member) in self._tflm)
+    def _classify(self, pieces: Sequence[Piece]) -> list[Owner | None]:
+        tflm, known = self._tflm, Kind.INPUT
+        return [
+            classify(archive, member, section, symbol, (archive, member) in tflm) if kind is known else None
+            for _, _, section, archive, member, symbol, kind, _ in pieces
+        ]
 
     def owned(self, section: Section) -> Iterator[tuple[Piece, Owner | None]]:
         """Each piece with its owner; only input has one."""
@@ -141,7 +142,7 @@ class _Link:
                 tally[row].append((symbol, self.labels[archive, member], memory, size))
 
     def _row(self, piece: Piece, owner: Owner) -> Row:
-        if chosen := self._patterns.by_symbol(piece):
+        if self._patterns.has_symbols and (chosen := self._patterns.by_symbol(piece)):
             return Row(chosen, self._library_or_file(piece))
         key = owner, piece.archive, piece.object
         row = self._file_rows.get(key) or self._file_rows.setdefault(key, self._file_row(piece, owner))
@@ -170,7 +171,7 @@ class _Link:
 
 
 def _unowned_row(piece: Piece, section: Section, memory: Memory) -> Row:
-    if piece.kind is Kind.PADDING and memory == "sram" and (piece.section or reservation(section.name)):
+    if memory == "sram" and piece.kind is Kind.PADDING and (piece.section or reservation(section.name)):
         return Row("reserved", reservation(piece.section) or section.name)
     return Row("other", _REASONS[piece.kind])
 

@@ -1,17 +1,18 @@
 """Which component a piece of code or data belongs to, from its names alone."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from budget.footprint import tflm_names as tflm
 from budget.footprint.op_files import FILE_OPS
-from budget.linkmap.image import LTO
+from budget.linkmap.image import LTO, Piece
 from budget.symbols import plain_name, section_symbol
 
 File = tuple[str, str]  # (archive, object); the archive is empty for a loose object
+file_of: Callable[[Piece], File] = attrgetter("archive", "object")
 
 _TOOLCHAIN_ARCHIVE = re.compile(
     r"lib(c|g|m|gcc|gcc_eh|stdc\+\+|supc\+\+|c\+\+|c\+\+abi|unwind|nosys|gloss|rdimon|rdpmon|semihost|dummyhost|atomic)"
@@ -52,7 +53,7 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
     name = symbol or section_symbol(section)
     if name in _RESERVING_SYMBOLS or _RESERVING_SECTION.match(section):
         return Owner("reserved")
-    if not in_tflm and member != LTO and not (tflm.CLUE.search(name) or tflm.KERNEL_LIBRARIES.match(name)):
+    if not in_tflm and member != LTO and not (tflm.KERNEL_LIBRARIES.match(name) or tflm.CLUE.search(name)):
         return _APPLICATION
     name = plain_name(name)
     if rule := tflm.SYMBOL_COMPONENT.match(name):
@@ -64,22 +65,18 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
     return Owner("other") if member == LTO and name in ("", "CSWTCH") else _APPLICATION
 
 
-def tflm_files(contents: Iterable[tuple[str, str, str, int]]) -> set[File]:
-    """Which files are TFLM's, given the (archive, member, symbol, size) of everything in them.
+def tflm_files(pieces: Sequence[Piece]) -> set[File]:
+    """Which files are TFLM's, given everything in them.
 
     An archive's name or a source folder is proof. A file's name is not, since anyone can write a `conv.c`:
     most of its named bytes must be TFLM's symbols too.
     """
-    balance: Counter[File] = Counter()
-    proven = set()
-    for archive, member, symbol, size in contents:
-        file = archive, member
-        standing = _standing(archive, member)
-        if standing:
-            proven.add(file)
-        elif standing is None:
-            balance[file] += size * (0 if not symbol else 1 if _is_tflm_symbol(plain_name(symbol)) else -1)
-    return proven | {file for file, lead in balance.items() if lead > 0}
+    standings = {file: _standing(*file) for file in set(map(file_of, pieces))}
+    balance = {file: 0 for file, standing in standings.items() if standing is None}
+    for piece in pieces if balance else ():
+        if piece.symbol and (file := file_of(piece)) in balance:
+            balance[file] += piece.size if _is_tflm_symbol(plain_name(piece.symbol)) else -piece.size
+    return {file for file, standing in standings.items() if standing or balance.get(file, 0) > 0}
 
 
 def base_name(path: str) -> str:
@@ -90,7 +87,6 @@ def _stem(member: str) -> str:
     return base_name(member).partition(".")[0].lower()
 
 
-@lru_cache(maxsize=4096)
 def _standing(archive: str, member: str) -> bool | None:
     """Whether the file is TFLM's, or None if only its content can tell."""
     if member == LTO or _is_toolchain(archive, member):

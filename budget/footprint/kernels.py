@@ -96,8 +96,6 @@ def architecture(archives: Iterable[str]) -> str | None:
 
 def has_static_memory(image: Image) -> bool | None:
     """Whether TFLM has TF_LITE_STATIC_MEMORY, if the map shows it. Most links drop the telling functions."""
-    found = [image.mentions(name) for name in _ONLY_WITHOUT]
-    if all(found):
-        return False
-    lists_all = image.lists_discards and image.discards and image.mentions(_ALWAYS)
-    return True if lists_all and not any(found) else None
+    if any(map(image.mentions, _ONLY_WITHOUT)):
+        return False if all(map(image.mentions, _ONLY_WITHOUT)) else None
+    return (image.lists_discards and image.discards and image.mentions(_ALWAYS)) or None

@@ -15,10 +15,11 @@ class Patterns:
     def __init__(self, components: Sequence[Component]) -> None:
         self._symbols = [(c.name, _any_of(c.symbols)) for c in components if c.symbols]
         self._files = [(c.name, _any_path(c.archives), _any_path(c.objects)) for c in components]
+        self.has_symbols = bool(self._symbols)
         self._by_file: dict[tuple[str, str], str | None] = {}
 
     def by_symbol(self, piece: Piece) -> str | None:
-        if not self._symbols or not piece.symbol:
+        if not piece.symbol:
             return None
         names = [name for symbol in (piece.symbol, *piece.aliases) for name in (plain_name(symbol), symbol)]
         return next((name for name, pattern in self._symbols if any(map(pattern.match, names))), None)

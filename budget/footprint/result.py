@@ -1,8 +1,8 @@
 """What every byte of a link pays for, and what the user can tell attribution that the map cannot."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from budget.frozen import frozen
 from budget.records.link import Memory, Part, RegionUse
 from budget.target import ALIGNMENT, Simd
 
@@ -33,7 +33,7 @@ class LinkedArray(NamedTuple):
         return 0 <= self.size - size < ALIGNMENT
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Footprint:
     """A link, attributed. The components sum to `flash` and to `sram`."""
 
@@ -71,7 +71,7 @@ class Footprint:
         return next((component for component in self.components if component.name == name), None)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ModelSymbols:
     """How to find one model's array and arena. `<name>::kModelData` and `<name>::arena` are always tried."""
 
@@ -82,7 +82,7 @@ class ModelSymbols:
     group: str | None = None  # whose arena it shares, and so the namespace of that arena
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Bank:
     """One of the board's memories. Banks stand in for regions where the map lists none."""
 

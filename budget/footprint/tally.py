@@ -46,8 +46,8 @@ def _part(row: Row, entries: list[Entry], readable: Mapping[str, str]) -> Part:
     merged: dict[tuple[str, str], list[int]] = {}
     for symbol, file, memory, size in entries:
         merged.setdefault((readable.get(symbol, symbol), file), [0, 0])[memory == "sram"] += size
-    ranked = sorted((-flash - sram, *key, flash, sram) for key, (flash, sram) in merged.items())
-    contributors = tuple(Contributor(symbol, file, flash, sram) for _, symbol, file, flash, sram in ranked)
+    ranked = sorted([(-flash - sram, key, flash, sram) for key, (flash, sram) in merged.items()])
+    contributors = tuple([Contributor(*key, flash, sram) for _, key, flash, sram in ranked])
     flash, sram = map(sum, zip(*merged.values(), strict=True))
     return Part(row.part, flash, sram, contributors, row.ops)
 

@@ -88,7 +88,7 @@ class _Graph:
     ) -> None:
         self._kept: dict[str, set[str]] = defaultdict(set)
         self._roots = set()
-        tflm = tflm_files((p.archive, p.object, p.symbol, p.size) for p in pieces)
+        tflm = tflm_files(pieces)
         for piece in pieces:
             file = file_name(piece.archive, piece.object)
             self._kept[file] |= _names(piece)

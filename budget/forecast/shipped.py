@@ -22,8 +22,10 @@ def file_name(core: str, kernels: str, logging: bool, optimize: str) -> str:
     return f"{core}_{kernels}_{optimize}_{'logging' if logging else 'quiet'}.json"
 
 
+@cache
 def shipped_table(core: str, kernels: str, logging: bool, optimize: str) -> ForecastTable | None:
-    return _read(file_name(core, kernels, logging, optimize))
+    path = FOLDER / file_name(core, kernels, logging, optimize)
+    return read_table(path) if path.is_file() else None
 
 
 def shipped_tables(core: str, kernels: str, logging: bool) -> Iterator[ForecastTable]:
@@ -112,8 +114,3 @@ def _unlike_shipped(config: Config) -> str:
     if target.kernel_set.has_variants and config.core and target.simd != config.core.simd:
         return f"{target.kernel_set.title}'s {target.simd} code"
     return ""
-
-
-@cache
-def _read(name: str) -> ForecastTable | None:
-    return read_table(FOLDER / name) if (FOLDER / name).is_file() else None

@@ -11,7 +11,7 @@ from budget.firmware import Firmware, LoadedModel
 from budget.limits.judge import LimitKind, Usage
 from budget.records.limits import Failure, Share
 from budget.records.link import Memory
-from budget.report.wording import describe_overrun, node_name, over_limit_message
+from budget.report.wording import node_name, over_limit_message
 from budget.units import format_bytes
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def defects(firmware: Firmware) -> Iterator[Failure]:
         inference = model.measurement and model.measurement.inference
         for overrun in inference.overruns if inference else ():
             if overrun.harmful:
-                yield Failure("overrun", f"{model.name}: {describe_overrun(overrun)}")
+                yield Failure("overrun", f"{model.name}: {overrun}")
         if inference and inference.differing:
             fault = (
                 f"the generated resolver and the general kernels disagree: {'; '.join(inference.differing)}"

@@ -2,11 +2,11 @@
 
 import struct
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes
+from budget.frozen import frozen
 
 MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
 
@@ -15,7 +15,7 @@ _INDEX, _LONG_NAMES = b"/", b"//"
 _TABLES = (_INDEX, _LONG_NAMES, b"/SYM64/")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Archive:
     path: Path
     members: tuple[tuple[str, memoryview], ...]  # names may repeat: an archive keeps no folders

@@ -92,16 +92,15 @@ class _Symbols:
         """One piece for each symbol. What none covers keeps the name that its section gave it."""
         addresses = self._addresses
         for piece in pieces:
-            first = bisect_left(addresses, piece.address)
-            last = bisect_left(addresses, piece.address + piece.size, first)
+            address, size, _, _, _, symbol, kind, _ = piece
+            first = bisect_left(addresses, address)
+            starts = addresses[first : bisect_left(addresses, address + size, first)]
+            is_whole = not starts or (not starts[1:] and self._at[starts[0]] == [(address, 0, symbol)])
             # A section named after a C++ symbol holds just that, and its name is the more exact.
-            if first == last or piece.kind is not Kind.INPUT or piece.symbol.startswith("_Z"):
-                yield piece
-                continue
-            if last == first + 1 and self._at[addresses[first]] == [(piece.address, 0, piece.symbol)]:
+            if is_whole or kind is not Kind.INPUT or symbol.startswith("_Z"):
                 yield piece
             else:
-                yield from self._split(piece, addresses[first:last])
+                yield from self._split(piece, starts)
 
     def _split(self, piece: Piece, starts: list[int]) -> Iterator[Piece]:
         cursor, size, section, archive, member, default = piece[:6]

@@ -1,10 +1,13 @@
 """A linked program, as any linker's map describes it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+
+from budget.frozen import frozen
 
 LTO = "(LTO)"  # stands for the temporary objects of link-time optimisation, whose names change every build
 
@@ -77,7 +80,7 @@ class References(NamedTuple):
     uses: tuple[Reference, ...] = ()  # the cross-reference table
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Image:
     """Everything that a map, and the ELF beside it, say about a link."""
 
@@ -96,7 +99,7 @@ class Image:
     cross_reference_hint: str = ""  # how to have the linker list who refers to what
 
     def pieces(self) -> Iterator[Piece]:
-        return (piece for section in self.sections for piece in section.pieces)
+        return chain.from_iterable(section.pieces for section in self.sections)
 
     def mentions(self, name: str) -> bool:
         """Whether the map has this name anywhere, be it only among what the linker discarded."""

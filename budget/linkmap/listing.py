@@ -90,7 +90,7 @@ def split_brackets(text: str) -> tuple[str, str]:
 def split_file(text: str) -> tuple[str, str]:
     """An input file as (archive, object), with forward slashes."""
     text = text.strip().removesuffix(" (symbol from plugin)").replace("\\", "/")
-    if _LTO_OBJECT.search(text[-200:]):
+    if ("lto" in text or "ltrans" in text) and _LTO_OBJECT.search(text[-200:]):
         return "", LTO
     archive, member = split_brackets(text)
     return (archive, member) if member else ("", text)

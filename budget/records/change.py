@@ -1,12 +1,13 @@
 """What grew, appeared and went between two reports."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from budget.frozen import frozen
 
 Status = Literal["added", "removed", "changed", "same"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Figure:
     """Bytes before and after. What is not there has 0."""
 
@@ -19,7 +20,7 @@ class Figure:
         return cls(old, new, new - old)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SizeChange:
     """The total, a component, or a part of one."""
 
@@ -31,7 +32,7 @@ class SizeChange:
     arena_share: Figure | None = None  # None where either report does not know it
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SymbolChange:
     symbol: str
     object: str
@@ -42,14 +43,14 @@ class SymbolChange:
     sram: Figure
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RegionChange:
     name: str
     status: Status
     used: Figure
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ArenaChange:
     head: Figure
     tail: Figure
@@ -57,7 +58,7 @@ class ArenaChange:
     size: Figure
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ModelChange:
     name: str
     status: Status
@@ -67,7 +68,7 @@ class ModelChange:
     arena: ArenaChange | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Change:
     """The components' changes sum to the total's, and so do the symbols'."""
 

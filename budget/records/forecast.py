@@ -1,13 +1,12 @@
 """What looks ahead: the build that a forecast assumes, advice, the boards that fit, and what ops cost."""
 
-from dataclasses import dataclass
-
+from budget.frozen import frozen
 from budget.target import kernel_title
 
 RUNTIME, EVERY_OP = "(runtime)", "(every op)"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Build:
     """The TFLM build that a forecast table describes. Stored tables have these keys too."""
 
@@ -32,7 +31,7 @@ class Build:
         return ", ".join(filter(None, facts))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Advice:
     """A change that would make the firmware smaller, and what it saves."""
 
@@ -45,7 +44,7 @@ class Advice:
     at_least: bool = False  # the figures leave out whatever could not be determined
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FitRow:
     """TFLM, the models and their arenas on one board. A figure is None where it is not known."""
 
@@ -59,7 +58,7 @@ class FitRow:
     note: str = ""  # why it does not fit, or what is not known
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class CostRow:
     """What one registration adds to the runtime. These do not add up: ops share code."""
 

@@ -1,12 +1,12 @@
 """The verdict on a limit, and why a check failed."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from budget.frozen import frozen
 from budget.records.link import Memory
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Share:
     """One of the things that make up a figure."""
 
@@ -14,7 +14,7 @@ class Share:
     bytes: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Verdict:
     name: str
     memory: Memory | None  # None for a limit on instructions
@@ -31,7 +31,7 @@ class Verdict:
     unit: str = ""  # of the figures, where they are neither bytes of `memory` nor a plain count
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Failure:
     """One reason why a check failed."""
 

@@ -1,14 +1,15 @@
 """Memories, and what a link puts into them."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from budget.frozen import frozen
 
 Memory = Literal["flash", "sram"]
 MEMORIES: tuple[Memory, ...] = ("flash", "sram")
 Source = Literal["map", "computed", "measured", "forecast", "declared"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Bank:
     """One contiguous memory."""
 
@@ -18,7 +19,7 @@ class Bank:
     length: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RegionUse:
     name: str
     origin: int
@@ -29,7 +30,7 @@ class RegionUse:
     aliases: tuple[str, ...] = ()  # other names for the same range, which have no row of their own
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Contributor:
     """The bytes of one symbol in one file. (symbol, object) is unique in a part, and stable across builds."""
 
@@ -39,7 +40,7 @@ class Contributor:
     sram: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Part:
     """A row under a component: an op for `kernels`, a reason for `other`, else a library, file or symbol."""
 
@@ -50,7 +51,7 @@ class Part:
     ops: tuple[str, ...] = ()  # under `kernels`: the ops that share this code, one as a rule
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ComponentRow:
     name: str
     flash: int
@@ -60,7 +61,7 @@ class ComponentRow:
     parts: tuple[Part, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Total:
     flash: int
     sram: int

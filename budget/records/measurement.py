@@ -1,12 +1,13 @@
 """What a run on the emulated core found."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from budget.frozen import frozen
 
 Comparison = Literal["same", "different", "unspecialised"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class NodeRun:
     """One node's part in an inference. A control op's figures leave out the nodes that it calls."""
 
@@ -18,7 +19,7 @@ class NodeRun:
     macs: int | None = None  # multiply-accumulates, over all calls; None for an op that is not made of them
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Overrun:
     """Writes by one node to one place that is not its own."""
 
@@ -30,8 +31,14 @@ class Overrun:
     after: str  # the node's own buffer that ends nearest below them, if any
     harmful: bool  # False where nothing lives there during this node
 
+    def __str__(self) -> str:
+        beyond = f" beyond {self.after}," if self.after else ""
+        function = f", in {self.function}" if self.function else ""
+        where = f"bytes {self.start:,} to {self.end:,} of the arena{function}"
+        return f"{self.node} writes{beyond} into {self.into} ({where})."
 
-@dataclass(frozen=True, slots=True)
+
+@frozen
 class Inference:
     # The deeper of the two resolvers'. Firmware gets the general kernels if it has a resolver of its own, or
     # compiles the generated one without -DCMSIS_NN.
@@ -44,7 +51,7 @@ class Inference:
     generated_stack: int | None = None  # with the generated resolver, where that is not the general one
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Measurement:
     core: str
     head: int

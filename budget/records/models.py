@@ -1,15 +1,15 @@
 """A model, its arena and what lies in it, and what shrinking saved."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from budget.frozen import frozen
 from budget.records.link import Source
 from budget.records.measurement import Measurement
 
 Area = Literal["before", "head", "spare", "tail", "after"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ArenaRow:
     head: int
     tail: int
@@ -27,7 +27,7 @@ class ArenaRow:
     group: str | None = None  # whose arena this is, if it is shared: count it once for all its models
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Placement:
     """A buffer that is live from step `first` to step `last`, inclusive."""
 
@@ -39,13 +39,13 @@ class Placement:
     last: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ArenaLayout:
     steps: tuple[str, ...]  # the op that starts at each step; empty at the start of a subgraph
     buffers: tuple[Placement, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Buffer:
     """A tensor or scratch buffer in the head. It is live from step `first` to step `last`, inclusive."""
 
@@ -59,7 +59,7 @@ class Buffer:
     offset: int = -1
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class StepUse:
     step: int  # on the clock of the buffers' lifetimes
     subgraph: int
@@ -68,14 +68,14 @@ class StepUse:
     live: int  # each buffer rounded up to 16
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class TailUse:
     kind: str
     allocations: int
     bytes: int  # with the padding that they cause
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ArenaPlan:
     buffers: tuple[Buffer, ...]
     steps: tuple[StepUse, ...]
@@ -86,7 +86,7 @@ class ArenaPlan:
     tail: tuple[TailUse, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Occupant:
     """What an address in the head holds while one node runs."""
 
@@ -99,7 +99,7 @@ class Occupant:
     byte: int | None = None  # within the buffer; at or above its size, this is its padding
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Location:
     address: int
     base: int  # of the array, which TFLM rounds up to 16
@@ -110,7 +110,7 @@ class Location:
     occupants: tuple[Occupant, ...] = ()  # for the head only
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ModelRow:
     name: str
     bytes: int
@@ -122,7 +122,7 @@ class ModelRow:
     location: Location | None = None  # of the address that was asked about
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class StepRow:
     """The model after one step. The arena's figures are None where they cannot be computed."""
 
@@ -132,7 +132,7 @@ class StepRow:
     minimum: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ShrinkRow:
     steps: tuple[StepRow, ...]  # the first is the original, and the last is the result
     lower_bound: int | None = None  # of the head

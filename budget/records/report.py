@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from budget.frozen import frozen
 from budget.records.forecast import Advice, Build, CostRow, FitRow
 from budget.records.limits import Failure, Verdict
 from budget.records.link import Bank, ComponentRow, RegionUse, Total
@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # making these classes takes a tenth of a check that has no u
     from budget.records.why import Explanation
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Setup:
     """What the figures were made from, and for."""
 
@@ -30,13 +30,13 @@ class Setup:
     linker: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FileRow:
     path: str
     status: Literal["written", "current", "stale", "missing"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class BoardRow:
     name: str
     title: str
@@ -49,7 +49,7 @@ class BoardRow:
     note: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class BuildRow:
     name: str  # the board's, if that tells the builds apart
     ok: bool
@@ -61,7 +61,7 @@ class BuildRow:
     failures: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Report:
     """A part that does not apply to a workflow is None."""
 

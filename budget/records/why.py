@@ -1,12 +1,13 @@
 """The chains of references that pulled something into a link."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from budget.frozen import frozen
 
 Match = Literal["op", "symbol", "object", "variants"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Hop:
     """`user` refers to `symbol`, which `provider` defines."""
 
@@ -15,7 +16,7 @@ class Hop:
     provider: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Chain:
     """Why one file is in the link."""
 
@@ -25,7 +26,7 @@ class Chain:
     users: tuple[str, ...]  # every linked file known to refer to what was asked about
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Explanation:
     name: str
     kind: Match

@@ -2,7 +2,6 @@
 
 from budget.errors import printable
 from budget.records.limits import Failure, Verdict
-from budget.records.measurement import Overrun
 from budget.records.report import BuildRow, Report
 from budget.units import format_bytes
 
@@ -53,13 +52,6 @@ def forecast_suffix(report: Report | BuildRow) -> str:
 
 def format_change(size: int) -> str:
     return f"+{format_bytes(size)}" if size > 0 else format_bytes(size)
-
-
-def describe_overrun(overrun: Overrun) -> str:
-    beyond = f" beyond {overrun.after}," if overrun.after else ""
-    function = f", in {overrun.function}" if overrun.function else ""
-    where = f"bytes {overrun.start:,} to {overrun.end:,} of the arena{function}"
-    return f"{overrun.node} writes{beyond} into {overrun.into} ({where})."
 
 
 def node_name(subgraph: int, node: int, op: str) -> str:

@@ -8,9 +8,9 @@ hold what is still to come. Short searches in different orders do better than on
 import bisect
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from budget.arena.planner import live_bytes, lower_bound
+from budget.frozen import frozen
 from budget.records.models import Buffer
 from budget.target import ALIGNMENT, round_up
 
@@ -21,7 +21,7 @@ _TARGETS = 5  # sizes to try, the lower bound first
 _FULL = 1 << 62  # the height of a section that no waiting buffer needs
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Item:
     number: int
     size: int

@@ -1,14 +1,14 @@
 """Chooses the registrations that a set of models needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from budget.frozen import frozen
 from budget.model import Node
 from budget.tflm.kernel import Kernel
 from budget.tflm.prepare import Prepared
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Registration:
     op: str
     method: str  # of MicroMutableOpResolver; "AddCustom" for the user's own op

@@ -3,11 +3,11 @@
 import dataclasses
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.files import MIB, decode_text, read_bytes
+from budget.frozen import frozen
 from budget.tflm.resolver import Registration
 
 RESOLVER_HEADER = "tensorflow/lite/micro/micro_mutable_op_resolver.h"
@@ -22,7 +22,7 @@ _WITHOUT_STATIC_MEMORY = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class TflmTree:
     root: Path  # the folder that holds tensorflow/
     include_prefix: str = ""  # what the tree's own includes have in front of "tensorflow/"

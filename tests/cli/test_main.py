@@ -7,7 +7,7 @@ import pytest
 from tests.maps import kws_map
 from tests.support import ROOT
 
-HEAVY = {"numpy", "tflite", "elftools", "bs4", "tabulate", "yaml", "SCons"}
+HEAVY = {"numpy", "tflite", "elftools", "charset_normalizer", "tabulate", "yaml", "SCons"}
 
 
 def imports_of(*arguments):

@@ -219,3 +219,11 @@ def test_ops_and_components_read_the_same_from_the_file_and_from_flags(load):
     assert written == flagged
     assert written.ops == {"my.op": DeclaredOp("my::Register", None, (), (1024, 16))}
     assert written.components == (Component("radio", (), ("libble.a",), ("ble_*", "ll_*")),)
+
+
+@pytest.mark.parametrize(
+    ("comment", "encoding"), [("モデル。", "shift_jis"), ("модель Ѓ", "cp1251"), ("模型亐", "gbk")]
+)
+def test_a_comment_may_be_in_any_code_page(tmp_path, comment, encoding):
+    (tmp_path / "budget.yaml").write_bytes(f"board: rp2040  # {comment}\n".encode(encoding))
+    assert load_config(tmp_path / "budget.yaml").board.name == "rp2040"

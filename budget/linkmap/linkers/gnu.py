@@ -102,7 +102,8 @@ def _read_rows(text: str, start: int, end: int, section: ListedSection) -> dict[
             continue
         address, size = int(first, 16), int(second, 16)
         if name == "*fill*":
-            pieces.append(Piece(address, size, statement and reservation(statement), kind=Kind.PADDING))
+            purpose = statement and reservation(statement)
+            pieces += [Piece(address, size, purpose, kind=Kind.PADDING)] if size else ()
         elif rest.startswith(_DATA_STATEMENTS):
             pieces.append(Piece(address, size, section.name, kind=Kind.LINKER))
         elif name.endswith(".__stub") or rest == "linker stubs":

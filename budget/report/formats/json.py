@@ -23,10 +23,10 @@ _FIX = "Write it again with 'budget check MAP --format json', or rebuild."
 
 
 def to_json(report: Report) -> str:
-    parts = {key: value for key, value in _as_dict(report).items() if value is not None}
+    parts = {key: value for key, value in vars(report).items() if value is not None}
     # With an indent, the standard encoder would take a quarter of a whole check.
     data = {"schema": SCHEMA, "ok": report.ok, **parts}
-    return ujson.dumps(data, indent=1, default=_as_dict, escape_forward_slashes=False) + "\n"
+    return ujson.dumps(data, indent=1, default=vars, escape_forward_slashes=False) + "\n"
 
 
 def read_report(path: Path | str) -> Report:
@@ -50,10 +50,6 @@ def read_report(path: Path | str) -> Report:
     except BudgetError as error:
         raise BudgetError(error.fault, file=path, place=error.place.lstrip("."), fix=_FIX) from None
     return report
-
-
-def _as_dict(record: Any) -> dict[str, object]:
-    return {name: getattr(record, name) for name in record.__slots__}
 
 
 def _build(kind: Any, value: object, place: str) -> Any:
