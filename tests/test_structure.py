@@ -8,6 +8,7 @@ from importlib import import_module
 import grimp
 
 from budget.linkmap.linkers import LINKERS
+from budget.records.kinds import FAILED, UNVERIFIED
 from budget.target import KERNEL_SETS
 from tests.support import ROOT
 
@@ -49,3 +50,12 @@ def test_few_imports_are_inside_functions():
         n for function in functions for n in ast.walk(function) if isinstance(n, ast.Import | ast.ImportFrom)
     }
     assert 0 < len(late) <= 30
+
+
+def test_the_code_and_the_manual_have_the_same_kinds():
+    manual = (ROOT / "docs/verdicts.md").read_text()
+    calls = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    for record, outcome, kinds in (("Failure", "Failed", FAILED), ("Unverified", "Unverified", UNVERIFIED)):
+        firsts = (call.args[0] for call in calls if getattr(call.func, "id", "") == record)
+        made = {first.value for first in firsts if isinstance(first, ast.Constant)}
+        assert made == set(kinds) == set(re.findall(rf"(?m)^\| `([\w-]+)` \| {outcome} \|", manual))

@@ -11,7 +11,7 @@ from budget.arena.startup import Peak, Startup
 from budget.model import Graph
 from budget.records.models import Buffer
 from budget.target import DeclaredOp, Target, round_up
-from budget.tflm.kernel import Needs
+from budget.tflm.kernel import Needs, Remark
 from budget.tflm.needs import node_needs
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
@@ -50,7 +50,7 @@ def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     # A model's start-up peak is highest when all the other tails are already there.
     rotated = (_allocate(plans[i:] + plans[:i], head)[1].size for i in range(1, len(plans)))
     minimum, worst = round_up(peak.size), round_up(max(rotated, default=0))
-    order = [f"allocating the models in another order takes {worst:,} B"] if worst > minimum else []
+    order = [Remark(f"allocating the models in another order takes {worst:,} B")] if worst > minimum else []
     needs = [need for plan in plans for need in plan.needs]
     return tuple(
         Arena(
@@ -100,7 +100,7 @@ def _warnings(graph: Graph, buffers: Sequence[Buffer]) -> Iterator[str]:
     """What may go wrong on the device with any kernels, although TFLM accepts the model."""
     for tensor in graph.subgraphs[0].inputs:
         if tensor.is_dynamic:
-            yield f"{tensor} has an open dimension, and TFLM runs it as {list(tensor.shape)}"
+            yield Remark(f"{tensor} has an open dimension, and TFLM runs it as {list(tensor.shape)}")
     for buffer in buffers:
         if buffer.kind == "tensor" and buffer.first == NEVER != buffer.last:
             tensor = graph.subgraphs[buffer.subgraph].tensors[buffer.index]

@@ -78,8 +78,8 @@ def _top_parser() -> Parser:
     parser = Parser(
         prog="budget",
         description="Op resolver, exact arena size and Flash/SRAM budgets for TensorFlow Lite Micro.",
-        epilog="Exit status: 0 within budget, 1 over budget or stale, 2 input that cannot be used. "
-        "'budget COMMAND --help' lists a command's flags.",
+        epilog="Exit status: 0 passed or unverified, 1 failed (with --strict, unverified too), 2 input that "
+        "cannot be used. 'budget COMMAND --help' lists a command's flags.",
     )
     parser.add_argument("--version", action="version", version=f"budget {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

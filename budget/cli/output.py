@@ -10,6 +10,7 @@ from budget.errors import BudgetError, printable
 from budget.files import expand_home, is_same_file, write_files
 from budget.report import FORMATS, Report, check_format, render
 from budget.report.colour import wants_colour
+from budget.report.wording import unverified_text
 
 _LOG_FORMATS = {"text", "github"}  # lines for a log, which can share it
 
@@ -58,8 +59,9 @@ def write_outputs(report: Report, outputs: list[Output]) -> None:
     _print("".join(render(report, name, colour=wants_colour(sys.stdout)) for name in printed))
     if "text" not in printed:
         # The report is likely on its way to a file, and the log should still say why the step failed.
-        for failure in report.failures:
-            print(f"budget: FAILED: {printable(failure, len(failure))}", file=sys.stderr)
+        doubts = (f"UNVERIFIED: {unverified_text(item)}" for item in report.doubts)
+        for line in (*doubts, *(f"FAILED: {failure}" for failure in report.failures)):
+            print(f"budget: {printable(line, len(line))}", file=sys.stderr)
 
 
 def _check_files(paths: list[Path], arguments: Namespace) -> None:

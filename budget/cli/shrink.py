@@ -14,7 +14,7 @@ SUMMARY = "make a model and its arena smaller, with the same outputs"
 def configure(parser: ArgumentParser) -> None:
     options.add_models(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the .tflite file to write")
-    options.add_settings(parser, unlisted=("limits", "share", "shrink"))
+    options.add_settings(parser, unlisted=("limits", "share", "shrink", "strict", "accept"))
 
 
 def run(arguments: Namespace) -> Report:

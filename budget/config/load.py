@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import get_args
 
@@ -14,6 +15,7 @@ from budget.config.settings import Component, Config, Measuring, Optimize
 from budget.config.user_boards import choose_board, read_boards, read_core
 from budget.errors import printable
 from budget.files import is_same_file
+from budget.records.kinds import UNVERIFIED
 from budget.target import KERNEL_SETS, Simd, Target
 from budget.units import parse_count
 
@@ -21,7 +23,7 @@ DEFAULT_FILE = Path("budget.yaml")
 VERSION = 1
 
 _KEYS = (
-    *("version", "board", "kernels", "logging", "specialise", "tflm"),
+    *("version", "board", "kernels", "logging", "specialise", "tflm", "strict", "accept"),
     *("models", "groups", "ops", "components", "limits", "growth", "measure", "boards"),
 )
 _TFLM_KEYS = ("path", "table", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
@@ -87,7 +89,8 @@ def _load(document: Entry, overrides: Overrides) -> Config:
     core = board.core if board else None
     if overrides.core is not None:
         core = read_core(from_flags(overrides.core, ("core",)))
-    settings = common.overlaid(board_settings.get(name or "", Entry())).overlaid(flags)
+    layers = common, board_settings.get(name or "", Entry()), flags
+    settings = reduce(Entry.overlaid, layers)
     return replace(
         _read_settings(settings, core, components),
         path=document.file,
@@ -95,6 +98,7 @@ def _load(document: Entry, overrides: Overrides) -> Config:
         models=read_models(written.section("models"), written.section("groups"), overrides),
         boards=tuple(boards.values()),
         baseline=overrides.baseline,
+        accept=tuple(dict.fromkeys(kind for layer in layers for kind in _accepted(layer))),
     )
 
 
@@ -132,11 +136,18 @@ def _read_settings(entry: Entry, core: Core | None, components: tuple[Component,
         specialise=fields.read("specialise", Entry.flag, True),
         ops=read_ops(fields.section("ops")),
         components=components,
+        strict=fields.read("strict", Entry.flag, False),
+        accept=_accepted(entry),
         limits=read_limits(fields.section("limits"), components),
         growth=read_limits(fields.section("growth"), components),
         measure=_read_measuring(fields.section("measure"), tflm),
         run_limits=read_run_limits(fields.section("limits")),
     )
+
+
+def _accepted(settings: Entry) -> tuple[str, ...]:
+    listed = settings.items().get("accept", Entry(()))
+    return tuple(item.choice(UNVERIFIED, "kind of unverified item") for item in listed.each())
 
 
 def _read_measuring(section: Entry, tflm: Fields) -> Measuring:

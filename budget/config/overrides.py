@@ -123,6 +123,9 @@ class Overrides:
         "--growth NAME.MEMORY=SIZE", "growth", "a limit on growth, as total.flash=2K or kernels.flash=5%",
         "", "total.flash=2K")
     baseline: Path | None = _one("--baseline REPORT", "", "an earlier report.json or map, to show the change")
+    strict: bool | None = _one("--strict", "strict", "fail on whatever could not be established", MODELS)
+    accept: tuple[str, ...] = _many(
+        "--accept KIND", "accept", "a kind of unverified item to let pass, besides the file's", MODELS)
     # fmt: on
 
 

@@ -108,6 +108,8 @@ class Config:
     measure: Measuring = field(default_factory=Measuring)
     run_limits: tuple[Limit, ...] = ()  # on "stack" and "instructions", which need a measurement
     limits_set_aside: bool = False  # the file has limits, but for other models than these
+    strict: bool = False  # what is unverified fails
+    accept: tuple[str, ...] = ()  # but for these kinds
 
     def owners(self, kind: str) -> dict[str, tuple[Model, ...]]:
         """The name of each resolver, arena or model array, with the models that it serves."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from budget.config import Config, Model
+from budget.records.limits import Finding
 from budget.records.report import Report
 
 if TYPE_CHECKING:  # a firmware may have no model or no link, and should then not wait for their readers
@@ -103,7 +104,7 @@ class Firmware(NamedTuple):
     comparison: Comparison | None = None  # None where growth is no concern of the command's
     is_run: bool = False  # the models were run, as far as the settings ask for it and TFLM is at hand
     tflm_absent: bool = False  # TFLM is knowingly left out of the link
-    notes: tuple[str, ...] = ()  # what reading it had to say
+    notes: tuple[Finding, ...] = ()  # what reading it had to say
 
     @property
     def members(self) -> list[tuple[SizedArena, LoadedModel]]:
@@ -125,5 +126,5 @@ class Firmware(NamedTuple):
         """Whether the footprint is known to leave TFLM's code out."""
         return bool(self.forecast.gap and not self.forecast.table) if self.forecast else self.tflm_absent
 
-    def noting(self, notes: Iterable[str]) -> Firmware:
+    def noting(self, notes: Iterable[Finding]) -> Firmware:
         return self._replace(notes=(*self.notes, *notes))

@@ -15,6 +15,7 @@ from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes
 from budget.firmware import Firmware, LoadedModel
 from budget.model import Graph
+from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.report import read_report
 from budget.target import round_up
@@ -68,7 +69,7 @@ def run(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool =
 
 def with_measurements(firmware: Firmware) -> Firmware:
     """The firmware with a measurement of each model that has none. Its arenas stay the computed ones."""
-    config, said = firmware.config, list[str]()
+    config, said = firmware.config, list[Finding]()
 
     def measured(model: LoadedModel) -> LoadedModel:
         found = model.measurement or obtain(model.settings, model.graph, config)
@@ -115,7 +116,11 @@ def require_sound(found: Measurement, graph: Graph) -> None:
             )
 
 
-def notes(model: Model, found: Measurement, config: Config) -> Iterator[str]:
+def notes(model: Model, found: Measurement, config: Config) -> Iterator[Finding]:
+    library = config.measure.library
+    if config.measure.results and library and not library.exists():
+        fault = f"There is no library at {library}, so the stored measurement may be another library's."
+        yield Unverified("tflm-missing", fault, "Correct 'tflm: {library: FILE}'.")
     if found.computed is not None and found.computed != found.minimum:
         difference = found.minimum - found.computed
         text = (

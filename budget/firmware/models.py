@@ -9,14 +9,17 @@ from budget.config import Config, Model
 from budget.errors import BudgetError, listed, suggest
 from budget.firmware import Firmware, LoadedModel, SizedArena, measurement
 from budget.model import Graph, read_model
+from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.records.models import ArenaRow, ModelRow
+from budget.tflm.kernel import Halt, Remark
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from budget.units import share_of
 
 _SHOWN = 3
+_MEASURE = "'budget measure' finds the minimum on your own library."
 
 
 def load_model(model: Model, config: Config) -> Graph:
@@ -89,9 +92,14 @@ def _size(model: Model, arena: Arena) -> int:
     return with_margin(arena.minimum, margin) if model.size is None else model.size
 
 
-def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[str]:
+def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
     for model in models:
-        yield from (f"{model.name}: {warning}." for warning in model.arena.warnings)
+        for warning in model.arena.warnings:
+            is_harmless = isinstance(warning, Remark) or (isinstance(warning, Halt) and not config.logging)
+            text, fix = f"{model.name}: {warning}.", "Change the model, or try it with 'budget measure'."
+            yield text if is_harmless else Unverified("kernel-fault", text, fix)
+        for rule in model.arena.unchecked:
+            yield Unverified("rule-unchecked", f"{model.name}: {rule}.", _MEASURE)
         if model.measurement:
             yield from measurement.notes(model.settings, model.measurement, config)
         if model.settings.shrink:
@@ -111,23 +119,28 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[str]:
             yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"
     board = config.board
     if board and board.usual_kernels and config.target.is_modelled:
-        yield (
+        yield Unverified(
+            "tflm-build",
             f"The arena is for {config.target.kernels} kernels. TFLM for {board.name} is usually built with "
-            f"{board.usual_kernels}, which is not modelled and may need more: with it, set "
-            f"'kernels: {board.usual_kernels.lower()}' and declare its memory under 'ops:'."
+            f"{board.usual_kernels}, which is not modelled and may need more.",
+            f"With it, set 'kernels: {board.usual_kernels.lower()}' and declare its memory under 'ops:'.",
         )
 
 
-def _version_notes(models: Sequence[LoadedModel], config: Config) -> Iterator[str]:
+def _version_notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
     if not config.tflm or all(model.measurement for model in models):
         return
     try:
         lacking = models[0].prepared.runtime.release.missing_from(TflmTree.open(config.tflm).resolver_text())
     except BudgetError:
-        return  # a map can be checked where the tree is not at hand
+        # A map can be checked where the tree is not at hand.
+        fault = f"There is no TFLM tree at {config.tflm}, so its version was not checked."
+        yield Unverified("tflm-missing", fault, "Correct 'tflm: {path: DIR}'.")
+        return
     if lacking:
-        yield (
+        yield Unverified(
+            "tflm-version",
             "The computed arena describes another version of TFLM. Yours is older: it lacks "
-            f"{listed(lacking, _SHOWN)}, and may need more memory or less. "
-            "'budget measure' finds the minimum on your own library."
+            f"{listed(lacking, _SHOWN)}, and may need more memory or less.",
+            _MEASURE,
         )

@@ -5,19 +5,20 @@ from dataclasses import replace
 
 from budget.config.board import CORES
 from budget.errors import BudgetError
-from budget.firmware import Firmware, Forecast, LoadedModel, SizedArena
+from budget.firmware import Firmware, Forecast, Link, LoadedModel, SizedArena
 from budget.footprint.regions import Span
 from budget.footprint.result import Footprint, LinkedArray
 from budget.forecast import projection, shipped
-from budget.forecast.linked import likely_cores, linked_registrations, linked_routines
+from budget.forecast.linked import likely_cores, linked_registrations, linked_routines, unlike_link
 from budget.forecast.projection import FORECAST, Addition
 from budget.forecast.table import ForecastTable, Size, op_of, registration_name
 from budget.linkmap.image import Piece, Section
+from budget.records.limits import Finding, Unverified
 from budget.tflm.resolver import choose_registrations
 
 HOW_TO_LINK = "For the real figures, link TFLM and run 'budget check'."
 NO_TABLE = "no forecast table"
-_GUESSED = "The core was guessed to be {} from the map's C library. Name it with --core."
+_GUESSED = "The core was guessed to be {} from the map's C library."
 _NOTHING = Footprint("", 0, 0, (), ())
 
 
@@ -57,7 +58,8 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     gap = _gap(table, wanted - config.ops.keys()) if resolvers or wanted else ""
     table = table if resolvers or wanted else None
     forecast = Forecast(config, table, own, wanted, tuple(additions), footprint, spans, gap)
-    notes = [*_notes(forecast, how_to_link, has_map=bool(link)), *map(_GUESSED.format, guesses)]
+    notes = [*_notes(forecast, how_to_link, link)]
+    notes += (Unverified("forecast-differs", _GUESSED.format(c), "Name it with --core.") for c in guesses)
     return firmware._replace(arenas=arenas, forecast=forecast, tflm_absent=True).noting(notes)
 
 
@@ -112,17 +114,22 @@ def _spans(footprint: Footprint, additions: Sequence[Addition]) -> Iterator[Span
         yield Span(Section(FORECAST, 0, 0, None, None, pieces), 0, 0, region.memory, region.name)
 
 
-def _notes(forecast: Forecast, how_to_link: str, *, has_map: bool) -> Iterator[str]:
+def _notes(forecast: Forecast, how_to_link: str, link: Link | None) -> Iterator[Finding]:
     config, table = forecast.config, forecast.table
     if table:
         yield f"The forecast assumes {table.build}. {how_to_link}"
-        yield from shipped.caveats(config, table, is_own=table is forecast.own_table)
-        declared = forecast.wanted & config.ops.keys()
-        if unknown_ops := sorted(op for op in declared if op not in table.registrations or op == "ethos-u"):
-            yield f"The forecast leaves out the code that you supply for {', '.join(unknown_ops)}."
+        differences = [*shipped.caveats(config, table, is_own=table is forecast.own_table)]
+        differences += unlike_link(link.image, table) if link else ()
+        yield from (Unverified("forecast-differs", text, shipped.HOW_TO_CALIBRATE) for text in differences)
+        if unpriced := sorted(
+            op for op in forecast.wanted if op not in table.registrations or op == "ethos-u"
+        ):
+            fault = f"The forecast leaves out the code for {', '.join(unpriced)}."
+            yield Unverified("forecast-partial", fault, how_to_link)
     elif forecast.gap:
-        yield f"{shipped.why_no_table(config)} {how_to_link}"
-    if not has_map:
+        yield Unverified("forecast-partial", shipped.why_no_table(config), how_to_link)
+    if not link:
         yield "The totals leave out your application, with its stack and heap. Add its map with --map."
     elif elsewhere := [f"{a.part}'s {a.component}" for a in forecast.additions if a.is_elsewhere]:
-        yield f"No region counts {' or '.join(elsewhere)}: your linker script places its section."
+        fault = f"No region counts {' or '.join(elsewhere)}: your linker script places its section."
+        yield Unverified("forecast-partial", fault, how_to_link)

@@ -1,10 +1,12 @@
 """What a link already holds, in the terms of a forecast table."""
 
+import re
 from collections.abc import Iterator
 
+from budget.footprint.classify import base_name
 from budget.footprint.kernels import registered_op
 from budget.footprint.result import Footprint
-from budget.forecast.table import fingerprint, registration_name
+from budget.forecast.table import ForecastTable, fingerprint, registration_name
 from budget.linkmap.image import Image
 from budget.symbols import plain_name
 
@@ -17,6 +19,9 @@ _CORES = {
     "v7e-m": ["cortex-m4f", "cortex-m7", "cortex-m7dp"],
     "v8-m.main": ["cortex-m33"],
 }
+
+
+_C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a|lib(picolib|c_v\d)\w*\.a|c_\w+\.[lb]|dl\d\w*\.a")
 
 
 def likely_cores(footprint: Footprint) -> list[str]:
@@ -46,3 +51,18 @@ def _names(footprint: Footprint, name: str, word: str = "") -> Iterator[str]:
     component = footprint.component(name)
     for part in component.parts if component else ():
         yield from (plain_name(item.symbol) for item in part.contributors if word in item.symbol)
+
+
+def unlike_link(image: Image, table: ForecastTable) -> Iterator[str]:
+    """What makes a table's figures too low for this link."""
+    archives = {base_name(piece.archive) for piece in image.pieces()}
+    c_libraries = sorted(filter(_C_LIBRARY.fullmatch, archives))
+    own = table.build.c_library
+    if (
+        own
+        and c_libraries
+        and not any(name == own or (own == "newlib-nano" and "_nano." in name) for name in c_libraries)
+    ):
+        yield f"The forecast counts the C library code of {own}, but the link has {c_libraries[0]}."
+    if image.discards is False:
+        yield "The forecast assumes that the linker removes unused sections, and this link removed none."

@@ -13,8 +13,8 @@ from budget.target import kernel_title
 
 FOLDER = Path(__file__).parent / "tables"
 HOW_TO_CALIBRATE = (
-    "Make one from your TFLM library with 'budget calibrate LIBRARY --out FILE', and name it with --table or "
-    "'tflm: {table: FILE}'."
+    "Make a table from your TFLM library with 'budget calibrate LIBRARY --out FILE', and name it with "
+    "--table or 'tflm: {table: FILE}'."
 )
 
 

@@ -7,7 +7,7 @@ from budget.limits import growth, rules, run
 from budget.limits.judge import LimitKind
 from budget.limits.region import region_usage
 from budget.limits.size import size_usage
-from budget.records.limits import Failure
+from budget.records.limits import Finding
 
 KINDS = {
     "size": LimitKind(size_usage),
@@ -15,7 +15,7 @@ KINDS = {
     "growth": LimitKind(growth.growth_usage),
     **run.RUN_KINDS,
 }
-RULES: tuple[Callable[[Firmware], Iterable[Failure | str]], ...] = (
+RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     rules.same_tflm,
     rules.fixed_sizes,
     rules.linked_arrays,

@@ -11,7 +11,7 @@ from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TOTAL
 from budget.firmware import Comparison, Firmware
 from budget.limits.judge import Usage
 from budget.limits.region import find_region
-from budget.records.limits import Share
+from budget.records.limits import Share, Unverified
 from budget.records.link import Memory
 from budget.records.report import Report
 from budget.report.wording import forecast_suffix
@@ -19,6 +19,13 @@ from budget.symbols import short_symbol
 
 if TYPE_CHECKING:
     from budget.records.change import Change, Figure
+
+
+_NO_BASELINE = Usage(
+    None,
+    note="no baseline",
+    why=Unverified("no-baseline", "The limits on growth were NOT CHECKED.", "Give a baseline."),
+)
 
 
 def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
@@ -32,7 +39,7 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
     if memory is None:
         region = find_region(limit, new.regions or ())
         name, memory = region.name, region.memory
-    usage = _growth(replace(limit, name=name), memory, change) if change else Usage(None, note="no baseline")
+    usage = _growth(replace(limit, name=name), memory, change) if change else _NO_BASELINE
     return usage._replace(name=name, memory=memory)
 
 

@@ -8,7 +8,7 @@ from budget.config.board import Board
 from budget.config.settings import TOTAL
 from budget.errors import BudgetError, printable
 from budget.firmware import Firmware
-from budget.records.limits import Share, Verdict
+from budget.records.limits import Share, Unverified, Verdict
 from budget.records.link import Memory, RegionUse
 from budget.units import Percent
 
@@ -25,6 +25,8 @@ class Usage(NamedTuple):
     memory: Memory | None = None  # where the limit does not name it
     name: str = ""  # the map's spelling of the limit's name
     gap: str = ""  # why the figure is only a part, which can break a limit but cannot meet it
+    cure: str = ""  # how to get the figure, if the limit cannot be checked
+    why: Unverified | None = None  # in place of an item of this limit's own, for a cause that several share
 
 
 class LimitKind(NamedTuple):

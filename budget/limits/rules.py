@@ -8,7 +8,7 @@ from budget.firmware import Firmware, Link, LoadedModel, SizedArena
 from budget.limits.judge import largest
 from budget.limits.region import contents
 from budget.limits.size import total_usage
-from budget.records.limits import Failure
+from budget.records.limits import Failure, Finding, Unverified
 from budget.records.link import MEMORIES
 from budget.report.wording import MEMORY_NAMES, over_limit_message
 from budget.target import ALIGNMENT, kernel_title, round_up
@@ -54,7 +54,7 @@ def fixed_sizes(firmware: Firmware) -> Iterator[Failure]:
             yield _shortfall(arena, "the fixed arena size", arena.size, "Raise it, or use a margin instead.")
 
 
-def linked_arrays(firmware: Firmware) -> Iterator[Failure | str]:
+def linked_arrays(firmware: Firmware) -> Iterator[Finding]:
     """Hold each linked arena to its minimum, and each model's array to its file."""
     checked = None if firmware.forecast else firmware.link
     for arena in firmware.arenas:
@@ -63,20 +63,23 @@ def linked_arrays(firmware: Firmware) -> Iterator[Failure | str]:
         if arena.linked:
             yield from _too_small(arena)
         elif checked and not firmware.tflm_absent:
-            yield (
-                f"{arena.name}: the map holds no arena array to compare with the minimum. "
-                "If there is one, name it with 'symbols: {arena: NAME}' under the model."
+            yield Unverified(
+                "arena-not-found",
+                f"{arena.name}: the map holds no arena array to compare with the minimum.",
+                "If there is one, name it with 'symbols: {arena: NAME}' under the model.",
             )
     guesses = {a.name: a.linked.symbol for a in firmware.arenas if a.linked and a.linked.model is None}
     if checked and len(guesses) > 1:
         (symbol,) = set(guesses.values())
-        yield (
+        yield Unverified(
+            "arena-guessed",
             f"{', '.join(guesses)}: each is compared with '{printable(symbol)}' as if it had that array to "
-            "itself. Name their arenas with 'symbols: {arena: NAME}', or make them a group."
+            "itself.",
+            "Name their arenas with 'symbols: {arena: NAME}', or make them a group.",
         )
 
 
-def fits_board(firmware: Firmware) -> Iterator[Failure | str]:
+def fits_board(firmware: Firmware) -> Iterator[Finding]:
     """Hold models and arenas that are not linked against the board. An arena has to fit one bank."""
     board, forecast = firmware.config.board, firmware.forecast
     if not board:
@@ -117,7 +120,7 @@ def fits_memory(firmware: Firmware) -> Iterator[Failure]:
             yield Failure("board-overflow", fault, fix, largest(total.shares))
 
 
-def _other_array(model: LoadedModel, link: Link) -> Iterator[Failure | str]:
+def _other_array(model: LoadedModel, link: Link) -> Iterator[Finding]:
     size, is_shrunk, arrays = len(model.graph.data), model.settings.shrink, link.footprint.models
     own = [array for array in arrays if array.model == model.name] or [a for a in arrays if a.model is None]
     if not own or any(array.is_of_size(size) for array in own):
@@ -133,7 +136,7 @@ def _other_array(model: LoadedModel, link: Link) -> Iterator[Failure | str]:
         f"{format_bytes(own[0].size)}."
     )
     # The original would not fit a shrunk model's arena. Any other difference may be harmless.
-    yield Failure("other-model", fault, fix) if is_shrunk else f"{fault} {fix}"
+    yield Failure("other-model", fault, fix) if is_shrunk else Unverified("model-differs", fault, fix)
 
 
 def _too_small(arena: SizedArena) -> Iterator[Failure]:

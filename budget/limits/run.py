@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from budget.config import Limit
 from budget.firmware import Firmware, LoadedModel
 from budget.limits.judge import LimitKind, Usage
-from budget.records.limits import Failure, Share
+from budget.records.limits import Failure, Finding, Share, Unverified
 from budget.records.link import Memory
 from budget.report.wording import node_name, over_limit_message
 from budget.units import format_bytes
@@ -64,7 +64,7 @@ def defects(firmware: Firmware) -> Iterator[Failure]:
             yield Failure("outputs-differ", f"{model.name}: {fault}.", "Set 'specialise: off'.")
 
 
-def room_for_runs(firmware: Firmware) -> Iterator[Failure | str]:
+def room_for_runs(firmware: Firmware) -> Iterator[Finding]:
     """Fail where the link has too little stack or arena for what was measured."""
     if not (firmware.is_run and firmware.whole):
         return
@@ -76,12 +76,14 @@ def room_for_runs(firmware: Firmware) -> Iterator[Failure | str]:
         found = model.measurement
         if found is None:
             continue
-        if not stack:
-            yield (
+        if not stack and all(limit.name != "stack" for limit in firmware.config.run_limits):
+            yield Unverified(
+                "stack-not-found",
                 f"{model.name}: the map shows no stack reservation of its own to compare with the measured "
-                f"{format_bytes(found.stack)}. Set 'limits: {{stack: SIZE}}' to what the inference may take."
+                f"{format_bytes(found.stack)}.",
+                "Set 'limits: {stack: SIZE}' to what the inference may take.",
             )
-        elif found.stack > stack:
+        elif 0 < stack < found.stack:
             fault = over_limit_message(
                 f"{model.name}: the measured stack", found.stack, "what the link reserves", stack
             )

@@ -1,4 +1,4 @@
-"""The verdict on a limit, and why a check failed."""
+"""The verdict on a limit, why a check failed, and what it could not establish."""
 
 from typing import Literal
 
@@ -35,8 +35,21 @@ class Verdict:
 class Failure:
     """One reason why a check failed."""
 
-    kind: str  # for scripts, and the same in every release: "limit", "arena-too-small"
+    kind: str  # for scripts: one of `kinds.FAILED`
     fault: str  # a whole sentence, as is `fix`
     fix: str = ""
     largest: tuple[Share, ...] = ()  # what takes the room
     unit: str = "B"  # of those figures
+
+
+@frozen
+class Unverified:
+    """One thing that a check could not establish."""
+
+    kind: str  # by which the user may accept it
+    fault: str  # a whole sentence, as is `fix`
+    fix: str = ""  # how to establish it
+    accepted: bool = False
+
+
+Finding = Failure | Unverified | str  # the last is plain information

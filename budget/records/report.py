@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from budget.frozen import frozen
 from budget.records.forecast import Advice, Build, CostRow, FitRow
-from budget.records.limits import Failure, Verdict
+from budget.records.limits import Failure, Unverified, Verdict
 from budget.records.link import Bank, ComponentRow, RegionUse, Total
 from budget.target import Target
 
@@ -59,6 +59,7 @@ class BuildRow:
     components: tuple[ComponentRow, ...] = ()  # without their parts
     limits: tuple[Verdict, ...] = ()
     failures: tuple[str, ...] = ()
+    unverified: tuple[Unverified, ...] | None = None
 
 
 @frozen
@@ -74,7 +75,7 @@ class Report:
     files: tuple[FileRow, ...] | None = None
     boards: tuple[BoardRow, ...] | None = None
     shrink: ShrinkRow | None = None
-    notes: tuple[str, ...] = ()  # guesses, and what could not be determined
+    notes: tuple[str, ...] = ()  # plain information
     failures: tuple[str, ...] = ()  # each broken limit, and whatever else fails the gate
     change: Change | None = None  # against a baseline
     builds: tuple[BuildRow, ...] | None = None
@@ -84,10 +85,22 @@ class Report:
     fits: tuple[FitRow, ...] | None = None
     costs: tuple[CostRow, ...] | None = None
     causes: tuple[Failure, ...] | None = None  # what each of `failures` was worded from
+    unverified: tuple[Unverified, ...] | None = None  # None where nothing was judged
 
     @property
     def ok(self) -> bool:
         return not self.failures
+
+    @property
+    def doubts(self) -> tuple[Unverified, ...]:
+        """What is unverified, and not accepted."""
+        return tuple(item for item in self.unverified or () if not item.accepted)
+
+    @property
+    def outcome(self) -> Literal["failed", "unverified", "passed"]:
+        # The first release had no such items, but did have limits that it could not check.
+        is_unchecked = self.unverified is None and any(v.ok is None for v in self.limits or ())
+        return "failed" if self.failures else "unverified" if self.doubts or is_unchecked else "passed"
 
     @property
     def arena_size(self) -> int | None:

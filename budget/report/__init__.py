@@ -5,8 +5,9 @@ from importlib import import_module
 from budget.errors import BudgetError, printable, suggest
 from budget.records.report import Report
 from budget.report.formats.json import read_report
+from budget.report.wording import verdict_line
 
-__all__ = ["FORMATS", "Report", "check_format", "read_report", "render"]
+__all__ = ["FORMATS", "Report", "check_format", "read_report", "render", "verdict_line"]
 
 # Each has a module in `formats`, and the suffix of its files.
 FORMATS = {

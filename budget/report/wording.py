@@ -1,7 +1,7 @@
 """Phrases that every format shares."""
 
 from budget.errors import printable
-from budget.records.limits import Failure, Verdict
+from budget.records.limits import Failure, Unverified, Verdict
 from budget.records.report import BuildRow, Report
 from budget.units import format_bytes
 
@@ -40,6 +40,11 @@ def broken_limit(verdict: Verdict) -> Failure | None:
     return Failure("limit", fault, largest=verdict.largest, unit=unit)
 
 
+def unchecked_limit(verdict: Verdict, fix: str = "") -> Unverified | None:
+    fault = f"The limit on {limit_title(verdict)} was NOT CHECKED: {verdict.note}."
+    return Unverified("limit-not-checked", fault, fix) if verdict.ok is None else None
+
+
 def failure_text(failure: Failure) -> str:
     shares = ", ".join(f"{printable(s.name, 80)} {quantity(s.bytes, failure.unit)}" for s in failure.largest)
     return " ".join(filter(None, (failure.fault, shares and f"Largest: {shares}.", failure.fix)))
@@ -56,3 +61,26 @@ def format_change(size: int) -> str:
 
 def node_name(subgraph: int, node: int, op: str) -> str:
     return f"{subgraph}:{node} {op}" if subgraph else f"{node} {op}"
+
+
+def unverified_text(item: Unverified) -> str:
+    return " ".join(filter(None, (item.fault, item.fix, f"[{item.kind}]")))
+
+
+def verdict_line(report: Report) -> str:
+    """What a report with no failure comes to. Empty if it judged nothing."""
+    limits, count = report.limits or (), len(report.doubts)
+    met = f"{sum(verdict.ok is True for verdict in limits)} of {len(limits)} limits met"
+    if skipped := sum(verdict.ok is None for verdict in limits):
+        met += f", {skipped} NOT CHECKED"
+    if report.builds:
+        met = f"all {len(report.builds)} builds" if report.outcome == "passed" else "no build failed"
+    elif not limits:
+        met = "no limits are set, so nothing was held to a budget" if report.components else ""
+    if report.outcome == "unverified":
+        things = f"{count} thing{'s' * (count > 1)} could not be established" if count else ""
+        return f"Unverified: {'; '.join(filter(None, (things, met)))}."
+    accepted = f" {len(report.unverified)} accepted as unverified." if report.unverified else ""
+    return (
+        f"Within budget: {met}." if limits or report.builds else met and f"{met.capitalize()}."
+    ) + accepted

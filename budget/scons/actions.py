@@ -25,6 +25,13 @@ def one_line_errors() -> Iterator[None]:
         raise StopError(str(from_os_error(error))) from None
 
 
+def work() -> Any:
+    """The module that does the actions' work."""
+    import budget.scons.steps as module
+
+    return module
+
+
 def action(step: Step, message: str) -> Any:
     """An action with no signature of its own: whatever `step` reads must be declared with Depends."""
     return Action(_Unsigned(_run, step), message)

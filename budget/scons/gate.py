@@ -16,12 +16,10 @@ import SCons.Script
 from SCons.Errors import StopError
 from SCons.Util import adjustixes, flatten
 
-from budget.errors import BudgetError
-from budget.files import write_files
-from budget.scons.actions import action
+from budget.scons.actions import action, work
 from budget.scons.link import declared_map, request_map, watch_link
 from budget.scons.measurement import measurement_nodes, with_measurement
-from budget.scons.reports import baseline_files, format_files, show
+from budget.scons.reports import baseline_files, format_files
 from budget.scons.settings import Settings
 from budget.scons.sources import HEADER_SUFFIXES, generated_models
 
@@ -172,33 +170,18 @@ class _Check:
 
     def explain_failed_link(self) -> None:
         """The linker says that a region overflowed. Its map says with what."""
-        from budget.workflows.build import why_link_failed
-
         # What an earlier link left would now describe firmware that does not exist.
         for file in self._files.values():
             Path(file.path).unlink(missing_ok=True)
-        found = why_link_failed(self._settings.config(), Path(self._map.path), self._link_hint)
-        if isinstance(found, str):
-            print(f"budget: {found}", file=sys.stderr)
-        elif found:
-            show(found)
+        work().explain_failed_link(self._settings.config(), Path(self._map.path), self._link_hint)
 
     def _write_report(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
-        from budget.report import render
-        from budget.workflows.build import gate
-
-        report = gate(self._settings.config(), Path(self._map.path), sources[0], self._link_hint)
-        write_files({file: render(report, name) for name, file in zip(self._files, targets, strict=True)})
+        files = dict(zip(self._files, targets, strict=True))
+        work().write_report(self._settings.config(), sources[0], Path(self._map.path), self._link_hint, files)
 
     def _enforce(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
-        from budget.report import read_report
-
         (passed, *copies), (report_file, program) = targets, sources
         # Also on a failure: firmware that is over its budget still has to be looked into.
         for copy in copies:
             shutil.copy2(program, copy)
-        report = read_report(report_file)
-        show(report)
-        if not report.ok:
-            raise BudgetError(f"the budget check failed. The causes are above, and in {report_file}.")
-        write_files({passed: "Within budget.\n"})
+        work().enforce(report_file, passed)

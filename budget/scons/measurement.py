@@ -10,9 +10,7 @@ from SCons.Node import NodeList
 from SCons.Tool import SourceFileScanner
 from SCons.Util import flatten
 
-from budget import api, progress
-from budget.files import write_files
-from budget.scons.actions import action, one_line_errors
+from budget.scons.actions import action, one_line_errors, work
 from budget.scons.settings import Settings
 
 VARIABLE = "BUDGET_MEASUREMENT"
@@ -84,9 +82,4 @@ def _only_library(env: Any, tree: str) -> str:
 
 
 def _write(settings: Settings, targets: Sequence[Path], _: Sequence[Path]) -> None:
-    from budget.report import render
-
-    # The gate judges the limits, so a change to one does not call for another run.
-    with progress.shown(progress.to_stderr):
-        report = api.measure(settings.config().without_limits())
-    write_files({targets[0]: render(report, "json")})
+    work().write_measurement(settings.config(), targets[0])

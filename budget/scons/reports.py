@@ -1,18 +1,14 @@
 """The report in a build: its baseline, its other formats, and showing it."""
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from SCons.Errors import StopError
 from SCons.Util import Split
 
 from budget.scons.actions import one_line_errors
 from budget.scons.settings import Settings
-
-if TYPE_CHECKING:
-    from budget.report import Report
 
 
 def baseline_files(settings: Settings, outputs: Iterable[Any]) -> list[Any]:
@@ -37,10 +33,3 @@ def format_files(report: Any, formats: str | Iterable[str]) -> dict[str, Any]:
                 check_format(name)
             files.setdefault(name, report.dir.File(Path(report.name).stem + FORMATS[name]))
     return files
-
-
-def show(report: "Report") -> None:
-    from budget.report import render
-    from budget.report.colour import wants_colour
-
-    print(render(report, colour=wants_colour(sys.stdout)), end="", flush=True)

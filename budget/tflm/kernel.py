@@ -24,6 +24,14 @@ class Refusal(Exception):
         self.fault, self.fix = fault, fix
 
 
+class Remark(str):
+    """A warning that is only information. Any other leaves a check unverified."""
+
+
+class Halt(str):
+    """A warning of a faulty debug check, which a TFLM that is built with NDEBUG does not have."""
+
+
 def require(condition: object, fault: str, fix: str = FIX_SHAPES) -> None:
     if not condition:
         raise Refusal(fault, fix)

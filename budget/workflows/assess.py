@@ -7,29 +7,30 @@ from budget.firmware.figures import figures
 from budget.limits import KINDS, RULES
 from budget.limits.judge import judge
 from budget.records.forecast import Advice
-from budget.records.limits import Failure
+from budget.records.limits import Failure, Finding, Unverified
 from budget.records.report import Report
-from budget.report.wording import broken_limit, failure_text
+from budget.report.wording import broken_limit, failure_text, unchecked_limit
 
 
-def assess(firmware: Firmware, *findings: Failure | str, advise: bool = True) -> Report:
+def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Report:
     """The firmware's figures, held to the rules and the limits. `findings` are the caller's own."""
-    found: list[Failure | str | None] = [
-        *firmware.notes,
-        *(each for rule in RULES for each in rule(firmware)),
-    ]
-    verdicts = []
-    for limit in firmware.config.all_limits:
+    config, verdicts = firmware.config, []
+    found: list[Finding | None] = [*firmware.notes, *(each for rule in RULES for each in rule(firmware))]
+    for limit in config.all_limits:
         if usage := KINDS[limit.kind].usage(firmware, limit):
             verdicts.append(judge(limit, KINDS[limit.kind], usage))
-        elif limit.file is None and limit.kind != "growth":
+            found.append(broken_limit(verdicts[-1]) or usage.why or unchecked_limit(verdicts[-1], usage.cure))
+        elif limit.file is None:
             # The limits in budget.yaml are there for other commands too, but a flag was meant for this one.
             name = f"{limit.name}.{limit.memory}" if limit.memory else limit.name
-            found.append(
-                f"The limit on {name} is NOT CHECKED by this command. 'budget check' holds a link to it."
-            )
-    found += (*map(broken_limit, verdicts), *findings)
-    causes = tuple(each for each in found if isinstance(each, Failure))
+            fault = f"The limit on {name} is NOT CHECKED by this command."
+            found.append(Unverified("limit-not-checked", fault, "'budget check' holds a link to it."))
+    found = list(dict.fromkeys((*found, *findings)))
+    causes = [each for each in found if isinstance(each, Failure)]
+    unverified = [replace(u, accepted=u.kind in config.accept) for u in found if isinstance(u, Unverified)]
+    if config.strict and (kinds := dict.fromkeys(item.kind for item in unverified if not item.accepted)):
+        fix = f"Establish it as its line says, or add it to 'accept: [{', '.join(kinds)}]'."
+        causes.append(Failure("strict", "something is unverified, and 'strict' is on.", fix))
     return replace(
         figures(firmware),
         limits=tuple(verdicts) if verdicts or firmware.whole else None,
@@ -37,7 +38,8 @@ def assess(firmware: Firmware, *findings: Failure | str, advise: bool = True) ->
         advice=_advice(firmware) if advise and firmware.whole else None,
         notes=tuple(each for each in found if isinstance(each, str)),
         failures=tuple(map(failure_text, causes)),
-        causes=causes or None,
+        causes=tuple(causes) or None,
+        unverified=tuple(unverified),
     )
 
 

@@ -84,7 +84,7 @@ class _Survey:
         except BudgetError as error:
             self.refusals.append(error)
             return replace(row, note=error.fault)
-        firmware = self.models[config.target]._replace(config=config)
+        firmware = self.models[config.target]._replace(config=replace(config, strict=False))
         firmware = with_forecast(firmware, own if own and own.build.core == row.core else None)
         report = assess(firmware, advise=False)
         assert report.total and firmware.forecast

@@ -1,14 +1,16 @@
 """The `report` workflow: several builds' reports as one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from budget.errors import BudgetError
+from budget.records.limits import Unverified
 from budget.records.link import Total
 from budget.records.report import BuildRow
 from budget.report import Report, read_report
+from budget.report.wording import unchecked_limit
 
 
 def combine(paths: Sequence[Path | str]) -> Report:
@@ -28,7 +30,13 @@ def combine(paths: Sequence[Path | str]) -> Report:
         name = file if not board else board if counts[board] == 1 else f"{board} ({file})"
         rows += report.builds or [_row(name, report)]
     failures = (f"{row.name}: {failure}" for row in rows for failure in row.failures)
-    return Report(builds=tuple(rows), failures=tuple(failures))
+    doubts = (replace(item, fault=f"{row.name}: {item.fault}") for row in rows for item in _unverified(row))
+    return Report(builds=tuple(rows), failures=tuple(failures), unverified=tuple(doubts))
+
+
+def _unverified(row: BuildRow) -> Iterable[Unverified]:
+    """The first release had no such items, but did have limits that it could not check."""
+    return filter(None, map(unchecked_limit, row.limits)) if row.unverified is None else row.unverified
 
 
 def _row(name: str, report: Report) -> BuildRow:
@@ -42,4 +50,5 @@ def _row(name: str, report: Report) -> BuildRow:
         components=tuple(replace(row, parts=()) for row in report.components or ()),
         limits=report.limits or (),
         failures=report.failures,
+        unverified=report.unverified,
     )

@@ -32,7 +32,9 @@ def test_a_calibrated_table_takes_precedence(budget, tmp_path):
     assert (result.status, "(runtime)" in result.out) == (0, True)
     report = budget("plan net.tflite --format json", config="board: apollo510\ntflm: {table: own.json}").json
     assert report["forecast"]["tflm"] == "mine"
-    assert "The forecast table is for cortex-m4f, but the core is cortex-m55." in report["notes"]
+    assert "The forecast table is for cortex-m4f, but the core is cortex-m55." in [
+        u["fault"] for u in report["unverified"]
+    ]
 
 
 @pytest.mark.parametrize(

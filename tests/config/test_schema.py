@@ -14,6 +14,7 @@ from budget.config.entry import Entry
 from budget.config.limits import RUN_LIMITS
 from budget.config.settings import COMPONENTS, TOTAL
 from budget.errors import BudgetError
+from budget.records.kinds import UNVERIFIED
 from budget.target import KERNEL_SETS
 from tests.support import ROOT
 
@@ -26,6 +27,8 @@ board: stm32f411
 kernels: cmsis-nn
 logging: off
 specialise: on
+strict: on
+accept: [tflm-build]
 tflm: {path: t, optimize: size, static_memory: on, short_enums: on,
        simd: mve, cmsis_nn_for: size, compiler: gcc, library: l.a}
 measure: {cxx: g++, sources: [k.cc], include: i, flags: [-O2], max_instructions: 2G, results: m.json}
@@ -114,6 +117,7 @@ def test_both_know_the_same_keys(loads, monkeypatch):
 def test_both_know_the_same_names():
     definitions = SCHEMA["$defs"]
     assert definitions["board"]["anyOf"][0]["enum"] == [board.name for board in CATALOGUE]
+    assert set(definitions["unverified"]["enum"]) == set(UNVERIFIED)
     assert definitions["core"]["enum"] == list(CORES)
     assert definitions["kernels"]["enum"] == list(KERNEL_SETS)
     assert list(definitions["limits"]["properties"]) == [TOTAL, *COMPONENTS, *RUN_LIMITS, "regions"]

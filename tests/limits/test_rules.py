@@ -43,7 +43,7 @@ def test_a_models_own_arena_counts_before_a_larger_one(model):
 
 def test_an_arena_that_cannot_be_found_is_noted(model):
     report = report_on(arenas=(buffer(16, model="other"),))
-    assert report.ok and "no arena array" in report.notes[-1]
+    assert report.ok and "no arena array" in report.unverified[-1].fault
 
 
 def test_cmsis_nn_for_another_core_fails(model):
@@ -54,11 +54,11 @@ def test_cmsis_nn_for_another_core_fails(model):
 def test_a_linked_model_of_another_size_is_noted(model):
     size = len(model.graph.data)
     same, other = (report_on(models=(buffer(n),), arenas=(buffer(2**20),)) for n in (size, size + 16))
-    assert not same.notes
-    assert other.ok and "its arena is not checked" in other.notes[0]
+    assert not same.unverified
+    assert other.ok and "its arena is not checked" in other.unverified[0].fix
 
 
 def test_one_guessed_arena_for_two_models_is_noted(model):
     config = replace(CONFIG, models=(model.settings, replace(model.settings, name="wake")))
-    (note,) = report_on(config, arenas=(buffer(2**20, model=None), buffer(128, model=None))).notes
-    assert note.startswith("kws, wake: each is compared with 'arena'")
+    (note,) = report_on(config, arenas=(buffer(2**20, model=None), buffer(128, model=None))).unverified
+    assert note.fault.startswith("kws, wake: each is compared with 'arena'")

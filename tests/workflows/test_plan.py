@@ -79,7 +79,7 @@ def test_without_a_table_flash_can_fail_but_not_pass(overrides, lacking):
     report = api.plan(settings(limits=("total.flash=1M", "kernels.flash=1M", "arena.sram=1M"), **overrides))
     assert results(report) == {"total.flash": None, "kernels.flash": None, "arena.sram": True}
     assert set(rows(report)) == {"model", "arena"}
-    assert any(lacking in note and "budget calibrate" in note for note in report.notes)
+    assert any(lacking in note and "budget calibrate" in item.fault for item in report.unverified)
     assert not api.plan(settings(limits=("total.flash=1K",), **overrides)).ok
 
 
@@ -126,7 +126,7 @@ def test_the_core_is_guessed_from_a_map_and_a_full_region_fails():
     config = settings(corpus_model("mlperf_vww_fp32"), board=None)
     report = api.plan(config, CORPUS / "kws-links/kws_ref_min.map")
     assert report.forecast.core == "cortex-m4f"
-    assert any("guessed to be cortex-m4f" in note for note in report.notes)
+    assert any("guessed to be cortex-m4f" in item.fault for item in report.unverified)
     assert "region FLASH is" in report.failures[0]
     assert "Largest: model" in report.failures[0]
 

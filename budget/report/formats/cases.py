@@ -1,11 +1,12 @@
 """A report as a list of things that passed or failed, which is what CI systems take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from budget.records.kinds import OF_LIMITS
 from budget.records.limits import Verdict
-from budget.records.report import Report
-from budget.report.wording import broken_limit, failure_text, limit_title, quantity, unit_of
+from budget.records.report import BuildRow, Report
+from budget.report.wording import broken_limit, failure_text, limit_title, quantity, unit_of, unverified_text
 
 
 class Case(NamedTuple):
@@ -18,20 +19,26 @@ class Case(NamedTuple):
 
 
 def cases(report: Report) -> Iterator[Case]:
-    """One for each limit, and one for all else that can fail, such as an overflowed region."""
+    """One for each limit and each kind that is unverified, and one for all else that can fail."""
     for build in report.builds or ():
-        yield from _of_build(build.name, build.limits, build.failures)
+        yield from _of_build(build.name, build)
     if not report.builds:
         board = report.setup.board if report.setup else None
-        yield from _of_build(board or "", report.limits or (), report.failures)
+        yield from _of_build(board or "", report)
 
 
-def _of_build(board: str, limits: Sequence[Verdict], failures: Sequence[str]) -> Iterator[Case]:
-    others = list(failures)
-    for verdict in limits:
+def _of_build(board: str, build: Report | BuildRow) -> Iterator[Case]:
+    others = list(build.failures)
+    for verdict in build.limits or ():
         message = _message(verdict)
         others = [text for text in others if text != message]
         yield Case(board, limit_title(verdict), verdict.ok, (message,), verdict.file, verdict.line)
+    doubts: dict[str, list[str]] = {}
+    for item in build.unverified or ():
+        is_shown = item.kind in OF_LIMITS and any(verdict.ok is None for verdict in build.limits or ())
+        if not (item.accepted or is_shown):
+            doubts.setdefault(item.kind, []).append(unverified_text(item))
+    yield from (Case(board, kind, None, tuple(texts)) for kind, texts in doubts.items())
     yield Case(board, "other checks", not others, tuple(others))
 
 

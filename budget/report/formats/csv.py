@@ -11,6 +11,7 @@ from budget.records.link import ComponentRow, Total
 from budget.records.report import Report
 from budget.report import sections
 from budget.report.blocks import Block, Delta, Facts, Table, cell_text
+from budget.report.wording import unverified_text
 
 # Scripts may rely on the order: add columns only at the end.
 COLUMNS = ("board", "kind", "name", "part", "symbol", "object", "flash", "sram", "limit", "value", "count")
@@ -58,6 +59,12 @@ def _rows(report: Report) -> Iterator[_Row]:
         yield {"board": board.name, "kind": "board", **_sizes(board.title, board.flash, board.sram)}
     yield from (row for block in sections.further(report) for row in _block(block))
     yield from ({"kind": "note", "value": note} for note in report.notes)
+    for item in report.unverified or ():
+        yield {
+            "kind": "accepted" if item.accepted else "unverified",
+            "name": item.kind,
+            "value": unverified_text(item),
+        }
     yield from ({"kind": "failure", "value": failure} for failure in report.failures)
 
 

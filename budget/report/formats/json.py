@@ -25,7 +25,7 @@ _FIX = "Write it again with 'budget check MAP --format json', or rebuild."
 def to_json(report: Report) -> str:
     parts = {key: value for key, value in vars(report).items() if value is not None}
     # With an indent, the standard encoder would take a quarter of a whole check.
-    data = {"schema": SCHEMA, "ok": report.ok, **parts}
+    data = {"schema": SCHEMA, "ok": report.ok, "outcome": report.outcome, **parts}
     return ujson.dumps(data, indent=1, default=vars, escape_forward_slashes=False) + "\n"
 
 

@@ -37,7 +37,7 @@ def _case(each: Case, suite: str) -> Element:
     # XML cannot hold control characters, even as references.
     messages = [one_line(message) for message in each.messages]
     if each.ok is None:
-        SubElement(case, "skipped", message=messages[0])
+        SubElement(case, "skipped", message=" ".join(messages))
     elif not each.ok:
         SubElement(case, "failure", message=messages[0], type="budget").text = "\n".join(messages)
     elif messages:

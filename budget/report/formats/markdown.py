@@ -20,7 +20,7 @@ _OPENS_BLOCK = re.compile(r"[-+=/]|\d+[.)]")  # a list, a heading's underline, o
 def to_markdown(report: Report) -> str:
     parts = [f"## {_text(sections.title(report))}"]
     body = sorted(sections.body(report), key=_is_folded)
-    for block in (*sections.outcome(report), *sections.heading(report), *body):
+    for block in (*reversed(list(sections.outcome(report))), *sections.heading(report), *body):
         parts += _block(block)
     return "\n\n".join(parts) + "\n"
 

@@ -10,22 +10,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from budget.records.models import ArenaRow
 from budget.records.report import Report
-from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Toned
+from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Tone, Toned
 from budget.report.sections import builds, change, explanation, forecast, measurement, shrinking, why
-from budget.report.wording import MEMORY_NAMES, limit_title
+from budget.report.wording import MEMORY_NAMES, limit_title, unverified_text, verdict_line
 from budget.units import format_bytes, format_capacity
 
 _ITEMISED = ("kernels", "other")  # components whose parts get rows: ops, and reasons
 _MOST_PARTS = 30
 
+TONES: dict[str, Tone] = {"passed": "good", "unverified": "warning", "failed": "bad"}
 RESULTS = {True: Toned("ok", "good"), False: Toned("OVER", "bad"), None: Toned("NOT CHECKED", "warning")}
 
 
 def title(report: Report) -> str:
     """The headline of a page."""
     board = report.setup.board if report.setup else None
-    is_judged = report.failures or report.builds or any(v.ok is not None for v in report.limits or ())
-    verdict = "Budget report" if not is_judged else "Within budget" if report.ok else "Budget check failed"
+    passed = "Within budget" if report.builds or any(v.ok for v in report.limits or ()) else "Budget report"
+    verdict = {"failed": "Budget check failed", "unverified": "Budget unverified"}.get(report.outcome, passed)
     return f"{verdict}: {board}" if board else verdict
 
 
@@ -59,19 +60,16 @@ def further(report: Report) -> Iterator[Block]:
 
 
 def outcome(report: Report) -> Iterator[Lines]:
-    """Last in a terminal, where the eye lands, and first on a page."""
-    count = len(report.limits or ())
-    skipped = sum(verdict.ok is None for verdict in report.limits or ())
+    """The verdict, after what is unverified: last in a terminal, where the eye lands, and first on a page."""
+    if accepted := [unverified_text(item) for item in report.unverified or () if item.accepted]:
+        yield Lines(accepted, "Accepted")
+    if report.doubts:
+        yield Lines(list(map(unverified_text, report.doubts)), "UNVERIFIED", "warning")
     if report.failures:
         yield Lines(report.failures, "FAILED", "bad")
-    elif skipped:
-        yield Lines([f"{count - skipped} of {count} limits met, {skipped} NOT CHECKED."], tone="warning")
-    elif count:
-        yield Lines([f"Within budget: {count} of {count} limits met."], tone="good")
-    elif report.builds:
-        yield Lines([f"Within budget: all {len(report.builds)} builds."], tone="good")
-    elif report.components:
-        yield Lines(["No limits are set."])
+    elif line := verdict_line(report).strip():
+        is_idle = report.outcome == "passed" and not (report.limits or report.builds)
+        yield Lines([line], tone="plain" if is_idle else TONES[report.outcome])
 
 
 def _models(report: Report) -> Iterator[Block]:
@@ -180,7 +178,7 @@ def _boards(report: Report) -> Iterator[Block]:
 
 def _notes(report: Report) -> Iterator[Block]:
     if report.notes:
-        yield Lines(report.notes, "Note", "warning", "Notes")
+        yield Lines(report.notes, "Note", title="Notes")
 
 
 _BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (

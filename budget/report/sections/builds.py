@@ -38,6 +38,8 @@ def _result(build: BuildRow) -> Toned:
     note = forecast_suffix(build)
     if not build.ok:
         return Toned(f"FAILED{note}", "bad")
+    if doubts := sum(not item.accepted for item in build.unverified or ()):
+        return Toned(f"{doubts} UNVERIFIED{note}", "warning")
     if skipped := sum(verdict.ok is None for verdict in build.limits):
         return Toned(f"ok{note}, {skipped} NOT CHECKED", "warning")
     return Toned(f"ok{note}", "good")

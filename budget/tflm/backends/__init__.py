@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from budget.model import Node
 from budget.target import Target
-from budget.tflm.kernel import Allocations, Check, Doubt, Kernel, Needs, Specialised
+from budget.tflm.kernel import Allocations, Check, Doubt, Halt, Kernel, Needs, Specialised
 
 UNKNOWN = Allocations()  # as an override's memory: the user has to declare it, or measure it
 HALTS = "halts on a faulty debug check in Invoke unless TFLM is built with NDEBUG"
@@ -35,7 +35,7 @@ def unbiased_depthwise(needs: Iterable[Needs]) -> Iterator[str]:
     """Warn of the reference depthwise kernel, which wants a bias as long as its channels."""
     for node in (need.node for need in needs if not need.node.is_custom):
         if node.op == "DEPTHWISE_CONV_2D" and not node.optional(2) and node.output.shape[3] > 1:
-            yield f"{node.place} has no bias, so it {HALTS}"
+            yield Halt(f"{node.place} has no bias, so it {HALTS}")
 
 
 def float_faults(needs: Sequence[Needs]) -> Iterator[str]:

@@ -45,12 +45,13 @@ def _asset(name: str) -> str:
 def _header(report: Report) -> Markup:
     about = tag(
         "div",
-        tag("h1", sections.title(report), class_="good" if report.ok else "bad"),
+        tag("h1", sections.title(report), class_=sections.TONES[report.outcome]),
         *map(_lines, sections.heading(report)),
         class_="about",
     )
     outcome = (
-        tag("div", _lines(lines), class_=f"outcome {lines.tone}") for lines in sections.outcome(report)
+        tag("div", _lines(lines), class_=f"outcome {lines.tone}")
+        for lines in reversed(list(sections.outcome(report)))
     )
     return tag("header", about, *bars.totals(report), *outcome)
 

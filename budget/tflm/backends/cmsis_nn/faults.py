@@ -14,7 +14,7 @@ from budget.tflm.backends.cmsis_nn.buffers import (
     transposes_as_conv,
 )
 from budget.tflm.checks import constant, expect_rank
-from budget.tflm.kernel import Needs, require
+from budget.tflm.kernel import Halt, Needs, require
 from budget.tflm.ops.dense import FIX_PER_CHANNEL, LSTM_BIASES, LSTM_WEIGHTS, is_per_channel
 from budget.tflm.window import transposed_window
 
@@ -129,7 +129,7 @@ def warnings(needs: Sequence[Needs]) -> Iterator[str]:
         op = None if node.is_custom else node.op
         # The kernel checks that its scratch buffer's index is at least 4, where it means 0.
         if op == "FULLY_CONNECTED" and requests < 4 and dense_spreads_scale(node):
-            yield f"{node.place} {HALTS}"
+            yield Halt(f"{node.place} {HALTS}")
         if op == "TRANSPOSE_CONV" and node.output.type == "int16" and not node.optional(3):
             yield f"{node.place} has no bias, so its kernel reads a null pointer, which some chips trap"
         is_int4 = op == "DEPTHWISE_CONV_2D" and node.input(1).type == "int4"

@@ -1,0 +1,32 @@
+"""The kinds of failure and of unverified item. Users accept them by name, so none is ever renamed."""
+
+FAILED = (
+    "limit",
+    "region-overflow",
+    "board-overflow",
+    "arena-over-bank",
+    "arena-too-small",
+    "other-model",
+    "other-tflm",
+    "stack-too-small",
+    "overrun",
+    "outputs-differ",
+    "stale-file",
+    "strict",
+)
+# The report's table of limits shows these too.
+OF_LIMITS = ("limit-not-checked", "no-baseline")
+UNVERIFIED = (
+    *OF_LIMITS,
+    "arena-not-found",
+    "arena-guessed",
+    "model-differs",
+    "tflm-version",
+    "tflm-build",
+    "tflm-missing",
+    "rule-unchecked",
+    "kernel-fault",
+    "stack-not-found",
+    "forecast-differs",
+    "forecast-partial",
+)

@@ -1,0 +1,48 @@
+"""What the actions do. They import this when they run, so that a null build does without it."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from budget import api, progress
+from budget.config import Config
+from budget.errors import BudgetError
+from budget.files import write_files
+from budget.records.report import Report
+from budget.report import read_report, render, verdict_line
+from budget.report.colour import wants_colour
+from budget.workflows.build import gate, why_link_failed
+
+
+def write_report(
+    config: Config, program: Path, map_file: Path, hint: str | None, files: Mapping[str, Path]
+) -> None:
+    report = gate(config, map_file, program, hint)
+    write_files({file: render(report, name) for name, file in files.items()})
+
+
+def enforce(report_file: Path, passed: Path) -> None:
+    report = read_report(report_file)
+    _show(report)
+    if not report.ok:
+        raise BudgetError(f"the budget check failed. The causes are above, and in {report_file}.")
+    write_files({passed: f"{verdict_line(report)}\n"})
+
+
+def explain_failed_link(config: Config, map_file: Path, hint: str | None) -> None:
+    found = why_link_failed(config, map_file, hint)
+    if isinstance(found, str):
+        print(f"budget: {found}", file=sys.stderr)
+    elif found:
+        _show(found)
+
+
+def write_measurement(config: Config, target: Path) -> None:
+    # The gate judges the limits, so a change to one does not call for another run.
+    with progress.shown(progress.to_stderr):
+        report = api.measure(config.without_limits())
+    write_files({target: render(report, "json")})
+
+
+def _show(report: Report) -> None:
+    print(render(report, colour=wants_colour(sys.stdout)), end="", flush=True)
