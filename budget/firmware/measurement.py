@@ -36,6 +36,8 @@ def obtain(model: Model, graph: Graph, config: Config) -> Measurement:
     stored = [row.measurement for row in read_report(path).models or () if row.measurement]
     found = next((each for each in stored if each.fingerprint == wanted), None)
     if found is None:
+        if model.shrink:
+            fix += " A shrunk model also changes with an upgrade of tflm-budget that shrinks it further."
         raise BudgetError(
             f"it holds no measurement of {model.name} as it is now, with these settings", file=path, fix=fix
         )

@@ -52,6 +52,23 @@ def with_nodes(graph: Graph, nodes: Sequence[Iterable[Node]]) -> Graph:
     return replace(graph, subgraphs=tuple(subgraphs))
 
 
+def relinked(subgraph: Subgraph, tensors: Sequence[Tensor], nodes: Iterable[Node]) -> Subgraph:
+    """The subgraph with these nodes, each of which refers to `tensors[i]` where it had tensor `i`."""
+    new = dict(enumerate(tensors))
+    linked = tuple(
+        replace(
+            node,
+            index=index,
+            inputs=tuple(tensor and new[tensor.index] for tensor in node.inputs),
+            outputs=_look_up(node.outputs, new),
+        )
+        for index, node in enumerate(nodes)
+    )
+    # A tensor that another has replaced keeps its place, so that no index changes.
+    listed = tuple(t if t.index == index else subgraph.tensors[index] for index, t in new.items())
+    return Subgraph(listed, linked, _look_up(subgraph.inputs, new), _look_up(subgraph.outputs, new))
+
+
 def tensor_keys(graph: Graph) -> list[Key]:
     """In the order of the offline plan."""
     return [(number, t.index) for number, subgraph in enumerate(graph.subgraphs) for t in subgraph.tensors]

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from budget.arena import Arena
+from budget.arena import Arena, arenas_for
 from budget.arena.planner import lower_bound
 from budget.model import Graph
-from budget.shrink.flash import distinct_zero_points, read_part, scaled_tensors, used_tensors
+from budget.shrink.channels import drop_dead_channels
+from budget.shrink.flash import distinct_zero_points, drop_unused, read_part, scaled_tensors, used_tensors
+from budget.shrink.nodes import drop_needless_reshapes
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.target import DeclaredOp, Target, round_up
 from budget.tflm.abi import int_array_bytes
+from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 
 # What the encoder typically spends on each kind of table, with the reference to it.
@@ -32,20 +35,31 @@ def estimate_savings(
     The SRAM figure supposes that the head reaches its lower bound with the ops in their present order.
     """
     runtime = Runtime(target, declared)
-    size = _file_size(graph, runtime)
-    sram = _arena_saving(graph, arena, runtime) if arena else 0
-    plan = _PLAN + 4 * sum(len(subgraph.tensors) for subgraph in graph.subgraphs)
-    if sram or graph.offline_offsets is not None:
-        size += plan
+    small, sram, is_planned = graph, 0, graph.offline_offsets is not None
+    if arena and not why_fixed(graph, runtime):
+        small, needs = _rewritten(graph, arena, runtime)
+        placed = _placement_saving(small, needs, runtime)
+        sram, is_planned = max(0, arena.minimum - needs.minimum + placed), is_planned or placed > 0
+    size = _file_size(small, runtime)
+    if is_planned:
+        size += _PLAN + 4 * sum(len(subgraph.tensors) for subgraph in small.subgraphs)
     # A plan is never added at the price of a larger file.
     return Savings(len(graph.data) - size, sram) if size < len(graph.data) else Savings(0, 0)
 
 
-def _arena_saving(graph: Graph, arena: Arena, runtime: Runtime) -> int:
+def _rewritten(graph: Graph, arena: Arena, runtime: Runtime) -> tuple[Graph, Arena]:
+    small = drop_dead_channels(drop_needless_reshapes(graph, runtime), runtime)
+    if small is graph:
+        return graph, arena
+    small = drop_unused(small, runtime)
+    return small, arenas_for([prepare(small, runtime)])[0]
+
+
+def _placement_saving(graph: Graph, arena: Arena, runtime: Runtime) -> int:
     if arena.phase != "steady":
         return 0
     bound = lower_bound(merge_aliases(arena.buffers, find_aliases(graph, runtime)))
-    if bound >= arena.head or why_fixed(graph, runtime):
+    if bound >= arena.head:
         return 0
     return arena.minimum - round_up(max(arena.startup_peak, bound + arena.tail))
 

@@ -12,7 +12,9 @@ from budget.model.coverage import metadata_names, require_covered
 from budget.model.encode import encode
 from budget.model.flatbuffer import OFFLINE_PLAN
 from budget.shrink import flash
+from budget.shrink.channels import drop_dead_channels
 from budget.shrink.edit import Key
+from budget.shrink.nodes import drop_needless_reshapes
 from budget.shrink.order import reorder
 from budget.shrink.placement import best_plan
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
@@ -78,12 +80,28 @@ class _Run:
     def shrink_file(self, keep_tensors: bool) -> None:
         graph = self.graph
         self.offer("unread and repeated fields", graph)
+        if self.arena and not keep_tensors:
+            graph = self.rewrite("needless nodes", graph, drop_needless_reshapes(graph, self.runtime))
+            graph = self.rewrite("dead channels", graph, drop_dead_channels(graph, self.runtime))
         graph = flash.trim_quantization(graph, self.runtime)
         self.offer("unread quantisation", graph)
         graph = graph if keep_tensors else flash.drop_unused(graph, self.runtime)
         self.offer("unused tensors", graph)
         graph = flash.merge_data(graph)
         self.offer("identical constants", graph if keep_tensors else flash.merge_tensors(graph))
+
+    def rewrite(self, step: str, graph: Graph, changed: Graph) -> Graph:
+        """For a step that changes what is computed on the way. Returns the graph to go on with."""
+        if changed is graph:
+            self.record(step)
+            return graph
+        changed, before = flash.drop_unused(changed, self.runtime), self.graph
+        # With other sizes and lifetimes, TFLM's own placement may happen to be worse.
+        if not self.is_no_worse(arena := self.compute(changed)):
+            plan = best_plan(changed, arena.buffers, find_aliases(changed, self.runtime))
+            changed = replace(changed, offline_offsets=plan)
+        self.offer(step, changed)
+        return graph if self.graph is before else changed
 
     def offer(self, step: str, graph: Graph) -> None:
         """For a step on the file, which may be packed more tightly already than it can be written here."""

@@ -22,8 +22,8 @@ def shrunk(name):
 
 def test_mlperf_tiny():
     assert shrunk("mlperf_kws_int8").stages[-1].size <= 30_000
-    assert shrunk("mlperf_vww_int8").stages[-1].size <= 240_000
-    assert shrunk("mlperf_vww_int8").stages[-1].arena.minimum <= 82_288
+    assert shrunk("mlperf_vww_int8").stages[-1].size <= 46_200
+    assert shrunk("mlperf_vww_int8").stages[-1].arena.minimum <= 68_624
 
 
 @pytest.mark.parametrize("name", ok_models("cmsis-nn"))

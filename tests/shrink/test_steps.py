@@ -129,7 +129,7 @@ def test_which_copies_are_made_in_place(op, head):
 
 
 def test_a_plan_is_left_out_where_it_would_make_the_file_larger():
-    tight = encode(chain("RESHAPE", "RESHAPE").graph(), frozenset({(0, 1), (0, 2)}))
+    tight = encode(chain("RESHAPE").graph(), frozenset({(0, 1)}))
     shrunk = shrink(parse_model(tight, "tight"), Target())
     assert shrunk.graph.data == tight
     assert "larger" in shrunk.notes[0] and "a copy" in shrunk.notes[1]

@@ -79,7 +79,7 @@ def test_without_a_table_flash_can_fail_but_not_pass(overrides, lacking):
     report = api.plan(settings(limits=("total.flash=1M", "kernels.flash=1M", "arena.sram=1M"), **overrides))
     assert results(report) == {"total.flash": None, "kernels.flash": None, "arena.sram": True}
     assert set(rows(report)) == {"model", "arena"}
-    assert any(lacking in note and "budget calibrate" in item.fault for item in report.unverified)
+    assert any(lacking in item.fault and "budget calibrate" in item.fault for item in report.unverified)
     assert not api.plan(settings(limits=("total.flash=1K",), **overrides)).ok
 
 
