@@ -1,16 +1,25 @@
 """What the user tells us about their TFLM build, and about ops that only they know."""
 
+import re
 from typing import Literal, NamedTuple
 
 from budget.frozen import frozen
 
 ALIGNMENT = 16  # of the arena, of what TFLM puts in it, and of the model array
 
+ANSI = "ansi"  # in place of a version of ESP-NN: its plain C, which is the same in all of them
+
 Simd = Literal["plain", "dsp", "mve"]
 
 
 def round_up(value: int, multiple: int = ALIGNMENT) -> int:
     return -(-value // multiple) * multiple
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    """The three numbers that a version starts with, as in 1.1.2~1. Empty if it does not."""
+    found = re.match(r"(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?!\d)", version)
+    return tuple(map(int, found.groups())) if found else ()
 
 
 class KernelSet(NamedTuple):
@@ -23,6 +32,7 @@ class KernelSet(NamedTuple):
     is_modelled: bool = True  # its rules were read from its source
     has_variants: bool = False  # its code depends on `simd`, `cmsis_nn_for` and `compiler`
     wraps_others: bool = False  # a link with it may hold any other set's library
+    has_chips: bool = False  # its code depends on `chip` and `esp_nn`
 
     @property
     def is_reference(self) -> bool:
@@ -40,13 +50,14 @@ CMSIS_NN = KernelSet(
     r"|m(ax|in)imum_|q7_to_q15_(\w+_)?(with_offset|no_shift)|s8_to_s16)",
     has_variants=True,
 )
+ESP_NN = KernelSet("esp-nn", "ESP-NN", "ESP_NN", "esp_nn_", has_chips=True)
 _VENDORS = "xa_nn_|mli_krn_|riscv_nn_|muriscv_nn_|sli?_mvp_ml_"
 KERNEL_SETS = {
     kernels.name: kernels
     for kernels in (
         REFERENCE,
         CMSIS_NN,
-        KernelSet("esp-nn", "ESP-NN", "ESP_NN", "esp_nn_", is_modelled=False),
+        ESP_NN,
         KernelSet("vendor", "vendor", "", _VENDORS, is_modelled=False, wraps_others=True),
     )
 }
@@ -67,6 +78,8 @@ class Target:
     short_enums: bool = True
     static_memory: bool = True  # TF_LITE_STATIC_MEMORY
     compiler: Literal["gcc", "armclang"] = "gcc"  # CMSIS-NN takes other paths under Arm Compiler 6
+    chip: str = ""  # as ESP-IDF names it: "esp32s3"
+    esp_nn: str = ""  # its version, or ANSI; empty if that is not known
 
     @property
     def kernel_set(self) -> KernelSet:
@@ -93,6 +106,9 @@ class Target:
             variant = "plain" if self.simd == "plain" else self.simd.upper()
             goal = ", built for size" if self.cmsis_nn_for == "size" else ""
             kernels = f"{self.kernel_set.title} ({variant}{goal})"
+        elif self.kernel_set.has_chips:
+            known = ", ".join(filter(None, (self.esp_nn, self.chip)))
+            kernels = f"{self.kernel_set.title} ({known})" if known else kernels
         enums = "short enums" if self.short_enums else "4-byte enums"
         static = f"{'with' if self.static_memory else 'without'} TF_LITE_STATIC_MEMORY"
         return f"{kernels}, 32-bit, {enums}, {static}"

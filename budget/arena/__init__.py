@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from budget.arena.head import head_buffers
 from budget.arena.lifetimes import NEVER, lifetimes
-from budget.arena.planner import head_size, place
+from budget.arena.planner import head_size, lower_bound, place
 from budget.arena.result import Arena, Step
 from budget.arena.startup import Peak, Startup
 from budget.model import Graph
@@ -13,6 +13,7 @@ from budget.records.models import Buffer
 from budget.target import DeclaredOp, Target, round_up
 from budget.tflm.kernel import Needs, Remark
 from budget.tflm.needs import node_needs
+from budget.tflm.ops import ethos_u
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
 
@@ -44,7 +45,33 @@ def compute_shared_arena(
 
 def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     """As `compute_shared_arena`, for models that are prepared already."""
-    plans = [_plan(model) for model in models]
+    return _replay([_plan(model, node_needs(model)) for model in models])
+
+
+def arenas_of_size(models: Sequence[Prepared], size: int) -> tuple[Arena, ...]:
+    """Arenas whose minimum is the user's `size`, for models with kernels whose memory is not known.
+
+    The minimum is higher only where the rest of the models is certain to need more.
+    """
+    plans = [_plan(model, node_needs(model, partly=True)) for model in models]
+    unknown = tuple(sorted({need.node.op for plan in plans for need in plan.needs if need.is_unknown}))
+    arenas = _replay(plans)
+    # The unknown scratch could change the greedy plan for the better, but no plan is below the lower bound.
+    head = max(min(head_size(plan.buffers), lower_bound(plan.buffers)) for plan in plans)
+    least = round_up(max(head + arenas[0].tail, arenas[0].startup_peak))
+    reason = "what is known of it, which is not all" if least > size else "the fixed size, taken on trust"
+    return tuple(
+        Arena(
+            *(0, 0, max(least, size), "steady", reason, arena.resource_variables, (), (), ()),
+            warnings=arena.warnings,
+            fast_scratch=arena.fast_scratch,
+            unknown=unknown,
+        )
+        for arena in arenas
+    )
+
+
+def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
     head = max(head_size(plan.buffers) for plan in plans)
     startup, peak = _allocate(plans, head)
     # A model's start-up peak is highest when all the other tails are already there.
@@ -67,11 +94,13 @@ def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
             unchecked=tuple(sorted({f"{need.node.op}: {need.doubt}" for need in needs if need.doubt})),
             warnings=(
                 *_warnings(plan.model.graph, plan.buffers),
-                *plan.model.runtime.backend.warnings(plan.needs),
+                *plan.model.runtime.backend.warnings(plan.needs, plan.model.runtime.target),
                 *(order if plan is plans[0] else ()),
             ),
             prepare_peaks=tuple(peak.size for peak in startup.peaks if peak.phase == "prepare"),
             startup_peak=max(peak.size for peak in startup.peaks),
+            fast_scratch=ethos_u.fast_scratch(plan.model.graph.nodes),
+            separate_variables=plan.model.separate_variables,
         )
         for plan in plans
     )
@@ -82,8 +111,7 @@ def with_margin(minimum: int, margin: int) -> int:
     return round_up(minimum + margin)
 
 
-def _plan(model: Prepared) -> _Planned:
-    needs = node_needs(model)
+def _plan(model: Prepared, needs: tuple[Needs, ...]) -> _Planned:
     spans = lifetimes(model.graph)
     return _Planned(model, needs, place(head_buffers(model, needs, spans)), tuple(spans.steps))
 
@@ -101,7 +129,9 @@ def _warnings(graph: Graph, buffers: Sequence[Buffer]) -> Iterator[str]:
     for tensor in graph.subgraphs[0].inputs:
         if tensor.is_dynamic:
             yield Remark(f"{tensor} has an open dimension, and TFLM runs it as {list(tensor.shape)}")
-    for buffer in buffers:
+    # The NPU writes its own scratch tensors.
+    scratch = {(n.subgraph, t.index) for n in graph.nodes if n.op == ethos_u.OP for t in n.operands[2:4]}
+    for buffer in (buffer for buffer in buffers if (buffer.subgraph, buffer.index) not in scratch):
         if buffer.kind == "tensor" and buffer.first == NEVER != buffer.last:
             tensor = graph.subgraphs[buffer.subgraph].tensors[buffer.index]
             if not tensor.is_variable:

@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from budget.arena.planner import live_bytes, lower_bound
+from budget.arena.planner import covered_bytes, live_bytes
 from budget.arena.result import Arena, Step
 from budget.model import Graph
 from budget.records.models import (
@@ -24,7 +24,8 @@ MOST_ITEMS = 20_000  # buffers and steps; a picture of more shows nothing, and s
 
 
 def explain(arena: Arena) -> ArenaPlan:
-    live = live_bytes(arena.buffers)
+    # The Ethos-U's scratch tensors are meant to hold its inputs and outputs.
+    live = (live_bytes if arena.fast_scratch is None else covered_bytes)(arena.buffers)
     times = sorted(live)
 
     def use(step: Step, end: int) -> StepUse:
@@ -37,7 +38,7 @@ def explain(arena: Arena) -> ArenaPlan:
 
     ends = [step.time for step in arena.steps[1:]] + [max(times, default=0) + 1]
     steps = tuple(map(use, arena.steps, ends))
-    bound = lower_bound(arena.buffers)
+    bound = max(live.values(), default=0)
     peak = next((step for step in steps if step.live == bound), None)
     since = max((time for time in times if peak and time <= peak.step), default=min(times, default=0))
     when = next((time for time in times if time >= since and live[time] == bound), 0)

@@ -47,6 +47,9 @@ class Arena:
     prepare_peaks: tuple[int, ...] = ()  # the bytes in use at the end of each node's Prepare
     startup_peak: int = 0  # the most that start-up needs, however small the head is
     is_measured: bool = False  # on the user's library; the plan is then there only if the computed one agrees
+    fast_scratch: int | None = None  # what the Ethos-U's driver needs of fast memory; None without that NPU
+    separate_variables: bool = False  # the table of resource variables is not in it
+    unknown: tuple[str, ...] = ()  # ops whose memory is not known. The minimum is then the user's fixed size
 
     @property
     def used(self) -> int:

@@ -32,7 +32,7 @@ class Startup:
 
     def allocate(self, model: Prepared, needs: Sequence[Needs], planned_buffers: int) -> None:
         abi, graph = self.abi, model.graph
-        if model.resource_variables:
+        if model.resource_variables and not model.separate_variables:
             for size in (abi.resource_variables, abi.resource_variable * model.resource_variables):
                 self._keep("resource variable table", "interpreter", size)
         self._keep("allocator objects", "allocator", abi.option_allocator, abi.pointer)

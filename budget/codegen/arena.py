@@ -48,10 +48,19 @@ def _figures(names: Names, arena: Arena, target: Target, size: int, limit: int |
         f"{'Measured on a library with' if arena.is_measured else 'Computed for'} {target}.",
         f"Head {arena.head} + tail {arena.tail} = {arena.used} bytes in use. Minimum: {arena.reason}.",
     ]
+    if arena.unknown:
+        facts = [f"Not computed: the memory of {', '.join(arena.unknown)} is not known for {target}."]
+    if arena.separate_variables and arena.resource_variables:
+        facts.append("Create the MicroResourceVariables on another allocator: there is no room for it here.")
     if arena.declared:
         facts.append(f"With the memory that was declared for {', '.join(arena.declared)}.")
     comment = "\n * ".join(line for fact in facts for line in textwrap.wrap(comment_text(fact), 100))
     limit_line = "" if limit is None else f"#define {m}_ARENA_LIMIT {limit}\n"
+    if arena.fast_scratch:
+        limit_line += (
+            "/* The least that ethosu_init() may be given as fast memory, if it is given any. */\n"
+            f"#define {m}_FAST_SCRATCH_SIZE {arena.fast_scratch}\n"
+        )
     return f"""
 #include <stddef.h>
 #include <stdint.h>

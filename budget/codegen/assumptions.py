@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from budget.codegen.text import include_path
+from budget.codegen.text import comment_text, include_path
 from budget.names import Names
-from budget.target import KERNEL_SETS, Target
+from budget.target import ANSI, KERNEL_SETS, Target
+from budget.tflm.backends.esp_nn.buffers import P4, S3
 from budget.tflm.runtime import Runtime
 
 # The macros by which CMSIS-NN itself chooses its code.
@@ -13,6 +14,7 @@ _SIMD_CONDITIONS = {
     "dsp": "defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE)",
     "plain": "!defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE)",
 }
+_ESP_KERNEL = "tensorflow/lite/micro/kernels/esp_nn/conv.cc"
 _SIMD_WORDS = {"mve": "with Helium (MVE)", "dsp": "with DSP and without MVE", "plain": "without DSP or MVE"}
 
 
@@ -47,6 +49,12 @@ def target_checks(names: Names, target: Target, include_prefix: str) -> str:
     options = "\n".join(
         f"#if {wrong}\n{check('0', assumed, fix)}\n#endif" for wrong, assumed, fix in _wrong_options(target)
     )
+    if target.kernel_set.has_chips:
+        options = f"{_if_found(include_path('sdkconfig.h'))}\n{options}"
+    elif target.kernel_set.is_reference:
+        # esp-tflite-micro defines ESP_NN for its own files only.
+        wrong = check("0", "reference kernels, but this is esp-tflite-micro", "Name your ESP32 board.")
+        options += f"\n{_if_found(include_path(_ESP_KERNEL, include_prefix), wrong)}"
     common = include_path("tensorflow/lite/c/common.h", include_prefix)
     return f"""
 #ifndef {m}_SKIP_TARGET_CHECK
@@ -57,11 +65,7 @@ enum {names.name}_enum_probe_ {{ {names.name}_enum_probe_value_ }};
 {options}
 
 /* TFLM's structures are checked wherever its headers can be found. */
-#ifdef __has_include
-#if __has_include({common})
-#include {common}
-#endif
-#endif
+{_if_found(common)}
 #ifdef TENSORFLOW_LITE_C_COMMON_H_
 {check(f"sizeof(TfLiteType) == {abi.enum}", *enums)}
 {layout("TfLiteTensor", abi.tensor)}
@@ -71,6 +75,11 @@ enum {names.name}_enum_probe_ {{ {names.name}_enum_probe_value_ }};
 
 #endif /* {m}_SKIP_TARGET_CHECK */
 """
+
+
+def _if_found(path: str, text: str = "") -> str:
+    """`text`, or else the file itself, wherever the compiler can find the file."""
+    return f"#ifdef __has_include\n#if __has_include({path})\n{text or f'#include {path}'}\n#endif\n#endif"
 
 
 def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:
@@ -87,6 +96,8 @@ def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:
                 f"reference kernels, but {macro} is defined",
                 f"Set kernels: {kernels} in budget.yaml.",
             )
+    if target.kernel_set.has_chips:
+        yield from _wrong_sdkconfig(target)
     if target.kernel_set.has_variants:
         yield (
             f"!({_SIMD_CONDITIONS[target.simd]})",
@@ -99,3 +110,19 @@ def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:
             f"CMSIS-NN built by {'Arm Compiler 6' if is_armclang else 'GCC or Clang'}",
             f"Set tflm: {{compiler: {'gcc' if is_armclang else 'armclang'}}} in budget.yaml.",
         )
+
+
+def _wrong_sdkconfig(target: Target) -> Iterator[tuple[str, str, str]]:
+    if target.esp_nn == ANSI:
+        yield (
+            "defined(CONFIG_NN_OPTIMIZED)",
+            "ESP-NN's plain C",
+            "Set tflm: {esp_nn: VERSION} in budget.yaml.",
+        )
+        return
+    yield "defined(CONFIG_NN_ANSI_C)", "ESP-NN's optimised code", "Set tflm: {esp_nn: ansi} in budget.yaml."
+    tuned = {chip: f"defined(CONFIG_IDF_TARGET_{chip.upper()})" for chip in (S3, P4)}
+    if target.chip:
+        other = f"defined(CONFIG_IDF_TARGET) && !{tuned[target.chip]}" if target.chip in tuned else ""
+        assumed = f"ESP-NN on the {comment_text(target.chip)}"
+        yield other or " || ".join(tuned.values()), assumed, "Correct the board in budget.yaml."

@@ -26,7 +26,9 @@ class Board:
     clock: int | None = None  # in hertz
     banks: tuple[Bank, ...] = ()  # the first of each kind is where a plain linker script puts everything
     source: str = ""  # where the figures come from
-    usual_kernels: str = ""  # what the vendor's SDK builds TFLM with, where we do not model it: "ESP-NN"
+    usual_kernels: str = ""  # what the vendor's SDK builds TFLM with, and so the default: "ESP-NN"
+    chip: str = ""  # as ESP-IDF names it
+    npu: str = ""  # "Ethos-U55"
 
     def bank(self, memory: Memory) -> Bank | None:
         """The main bank of this kind."""

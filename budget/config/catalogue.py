@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from budget.config.board import CORES, Board
 from budget.records.link import Bank
+from budget.target import ESP_NN
 from budget.units import KIB
 
 _MODM = "modm-devices, which is generated from the vendor's device files"
@@ -28,7 +29,7 @@ def _board(name: str, title: str, core: str, mhz: int, source: str, *banks: Bank
 
 
 def _esp32(name: str, title: str, core: str, mhz: int, *banks: Bank) -> Board:
-    return replace(_board(name, title, core, mhz, _ESP, *banks), usual_kernels="ESP-NN")
+    return replace(_board(name, title, core, mhz, _ESP, *banks), usual_kernels=ESP_NN.title, chip=name)
 
 
 def _stm32(name: str, title: str, core: str, mhz: int, flash: int, *rams: Bank) -> Board:
@@ -93,5 +94,15 @@ CATALOGUE = (
            _flash(0x4200_0000, 8192), _ram(0x3FC8_8000, 480, "DRAM"), _ram(0x4037_0000, 32, "IRAM")),
     _esp32("esp32c3", "ESP32-C3 (4 MiB module)", "riscv32", 160,
            _flash(0x4200_0000, 4096), _ram(0x3FC8_0000, 384, "DRAM"), _ram(0x4037_C000, 16, "IRAM")),
+    _esp32("esp32s2", "ESP32-S2 (4 MiB module)", "xtensa", 240,
+           _flash(0x4008_0000, 4096), _ram(0x3FFB_0000, 320, "DRAM")),
+    _esp32("esp32c6", "ESP32-C6 (8 MiB module)", "riscv32", 160,
+           _flash(0x4200_0000, 8192), _ram(0x4080_0000, 512, "DRAM")),
+    _esp32("esp32p4", "ESP32-P4 (16 MiB board)", "riscv32", 400,
+           _flash(0x4000_0000, 16384), _ram(0x4FF0_0000, 768, "DRAM")),
+    replace(_board("corstone300", "Corstone-300 with Ethos-U55 (MPS3 AN547)", "cortex-m55", 32,
+                   "Zephyr's mps3_corstone300_an547.dts; the code is in the ITCM",
+                   _flash(0x1000_0000, 512), _ram(0x3100_0000, 4096), _ram(0x3000_0000, 512, "DTCM"),
+                   _ram(0x1100_0000, 2048, "BRAM")), npu="Ethos-U55"),
 )
 # fmt: on

@@ -6,8 +6,8 @@ from functools import reduce
 from pathlib import Path
 from typing import get_args
 
-from budget.config.board import Core
-from budget.config.entry import Entry, Fields, from_flags
+from budget.config.board import Board, Core
+from budget.config.entry import Entry, Fields, fold, from_flags
 from budget.config.limits import read_components, read_limits, read_run_limits
 from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
@@ -16,7 +16,7 @@ from budget.config.user_boards import choose_board, read_boards, read_core
 from budget.errors import printable
 from budget.files import is_same_file
 from budget.records.kinds import UNVERIFIED
-from budget.target import KERNEL_SETS, Simd, Target
+from budget.target import ANSI, ESP_NN, KERNEL_SETS, REFERENCE, Simd, Target, version_numbers
 from budget.units import parse_count
 
 DEFAULT_FILE = Path("budget.yaml")
@@ -90,9 +90,9 @@ def _load(document: Entry, overrides: Overrides) -> Config:
     if overrides.core is not None:
         core = read_core(from_flags(overrides.core, ("core",)))
     layers = common, board_settings.get(name or "", Entry()), flags
-    settings = reduce(Entry.overlaid, layers)
+    settings = reduce(Entry.overlaid, map(_with_implied_kernels, layers))
     return replace(
-        _read_settings(settings, core, components),
+        _read_settings(settings, core, components, board),
         path=document.file,
         board=board,
         models=read_models(written.section("models"), written.section("groups"), overrides),
@@ -112,22 +112,40 @@ def _check_version(document: Entry) -> None:
         )
 
 
-def _read_settings(entry: Entry, core: Core | None, components: tuple[Component, ...]) -> Config:
+def _with_implied_kernels(layer: Entry) -> Entry:
+    if "esp_nn" not in layer.items().get("tflm", Entry()).items():
+        return layer
+    return layer._replace(value={"kernels": Entry(ESP_NN.name), **layer.items()})
+
+
+def _esp_nn(entry: Entry) -> str:
+    text = entry.text().lower()
+    if text != ANSI and not version_numbers(text):
+        raise entry.error(f"'{printable(text)}' is not a version of ESP-NN", "Write it like 1.1.2, or ansi.")
+    return text
+
+
+def _read_settings(
+    entry: Entry, core: Core | None, components: tuple[Component, ...], board: Board | None = None
+) -> Config:
     fields = entry.fields(*_KEYS)
-    tflm = fields.section("tflm").fields(*_TFLM_KEYS, "library")
-    usual = Target()
+    tflm = fields.section("tflm").fields(*_TFLM_KEYS, "library", "esp_nn")
+    kernels = fields.choice("kernels", KERNEL_SETS, fold((board and board.usual_kernels) or REFERENCE.name))
+    usual = Target(short_enums=not KERNEL_SETS[kernels].has_chips)
     if core:
         # Short enums are arm-none-eabi-gcc's default; the Xtensa and RISC-V compilers use 4 bytes.
         usual = Target(simd=core.simd, short_enums=core.is_arm)
     return Config(
         core=core,
         target=Target(
-            kernels=fields.choice("kernels", KERNEL_SETS, usual.kernels),
+            kernels=kernels,
             simd=tflm.choice("simd", get_args(Simd), usual.simd),
             cmsis_nn_for=tflm.choice("cmsis_nn_for", ("speed", "size"), usual.cmsis_nn_for),
             short_enums=tflm.read("short_enums", Entry.flag, usual.short_enums),
             static_memory=tflm.read("static_memory", Entry.flag, usual.static_memory),
             compiler=tflm.choice("compiler", ("gcc", "armclang"), usual.compiler),
+            chip=board.chip if board else "",
+            esp_nn=tflm.read("esp_nn", _esp_nn, ""),
         ),
         logging=fields.read("logging", Entry.flag, True),
         optimize=tflm.choice("optimize", get_args(Optimize), "default"),

@@ -15,6 +15,7 @@ from budget.target import DeclaredOp
 from budget.units import parse_amount, parse_size
 
 _SOURCES = ("computed", "measured")
+_PLACES = ("inside", "separate")
 
 
 def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Model, ...]:
@@ -71,7 +72,7 @@ def _model(name: str, entry: Entry) -> Model:
 
 
 def _configured(model: Model, fields: Fields) -> Model:
-    arena = fields.section("arena").fields("margin", "size", "section", "source")
+    arena = fields.section("arena").fields("margin", "size", "section", "source", "variables")
     symbols = fields.section("symbols").fields("model", "arena")
     if "margin" in arena and "size" in arena:
         raise arena["size"].error("a fixed size leaves no use for a margin", "Give only one of the two.")
@@ -85,6 +86,8 @@ def _configured(model: Model, fields: Fields) -> Model:
         model_section=fields.read("section", Entry.text, model.model_section),
         arena_section=arena.read("section", Entry.text, model.arena_section),
         measured=arena.choice("source", _SOURCES, _SOURCES[model.measured]) == "measured",
+        separate_variables=arena.choice("variables", _PLACES, _PLACES[model.separate_variables])
+        == "separate",
         inputs=fields.read("inputs", Entry.paths, model.inputs),
         shrink=fields.read("shrink", Entry.flag, model.shrink),
     )

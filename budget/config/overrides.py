@@ -54,7 +54,7 @@ class Overrides:
     core: str | None = _one(
         "--core CORE", "", "as cortex-m55 or xtensa; sets --simd and the enums (default: the board's)", BUILD)
     kernels: str | None = _one(
-        "--kernels SET", "kernels", f"{', '.join(KERNEL_SETS)} (default: reference)", BUILD)
+        "--kernels SET", "kernels", f"{', '.join(KERNEL_SETS)} (default: the build's)", BUILD)
     logging: bool | None = _one("--logging", "logging", "error strings are kept (default: they are)", BUILD)
     optimize: str | None = _one(
         "--optimize LEVEL", "tflm.optimize", "default (upstream's, kernels at -O2) or size (all -Os)", BUILD)
@@ -126,6 +126,11 @@ class Overrides:
     strict: bool | None = _one("--strict", "strict", "fail on whatever could not be established", MODELS)
     accept: tuple[str, ...] = _many(
         "--accept KIND", "accept", "a kind of unverified item to let pass, besides the file's", MODELS)
+    esp_nn: str | None = _one(
+        "--esp-nn VERSION", "tflm.esp_nn", "ESP-NN's version, or ansi; implies --kernels esp-nn", BUILD)
+    variables: str | None = _one(
+        "--variables WHERE", "models.*.arena.variables",
+        "separate: the table of resource variables is on another allocator, as in ESPHome", MODELS)
     # fmt: on
 
 

@@ -48,6 +48,7 @@ class Model:
     shrink: bool = False  # every workflow gets the shrunk model in place of the file's
     resolver_group: Group | None = None
     arena_group: Group | None = None  # the arena's settings above are then the group's
+    separate_variables: bool = False  # the table of resource variables is on another allocator
 
 
 @frozen

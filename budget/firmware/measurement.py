@@ -189,6 +189,7 @@ def _fingerprint(model: Model, graph: Graph, config: Config) -> str:
         (config.core or _USUAL_CORE).name,
         *(target.kernels, target.short_enums, target.static_memory, config.logging, config.specialise),
         *((target.simd, target.cmsis_nn_for) if target.kernel_set.has_variants else ()),
+        *filter(None, [target.esp_nn]),
         *config.measure.flags,
         *(config.ops[op].registration for op in graph.ops if op in config.ops),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from budget.arena import arenas_for, with_margin
+from budget.arena import arenas_for, arenas_of_size, with_margin
 from budget.arena.explain import layout_of
 from budget.arena.result import Arena
 from budget.config import Config, Model
@@ -12,8 +12,9 @@ from budget.model import Graph, read_model
 from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.records.models import ArenaRow, ModelRow
+from budget.tflm import UnknownNeeds
 from budget.tflm.kernel import Halt, Remark
-from budget.tflm.prepare import prepare
+from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from budget.units import share_of
@@ -46,12 +47,23 @@ def _sized(name: str, members: Sequence[Model], graphs: Mapping[str, Graph], con
         measurement.require_sound(found, graphs[name])
         return measured_arena(members[0], graphs[name], found, config)
     runtime, group = Runtime(config.target, config.ops), name if len(members) > 1 else None
-    prepared = [prepare(graphs[model.name], runtime) for model in members]
+    prepared = [
+        prepare(graphs[m.name], runtime)._replace(separate_variables=m.separate_variables) for m in members
+    ]
     models = tuple(
         LoadedModel(m, graphs[m.name], ready, needs, model_row(m, graphs[m.name], needs, group))
-        for m, ready, needs in zip(members, prepared, arenas_for(prepared), strict=True)
+        for m, ready, needs in zip(members, prepared, _arenas(prepared, members[0].size), strict=True)
     )
     return SizedArena(name, models, _size(members[0], models[0].arena))
+
+
+def _arenas(models: Sequence[Prepared], size: int | None) -> tuple[Arena, ...]:
+    try:
+        return arenas_for(models)
+    except UnknownNeeds:
+        if size is None:
+            raise
+        return arenas_of_size(models, size)
 
 
 def with_arenas(firmware: Firmware, arenas: Iterable[SizedArena]) -> Firmware:
@@ -74,7 +86,11 @@ def model_row(model: Model, graph: Graph, arena: Arena | None = None, group: str
         used=arena.used,
         minimum=arena.minimum,
         size=_size(model, arena),
-        source="measured" if arena.is_measured else "declared" if arena.declared else "computed",
+        source="measured"
+        if arena.is_measured
+        else "declared"
+        if arena.declared or arena.unknown
+        else "computed",
         fixed=model.size is not None,
         phase=arena.phase,
         reason=arena.reason,
@@ -82,6 +98,7 @@ def model_row(model: Model, graph: Graph, arena: Arena | None = None, group: str
         declared=arena.declared,
         unchecked=arena.unchecked,
         group=group,
+        fast_scratch=arena.fast_scratch or None,
     )
     layout = layout_of(arena) if arena.steps else None
     return ModelRow(model.name, len(graph.data), graph.ops, figures, layout)
@@ -100,6 +117,12 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
             yield text if is_harmless else Unverified("kernel-fault", text, fix)
         for rule in model.arena.unchecked:
             yield Unverified("rule-unchecked", f"{model.name}: {rule}.", _MEASURE)
+        if model.arena.unknown and not model.measurement:
+            fault = (
+                f"{model.name}: nothing shows that the fixed arena is enough, because the memory of "
+                f"{listed(model.arena.unknown, _SHOWN)} is not known for this build."
+            )
+            yield Unverified("arena-not-computed", fault, "Verify it in a run of the firmware.")
         if model.measurement:
             yield from measurement.notes(model.settings, model.measurement, config)
         if model.settings.shrink:
@@ -118,12 +141,12 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
         if op not in used:
             yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"
     board = config.board
-    if board and board.usual_kernels and config.target.is_modelled:
+    if board and board.usual_kernels and config.target.kernel_set.is_reference:
         yield Unverified(
             "tflm-build",
-            f"The arena is for {config.target.kernels} kernels. TFLM for {board.name} is usually built with "
-            f"{board.usual_kernels}, which is not modelled and may need more.",
-            f"With it, set 'kernels: {board.usual_kernels.lower()}' and declare its memory under 'ops:'.",
+            f"The arena is for reference kernels, but TFLM for {board.name} is usually built with "
+            f"{board.usual_kernels}, which may need more.",
+            "Remove 'kernels:', or name your TFLM with 'tflm: {path: DIR}'.",
         )
 
 

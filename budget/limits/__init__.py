@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from budget.firmware import Firmware
-from budget.limits import growth, rules, run
+from budget.limits import growth, rules, run, runtime
 from budget.limits.judge import LimitKind
 from budget.limits.region import region_usage
 from budget.limits.size import size_usage
@@ -17,6 +17,7 @@ KINDS = {
 }
 RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     rules.same_tflm,
+    runtime.has_npu,
     rules.fixed_sizes,
     rules.linked_arrays,
     rules.fits_board,

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import tflite
-from flatbuffers import flexbuffers
 
 from budget.errors import BudgetError, printable
 from budget.model.graph import Graph, Node, Subgraph, Tensor
@@ -39,14 +38,6 @@ def decode(data: bytes, source: str) -> Graph:
     except (struct.error, ValueError, TypeError, IndexError, OverflowError):
         # What the flatbuffers package raises when an offset leaves the file.
         raise decoder.error(f"the model is truncated or damaged ({len(data):,} B long)") from None
-
-
-def custom_integer(node: Node, key: str) -> int | None:
-    """One integer from a custom op's FlexBuffer options; None if it cannot be read."""
-    try:
-        return int(flexbuffers.GetRoot(bytes(node.custom_options or b"")).AsMap[key].AsInt)
-    except (struct.error, ValueError, TypeError, LookupError, OverflowError):
-        return None
 
 
 def _options_table(node: Any) -> str:

@@ -21,6 +21,7 @@ UNVERIFIED = (
     "arena-not-found",
     "arena-guessed",
     "model-differs",
+    "arena-not-computed",
     "tflm-version",
     "tflm-build",
     "tflm-missing",

@@ -32,6 +32,14 @@ class Halt(str):
     """A warning of a faulty debug check, which a TFLM that is built with NDEBUG does not have."""
 
 
+class NoRule(Exception):
+    """Why a node's memory cannot be computed for this build, although it may well run."""
+
+    def __init__(self, reason: str, fix: str) -> None:
+        super().__init__(reason)
+        self.reason, self.fix = reason, fix
+
+
 def require(condition: object, fault: str, fix: str = FIX_SHAPES) -> None:
     if not condition:
         raise Refusal(fault, fix)
@@ -52,6 +60,7 @@ class Allocations(NamedTuple):
     scratch: Sizes = nothing  # Prepare's scratch requests, in order
     # What stops these rules from being certain for a node, if anything does.
     doubt: Doubt | None = None
+    state: Sizes = nothing  # what Init allocates after the op data
 
     def viewed(self, node: Node) -> list[Tensor]:
         tensors: list[Tensor] = []
@@ -109,6 +118,7 @@ class Access(NamedTuple):
 
 
 MOVES_BYTES = Access(reads_scales=False)
+OPAQUE = Access(is_stateful=True, is_opaque=True)
 
 
 class Kernel(NamedTuple):
@@ -140,3 +150,4 @@ class Needs(NamedTuple):
     views: int  # temporary bytes during Prepare
     is_declared: bool = False
     doubt: str | None = None
+    is_unknown: bool = False  # its kernel takes more than this, and nothing says how much

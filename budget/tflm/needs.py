@@ -1,7 +1,10 @@
 """What each node takes from the arena, by the op table or by the user's declaration."""
 
+from collections.abc import Sequence
+
 from budget.errors import BudgetError, printable
-from budget.tflm.kernel import Allocations, Needs
+from budget.model import Node
+from budget.tflm.kernel import Allocations, Needs, NoRule, Refusal
 from budget.tflm.prepare import Prepared, PreparedNode
 from budget.tflm.runtime import Runtime
 
@@ -9,31 +12,44 @@ MAX_SCRATCH_REQUESTS = 12  # per node
 
 
 _FIGURES = "'persistent' and 'scratch' bytes for each under 'ops:' in budget.yaml"
-_FIX = (
-    "Run 'budget measure' on your library, and set 'arena: {source: measured}' under the model. "
-    f"Or declare {_FIGURES}."
-)
-_FIX_UNMEASURED = f"Declare {_FIGURES}. Or use 'generate --only resolver', and 'check' with no model."
+_MEASURE = "Run 'budget measure' on your library, and set 'arena: {source: measured}' under the model."
+_FIX_SIZE = "Or fix the arena with --arena-size or 'arena: {size: SIZE}', which stays unverified until a run."
 
 
 class UnknownNeeds(BudgetError):
     """The model can run, but the memory of some of its kernels is neither known nor declared."""
 
 
-def node_needs(model: Prepared) -> tuple[Needs, ...]:
-    runtime = model.runtime
-    needs = [_needs(prepared, runtime) for prepared in model.nodes]
-    unknown = [prepared.node for prepared, found in zip(model.nodes, needs, strict=True) if found is None]
-    if unknown:
-        names = ", ".join(list(dict.fromkeys(printable(node.op) for node in unknown))[:20])
-        kernels = "" if unknown[0].is_custom else f" with {runtime.target.kernels} kernels"
-        raise UnknownNeeds(
-            f"the arena cannot be computed, because the memory needs of {names}{kernels} are not known",
-            file=model.graph.source,
-            place=unknown[0].place,
-            fix=_FIX if runtime.backend.can_be_measured else _FIX_UNMEASURED,
-        )
-    return tuple(found for found in needs if found)
+def node_needs(model: Prepared, *, partly: bool = False) -> tuple[Needs, ...]:
+    """What each node takes. With `partly`, a kernel whose memory is not known counts as taking none."""
+    needs, reasons = [], []
+    for prepared in model.nodes:
+        try:
+            found = _needs(prepared, model.runtime)
+        except NoRule as reason:
+            found = None
+            reasons.append(reason)
+        except Refusal as refusal:
+            place = prepared.node.place
+            raise BudgetError(refusal.fault, file=model.graph.source, place=place, fix=refusal.fix) from None
+        needs.append(found or Needs(prepared.node, None, (), prepared.kept, (), 0, is_unknown=True))
+    unknown = [need.node for need in needs if need.is_unknown]
+    if unknown and not partly:
+        raise _unknown_needs(model, unknown, reasons)
+    return tuple(needs)
+
+
+def _unknown_needs(model: Prepared, nodes: Sequence[Node], reasons: Sequence[NoRule]) -> UnknownNeeds:
+    names = ", ".join(list(dict.fromkeys(printable(node.op) for node in nodes))[:20])
+    kernels = "" if nodes[0].is_custom else f" with {model.runtime.target.kernels} kernels"
+    fault = f"the arena cannot be computed, because the memory needs of {names}{kernels} are not known"
+    if reasons:
+        fault, fix = f"{fault}: {reasons[0].reason}", reasons[0].fix
+    elif model.runtime.backend.can_be_measured:
+        fix = f"{_MEASURE} Or declare {_FIGURES}."
+    else:
+        fix = f"Declare {_FIGURES}."
+    return UnknownNeeds(fault, file=model.graph.source, place=nodes[0].place, fix=f"{fix} {_FIX_SIZE}")
 
 
 def _needs(prepared: PreparedNode, runtime: Runtime) -> Needs | None:
@@ -59,4 +75,5 @@ def _needs(prepared: PreparedNode, runtime: Runtime) -> Needs | None:
     doubt = memory.doubt(node, target) if memory.doubt else None
     persistent = (*prepared.kept, *memory.persistent(node, target))
     scratch = tuple(memory.scratch(node, target))
-    return Needs(node, options, (init,) if init else (), persistent, scratch, views, doubt=doubt)
+    made = (*filter(None, [init]), *memory.state(node, target))
+    return Needs(node, options, made, persistent, scratch, views, doubt=doubt)

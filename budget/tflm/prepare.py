@@ -25,6 +25,17 @@ _INSTEAD = {
     "LSTM": "Convert a Keras LSTM with a fixed batch size, which gives UNIDIRECTIONAL_SEQUENCE_LSTM.",
     "DENSIFY": "Convert the model without EXPERIMENTAL_SPARSITY.",
 }
+# The ops into which other compilers turn a whole network.
+_COMPILED_FOR = {
+    "edgetpu-custom-op": (
+        "Google's Edge TPU",
+        "Use the model from before edgetpu_compiler, or declare Coral's kernel under 'ops:'.",
+    ),
+    "NeutronGraph": (
+        "NXP's Neutron NPU",
+        "Use the model from before the Neutron converter, or declare NXP's kernel under 'ops:'.",
+    ),
+}
 _FIX_GROWING_LOOP = "If this is the loop of a recurrent layer, give that layer unroll=True."
 
 
@@ -42,6 +53,7 @@ class Prepared(NamedTuple):
     nodes: tuple[PreparedNode, ...]
     resource_variables: int
     handles: frozenset[tuple[int, int]]  # (subgraph, tensor) of VAR_HANDLE outputs, which are not planned
+    separate_variables: bool = False  # the table of resource variables is on another allocator
 
 
 def prepare(graph: Graph, runtime: Runtime) -> Prepared:
@@ -93,8 +105,7 @@ def _find_kernels(graph: Graph, runtime: Runtime) -> dict[tuple[str, bool], Kern
         is_users = mine and mine.registration
         if is_users and node.is_custom:
             kernel = None
-        # AddEthosU succeeds without registering anything unless the library was built for the NPU.
-        elif kernel is None or (node.op == "ethos-u" and not mine):
+        elif kernel is None:
             missing.setdefault(node.op, node)
         elif is_users:
             # The arena would be for the user's kernel, and the resolver would register TFLM's.
@@ -125,11 +136,9 @@ def _why_missing(node: Node) -> tuple[str, str]:
             f"Flex ops need full TensorFlow, so TFLM has no kernel for {name}{makes}",
             "Convert without SELECT_TF_OPS, and rewrite what the converter then rejects.",
         )
-    if node.op == "ethos-u":
-        return (
-            f"only a TFLM built for the Ethos-U NPU has a kernel for the custom op 'ethos-u'{makes}",
-            "If yours is, declare its memory under 'ops:' in budget.yaml; else use the model without Vela.",
-        )
+    if node.op in _COMPILED_FOR:
+        processor, fix = _COMPILED_FOR[node.op]
+        return f"the model is compiled for {processor}, and upstream TFLM has no kernel for '{name}'", fix
     return (
         f"TFLM has no kernel for the custom op '{name}'{makes}",
         "Give its registration and memory under 'ops:' in budget.yaml.",

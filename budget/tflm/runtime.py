@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from budget.model import Node
 from budget.target import DeclaredOp, Target
 from budget.tflm.backends import backend_of
-from budget.tflm.kernel import Access, Kernel
+from budget.tflm.kernel import OPAQUE, Access, Kernel
 from budget.tflm.releases import NEWEST
-
-_OPAQUE = Access(is_stateful=True, is_opaque=True)
 
 
 class Runtime:
@@ -34,4 +32,4 @@ class Runtime:
         is_known = self.target.is_modelled and node.op not in self.declared
         if kernel and (kernel.access.keeps_output or (is_known and kernel.memory)):
             return kernel.access
-        return _OPAQUE
+        return OPAQUE

@@ -17,7 +17,6 @@ def boards(config: Config, *, only_chosen: bool = False) -> Report:
 
 
 def _row(board: Board) -> BoardRow:
-    kernels = board.usual_kernels
     return BoardRow(
         name=board.name,
         title=board.title,
@@ -27,5 +26,5 @@ def _row(board: Board) -> BoardRow:
         sram=board.capacity("sram"),
         banks=board.banks,
         source=board.source,
-        note=f"the arena memory of the usual kernels, {kernels}, is not modelled." if kernels else "",
+        note=f"the kernels are {board.usual_kernels}'s by default." if board.usual_kernels else "",
     )

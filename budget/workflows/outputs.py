@@ -44,6 +44,7 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
                 "size": first.size,
                 "section": first.arena_section,
             }
+            settings["variables"] = [model.separate_variables for model in models]
             settings["shrink"] = [model.shrink for model in models]
             settings["measured"] = first.measured and measured_settings(config)
             settings["limit"] = limit and (repr(limit.amount), config.board and config.board.capacity("sram"))

@@ -52,8 +52,6 @@ def plan_boards(configs: Sequence[Config]) -> Report:
     ]
     if any(row.note == NO_TABLE for row in rows):
         notes.append(f"Some boards have no forecast table for these settings. {HOW_TO_CALIBRATE}")
-    usual = {c.board.usual_kernels for c in configs if c.board and c.target.is_modelled}
-    notes += [f"The arena memory of {name} kernels is not modelled." for name in sorted(usual) if name]
     models = next(iter(survey.models.values())).models
     return Report(
         models=tuple(ModelRow(model.name, len(model.graph.data), model.graph.ops) for model in models),

@@ -11,7 +11,7 @@ import pytest
 from budget.target import Target
 from budget.tflm import registrations
 from budget.tflm.backends import backend_of
-from budget.tflm.ops import KERNELS
+from budget.tflm.ops import KERNELS, signal
 from budget.tflm.tree import TflmTree
 
 # The builds that the rules were checked against, by the name that TFLM_BUILD takes.
@@ -73,12 +73,12 @@ def run(folder):
 class Tracer:
     def __init__(self, target, folder):
         self.target, self.folder = target, folder
-        self.calls = [(kernel.method, None) for kernel in KERNELS.values() if kernel.memory]
+        self.calls = [(kernel.method, None) for op, kernel in KERNELS.items() if op not in signal.KERNELS]
         lines = []
         for op, override in backend_of(target.kernels).overrides.items():
-            if (kernel := KERNELS[op]).memory and (special := override.specialised):
+            if op not in signal.KERNELS and (special := override.specialised):
                 lines.append(f'#include "{special.header}"')
-                self.calls += [(kernel.method, f"{special.function}_{s}") for s in special.suffixes]
+                self.calls += [(KERNELS[op].method, f"{special.function}_{s}") for s in special.suffixes]
         lines.append("static void Add(Resolver& resolver, int call) { switch (call) {")
         for number, (method, function) in enumerate(self.calls):
             lines.append(f"case {number}: resolver.{method}({f'{function}()' if function else ''}); break;")

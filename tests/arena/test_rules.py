@@ -6,7 +6,7 @@ from budget.arena import compute_arena, compute_shared_arena, with_margin
 from budget.errors import BudgetError
 from budget.target import DeclaredOp, Target
 from budget.tflm import UnknownNeeds
-from budget.tflm.ops import KERNELS
+from budget.tflm.ops import KERNELS, signal
 from tests import op_models
 from tests.arena import recorded
 from tests.arena.real import BUILDS, FAILING
@@ -21,7 +21,8 @@ def graphs():
 
 def test_every_op_with_a_rule_has_a_case(graphs):
     reached = {op for graph in graphs.values() for op in graph.ops}
-    assert reached == {op for op, kernel in KERNELS.items() if kernel.memory}
+    # The corpus and tests/tflm/test_custom_ops.py have the others.
+    assert reached == KERNELS.keys() - {*signal.KERNELS, "TFLM_DECODE", "ethos-u"}
 
 
 @pytest.mark.parametrize("build", BUILDS)
@@ -58,13 +59,12 @@ def test_rules_that_were_never_run_are_marked():
     assert "uninitialised stride" in compute_arena(one_row.graph(), Target("cmsis-nn", "mve")).unchecked[0]
 
 
-@pytest.mark.parametrize("kernels", ["esp-nn", "vendor"])
-def test_other_kernel_sets_need_declared_figures(kernels):
-    m = Model()
+def test_a_vendors_kernels_need_declared_figures():
+    m, kernels = Model(), "vendor"
     op_models.conv(m, INT8, op_models.CONVOLUTIONS[0])
     with pytest.raises(UnknownNeeds, match=f"CONV_2D with {kernels} kernels are not known") as caught:
         compute_arena(m.graph(), Target(kernels))
-    assert ("budget measure" in caught.value.fix) == (kernels == "vendor")
+    assert "budget measure" in caught.value.fix
     # The reference kernel's own requests, declared, give the reference figures.
     arena = compute_arena(m.graph(), Target(kernels), {"CONV_2D": DeclaredOp(persistent=(56, 20, 20))})
     assert arena.declared == ("CONV_2D",)

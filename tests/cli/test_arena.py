@@ -88,10 +88,9 @@ def test_a_misspelt_declaration_is_pointed_out(budget):
     assert "Did you mean 'CONV_2D'?" in budget("arena kws.tflite --op CONV2D.scratch=1K").out
 
 
-def test_an_esp_board_says_what_is_not_modelled(budget):
-    assert "ESP-NN, which is not modelled" in budget("arena kws.tflite --board esp32s3").out
-    declared = " ".join(f"--op {op}.scratch=1K" for op in ("CONV_2D", "DEPTHWISE_CONV_2D", "SOFTMAX"))
-    assert "  unchecked " in budget(f"arena kws.tflite --board esp32s3 --kernels esp-nn {declared}").out
+def test_an_esp_board_has_esp_nn(budget):
+    assert "Target: ESP-NN (1.1.2, esp32s3)" in budget("arena kws.tflite --board esp32s3 --esp-nn 1.1.2").out
+    assert "usually built with ESP-NN" in budget("arena kws.tflite --board esp32s3 --kernels reference").out
 
 
 def test_a_limit_that_needs_a_link_never_passes_silently(budget):

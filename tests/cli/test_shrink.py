@@ -32,8 +32,8 @@ def test_the_steps_lead_from_the_model_to_the_file(budget):
 
 
 def test_an_unknown_arena_is_shown_as_unknown(budget):
-    fan(middle="SignalEnergy").save(Path("fan.tflite"))
-    result = budget("shrink fan.tflite --out small.tflite")
+    fan(middle="Mine").save(Path("fan.tflite"))
+    result = budget("shrink fan.tflite --out small.tflite --op Mine.registration=f")
     assert result.status == 0 and re.search(r"saved .*% +unknown +unknown", result.out)
 
 

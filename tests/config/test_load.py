@@ -159,7 +159,8 @@ def test_a_board_overrides_the_file_and_a_flag_overrides_both(load):
     ],
 )
 def test_the_core_sets_the_targets_defaults(flags, simd, short_enums):
-    assert load_config(None, Overrides(**flags)).target == Target(simd=simd, short_enums=short_enums)
+    target = load_config(None, Overrides(**flags)).target
+    assert (target.simd, target.short_enums) == (simd, short_enums)
 
 
 def test_boards_of_the_users_own(load):

@@ -30,11 +30,12 @@ specialise: on
 strict: on
 accept: [tflm-build]
 tflm: {path: t, optimize: size, static_memory: on, short_enums: on,
-       simd: mve, cmsis_nn_for: size, compiler: gcc, library: l.a}
+       simd: mve, cmsis_nn_for: size, compiler: gcc, library: l.a, esp_nn: 1.1.2}
 measure: {cxx: g++, sources: [k.cc], include: i, flags: [-O2], max_instructions: 2G, results: m.json}
 models:
   a: {path: a.tflite, section: .x, arena: {margin: 10%, section: .y}, symbols: {model: m, arena: n}}
-  b: {path: b.tflite, arena: {size: 24K, source: measured}, inputs: [i.bin], shrink: true}
+  b: {path: b.tflite, arena: {size: 24K, source: measured, variables: separate},
+      inputs: [i.bin], shrink: true}
   c: c.tflite
   d: d.tflite
 groups:

@@ -44,7 +44,7 @@ def test_a_dense_bias_keeps_the_scale_that_prepare_checks(kind, scales):
 
 
 @pytest.mark.parametrize(
-    ("target", "declared"), [(Target("esp-nn"), {}), (Target(), {"CONV_2D": DeclaredOp(scratch=(64,))})]
+    ("target", "declared"), [(Target("vendor"), {}), (Target(), {"CONV_2D": DeclaredOp(scratch=(64,))})]
 )
 def test_a_kernel_that_is_not_tflms_own_keeps_every_scale(target, declared):
     small = shrunk_file(load("op", CONVOLUTION), target, declared)
@@ -176,10 +176,10 @@ def test_a_wasteful_plan_is_replaced():
 
 
 def test_only_the_file_shrinks_where_a_kernels_memory_is_unknown():
-    graph = fan(middle="SignalEnergy").graph()
-    shrunk = shrink(graph, Target())
+    graph = fan(middle="Mine").graph()
+    shrunk = shrink(graph, Target(), {"Mine": DeclaredOp("Register_Mine")})
     assert len(shrunk.graph.data) < len(graph.data) and shrunk.graph.offline_offsets is None
-    assert (shrunk.lower_bound, shrunk.stages[-1].arena) == (None, None) and "SignalEnergy" in shrunk.notes[0]
+    assert (shrunk.lower_bound, shrunk.stages[-1].arena) == (None, None) and "Mine" in shrunk.notes[0]
 
 
 @pytest.mark.parametrize(

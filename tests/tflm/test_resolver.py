@@ -1,4 +1,5 @@
 import pytest
+from flatbuffers import flexbuffers
 
 from budget.errors import BudgetError
 from budget.target import DeclaredOp, Target
@@ -64,7 +65,7 @@ def test_one_node_of_another_type_in_any_model_keeps_the_general_kernel():
 def test_a_users_op_and_a_signal_op():
     m = Model()
     m.op("Mine", [m.input([4])], [m.output([4])])
-    m.op("SignalRfft", [m.input([4])], [m.output([6])])
+    m.op("SignalRfft", [m.input([4])], [m.output([6])], custom=flexbuffers.Dumps({"T": 0, "fft_length": 4}))
     mine, fft = registrations([m.graph()], CMSIS, {"Mine": DeclaredOp("Register_Mine", "mine.h")})
     assert mine == Registration("Mine", "AddCustom", "Register_Mine", "mine.h", True)
     assert (fft.specialised, fft.is_custom) == ("tflite::tflm_signal::Register_RFFT_FLOAT", True)

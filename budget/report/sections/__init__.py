@@ -82,10 +82,13 @@ def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
     spare = arena.size - arena.minimum
     if arena.group:
         yield "arena", f"shared: the figures are for all the models of the group {arena.group}"
-    yield "used", f"{format_bytes(arena.used)} = head {arena.head:,} + tail {arena.tail:,}"
+    if arena.used:
+        yield "used", f"{format_bytes(arena.used)} = head {arena.head:,} + tail {arena.tail:,}"
     yield "minimum", f"{format_bytes(arena.minimum)} ({arena.source}): {arena.reason}"
     how = "fixed" if arena.fixed else f"with a margin of {format_bytes(spare)}"
     yield "size", f"{format_bytes(arena.size)}, {how}"
+    if arena.fast_scratch:
+        yield "fast scratch", f"{format_bytes(arena.fast_scratch)}, if the NPU's driver is given fast memory"
     if arena.linked is not None:
         yield "linked", format_bytes(arena.linked)
     if arena.declared:

@@ -31,16 +31,17 @@ class Override(NamedTuple):
         )
 
 
-def unbiased_depthwise(needs: Iterable[Needs]) -> Iterator[str]:
+def unbiased_depthwise(needs: Iterable[Needs], target: Target) -> Iterator[str]:
     """Warn of the reference depthwise kernel, which wants a bias as long as its channels."""
     for node in (need.node for need in needs if not need.node.is_custom):
         if node.op == "DEPTHWISE_CONV_2D" and not node.optional(2) and node.output.shape[3] > 1:
             yield Halt(f"{node.place} has no bias, so it {HALTS}")
 
 
-def float_faults(needs: Sequence[Needs]) -> Iterator[str]:
+def float_faults(needs: Sequence[Needs], target: Target) -> Iterator[str]:
     """The reference kernels' warnings for float nodes, which every back end leaves to them."""
-    return unbiased_depthwise(n for n in needs if n.node.outputs and n.node.output.type == "float32")
+    floats = (need for need in needs if need.node.outputs and need.node.output.type == "float32")
+    return unbiased_depthwise(floats, target)
 
 
 class Backend(NamedTuple):
@@ -49,7 +50,7 @@ class Backend(NamedTuple):
     overrides: Mapping[str, Override]  # by op
     otherwise: Override = Override()
     # What may go wrong on the device although TFLM accepts these nodes.
-    warnings: Callable[[Sequence[Needs]], Iterable[str]] = float_faults
+    warnings: Callable[[Sequence[Needs], Target], Iterable[str]] = float_faults
     can_be_measured: bool = True  # it runs on a core that is emulated
 
 

@@ -1,7 +1,17 @@
 """TFLM's reference kernels, as of commit 90b983c: one entry for each op, in its family's table."""
 
 from budget.tflm.kernel import Kernel
-from budget.tflm.ops import control, convolution, custom, dense, elementwise, layout, reduction
+from budget.tflm.ops import (
+    control,
+    convolution,
+    custom,
+    dense,
+    elementwise,
+    ethos_u,
+    layout,
+    reduction,
+    signal,
+)
 
 BUILTIN: dict[str, Kernel] = {
     **control.KERNELS,
@@ -11,5 +21,5 @@ BUILTIN: dict[str, Kernel] = {
     **layout.KERNELS,
     **reduction.KERNELS,
 }
-CUSTOM: dict[str, Kernel] = custom.KERNELS
+CUSTOM: dict[str, Kernel] = custom.KERNELS | ethos_u.KERNELS | signal.KERNELS
 KERNELS: dict[str, Kernel] = BUILTIN | CUSTOM

@@ -1,19 +1,17 @@
-"""The custom ops that ship with TFLM."""
+"""The custom ops that ship with TFLM and belong to no family."""
 
 from budget.model import Node
+from budget.model.options import custom_integers
 from budget.target import Target
 from budget.tflm.checks import expect_rank, expect_shape
-from budget.tflm.kernel import Access, Allocations, Kernel, Refusal, require
+from budget.tflm.kernel import OPAQUE, Access, Allocations, Kernel, require
 
-_ANY_OPERANDS = "*?... -> *..."
+_DECODERS = {0: 36, 1: 28, 2: 40}  # the state of each: look-up table, Huffman and pruning
 
 
 def _detection_option(node: Node, name: str) -> int:
-    from budget.model.flatbuffer import custom_integer
-
-    value = custom_integer(node, name)
-    if value is None or value <= 0:
-        raise Refusal(f"its options give no positive {name}", "Export the model again.")
+    value = custom_integers(node).get(name, 0)
+    require(value > 0, f"its options give no positive {name}", "Export the model again.")
     return value
 
 
@@ -58,13 +56,20 @@ def _check_circular_buffer(node: Node) -> None:
     expect_shape(node.input(0), (batch, 1, width, depth), exact=True)
 
 
-def _unknown(method: str) -> Kernel:
-    """A kernel whose needs depend on its options or on a library, so the user declares or measures them."""
-    return Kernel(method, _ANY_OPERANDS, memory=None)
+def _check_decode(node: Node) -> None:
+    fix = "Compress the model again."
+    is_paired = node.outputs and len(node.inputs) == len(node.operands) == 2 * len(node.outputs)
+    require(is_paired, "it needs two inputs for each output", fix)
+    for tensor in node.operands:
+        require(tensor.is_constant, f"{tensor} is not constant, as TFLM's kernel requires", fix)
+    for tensor in node.operands[1::2]:
+        header = bytes((tensor.data or b"")[:2])
+        is_known = header[1:] == b"\1" and header[0] in _DECODERS
+        require(is_known, f"{tensor} names a way of decoding that TFLM does not have", fix)
 
 
-def _fft(method: str) -> Kernel:
-    return Kernel(method, "T -> T for float32 int16 int32", memory=None)
+def _decoders(node: Node, target: Target) -> list[int]:
+    return [4 * len(node.outputs), *(_DECODERS[bytes(t.data or b"")[0]] for t in node.operands[1::2])]
 
 
 KERNELS = {
@@ -81,20 +86,11 @@ KERNELS = {
         Allocations(112, "i0 i1 i2", scratch=_detection_scratch),
         checks=(_check_detection,),
     ),
-    "ethos-u": _unknown("AddEthosU"),
-    "TFLM_DECODE": _unknown("AddDecode"),
-    "SignalDelay": _unknown("AddDelay"),
-    "SignalEnergy": _unknown("AddEnergy"),
-    "SignalFftAutoScale": _unknown("AddFftAutoScale"),
-    "SignalFilterBank": _unknown("AddFilterBank"),
-    "SignalFilterBankLog": _unknown("AddFilterBankLog"),
-    "SignalFilterBankSpectralSubtraction": _unknown("AddFilterBankSpectralSubtraction"),
-    "SignalFilterBankSquareRoot": _unknown("AddFilterBankSquareRoot"),
-    "SignalFramer": _unknown("AddFramer"),
-    "SignalIrfft": _fft("AddIrfft"),
-    "SignalOverlapAdd": _unknown("AddOverlapAdd"),
-    "SignalPCAN": _unknown("AddPCAN"),
-    "SignalRfft": _fft("AddRfft"),
-    "SignalStacker": _unknown("AddStacker"),
-    "SignalWindow": _unknown("AddWindow"),
+    "TFLM_DECODE": Kernel(
+        "AddDecode",
+        "*?... -> *...",
+        Allocations(persistent=_decoders),
+        checks=(_check_decode,),
+        access=OPAQUE,
+    ),
 }

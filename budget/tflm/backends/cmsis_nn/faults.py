@@ -121,8 +121,8 @@ def check_lstm(node: Node) -> None:
         require(tensor.is_constant, f"{tensor} must be constant for CMSIS-NN", "Use the reference kernels.")
 
 
-def warnings(needs: Sequence[Needs]) -> Iterator[str]:
-    yield from float_faults(needs)
+def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
+    yield from float_faults(needs, target)
     requests = 0
     for need in needs:
         node = need.node

@@ -1,0 +1,26 @@
+"""Rules that hold the models and the settings against the TFLM that is really built."""
+
+from collections.abc import Iterator
+
+from budget.firmware import Firmware
+from budget.records.limits import Failure, Finding, Unverified
+
+_NPU_DRIVER = "ethosu_invoke"
+
+
+def has_npu(firmware: Firmware) -> Iterator[Finding]:
+    """Hold a model from Vela to a build for the Ethos-U. In any other, AddEthosU registers nothing."""
+    config, link = firmware.config, None if firmware.tflm_absent else firmware.link
+    for model in firmware.models:
+        if "ethos-u" not in model.graph.ops or "ethos-u" in config.ops:
+            continue
+        needs, board = f"{model.name} is compiled for an Ethos-U NPU", config.board
+        fix = "Build TFLM with CO_PROCESSOR=ethos_u for a board that has one, or use the model without Vela."
+        if link and any(_NPU_DRIVER in piece.symbol for piece in link.image.pieces()):
+            continue
+        if link and link.footprint.has_tflm and not link.image.mentions(_NPU_DRIVER):
+            yield Failure("other-tflm", f"{needs}, but the link holds no driver for it.", fix)
+        elif board and not board.npu and board.source != "declared":
+            yield Failure("other-tflm", f"{needs}, and {board.name} has none.", fix)
+        elif link or not (board and board.npu):
+            yield Unverified("tflm-build", f"{needs}, and nothing shows that your TFLM has its kernel.", fix)

@@ -1,0 +1,50 @@
+"""Nodes that esp-tflite-micro's kernels halt on, or run without complaint and get wrong."""
+
+from collections.abc import Iterator, Sequence
+
+from budget.model import Node
+from budget.target import ANSI, Target, round_up
+from budget.tflm.backends import float_faults
+from budget.tflm.backends.esp_nn.buffers import S3, has_softmax_scratch
+from budget.tflm.kernel import Needs, require
+from budget.tflm.ops.dense import is_per_channel
+from budget.tflm.window import window
+
+
+def _is_undilated_int8(node: Node) -> bool:
+    """Whether a convolution is handed to ESP-NN. The reference code runs the others."""
+    return node.input(1).type == node.output.type == "int8" and all(a.dilation == 1 for a in window(node))
+
+
+def check_groups(node: Node) -> None:
+    require(
+        node.input(1).shape[3] == node.input(0).shape[3] or not _is_undilated_int8(node),
+        f"{node.input(1)} is for a grouped convolution, which ESP-NN's kernel does not know of",
+        "Write the layer as one convolution for each group.",
+    )
+
+
+def check_softmax(node: Node, target: Target) -> None:
+    """The scratch buffer is sized by dimension 1, and filled along the last."""
+    data = node.input(0)
+    require(
+        not has_softmax_scratch(node, target)
+        or (data.rank > 1 and 4 * data.shape[-1] <= round_up(4 * data.shape[1])),
+        f"ESP-NN's kernel overruns its scratch buffer on {data}, which is {list(data.shape)}",
+        "Reshape it to two dimensions around the op, or build with CONFIG_NN_ANSI_C.",
+    )
+
+
+def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
+    yield from float_faults(needs, target)
+    for node in (need.node for need in needs if not need.node.is_custom):
+        if node.op == "FULLY_CONNECTED" and node.output.type == "int16":
+            bias = node.optional(2)
+            if is_per_channel(node) or (bias and bias.type != "int64"):
+                yield f"{node.place} is int16, for which esp-tflite-micro assumes one scale and an int64 bias"
+        if node.op == "DEPTHWISE_CONV_2D" and target.chip == S3 and target.esp_nn != ANSI:
+            rows, columns = window(node)
+            depth = node.input(0).shape[3]
+            is_fast = rows.filter == columns.filter == 3 and depth == node.output.shape[3] and depth % 16 == 0
+            if is_fast and rows.padding != columns.padding and _is_undilated_int8(node):
+                yield f"{node.place} is padded on one axis only, so ESP-NN's kernel overruns its scratch"

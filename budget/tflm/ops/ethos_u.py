@@ -1,0 +1,33 @@
+"""The op into which Vela compiles a network for Arm's Ethos-U NPU."""
+
+from collections.abc import Iterable
+
+from budget.model import Node
+from budget.target import Target
+from budget.tflm.abi import tensor_bytes
+from budget.tflm.kernel import OPAQUE, Allocations, Kernel
+
+OP = "ethos-u"
+_SCRATCH, _FAST_SCRATCH = 2, 3  # after the command stream and the weights
+
+
+def _address_tables(node: Node, target: Target) -> list[int]:
+    operands = len(node.inputs) + len(node.outputs)
+    return [8 * operands, 4 * operands]
+
+
+def fast_scratch(nodes: Iterable[Node]) -> int | None:
+    """The fast memory that the NPU's driver needs, if it is given any. None where no node runs on the NPU."""
+    sizes = (
+        tensor_bytes(node.input(_FAST_SCRATCH))
+        * (node.input(_FAST_SCRATCH).index != node.input(_SCRATCH).index)
+        for node in nodes
+        if node.op == OP and node.optional(_SCRATCH) and node.optional(_FAST_SCRATCH)
+    )
+    return max(sizes, default=None)
+
+
+# The command stream holds the addresses of the model's offline plan.
+KERNELS = {
+    OP: Kernel("AddEthosU", "* *... -> *...", Allocations(12, "i0", scratch=_address_tables), access=OPAQUE)
+}
