@@ -7,11 +7,11 @@ from budget.target import ALIGNMENT
 _BYTES_PER_LINE = 16
 
 
-def model_header(name: str, data: bytes) -> str:
-    """`<name>_model.h`, for a model whose file holds `data`."""
+def model_header(name: str, data: bytes, *, checks: str = "") -> str:
+    """`<name>_model.h`, for a model whose file holds `data`. `checks` are lines for the preprocessor."""
     body = f"""
 #include <stddef.h>
-
+{checks}
 namespace {name} {{
 
 constexpr size_t kModelSize = {len(data)};

@@ -41,7 +41,11 @@ def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Mo
     else:
         models = _grouped(models, shared)
     if overrides.shrink is not None:
-        models = [replace(model, shrink=overrides.shrink) for model in models]
+        models = [replace(m, shrink=overrides.shrink, overlap=m.overlap and overrides.shrink) for m in models]
+    if overrides.overlap is not None:
+        if overrides.overlap and overrides.shrink is False:
+            raise BudgetError("only a shrunk model can overlap", fix="Give --overlap or --no-shrink.")
+        models = [replace(m, shrink=m.shrink or overrides.overlap, overlap=overrides.overlap) for m in models]
     flags = as_entry(overrides, per_model=True)
     if flags.items() and not models:
         raise BudgetError(
@@ -78,6 +82,11 @@ def _configured(model: Model, fields: Fields) -> Model:
         raise arena["size"].error("a fixed size leaves no use for a margin", "Give only one of the two.")
     if "margin" in arena:
         model = replace(model, margin=arena["margin"].parse(parse_amount), size=None)
+    if "shrink" in fields and isinstance(fields["shrink"].value, Mapping):
+        overlap = fields["shrink"].fields("overlap").read("overlap", Entry.flag, False)
+        model = replace(model, shrink=True, overlap=overlap)
+    elif "shrink" in fields:
+        model = replace(model, shrink=fields["shrink"].flag())
     return replace(
         model,
         size=arena.read("size", lambda entry: entry.parse(parse_size), model.size),
@@ -89,7 +98,6 @@ def _configured(model: Model, fields: Fields) -> Model:
         separate_variables=arena.choice("variables", _PLACES, _PLACES[model.separate_variables])
         == "separate",
         inputs=fields.read("inputs", Entry.paths, model.inputs),
-        shrink=fields.read("shrink", Entry.flag, model.shrink),
     )
 
 

@@ -131,6 +131,8 @@ class Overrides:
     variables: str | None = _one(
         "--variables WHERE", "models.*.arena.variables",
         "separate: the table of resource variables is on another allocator, as in ESPHome", MODELS)
+    overlap: bool | None = _one(
+        "--overlap", "", "shrink each model, and let its outputs overwrite inputs that are dead", MODELS)
     # fmt: on
 
 

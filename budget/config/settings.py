@@ -49,6 +49,7 @@ class Model:
     resolver_group: Group | None = None
     arena_group: Group | None = None  # the arena's settings above are then the group's
     separate_variables: bool = False  # the table of resource variables is on another allocator
+    overlap: bool = False  # in the shrunk model, outputs may overwrite inputs that are dead
 
 
 @frozen

@@ -1,12 +1,13 @@
 """Compile one probe against the user's library, and measure each model on it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from budget.config import Config, Model
 from budget.config.board import Core
 from budget.emulate.build import Recipe, build_probe
 from budget.emulate.inputs import model_inputs
+from budget.emulate.overlap import with_plan_compared
 from budget.emulate.probe import Job
 from budget.emulate.session import measure_model
 from budget.model import Graph
@@ -25,6 +26,7 @@ def measure_models(
     config: Config,
     *,
     invoke: bool,
+    overlapped: Collection[str] = (),
 ) -> list[Measurement]:
     runtime, static_memory = Runtime(config.target, config.ops), config.target.static_memory
     resolvers: dict[tuple[Registration, ...], int] = {}
@@ -42,7 +44,9 @@ def measure_models(
     program = build_probe(
         Recipe(tree, library, core, config.target, config.logging, config.measure), list(resolvers)
     )
-    return [
-        measure_model(program, core, job, generated=generated, general=general, invoke=invoke)
-        for job, generated, general in plans
-    ]
+    results = []
+    for (model, _), (job, generated, general) in zip(models, plans, strict=True):
+        found = measure_model(program, core, job, generated=generated, general=general, invoke=invoke)
+        is_compared = model.name in overlapped
+        results.append(with_plan_compared(found, program, core, job, generated) if is_compared else found)
+    return results

@@ -23,6 +23,15 @@ if TYPE_CHECKING:  # a firmware may have no model or no link, and should then no
     from budget.tflm.prepare import Prepared
 
 
+class Overlapping(NamedTuple):
+    """The live tensors that a model's offline plan lays over each other."""
+
+    unsafe: tuple[str, ...]  # each in words
+    unknown: tuple[str, ...]
+    routines: tuple[str, ...]  # of the kernels' library, on which the safe ones rely
+    has_known_sources: bool  # the user's tree is at hand, and holds the kernels that were traced
+
+
 class LoadedModel(NamedTuple):
     """A model, as the firmware holds it."""
 
@@ -32,10 +41,17 @@ class LoadedModel(NamedTuple):
     arena: Arena  # the figures of a shared one are the whole group's
     row: ModelRow
     measurement: Measurement | None = None
+    overlapping: Overlapping | None = None
 
     @property
     def name(self) -> str:
         return self.settings.name
+
+    @property
+    def plan_was_compared(self) -> bool:
+        """Whether a run has compared its nodes' outputs with and without its offline plan."""
+        inference = self.measurement.inference if self.measurement else None
+        return inference is not None and inference.spoiled is not None
 
 
 class SizedArena(NamedTuple):

@@ -18,6 +18,7 @@ from budget.model import Graph
 from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.report import read_report
+from budget.shrink.overlaps import has_overlaps
 from budget.target import round_up
 from budget.tflm import UnknownNeeds
 from budget.tflm.tree import LIBRARY, TflmTree
@@ -60,7 +61,8 @@ def run(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool =
     from budget.emulate.run import measure_models
 
     digest = _library_digest(library, config)
-    results = measure_models(models, core, tree, library, config, invoke=invoke)
+    overlapped = [model.name for model, graph in models if has_overlaps(graph, config.target, config.ops)]
+    results = measure_models(models, core, tree, library, config, invoke=invoke, overlapped=overlapped)
     return [
         _in_context(
             replace(found, fingerprint=_fingerprint(*model, config), library=digest), model[1], config

@@ -8,6 +8,7 @@ from budget.arena.result import Arena
 from budget.config import Config, Model
 from budget.errors import BudgetError, listed, suggest
 from budget.firmware import Firmware, LoadedModel, SizedArena, measurement
+from budget.firmware.overlap import with_overlaps
 from budget.model import Graph, read_model
 from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
@@ -28,9 +29,9 @@ def load_model(model: Model, config: Config) -> Graph:
     graph = read_model(model.path, model.model_symbol)
     if not model.shrink:
         return graph
-    from budget.shrink.steps import shrink
+    from budget.shrink.steps import shrink_as_set
 
-    return shrink(graph, config.target, config.ops).graph
+    return shrink_as_set(graph, model, config).graph
 
 
 def with_models(firmware: Firmware) -> Firmware:
@@ -67,7 +68,7 @@ def _arenas(models: Sequence[Prepared], size: int | None) -> tuple[Arena, ...]:
 
 
 def with_arenas(firmware: Firmware, arenas: Iterable[SizedArena]) -> Firmware:
-    firmware = firmware._replace(arenas=tuple(arenas))
+    firmware = firmware._replace(arenas=tuple(with_overlaps(arena, firmware.config) for arena in arenas))
     return firmware.noting(_notes(firmware.models, firmware.config))
 
 

@@ -11,6 +11,7 @@ FAILED = (
     "stack-too-small",
     "overrun",
     "outputs-differ",
+    "unsafe-plan",
     "stale-file",
     "strict",
 )
@@ -27,6 +28,7 @@ UNVERIFIED = (
     "tflm-missing",
     "rule-unchecked",
     "kernel-fault",
+    "overlap-unchecked",
     "stack-not-found",
     "forecast-differs",
     "forecast-partial",

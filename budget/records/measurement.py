@@ -49,6 +49,8 @@ class Inference:
     resolver: Comparison  # the outputs of the generated resolver, against those of the general kernels
     differing: tuple[str, ...] = ()  # the outputs that differ, or how the general kernels failed
     generated_stack: int | None = None  # with the generated resolver, where that is not the general one
+    # The first node whose output an overlapping plan changes, if any. None if no plan was compared.
+    spoiled: tuple[str, ...] | None = None
 
 
 @frozen

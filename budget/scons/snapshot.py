@@ -46,7 +46,7 @@ def take(config: Config) -> dict[str, Any]:
         ],
         "measurement": measured_settings(config),
         "measured_files": measured_files(config),
-        "tflm_headers": [tree.resolver_header] if tree else [],
+        "tflm_headers": sorted({file for each in outputs(config, tree) for file in each.reads}),
         "package": package_digest(),
     }
     plain: dict[str, Any] = json.loads(json.dumps(facts, default=str))

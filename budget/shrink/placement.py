@@ -16,17 +16,23 @@ from budget.target import round_up
 def best_plan(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key]) -> tuple[int, ...] | None:
     """`buffers` are the graph's own, as TFLM places them with no plan. None if no plan does better."""
     keys = tensor_keys(graph)
-    # TFLM looks a variable's offset up by its index within its subgraph, so that entry has to stay empty.
-    reserved = {keys[t.index] for subgraph in graph.subgraphs for t in subgraph.tensors if t.is_variable}
     best, smallest = None, head_size(buffers)
     for offsets, promised in _candidates(merge_aliases(buffers, aliases), smallest):
-        plan = {key: offsets.get(aliases.get(key, key), UNPLACED) for key in keys if key not in reserved}
+        plan = plannable(graph, offsets, aliases)
         head = head_size(place([replace(b, offset=_offset(b, plan)) for b in buffers]))
         if head < smallest:
             best, smallest = tuple(plan.get(key, UNPLACED) for key in keys), head
         if promised and head <= promised:
             break
     return best
+
+
+def plannable(graph: Graph, offsets: Mapping[Key, int], aliases: Mapping[Key, Key]) -> dict[Key, int]:
+    """The offset of each tensor that a plan may place, from those of the merged buffers."""
+    keys = tensor_keys(graph)
+    # TFLM looks a variable's offset up by its index within its subgraph, so that entry has to stay empty.
+    reserved = {keys[t.index] for subgraph in graph.subgraphs for t in subgraph.tensors if t.is_variable}
+    return {key: offsets.get(aliases.get(key, key), UNPLACED) for key in keys if key not in reserved}
 
 
 def _offset(buffer: Buffer, plan: Mapping[Key, int]) -> int:
@@ -40,7 +46,7 @@ def _candidates(buffers: Sequence[Buffer], below: int) -> Iterator[tuple[dict[Ke
     yield _of_tensors(greedy), None
     # The device places scratch by first fit, and may not find the holes that were left for each piece.
     # It always finds one hole for all of a node's, but that is harder to leave.
-    for pieces in (buffers, _joined_scratch(buffers)):
+    for pieces in (buffers, joined_scratch(buffers)):
         found = [
             [replace(buffer, offset=offset) for buffer, offset in zip(pieces, offsets, strict=True)]
             for offsets in pack(pieces, min(below, head_size(greedy)))
@@ -55,7 +61,8 @@ def _of_tensors(buffers: Sequence[Buffer]) -> dict[Key, int]:
     return {(b.subgraph, b.index): b.offset for b in buffers if b.kind == "tensor"}
 
 
-def _joined_scratch(buffers: Sequence[Buffer]) -> list[Buffer]:
+def joined_scratch(buffers: Sequence[Buffer]) -> list[Buffer]:
+    """The buffers, with all of each node's scratch as one."""
     joined = []
     for _, group in itertools.groupby(buffers, key=lambda b: (b.kind, b.subgraph, b.index)):
         pieces = list(group)

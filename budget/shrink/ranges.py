@@ -5,12 +5,15 @@ from typing import Literal
 
 from budget.model import Node, Subgraph, Tensor
 from budget.model.constants import Interval, sum_bounds
+from budget.target import CMSIS_NN, REFERENCE
 from budget.tflm.runtime import Runtime
 from budget.tflm.window import window
 
 # How a node treats its input's channels: into each output, each by its own weights, or each by itself.
 Role = Literal["mixes", "scales", "pools"]
 
+# Others, such as ESP-NN, may round in another way once a layer has another number of channels.
+_FOLLOWED = (REFERENCE, CMSIS_NN)
 _ANY = (-128, 127)
 _ACCUMULATOR = 2**31
 _ACTIVATIONS = {1: (0.0, math.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}  # RELU, RELU_N1_TO_1 and RELU6
@@ -19,6 +22,8 @@ _FLOAT_ERROR = 1e-6  # relative; some kernels multiply their scales in single pr
 
 def role(node: Node, runtime: Runtime) -> Role | None:
     """None for a node whose arithmetic is not followed."""
+    if runtime.target.kernel_set not in _FOLLOWED:
+        return None
     if node.is_custom or runtime.access(node).is_opaque or not (node.operands and node.outputs):
         return None
     if not all(_is_activation(tensor) for tensor in (node.operands[0], node.output)):

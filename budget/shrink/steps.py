@@ -1,13 +1,15 @@
 """Shrinks a model step by step, and keeps a step only if it helps."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from budget.arena import Arena, arenas_for
 from budget.arena.planner import lower_bound
-from budget.errors import printable
-from budget.model import Graph
+from budget.config import Config, Model
+from budget.errors import listed, printable
+from budget.model import Graph, Node
 from budget.model.coverage import metadata_names, require_covered
 from budget.model.encode import encode
 from budget.model.flatbuffer import OFFLINE_PLAN
@@ -16,14 +18,19 @@ from budget.shrink.channels import drop_dead_channels
 from budget.shrink.edit import Key
 from budget.shrink.nodes import drop_needless_reshapes
 from budget.shrink.order import reorder
+from budget.shrink.overlap import overlapped
+from budget.shrink.overlaps import find_overlaps
 from budget.shrink.placement import best_plan
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.target import DeclaredOp, Target
 from budget.tflm import UnknownNeeds, check_model
+from budget.tflm.backends import sources
+from budget.tflm.backends.overlap import traced
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 
 _CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", OFFLINE_PLAN)
+_SHOWN = 3
 _NO_ROOM = "An offline plan would save SRAM, but is left out: it would make the file larger than it was."
 
 
@@ -42,11 +49,25 @@ class Shrunk(NamedTuple):
     notes: tuple[str, ...]
 
 
-def shrink(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp] | None = None) -> Shrunk:
-    """A model with the same outputs on this target, whose file and minimum arena are no larger."""
+def shrink(
+    graph: Graph,
+    target: Target,
+    declared: Mapping[str, DeclaredOp] | None = None,
+    *,
+    overlap: bool = False,
+    tree: Path | None = None,
+) -> Shrunk:
+    """A model with the same outputs on this target, whose file and minimum arena are no larger.
+
+    With `overlap`, outputs may grow into dead inputs, unless the kernels in `tree` are not the traced ones.
+    """
     check_model(graph, target, declared)
     require_covered(graph)
-    return _Run(graph, Runtime(target, declared)).result()
+    return _Run(graph, Runtime(target, declared)).result(overlap, tree)
+
+
+def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
+    return shrink(graph, config.target, config.ops, overlap=model.overlap, tree=config.tflm)
 
 
 class _Run:
@@ -55,6 +76,7 @@ class _Run:
         self.runtime = runtime
         self.notes: list[str] = []
         self.aliases: dict[Key, Key] = {}
+        self.overlap_bound: int | None = None
         try:
             self.arena: Arena | None = self.compute(original)
         except UnknownNeeds as error:
@@ -62,20 +84,32 @@ class _Run:
             self.notes.append(f"Only the file is shrunk: {error.fault}. {error.fix}")
         self.stages = [Stage("original", len(original.data), self.arena)]
 
-    def result(self) -> Shrunk:
+    def result(self, overlap: bool, tree: Path | None) -> Shrunk:
         reason = why_fixed(self.graph, self.runtime)
+        if not reason:
+            self.drop_unsafe_plan()
         self.shrink_file(keep_tensors=reason is not None)
         if reason:
             self.notes.append(f"Every tensor stays where it was in the arena, because {reason}.")
         elif self.arena:
             self.shrink_arena()
+            if overlap:
+                self.overlap(tree)
         if self.graph is self.original:
             self.notes.append("Nothing could be saved, so the result is a copy.")
         elif lost := [name for name in metadata_names(self.original) if name not in _CONVERTERS_METADATA]:
             names = ", ".join(printable(name) for name in lost[:20])
             self.notes.append(f"TFLM does not read the metadata {names}, so it is gone. Does your own code?")
         bound = lower_bound(merge_aliases(self.arena.buffers, self.aliases)) if self.arena else None
-        return Shrunk(self.graph, tuple(self.stages), bound, tuple(self.notes))
+        return Shrunk(self.graph, tuple(self.stages), self.overlap_bound or bound, tuple(self.notes))
+
+    def drop_unsafe_plan(self) -> None:
+        overlaps = find_overlaps(prepare(self.graph, self.runtime))
+        if fault := next((each.what for each in overlaps if each.verdict == "unsafe"), None):
+            self.graph = self.encoded(replace(self.graph, offline_offsets=None))
+            self.arena = self.arena and self.compute(self.graph)
+            self.notes.append(f"Its own offline plan is replaced, at whatever cost, because {fault}.")
+            self.record("unsafe plan")
 
     def shrink_file(self, keep_tensors: bool) -> None:
         graph = self.graph
@@ -131,13 +165,47 @@ class _Run:
             arena = self.compute(graph)
             is_better = (arena.head, len(graph.data)) < (self.arena.head, len(self.graph.data))
             if is_better and self.is_no_worse(arena):
-                if len(graph.data) <= len(self.original.data):
+                if self.has_room(graph):
                     self.graph, self.arena, self.aliases = graph, arena, aliases if plan else {}
-                elif _NO_ROOM not in self.notes:
-                    self.notes.append(_NO_ROOM)
             elif self.graph.offline_offsets == plan is not None:
                 self.aliases = aliases  # the model came with this very plan
         self.record(step)
+
+    def overlap(self, tree: Path | None) -> None:
+        assert self.arena
+        facts, rerouted = traced(self.runtime), tuple[Node, ...]()
+        if not facts:
+            self.notes.append(f"Nothing overlaps, because no kernel was traced for {self.runtime.target}.")
+        elif changed := sources.compare(tree, facts.sources).changed:
+            files = listed(changed, _SHOWN)
+            self.notes.append(f"Nothing overlaps, because your {files} is not that of {sources.KNOWN}.")
+        else:
+            for found in overlapped(self.graph, self.runtime, self.arena.head):
+                graph = self.encoded(found.graph)
+                arena = self.compute(graph)
+                if arena.minimum < self.arena.minimum and self.is_no_worse(arena) and self.has_room(graph):
+                    self.graph, self.arena = graph, arena
+                    self.overlap_bound, rerouted = found.bound, found.rerouted
+        if rerouted:
+            self.notes.append(self.extra_work(rerouted))
+        self.record("overlap")
+
+    def extra_work(self, rerouted: Sequence[Node]) -> str:
+        def macs(nodes: Iterable[Node]) -> int:
+            kernels = ((node, self.runtime.kernel(node)) for node in nodes)
+            return sum(kernel.macs(node) for node, kernel in kernels if kernel and kernel.macs)
+
+        share = macs(rerouted) / macs(prepare(self.graph, self.runtime).graph.nodes)
+        return (
+            f"To overlap, a slower routine runs {len(rerouted)} of its 1x1 convolutions, with {share:.0%} of "
+            "its multiply-accumulates. 'budget measure' counts the instructions."
+        )
+
+    def has_room(self, graph: Graph) -> bool:
+        """Whether a file with a plan is no larger than the original."""
+        if len(graph.data) > len(self.original.data) and _NO_ROOM not in self.notes:
+            self.notes.append(_NO_ROOM)
+        return len(graph.data) <= len(self.original.data)
 
     def is_no_worse(self, arena: Arena) -> bool:
         assert self.arena

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from budget import codegen
+from budget.codegen.overlap import overlap_check
 from budget.codegen.text import MARK
 from budget.config import Config
 from budget.errors import BudgetError, printable, suggest
@@ -19,6 +20,7 @@ from budget.records.limits import Failure
 from budget.records.models import ModelRow
 from budget.records.report import FileRow
 from budget.report import Report
+from budget.shrink.overlaps import relied_on
 from budget.tflm import registrations
 from budget.tflm.tree import TflmTree
 from budget.workflows.assess import assess
@@ -106,7 +108,11 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Fir
             texts = [_arena(arenas[name], config, tree)]
         else:
             data, section = own[0].data, output.models[0].model_section
-            texts = [codegen.model_header(name, data), codegen.model_source(name, data, section=section)]
+            checks = overlap_check(name, relied_on(own[0], config.target, config.ops))
+            texts = [
+                codegen.model_header(name, data, checks=checks),
+                codegen.model_source(name, data, section=section),
+            ]
         sources.update(zip(output.files, texts, strict=True))
     return (
         sources,

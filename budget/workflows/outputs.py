@@ -33,6 +33,7 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
     owners = [(kind, name, models) for kind in KINDS for name, models in config.owners(kind).items()]
     for kind, name, models in owners:
         names, first = Names(name), models[0]
+        traced = _kernel_sources(config) if any(model.overlap for model in models) else ()
         settings: dict[str, Any] = {"arrays": [(m.name, m.model_symbol) for m in models]}
         if kind == "resolver":
             settings |= {**kernels, "specialise": config.specialise}
@@ -45,14 +46,21 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
                 "section": first.arena_section,
             }
             settings["variables"] = [model.separate_variables for model in models]
-            settings["shrink"] = [model.shrink for model in models]
+            settings["shrink"] = [(model.shrink, model.overlap) for model in models]
             settings["measured"] = first.measured and measured_settings(config)
             settings["limit"] = limit and (repr(limit.amount), config.board and config.board.capacity("sram"))
-            yield Output(kind, name, models, (names.arena_header,), settings, headers)
+            yield Output(kind, name, models, (names.arena_header,), settings, headers + traced)
         else:
-            # A shrunk model differs from one target to the next.
-            settings |= {"section": first.model_section, "shrunk_for": kernels if first.shrink else None}
-            yield Output(kind, name, models, (names.model_header, names.model_source), settings, ())
+            # A shrunk model differs from one target to the next, and so does the check of an overlapped plan.
+            settings |= {**kernels, "section": first.model_section, "shrink": (first.shrink, first.overlap)}
+            yield Output(kind, name, models, (names.model_header, names.model_source), settings, traced)
+
+
+def _kernel_sources(config: Config) -> tuple[Path, ...]:
+    """The files of the tree that decide what its kernels allow."""
+    from budget.tflm.backends.overlap import source_files
+
+    return source_files(config.target, config.tflm)
 
 
 def measured_files(config: Config) -> list[Path]:
@@ -63,7 +71,7 @@ def measured_files(config: Config) -> list[Path]:
 def measured_settings(config: Config) -> dict[str, Any]:
     """All that a measurement depends on, besides its files."""
     return {
-        "models": [(m.name, m.path, m.shrink, m.model_symbol, m.inputs) for m in config.models],
+        "models": [(m.name, m.path, m.shrink, m.overlap, m.model_symbol, m.inputs) for m in config.models],
         "build": [repr(config.core), asdict(config.target), config.logging, config.specialise, config.tflm],
         "ops": {op: asdict(its) for op, its in config.ops.items()},
         "measure": asdict(replace(config.measure, results=None)),

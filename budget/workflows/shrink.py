@@ -12,6 +12,7 @@ from budget.records.models import ShrinkRow, StepRow
 from budget.records.report import FileRow
 from budget.report import Report
 from budget.shrink import steps
+from budget.shrink.overlaps import relied_on
 
 
 def shrink(config: Config, out: Path | str) -> Report:
@@ -24,14 +25,17 @@ def shrink(config: Config, out: Path | str) -> Report:
         )
     (model,), out = config.models, Path(out)
     _check_output(out, model.path)
-    shrunk = steps.shrink(read_model(model.path, model.model_symbol), config.target, config.ops)
+    shrunk = steps.shrink_as_set(read_model(model.path, model.model_symbol), model, config)
     written = write_files({out: shrunk.graph.data})
     graph, arena = shrunk.graph, shrunk.stages[-1].arena
     row = model_row(model, graph, arena)
     reached = arena.head <= shrunk.lower_bound if arena and shrunk.lower_bound is not None else None
+    facts = relied_on(graph, config.target, config.ops)
+    harm = (f"Its plan gives wrong answers, and no error, on anything but {facts.build}.",) if facts else ()
     notes = (
         *(f"{model.name}: {note}" for note in (*shrunk.notes, *(arena.warnings if arena else ()))),
         f"The result is for TFLM with {config.target.kernels} kernels only. Keep the original for all else.",
+        *harm,
     )
     return Report(
         setup=setup_of(config),

@@ -35,7 +35,7 @@ measure: {cxx: g++, sources: [k.cc], include: i, flags: [-O2], max_instructions:
 models:
   a: {path: a.tflite, section: .x, arena: {margin: 10%, section: .y}, symbols: {model: m, arena: n}}
   b: {path: b.tflite, arena: {size: 24K, source: measured, variables: separate},
-      inputs: [i.bin], shrink: true}
+      inputs: [i.bin], shrink: {overlap: true}}
   c: c.tflite
   d: d.tflite
 groups:

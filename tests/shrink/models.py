@@ -1,16 +1,19 @@
 """The models and inputs on which outputs are compared before and after shrinking."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from budget.model import parse_model, read_model
+from budget.model.encode import encode
 from budget.shrink.steps import shrink
 from budget.target import Target
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 from tests.graphs import Model
 from tests.op_models import CASES, I8, I32, F, random_graph, svdf
+from tests.shrink.networks import random_network
 from tests.support import corpus_model, corpus_rows
 
 INVOCATIONS = 3
@@ -24,12 +27,29 @@ def load(kind, name):
     if kind == "corpus":
         return read_model(corpus_model(name))
     builders = {"op": lambda name: buried(CASES[name]()), "float": random_graph, "mixed": mixed_graph}
+    builders["network"] = random_network
     return builders[kind](name).graph()
 
 
-def shrunk_file(graph, target=None, declared=None):
+def shrunk_file(graph, target=None, declared=None, **more):
     """The result as the device sees it: read back from its bytes."""
-    return parse_model(shrink(graph, target or Target(), declared).graph.data, "shrunk.tflite")
+    return parse_model(shrink(graph, target or Target(), declared, **more).graph.data, "shrunk.tflite")
+
+
+def without_softmax(graph):
+    """With the logits as outputs, since a softmax hides errors."""
+    first = graph.subgraphs[0]
+    logits = {n.output.index: n.input(0) for n in first.nodes if n.op == "SOFTMAX"}
+    outputs = tuple(logits.get(tensor.index, tensor) for tensor in first.outputs)
+    if outputs == first.outputs:
+        return graph
+    graph = replace(graph, subgraphs=(replace(first, outputs=outputs), *graph.subgraphs[1:]))
+    return replace(graph, data=encode(graph) + bytes(4096))  # with room for a plan, as its names gave
+
+
+def with_plan(graph, plan):
+    graph = replace(graph, offline_offsets=tuple(plan))
+    return replace(graph, data=encode(graph))
 
 
 def random_inputs(graph, seed):

@@ -83,7 +83,9 @@ class Network(Model):
 
     def each(self, op, *inputs):
         """An op that works element by element."""
-        result = self.layer(op, inputs, self.shape(inputs[0]), **({"alpha": 0.3} if "LEAKY" in op else {}))
+        point = self.tensors[inputs[0]]["zero"] if op == "RELU6" else None
+        options = {"alpha": 0.3} if op == "LEAKY_RELU" else {}
+        result = self.layer(op, inputs, self.shape(inputs[0]), point, **options)
         fixed = {"LOGISTIC": (1 / 256, -128), "TANH": (1 / 128, 0), "MUL": (0.15, 0)}.get(op)
         if fixed and self.type == I8:
             self.tensors[result] |= {"scales": np.array(fixed[:1]), "zero": fixed[1]}
@@ -118,10 +120,10 @@ def random_network(seed):
     """Mostly a chain, with shortcuts, dead channels, and now and then an early output."""
     m = Network(seed, F if seed % 8 == 7 else I8)
     rng = m.rng
-    height = 1 if rng.random() < 0.15 else int(rng.integers(5, 14))
-    x = m.start(2 if rng.random() < 0.1 else 1, height, int(rng.integers(5, 14)), int(rng.integers(1, 9)))
+    area = (1, int(rng.integers(100, 300))) if rng.random() < 0.15 else rng.integers(12, 24, 2).tolist()
+    x = m.start(2 if rng.random() < 0.1 else 1, *area, int(rng.integers(1, 9)))
     earlier = [x]
-    for _ in range(rng.integers(3, 10)):
+    for _ in range(rng.integers(3, 8)):
         kind, depth = rng.choice(["conv", "conv", "conv", "depthwise", "pool", "join", "each"]), m.shape(x)[3]
         twins = [t for t in earlier[:-1] if m.shape(t) == m.shape(x)]
         if kind == "conv":
@@ -144,5 +146,30 @@ def random_network(seed):
         if rng.random() < 0.05:
             m.finish(x)
     if rng.random() < 0.5:
+        x = m.conv(x, 4, stride=(3, 3))
         x = m.dense(m.dense(m.flat(x), 24, dead=range(seed % 3 * 4)), 12)
     return m if x in m.outputs else m.finish(x)
+
+
+def random_layer(seed, op, type):
+    """One node, on two inputs if it takes them."""
+    m = Network(seed, type)
+    rng = m.rng
+    height = 1 if seed % 5 == 4 else int(rng.integers(1, 8))
+    depth = int(rng.choice([1, 2, 3, 4, 6, 8, 9]))
+    x = m.start(2 if seed % 4 == 3 else 1, height, int(rng.integers(1, 8)), depth)
+    if op == "CONV_2D":
+        groups = 2 if depth % 2 == 0 and seed % 3 == 2 else 1
+        return m.finish(m.conv(x, groups * int(rng.integers(1, 9)), groups=groups, **random_window(m, x)))
+    if op == "DEPTHWISE_CONV_2D":
+        return m.finish(m.depthwise(x, multiplier=int(rng.choice([1, 1, 1, 3, 4])), **random_window(m, x)))
+    if "POOL" in op:
+        return m.finish(m.pool(op, x, **random_window(m, x, dilates=False)))
+    return m.finish(m.each(op, x, *([m.start(*m.shape(x))] if op in ("ADD", "SUB", "MUL") else [])))
+
+
+def separable():
+    """Two depthwise-separable blocks. The first sets the peak."""
+    m = Network()
+    x = m.conv(m.depthwise(m.start(1, 16, 16, 32)), 32, (1, 1))
+    return m.finish(m.conv(m.depthwise(x, stride=(2, 2)), 16, (1, 1)))

@@ -11,7 +11,14 @@ from budget.shrink.steps import shrink
 from budget.target import Target
 from tests import wheel
 from tests.op_models import CASES
-from tests.shrink.models import load, ok_models, random_inputs, shrunk_file, state_in_a_branch
+from tests.shrink.models import (
+    load,
+    ok_models,
+    random_inputs,
+    shrunk_file,
+    state_in_a_branch,
+    without_softmax,
+)
 from tests.support import needs_corpus
 
 
@@ -25,9 +32,9 @@ def outputs(graph, inputs):
     return results
 
 
-def assert_same_outputs(graph, target=None):
+def assert_same_outputs(graph, target=None, **more):
     inputs = random_inputs(graph, seed=1)
-    small = shrunk_file(graph, target)
+    small = shrunk_file(graph, target, **more)
     assert small.data != graph.data and len(small.data) <= len(graph.data)
     assert outputs(small, inputs) == outputs(graph, inputs)
     return small
@@ -36,7 +43,7 @@ def assert_same_outputs(graph, target=None):
 @needs_corpus
 @pytest.mark.parametrize("name", ok_models("reference"))
 def test_corpus(name):
-    assert_same_outputs(load("corpus", name))
+    assert_same_outputs(without_softmax(load("corpus", name)), overlap=True)
 
 
 # CIRCULAR_BUFFER starts from whatever the arena holds, which the wheel does not clear.

@@ -1,30 +1,43 @@
 """The same outputs on an emulated Cortex-M4F with the user's library, in exactly the computed minimum."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from unicorn import UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE, UC_MEM_WRITE
+from unicorn.arm_const import UC_ARM_REG_XPSR
 
 from budget.arena import compute_arena
 from budget.config import CORES
 from budget.config.settings import Measuring
 from budget.emulate.build import Recipe, build_probe
 from budget.emulate.cores import emulated_cpu
+from budget.emulate.inputs import model_inputs
 from budget.emulate.machine import Machine
+from budget.emulate.overlap import spoiled_nodes
 from budget.emulate.probe import Job, Probe
+from budget.model.encode import encode
+from budget.shrink.edit import with_nodes
 from budget.target import Target
 from budget.tflm import UnknownNeeds, registrations
+from budget.tflm.backends import sources
+from budget.tflm.backends.leads import ELEMENTWISE, SLIDING, TYPES
+from budget.tflm.backends.overlap import lead, traced
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from tests.op_models import CASES
-from tests.shrink.models import load, ok_models, random_inputs, shrunk_file
+from tests.shrink.models import load, ok_models, random_inputs, shrunk_file, with_plan
+from tests.shrink.networks import Network, random_layer
 from tests.support import needs_cross_compiler, needs_tflm
 
 pytestmark = [needs_tflm, needs_cross_compiler]
 
 CORE = CORES["cortex-m4f"]
 ROOMY = 8 << 20
+LARGE = 200_000  # bytes of a model
+IT_STATE = 0x0600_FC00
 NO_LIMIT = 2**40  # instructions
 # Shrunk or not, it starts from whatever the arena held.
 UNFIT = ("circular_buffer",)
@@ -36,17 +49,34 @@ class Device:
         graphs = [load("corpus", name) for name in ok_models(self.target.kernels)]
         graphs += [build().graph() for build in CASES.values()]
         resolver = registrations(graphs, self.target, specialise=False)
+        logging = b"_Z11MicroPrintf" in library.read_bytes()
         self.program = build_probe(
-            Recipe(TflmTree.open(tree), library, CORE, self.target, True, Measuring()), [resolver]
+            Recipe(TflmTree.open(tree), library, CORE, self.target, logging, Measuring()), [resolver]
         )
 
-    def outputs(self, graph, size, inputs):
+    def job(self, graph):
         prepared = prepare(graph, Runtime(self.target))
-        machine = Machine(self.program, emulated_cpu(CORE))
-        probe = Probe(machine, Job(prepared.graph, prepared.resource_variables, ()))
+        return Job(prepared.graph, prepared.resource_variables, model_inputs(prepared.graph, ()))
+
+    def allocated(self, graph, size):
+        probe = Probe(Machine(self.program, emulated_cpu(CORE)), self.job(graph))
         probe.start(0, size, watched=True)
         probe.allocate()
+        return probe
+
+    def outputs(self, graph, size, inputs):
+        """The logits and the outputs of each invocation, and the head."""
+        probe = self.allocated(graph, size)
+        machine = probe.machine
         results = []
+
+        def keep_logits(proceed, _, address):
+            if (node := probe.node_at(address)).op == "SOFTMAX":
+                start, end = probe.tensor(node.subgraph, node.input(0).index)
+                results.append(machine.read(start, end - start))
+            proceed(NO_LIMIT)
+
+        probe.intercept("invoke", keep_logits)
         for arrays in inputs:
             for tensor, array in zip(graph.subgraphs[0].inputs, arrays, strict=True):
                 machine.write(probe.tensor(0, tensor.index).start, array.tobytes())
@@ -67,17 +97,85 @@ def device():
         *(("corpus", name) for name in ok_models("reference")),
         *(("op", name) for name in CASES if name not in UNFIT),
         *((kind, seed) for kind in ("float", "mixed") for seed in range(16)),
+        *(("network", seed) for seed in range(200)),
     ],
 )
 def test_same_outputs_in_the_minimum(device, kind, name):
     if kind == "corpus" and name not in ok_models(device.target.kernels):
         pytest.skip("these kernels cannot run it")
     graph = load(kind, name)
-    small, inputs = shrunk_file(graph, device.target), random_inputs(graph, seed=2)
-    try:
-        arena = compute_arena(small, device.target)
-    except UnknownNeeds:
-        arena = None
-    outputs, head = device.outputs(small, arena.minimum if arena else ROOMY, inputs)
-    assert outputs == device.outputs(graph, ROOMY, inputs)[0]
-    assert arena is None or head == arena.head
+    # Only a model with state needs more than one invocation, and no large one has any.
+    inputs = random_inputs(graph, seed=2)[: 1 if len(graph.data) > LARGE else None]
+    expected = device.outputs(graph, ROOMY, inputs)[0]
+    both = (shrunk_file(graph, device.target, overlap=overlap) for overlap in (False, True))
+    for small in {each.data: each for each in both}.values():
+        try:
+            arena = compute_arena(small, device.target)
+        except UnknownNeeds:
+            arena = None
+        outputs, head = device.outputs(small, arena.minimum if arena else ROOMY, inputs)
+        assert outputs == expected
+        assert arena is None or head == arena.head
+
+
+def traced_leads(device, graph):
+    """For each input of the only node, the least lead at which no byte is written before its last read."""
+    probe, (node,) = device.allocated(graph, ROOMY), graph.nodes
+    output = probe.tensor(0, node.output.index)
+    inputs = {tensor.index: probe.tensor(0, tensor.index) for tensor in graph.subgraphs[0].inputs}
+    leads, written = dict.fromkeys(inputs, 0), 0
+
+    def on_access(core, access, address, size, *_):
+        nonlocal written
+        # Unicorn saves an IT block's state for a hook, and would apply it again to later code.
+        if (status := core.reg_read(UC_ARM_REG_XPSR)) & IT_STATE:
+            core.reg_write(UC_ARM_REG_XPSR, status & ~IT_STATE)
+        if access == UC_MEM_WRITE and output.start <= address < output.end:
+            written = max(written, address + size - output.start)
+        for index, (start, end) in inputs.items():
+            if start <= address < end:
+                assert access != UC_MEM_WRITE
+                leads[index] = max(leads[index], written - (address - start))
+
+    def around(node, run):
+        kinds = UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE
+        hook = probe.machine.core.hook_add(
+            kinds, on_access, begin=probe.arena.start, end=probe.pointer("head")
+        )
+        run()
+        probe.machine.core.hook_del(hook)
+
+    probe.invoke(around)
+    (untraced := device.allocated(graph, ROOMY)).invoke()
+    assert (written, probe.outputs()) == (output.end - output.start, untraced.outputs())
+    return leads
+
+
+@pytest.mark.parametrize("type", TYPES)
+@pytest.mark.parametrize("op", SLIDING + ELEMENTWISE)
+def test_every_lead_against_the_real_loads_and_stores(device, op, type):
+    runtime, exact = Runtime(device.target), 0
+    for seed in range(80 if op in SLIDING else 8):
+        graph = random_layer(seed, op, type).graph()
+        other = traced(runtime).rerouted(*graph.nodes) if op in SLIDING else None
+        for each in (graph, *([with_nodes(graph, [[other]])] if other else [])):
+            (node,) = each.nodes
+            for index, needed in traced_leads(device, replace(each, data=encode(each))).items():
+                claimed = lead(node, each.subgraphs[0].tensors[index], runtime)
+                assert needed <= claimed, seed
+                exact += claimed - needed < 16
+    assert exact >= 8
+
+
+def test_a_run_catches_a_lead_that_is_too_short(device):
+    m = Network()
+    graph = m.finish(m.conv(m.start(1, 8, 8, 16), 16)).graph()
+    (node,) = graph.nodes
+    enough = lead(node, node.input(0), Runtime(device.target))
+    jobs = (device.job(with_plan(graph, (distance, -1, -1, 0))) for distance in (enough, enough - 32))
+    found = [spoiled_nodes(device.program, emulated_cpu(CORE), job, 0) for job in jobs]
+    assert found == [(), ("node 0 (CONV_2D)",)]
+
+
+def test_the_tree_is_the_one_that_was_traced(device):
+    assert sources.compare(Path(os.environ["TFLM"]), traced(Runtime(device.target)).sources).are_known

@@ -70,15 +70,15 @@ def test_a_sum_that_may_overflow_proves_nothing():
     assert channels(shrunk_file(m.finish(m.conv(x, 4)).graph())) == [8, 4]
 
 
-@pytest.mark.parametrize("use", ["output", "ADD", "grouped", "declared", "vendor"])
+@pytest.mark.parametrize("use", ["output", "ADD", "grouped", "declared", "esp-nn"])
 def test_channels_stay_where_anything_else_sees_them(use):
     m = Network()
     x = m.conv(m.start(1, 4, 4, 3), 12, dead=DEAD)
     m.finish(m.conv(x, 4, groups=2 if use == "grouped" else 1))
     if use in ("output", "ADD"):
         m.finish(x if use == "output" else m.each("ADD", x, x))
-    declared = {"CONV_2D": DeclaredOp(scratch=())} if use in ("declared", "vendor") else {}
-    target = Target("vendor" if use == "vendor" else "reference")
+    declared = {"CONV_2D": DeclaredOp(scratch=())} if use == "declared" else {}
+    target = Target(use, chip="esp32s3", esp_nn="1.1.2") if use == "esp-nn" else Target()
     assert channels(shrunk_file(m.graph(), target, declared))[0] == 12
 
 

@@ -1,0 +1,63 @@
+"""Checks on the user's own kernels that a model's offline plan changes no node's output."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from budget import progress
+from budget.config import Core
+from budget.emulate.cores import emulated_cpu
+from budget.emulate.faults import Fault
+from budget.emulate.machine import Machine
+from budget.emulate.probe import LARGEST_ARENA, Job, Probe
+from budget.errors import BudgetError
+from budget.linkmap.executable import Executable
+from budget.model import Node
+from budget.model.flatbuffer import OFFLINE_PLAN
+from budget.records.measurement import Measurement
+
+
+def with_plan_compared(
+    found: Measurement, program: Executable, core: Core, job: Job, resolver: int
+) -> Measurement:
+    """The measurement, with what the plan spoils. One of the arena alone stays as it is."""
+    if found.inference is None:
+        return found
+    progress.say(f"{job.graph.source}: comparing the outputs with and without its offline plan")
+    try:
+        spoiled = spoiled_nodes(program, emulated_cpu(core), job, resolver)
+    except Fault as fault:
+        raise BudgetError(
+            f"it fails without its offline plan, so the two cannot be compared: {fault}",
+            file=job.graph.source,
+            fix="Check the model against this library.",
+        ) from None
+    return replace(found, inference=replace(found.inference, spoiled=spoiled))
+
+
+def spoiled_nodes(program: Executable, cpu: str, job: Job, resolver: int) -> tuple[str, ...]:
+    """The first node whose output differs without the plan, if any does. Raises Fault."""
+    name = OFFLINE_PLAN.encode()
+    # TFLM finds the plan by its name.
+    unplanned = replace(job.graph, data=job.graph.data.replace(name, name.lower()), offline_offsets=None)
+    ours, theirs = (
+        _digests(Probe(Machine(program, cpu), replace(job, graph=graph)), resolver)
+        for graph in (job.graph, unplanned)
+    )
+    return tuple(mine[0] for mine, other in zip(ours, theirs, strict=False) if mine != other)[:1]
+
+
+def _digests(probe: Probe, resolver: int) -> list[tuple[str, bytes]]:
+    """Of every node, since a softmax at the end hides most errors. Then of the outputs, as they are left."""
+    digests = []
+
+    def around(node: Node, run: Callable[[], None]) -> None:
+        run()
+        spans = (probe.tensor(node.subgraph, t.index) for t in node.outputs if t.type != "resource")
+        content = b"".join(probe.machine.read(start, end - start) for start, end in spans)
+        digests.append((node.place, hashlib.sha256(content).digest()))
+
+    probe.start(resolver, LARGEST_ARENA, watched=False)
+    probe.allocate()
+    probe.invoke(around)
+    return [*digests, ("the model", b"".join(probe.outputs()))]

@@ -1,0 +1,141 @@
+"""Plans a head in which a node's output grows into an input that nothing needs afterwards."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from budget.arena.head import head_buffers
+from budget.arena.lifetimes import lifetimes
+from budget.arena.planner import UNPLACED
+from budget.model import Graph, Node
+from budget.records.models import Buffer
+from budget.shrink import sliding
+from budget.shrink.edit import Key, tensor_keys, with_nodes
+from budget.shrink.placement import joined_scratch, plannable
+from budget.shrink.storage import find_aliases, merge_aliases
+from budget.target import round_up
+from budget.tflm.backends.overlap import lead, traced
+from budget.tflm.needs import node_needs
+from budget.tflm.prepare import Prepared, prepare
+from budget.tflm.runtime import Runtime
+
+_MOST_TRIES = 24  # to do without one more rerouted node
+
+
+class Overlapped(NamedTuple):
+    graph: Graph  # with its plan
+    bound: int  # of its head
+    rerouted: tuple[Node, ...]
+
+
+class _Problem(NamedTuple):
+    buffers: list[Buffer]
+    leads: sliding.Leads
+
+
+def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlapped]:
+    """Plans with ever smaller heads, under `below`: with the nodes as they are, and with some rerouted."""
+    planner = _Planner(graph, runtime)
+    if found := sliding.smallest(*planner.problem(()), below):
+        below, offsets = found
+        yield planner.result((), offsets)
+    if planner.others and (found := sliding.smallest(*planner.problem(planner.others), below)):
+        yield planner.result(*planner.fewest(*found))
+
+
+def overlap_bound(graph: Graph, runtime: Runtime) -> int:
+    """The head that `overlapped` aims at."""
+    planner = _Planner(graph, runtime)
+    return min(sliding.bound(*planner.problem(rerouted)) for rerouted in ((), planner.others))
+
+
+class _Planner:
+    """A node is named by its index. Only those of the first subgraph overlap: each runs just once."""
+
+    def __init__(self, graph: Graph, runtime: Runtime) -> None:
+        facts = traced(runtime)
+        assert facts
+        self.graph, self.runtime = replace(graph, offline_offsets=None), runtime
+        self.aliases, self.spans = find_aliases(graph, runtime), lifetimes(graph)
+        self.plain = self.changed = prepare(self.graph, runtime)
+        self.others = {
+            node.index: other
+            for node in self.plain.graph.subgraphs[0].nodes
+            if node.operands and lead(node, node.operands[0], runtime) is not None
+            if (other := facts.rerouted(node))
+        }
+        if self.others:
+            self.changed = prepare(self.with_rerouted(self.others), runtime)
+        self.versions = [(self.buffers(model), self.leads(model)) for model in (self.plain, self.changed)]
+
+    def with_rerouted(self, rerouted: Collection[int]) -> Graph:
+        first, *rest = (subgraph.nodes for subgraph in self.graph.subgraphs)
+        nodes = (
+            replace(n, options=self.others[n.index].options) if n.index in rerouted else n for n in first
+        )
+        return with_nodes(self.graph, [nodes, *rest])
+
+    def buffers(self, model: Prepared) -> list[Buffer]:
+        buffers = head_buffers(model, node_needs(model), self.spans)
+        return joined_scratch(merge_aliases(buffers, self.aliases))
+
+    def leads(self, model: Prepared) -> dict[int, dict[tuple[Key, Key], int]]:
+        """For each node, the lead of its output on each store that it is the last to need."""
+        subgraph = model.graph.subgraphs[0]
+        last = {(b.subgraph, b.index): b.last for b in self.buffers(model) if b.kind == "tensor"}
+        kept = {self.store(tensor.index) for tensor in subgraph.outputs}
+        leads: dict[int, dict[tuple[Key, Key], int]] = {}
+        for node in subgraph.nodes:
+            own = [(self.store(t.index), lead(node, t, self.runtime)) for t in node.operands]
+            barred = kept | {store for store, distance in own if distance is None}
+            leads[node.index] = {
+                (self.store(node.output.index), store): round_up(distance or 0)
+                for store, distance in own
+                if store not in barred and last.get(store) == self.spans.nodes[0, node.index][0]
+            }
+        return leads
+
+    def store(self, tensor: int) -> Key:
+        return self.aliases.get((0, tensor), (0, tensor))
+
+    def problem(self, rerouted: Collection[int]) -> _Problem:
+        def is_changed(buffer: Buffer) -> bool:
+            return buffer.kind == "scratch" and not buffer.subgraph and buffer.index in rerouted
+
+        (plain, _), (changed, _) = self.versions
+        buffers = [b for b in plain if not is_changed(b)] + [b for b in changed if is_changed(b)]
+        places = {(b.subgraph, b.index): i for i, b in enumerate(buffers) if b.kind == "tensor"}
+        leads = {
+            (places[new], places[old]): distance
+            for node in self.graph.subgraphs[0].nodes
+            for (new, old), distance in self.versions[node.index in rerouted][1][node.index].items()
+            if new in places
+        }
+        return _Problem(buffers, leads)
+
+    def fewest(self, head: int, offsets: list[int]) -> tuple[Collection[int], list[int]]:
+        """The nodes that have to be rerouted for this head, and offsets to go with them."""
+        rerouted = set(self.others)
+        spare = [i for i in self.others if sliding.bound(*self.problem(rerouted - {i})) <= head]
+        # All at once, and then by halves.
+        batches = [spare] if spare else []
+        for _ in range(_MOST_TRIES):
+            if not batches:
+                break
+            batch = batches.pop(0)
+            if (found := sliding.fit(*self.problem(rerouted.difference(batch)), head)) is not None:
+                rerouted, offsets = rerouted.difference(batch), found
+            elif len(batch) > 1:
+                batches += batch[len(batch) // 2 :], batch[: len(batch) // 2]
+        return rerouted, offsets
+
+    def result(self, rerouted: Collection[int], offsets: list[int]) -> Overlapped:
+        problem, graph = self.problem(rerouted), self.with_rerouted(rerouted)
+        placed: Mapping[Key, int] = {
+            (buffer.subgraph, buffer.index): offset
+            for buffer, offset in zip(problem.buffers, offsets, strict=True)
+            if buffer.kind == "tensor"
+        }
+        plan = plannable(graph, placed, self.aliases)
+        graph = replace(graph, offline_offsets=tuple(plan.get(key, UNPLACED) for key in tensor_keys(graph)))
+        return Overlapped(graph, sliding.bound(*problem), tuple(self.others[i] for i in sorted(rerouted)))

@@ -1,0 +1,47 @@
+"""Whether a tree's kernels are the very ones whose behaviour was established."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from budget.errors import BudgetError
+from budget.files import MIB, read_bytes
+from budget.tflm.tree import TflmTree
+
+KNOWN = "TFLM 90b983c"
+# The folders that the first part of a file's name stands for.
+_FOLDERS = {
+    "micro": ("tensorflow/lite/micro/kernels",),
+    "reference": ("tensorflow/lite/kernels/internal/reference",),
+    "cmsis": ("tensorflow/lite/micro/tools/make/downloads/cmsis_nn", "third_party/cmsis_nn"),
+}
+
+
+class Sources(NamedTuple):
+    """What a tree shows of some files."""
+
+    found: tuple[Path, ...] = ()
+    changed: tuple[str, ...] = ()  # the names of those that are not as they were
+    are_known: bool = False  # all are there, and none has changed
+
+
+def compare(tree: Path | None, digests: Mapping[str, str]) -> Sources:
+    """A tree that is not at hand shows nothing."""
+    try:
+        root = TflmTree.open(tree).root if tree else None
+    except BudgetError:
+        root = None
+    found = {name: path for name in digests if root and (path := _find(root, name))}
+    changed = tuple(path.name for name, path in found.items() if digest(path) != digests[name])
+    return Sources(tuple(found.values()), changed, len(found) == len(digests) and not changed)
+
+
+def digest(path: Path) -> str:
+    """White space does not count, since Git may change the ends of lines."""
+    return sha256(b"".join(read_bytes(path, "source file", 16 * MIB).split())).hexdigest()[:12]
+
+
+def _find(root: Path, name: str) -> Path | None:
+    first, _, rest = name.partition("/")
+    return next((path for folder in _FOLDERS[first] if (path := root / folder / rest).is_file()), None)

@@ -1,0 +1,104 @@
+"""`overlap` in the settings, in the generated header and in the verdict."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from budget.config import Overrides, load_config
+from budget.firmware import Link
+from budget.firmware.load import load_firmware
+from budget.footprint.result import ComponentUse, Footprint
+from budget.linkmap.image import Image, Piece, Section
+from budget.records.measurement import Inference, Measurement
+from budget.workflows.assess import assess
+from tests.projects import run
+from tests.shrink.networks import separable
+from tests.support import CORPUS, needs_corpus, needs_cross_compiler
+
+CONFIG = "kernels: cmsis-nn\nmodels: {net: {path: net.tflite, shrink: {overlap: true}}}"
+ROUTINES = ("arm_convolve_s8", "arm_nn_mat_mult_kernel_s8_s16", "arm_depthwise_conv_3x3_s8")
+
+
+@pytest.fixture(autouse=True)
+def model(budget):
+    separable().save(Path("net.tflite"))
+    Path("budget.yaml").write_text(CONFIG)
+
+
+def test_the_key_and_the_flags(budget):
+    def minimum(flags, config=CONFIG):
+        return budget(f"arena --format json {flags}", config=config).json["models"][0]["arena"]["minimum"]
+
+    plain = CONFIG.replace("{overlap: true}", "false")
+    assert minimum("") == minimum("--overlap", plain) < minimum("--no-overlap") == minimum("--shrink", plain)
+    assert minimum("--no-shrink") == minimum("", plain)
+    assert budget("arena --overlap --no-shrink").status == 2
+    assert "overlap" in budget("arena", config=CONFIG.replace("overlap", "overlab")).err
+
+
+@pytest.mark.parametrize(
+    ("flags", "outcome", "kinds"),
+    [
+        ("", "passed", []),
+        ("--kernels reference", "failed", ["unsafe-plan"]),
+        ("--simd mve", "unverified", ["overlap-unchecked"]),
+    ],
+)
+def test_a_file_that_was_overlapped_for_other_kernels(budget, flags, outcome, kinds):
+    assert "wrong answers" in budget("shrink --out small.tflite").out
+    report = budget(f"arena small.tflite --format json {flags}").json
+    assert report["outcome"] == outcome
+    assert [item["kind"] for key in ("causes", "unverified") for item in report.get(key) or ()] == kinds
+
+
+@needs_corpus
+def test_the_unsafe_plan_of_the_corpus(budget):
+    (path,) = (CORPUS / "special").glob("*.unsafe_plan*")
+    assert "unsafe with CMSIS-NN kernels: node 2 (CONV_2D)" in budget("arena", path).out
+    assert (budget("arena", path).status, budget("arena --shrink", path).status) == (1, 0)
+
+
+@needs_cross_compiler
+@pytest.mark.parametrize(
+    ("kernels", "flags", "compiles"),
+    [
+        ("cmsis-nn", "-mcpu=cortex-m4 -DCMSIS_NN", True),
+        ("cmsis-nn", "-mcpu=cortex-m4", False),
+        ("cmsis-nn", "-mcpu=cortex-m3 -DCMSIS_NN", False),
+        ("cmsis-nn", "-mcpu=cortex-m55 -mfloat-abi=hard -DCMSIS_NN", False),
+        ("cmsis-nn", "-mcpu=cortex-m4 -DCMSIS_NN -D__ARMCC_VERSION=6", False),
+        ("reference", "-mcpu=cortex-m3", True),
+        ("reference", "-mcpu=cortex-m4 -DCMSIS_NN -DNET_SKIP_TARGET_CHECK", False),
+    ],
+)
+def test_the_model_compiles_only_for_its_own_kernels(budget, kernels, flags, compiles):
+    assert budget(f"generate --only model --out . --kernels {kernels}").status == 0
+    done = run("arm-none-eabi-g++", "-mthumb", *flags.split(), "-fsyntax-only", "net_model.cc")
+    assert (done.returncode == 0, "overlapped plan is only for" in done.stdout) == (compiles, not compiles)
+
+
+def gate(routines=ROUTINES, kernels="cmsis-nn", simd="dsp", spoiled=None, is_known=False):
+    """The kinds that concern the plan, for a link with these facts."""
+    firmware = load_firmware(load_config("budget.yaml", Overrides()))
+    ((arena, model),) = firmware.members
+    run = Measurement("cortex-m4f", 0, 0, 0, 0, 0, 0, Inference(0, 0, (), (), "same", spoiled=spoiled))
+    model = model._replace(
+        measurement=run, overlapping=model.overlapping._replace(has_known_sources=is_known)
+    )
+    code = Section(".text", 0, 0, 0, False, tuple(Piece(0, 0, symbol=name) for name in routines))
+    footprint = Footprint("GNU ld", 0, 0, (), (ComponentUse("interpreter", 0, 0, ()),))
+    link = Link(
+        Image(Path("a.map"), "GNU ld", (), (code,)), replace(footprint, kernels=kernels, simd=simd), ()
+    )
+    report = assess(firmware._replace(link=link, arenas=(arena._replace(members=(model,)),)), advise=False)
+    kinds = {item.kind for item in (*(report.causes or ()), *(report.unverified or ()))}
+    return kinds & {"unsafe-plan", "overlap-unchecked"}
+
+
+def test_the_gate():
+    assert gate(is_known=True) == gate(spoiled=()) == set()
+    assert gate() == {"overlap-unchecked"}
+    for facts in ({"simd": "mve"}, {"kernels": "reference", "simd": None}, {"routines": ROUTINES[1:]}):
+        assert gate(**facts, is_known=True) == {"unsafe-plan"}
+    assert gate(spoiled=("node 1 (CONV_2D)",), is_known=True) == {"unsafe-plan"}
