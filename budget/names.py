@@ -24,6 +24,10 @@ _TAKEN = """
 _RESERVED = frozenset((_KEYWORDS + _TAKEN).split())
 _LONGEST = 100
 
+# Of 'specialise: shapes', whose files serve the whole firmware.
+ROUTINES_SOURCE, ROUTINES_OPTIONS = "budget_routines.cc", "budget_routines.rsp"
+TRAP_PREFIX = "__wrap_"
+
 
 def name_from(text: str) -> str:
     """A usable model name, as near as may be to `text` (the stem of a file's name)."""
@@ -76,3 +80,7 @@ class Names:
     @property
     def model_source(self) -> str:
         return f"{self.name}_model.cc"
+
+    @property
+    def startup_header(self) -> str:
+        return f"{self.name}_startup.h"

@@ -6,7 +6,7 @@ from pathlib import Path
 from budget import api
 from budget.cli import options
 from budget.report import Report
-from budget.workflows.outputs import KINDS
+from budget.workflows.outputs import KINDS, STARTUP
 
 SUMMARY = "write the resolver, the arena header and the model array"
 
@@ -23,11 +23,12 @@ def configure(parser: ArgumentParser) -> None:
         metavar="KIND",
         help="write only the resolver, arena or model; may be repeated",
     )
+    flag("--startup", action="store_true", help="also write NAME_startup.h, which creates the interpreter")
     options.add_measured(parser)
     options.add_settings(parser)
 
 
 def run(arguments: Namespace) -> Report:
     config = options.read_model_config(arguments)
-    kinds = arguments.only or KINDS
+    kinds = (*(arguments.only or KINDS), *[STARTUP] * arguments.startup)
     return api.generate(config, arguments.out, kinds=kinds, check=arguments.check, depfile=arguments.depfile)

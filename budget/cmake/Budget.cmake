@@ -44,6 +44,11 @@ function(budget_sources target)
   add_dependencies(${target} ${target}_generate)
   target_sources(${target} PRIVATE ${generated})
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${out}>")
+  # With 'specialise: shapes'. The options change only together with a source, so the link is made again.
+  list(FILTER generated INCLUDE REGEX "/budget_routines\\.rsp$")
+  if(generated)
+    target_link_options(${target} PUBLIC "$<BUILD_INTERFACE:@${generated}>")
+  endif()
 endfunction()
 
 # Add <target>_budget to the default build. It runs every time, so a failure stays until its cause is gone.

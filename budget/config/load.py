@@ -13,7 +13,7 @@ from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
 from budget.config.settings import Component, Config, Measuring, Optimize
 from budget.config.user_boards import choose_board, read_boards, read_core
-from budget.errors import printable
+from budget.errors import BudgetError, printable
 from budget.files import is_same_file
 from budget.records.kinds import UNVERIFIED
 from budget.target import ANSI, ESP_NN, KERNEL_SETS, REFERENCE, Simd, Target, version_numbers
@@ -135,6 +135,7 @@ def _read_settings(
     if core:
         # Short enums are arm-none-eabi-gcc's default; the Xtensa and RISC-V compilers use 4 bytes.
         usual = Target(simd=core.simd, short_enums=core.is_arm)
+    shapes = fields.read("specialise", lambda entry: entry.text() == "shapes", False)
     return Config(
         core=core,
         target=Target(
@@ -151,7 +152,8 @@ def _read_settings(
         optimize=tflm.choice("optimize", get_args(Optimize), "default"),
         tflm=tflm.optional("path", Entry.path),
         table=tflm.optional("table", Entry.path),
-        specialise=fields.read("specialise", Entry.flag, True),
+        specialise=shapes or fields.read("specialise", _specialises, True),
+        shapes=shapes,
         ops=read_ops(fields.section("ops")),
         components=components,
         strict=fields.read("strict", Entry.flag, False),
@@ -166,6 +168,13 @@ def _read_settings(
 def _accepted(settings: Entry) -> tuple[str, ...]:
     listed = settings.items().get("accept", Entry(()))
     return tuple(item.choice(UNVERIFIED, "kind of unverified item") for item in listed.each())
+
+
+def _specialises(entry: Entry) -> bool:
+    try:
+        return entry.flag()
+    except BudgetError:
+        raise entry.error(f"'{printable(entry.text())}' is not known", "Write on, off or shapes.") from None
 
 
 def _read_measuring(section: Entry, tflm: Fields) -> Measuring:

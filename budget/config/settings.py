@@ -112,9 +112,12 @@ class Config:
     limits_set_aside: bool = False  # the file has limits, but for other models than these
     strict: bool = False  # what is unverified fails
     accept: tuple[str, ...] = ()  # but for these kinds
+    shapes: bool = False  # link only the CMSIS-NN routines that the models' shapes select
 
     def owners(self, kind: str) -> dict[str, tuple[Model, ...]]:
         """The name of each resolver, arena or model array, with the models that it serves."""
+        if kind == "routines":
+            return {"budget": self.models} if self.shapes and self.models else {}
         by_name = {model.name: model for model in self.models}
         owners = {}
         for model in self.models:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from budget.firmware import Firmware
-from budget.limits import growth, overlap, rules, run, runtime
+from budget.limits import growth, overlap, rules, run, runtime, shapes
 from budget.limits.judge import LimitKind
 from budget.limits.region import region_usage
 from budget.limits.size import size_usage
@@ -23,6 +23,7 @@ RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     rules.fits_board,
     rules.fits_memory,
     overlap.overlapped_plans,
+    shapes.narrowed_routines,
     run.defects,
     run.room_for_runs,
     growth.differences,

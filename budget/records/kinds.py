@@ -12,6 +12,7 @@ FAILED = (
     "overrun",
     "outputs-differ",
     "unsafe-plan",
+    "routine-missing",
     "stale-file",
     "strict",
 )
@@ -29,6 +30,7 @@ UNVERIFIED = (
     "rule-unchecked",
     "kernel-fault",
     "overlap-unchecked",
+    "routines-unchecked",
     "stack-not-found",
     "forecast-differs",
     "forecast-partial",

@@ -5,13 +5,14 @@ from typing import Any
 from budget.scons.gate import budget_check, budgeted_program
 from budget.scons.measurement import tflm_measurement
 from budget.scons.settings import budget_settings
-from budget.scons.sources import tflm_arena, tflm_model, tflm_resolver, tflm_sources
+from budget.scons.sources import tflm_arena, tflm_model, tflm_resolver, tflm_sources, tflm_startup
 
 _METHODS = {
     "TflmSources": tflm_sources,
     "TflmResolver": tflm_resolver,
     "TflmArena": tflm_arena,
     "TflmModel": tflm_model,
+    "TflmStartup": tflm_startup,
     "TflmMeasurement": tflm_measurement,
     "BudgetedProgram": budgeted_program,
     "BudgetCheck": budget_check,

@@ -1,4 +1,4 @@
-"""The builders of generated code: TflmSources, TflmResolver, TflmArena and TflmModel."""
+"""The builders of generated code: TflmSources, TflmResolver, TflmArena, TflmModel and TflmStartup."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +12,7 @@ from SCons.Util import flatten
 
 from budget import api
 from budget.files import write_files
+from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE
 from budget.scons.actions import action
 from budget.scons.measurement import measurement_nodes, with_measurement
 from budget.scons.settings import Settings
@@ -36,29 +37,39 @@ def _builder(*kinds: str) -> Callable[..., Any]:
                 "there is no model to generate code for. List it under 'models' in budget.yaml, "
                 "or set BUDGET_MODELS."
             )
+        is_sized = "arena" in kinds or "startup" in kinds
         is_measured = any(model["measured"] for model in settings.facts["config"]["models"])
-        settings = with_measurement(own, settings, folder, is_wanted=is_measured and "arena" in kinds)
+        settings = with_measurement(own, settings, folder, is_wanted=is_measured and is_sized)
         env.AppendUnique(CPPPATH=[folder])
         outputs = (output for output in settings.facts["outputs"] if output["kind"] in kinds)
-        return NodeList([node for output in outputs for node in _declare(own, settings, folder, output)])
+        nodes = [node for output in outputs for node in _declare(own, settings, folder, output)]
+        if any(node.name == ROUTINES_OPTIONS for node in nodes):
+            env.Replace(_TFLMROUTINES=_linker_options)
+            env.AppendUnique(LINKFLAGS=["$_TFLMROUTINES"])
+        return NodeList([node for node in nodes if node.name != ROUTINES_OPTIONS])
 
     return method
 
 
-tflm_sources = _builder("resolver", "arena", "model")
-tflm_resolver = _builder("resolver")
+tflm_sources = _builder("resolver", "arena", "model", "routines")
+tflm_resolver = _builder("resolver", "routines")
 tflm_arena = _builder("arena")
 tflm_model = _builder("model")
+tflm_startup = _builder("startup")
 
 
 def generated_models(nodes: Iterable[Any]) -> Iterator[tuple[str, Any]]:
     """The name and file of each model whose generated array goes into `nodes`."""
+    return (item for node in _generated(nodes) for item in node.attributes.budget_models.items())
+
+
+def _generated(nodes: Iterable[Any]) -> Iterator[Any]:
+    """The generated files that go into `nodes`."""
     for node in nodes:
-        models = getattr(node.attributes, "budget_models", None)
-        if models:
-            yield from models.items()
+        if getattr(node.attributes, "budget_models", None):
+            yield node
         elif node.has_builder():
-            yield from generated_models(node.sources)
+            yield from _generated(node.sources)
 
 
 def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) -> Any:
@@ -78,6 +89,14 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     for node in nodes:
         node.attributes.budget_models = models
     return nodes
+
+
+def _linker_options(target: Any, source: Any, env: Any, for_signature: bool) -> list[str]:
+    """For LINKFLAGS: the options that go with the traps, in just the programs that are made from those."""
+    files = (
+        node.dir.File(ROUTINES_OPTIONS) for node in _generated(source or ()) if node.name == ROUTINES_SOURCE
+    )
+    return [f"@{file.path}" for file in files]
 
 
 def _write(settings: Settings, name: str, kind: str, files: Sequence[Path], _: Sequence[Path]) -> None:

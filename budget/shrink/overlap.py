@@ -43,6 +43,13 @@ def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlappe
         yield planner.result(*planner.fewest(*found))
 
 
+def all_rerouted(graph: Graph, runtime: Runtime, head: int) -> Overlapped | None:
+    """A plan for this head with every node rerouted that can be, if there is any such node."""
+    planner = _Planner(graph, runtime)
+    offsets = sliding.fit(*planner.problem(planner.others), head) if planner.others else None
+    return None if offsets is None else planner.result(planner.others, offsets)
+
+
 def overlap_bound(graph: Graph, runtime: Runtime) -> int:
     """The head that `overlapped` aims at."""
     planner = _Planner(graph, runtime)

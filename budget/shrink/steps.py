@@ -1,6 +1,6 @@
 """Shrinks a model step by step, and keeps a step only if it helps."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from budget.arena import Arena, arenas_for
 from budget.arena.planner import lower_bound
 from budget.config import Config, Model
 from budget.errors import listed, printable
-from budget.model import Graph, Node
+from budget.model import Graph
 from budget.model.coverage import metadata_names, require_covered
 from budget.model.encode import encode
 from budget.model.flatbuffer import OFFLINE_PLAN
@@ -18,10 +18,11 @@ from budget.shrink.channels import drop_dead_channels
 from budget.shrink.edit import Key
 from budget.shrink.nodes import drop_needless_reshapes
 from budget.shrink.order import reorder
-from budget.shrink.overlap import overlapped
+from budget.shrink.overlap import Overlapped, all_rerouted, overlapped
 from budget.shrink.overlaps import find_overlaps
 from budget.shrink.placement import best_plan
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
+from budget.shrink.work import extra_work_note, is_worth_rerouting
 from budget.target import DeclaredOp, Target
 from budget.tflm import UnknownNeeds, check_model
 from budget.tflm.backends import sources
@@ -56,18 +57,22 @@ def shrink(
     *,
     overlap: bool = False,
     tree: Path | None = None,
+    shapes: bool = False,
 ) -> Shrunk:
     """A model with the same outputs on this target, whose file and minimum arena are no larger.
 
     With `overlap`, outputs may grow into dead inputs, unless the kernels in `tree` are not the traced ones.
+    `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving.
     """
     check_model(graph, target, declared)
     require_covered(graph)
-    return _Run(graph, Runtime(target, declared)).result(overlap, tree)
+    return _Run(graph, Runtime(target, declared)).result(overlap, tree, shapes)
 
 
 def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
-    return shrink(graph, config.target, config.ops, overlap=model.overlap, tree=config.tflm)
+    return shrink(
+        graph, config.target, config.ops, overlap=model.overlap, tree=config.tflm, shapes=config.shapes
+    )
 
 
 class _Run:
@@ -76,7 +81,7 @@ class _Run:
         self.runtime = runtime
         self.notes: list[str] = []
         self.aliases: dict[Key, Key] = {}
-        self.overlap_bound: int | None = None
+        self.overlapped: Overlapped | None = None
         try:
             self.arena: Arena | None = self.compute(original)
         except UnknownNeeds as error:
@@ -84,7 +89,7 @@ class _Run:
             self.notes.append(f"Only the file is shrunk: {error.fault}. {error.fix}")
         self.stages = [Stage("original", len(original.data), self.arena)]
 
-    def result(self, overlap: bool, tree: Path | None) -> Shrunk:
+    def result(self, overlap: bool, tree: Path | None, shapes: bool) -> Shrunk:
         reason = why_fixed(self.graph, self.runtime)
         if not reason:
             self.drop_unsafe_plan()
@@ -94,14 +99,15 @@ class _Run:
         elif self.arena:
             self.shrink_arena()
             if overlap:
-                self.overlap(tree)
+                self.overlap(tree, shapes)
         if self.graph is self.original:
             self.notes.append("Nothing could be saved, so the result is a copy.")
         elif lost := [name for name in metadata_names(self.original) if name not in _CONVERTERS_METADATA]:
             names = ", ".join(printable(name) for name in lost[:20])
             self.notes.append(f"TFLM does not read the metadata {names}, so it is gone. Does your own code?")
         bound = lower_bound(merge_aliases(self.arena.buffers, self.aliases)) if self.arena else None
-        return Shrunk(self.graph, tuple(self.stages), self.overlap_bound or bound, tuple(self.notes))
+        bound = self.overlapped.bound if self.overlapped else bound
+        return Shrunk(self.graph, tuple(self.stages), bound, tuple(self.notes))
 
     def drop_unsafe_plan(self) -> None:
         overlaps = find_overlaps(prepare(self.graph, self.runtime))
@@ -171,35 +177,40 @@ class _Run:
                 self.aliases = aliases  # the model came with this very plan
         self.record(step)
 
-    def overlap(self, tree: Path | None) -> None:
-        assert self.arena
-        facts, rerouted = traced(self.runtime), tuple[Node, ...]()
+    def overlap(self, tree: Path | None, shapes: bool) -> None:
+        facts = traced(self.runtime)
         if not facts:
             self.notes.append(f"Nothing overlaps, because no kernel was traced for {self.runtime.target}.")
         elif changed := sources.compare(tree, facts.sources).changed:
             files = listed(changed, _SHOWN)
             self.notes.append(f"Nothing overlaps, because your {files} is not that of {sources.KNOWN}.")
         else:
-            for found in overlapped(self.graph, self.runtime, self.arena.head):
-                graph = self.encoded(found.graph)
-                arena = self.compute(graph)
-                if arena.minimum < self.arena.minimum and self.is_no_worse(arena) and self.has_room(graph):
-                    self.graph, self.arena = graph, arena
-                    self.overlap_bound, rerouted = found.bound, found.rerouted
-        if rerouted:
-            self.notes.append(self.extra_work(rerouted))
+            self.plan_overlaps(shapes)
         self.record("overlap")
 
-    def extra_work(self, rerouted: Sequence[Node]) -> str:
-        def macs(nodes: Iterable[Node]) -> int:
-            kernels = ((node, self.runtime.kernel(node)) for node in nodes)
-            return sum(kernel.macs(node) for node, kernel in kernels if kernel and kernel.macs)
+    def plan_overlaps(self, shapes: bool) -> None:
+        assert self.arena
+        graph, apart = self.graph, self.arena
+        for found in overlapped(graph, self.runtime, apart.head):
+            self.adopt(found, self.arena)
+        if shapes and (last := all_rerouted(graph, self.runtime, self.arena.head)):
+            original, current, new = (
+                prepare(g, self.runtime) for g in (self.original, self.graph, last.graph)
+            )
+            if is_worth_rerouting(original, current, new, last.rerouted):
+                self.adopt(last, apart)
+        if self.overlapped and self.overlapped.rerouted:
+            self.notes.append(extra_work_note(self.overlapped.rerouted))
 
-        share = macs(rerouted) / macs(prepare(self.graph, self.runtime).graph.nodes)
-        return (
-            f"To overlap, a slower routine runs {len(rerouted)} of its 1x1 convolutions, with {share:.0%} of "
-            "its multiply-accumulates. 'budget measure' counts the instructions."
-        )
+    def adopt(self, found: Overlapped, rival: Arena) -> None:
+        graph = self.encoded(found.graph)
+        arena = self.compute(graph)
+        if (
+            arena.minimum < rival.minimum
+            and len(arena.warnings) <= len(rival.warnings)
+            and self.has_room(graph)
+        ):
+            self.graph, self.arena, self.overlapped = graph, arena, found
 
     def has_room(self, graph: Graph) -> bool:
         """Whether a file with a plan is no larger than the original."""

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from budget import codegen
 from budget.codegen.overlap import overlap_check
+from budget.codegen.routines import routines_options, routines_source
+from budget.codegen.startup import startup_header
 from budget.codegen.text import MARK
-from budget.config import Config
+from budget.config import Config, Model
 from budget.errors import BudgetError, printable, suggest
 from budget.files import decode_text, is_current, is_same_file, peek, write_files
 from budget.firmware import Firmware, SizedArena
@@ -22,10 +24,14 @@ from budget.records.report import FileRow
 from budget.report import Report
 from budget.shrink.overlaps import relied_on
 from budget.tflm import registrations
+from budget.tflm.backends.cmsis_nn import shapes
+from budget.tflm.prepare import prepare
+from budget.tflm.releases import NEWEST
+from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from budget.workflows.assess import assess
 from budget.workflows.depfile import write_depfile
-from budget.workflows.outputs import KINDS, outputs
+from budget.workflows.outputs import EVERY_KIND, KINDS, ROUTINES, STARTUP, outputs
 
 _BANNER_WITHIN = 16_384  # bytes; a project may put its licence above it
 
@@ -91,11 +97,13 @@ def _compare(path: Path, text: str) -> FileRow:
 def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Firmware, tuple[ModelRow, ...]]:
     config.require_models()
     for kind in kinds:
-        if kind not in KINDS:
-            raise BudgetError(f"unknown kind of file '{printable(kind)}'", fix=suggest(kind, KINDS))
+        if kind not in EVERY_KIND:
+            raise BudgetError(f"unknown kind of file '{printable(kind)}'", fix=suggest(kind, EVERY_KIND))
+    kinds = (*kinds, ROUTINES) if "resolver" in kinds else kinds
     tree = TflmTree.open(config.tflm) if config.tflm else None
     # The other files do not need the arena, so they can be had for kernels whose memory is not known.
-    firmware = load_firmware(config) if "arena" in kinds else Firmware(config.without_limits())
+    is_sized = "arena" in kinds or STARTUP in kinds
+    firmware = load_firmware(config) if is_sized else Firmware(config.without_limits())
     loaded = {model.name: model.graph for model in firmware.models}
     graphs = loaded or {model.name: load_model(model, config) for model in config.models}
     arenas = {arena.name: arena for arena in firmware.arenas}
@@ -106,6 +114,12 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Fir
             texts = [_resolver(name, own, config, tree)]
         elif output.kind == "arena":
             texts = [_arena(arenas[name], config, tree)]
+        elif output.kind == STARTUP:
+            texts = [_startup(output.models[0], firmware, tree)]
+        elif output.kind == ROUTINES:
+            runtime = Runtime(config.target, config.ops)
+            unreached = shapes.unreached([prepare(graph, runtime) for graph in own], config.tflm)
+            texts = [routines_source(unreached), routines_options(unreached)]
         else:
             data, section = own[0].data, output.models[0].model_section
             checks = overlap_check(name, relied_on(own[0], config.target, config.ops))
@@ -140,6 +154,19 @@ def _arena(arena: SizedArena, config: Config, tree: TflmTree | None) -> str:
         include_prefix=_prefix(tree),
         members={member.name: member.arena.resource_variables for member in members},
     )
+
+
+def _startup(settings: Model, firmware: Firmware, tree: TflmTree | None) -> str:
+    if settings.arena_group or settings.separate_variables:
+        raise BudgetError(
+            f"there is no start-up code for {settings.name}, which shares an allocator",
+            fix="Leave out --startup or TflmStartup, and create its interpreter yourself.",
+        )
+    (model,) = (model for model in firmware.models if model.name == settings.name)
+    arena, group = model.arena, settings.resolver_group
+    is_exact = arena.buffers and not (arena.declared or arena.unchecked)
+    stored = arena if is_exact and model.prepared.runtime.release is NEWEST else None
+    return startup_header(model.name, (group or model).name, stored, include_prefix=_prefix(tree))
 
 
 def _prefix(tree: TflmTree | None) -> str:

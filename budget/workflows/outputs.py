@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from budget.config import Config, Model
-from budget.names import Names
+from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE, Names
 
 if TYPE_CHECKING:
     from budget.tflm.tree import TflmTree
 
 KINDS = ("resolver", "arena", "model")
+ROUTINES = "routines"  # come with the resolver, under 'specialise: shapes'
+STARTUP = "startup"  # only on request
+EVERY_KIND = (*KINDS, ROUTINES, STARTUP)
 
 
 class Output(NamedTuple):
@@ -30,15 +33,20 @@ class Output(NamedTuple):
 def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
     kernels = {"target": asdict(config.target), "ops": {op: asdict(its) for op, its in config.ops.items()}}
     headers, limit = (tree.resolver_header,) if tree else (), config.limit("arena", "sram")
-    owners = [(kind, name, models) for kind in KINDS for name, models in config.owners(kind).items()]
+    owners = [(kind, name, models) for kind in EVERY_KIND for name, models in config.owners(kind).items()]
     for kind, name, models in owners:
         names, first = Names(name), models[0]
-        traced = _kernel_sources(config) if any(model.overlap for model in models) else ()
+        shrinking = [(model.shrink, model.overlap, model.overlap and config.shapes) for model in models]
+        is_traced = kind == ROUTINES or any(model.overlap for model in models)
+        traced = _kernel_sources(config) if is_traced else ()
         settings: dict[str, Any] = {"arrays": [(m.name, m.model_symbol) for m in models]}
         if kind == "resolver":
-            settings |= {**kernels, "specialise": config.specialise}
+            settings |= {**kernels, "specialise": config.specialise, "shrink": shrinking}
             yield Output(kind, name, models, (names.resolver_header,), settings, headers)
-        elif kind == "arena":
+        elif kind == ROUTINES:
+            settings |= {**kernels, "shrink": shrinking}
+            yield Output(kind, name, models, (ROUTINES_SOURCE, ROUTINES_OPTIONS), settings, traced)
+        elif kind in ("arena", STARTUP):
             settings |= {
                 **kernels,
                 "margin": repr(first.margin),
@@ -46,13 +54,15 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
                 "section": first.arena_section,
             }
             settings["variables"] = [model.separate_variables for model in models]
-            settings["shrink"] = [(model.shrink, model.overlap) for model in models]
+            settings["shrink"] = shrinking
             settings["measured"] = first.measured and measured_settings(config)
             settings["limit"] = limit and (repr(limit.amount), config.board and config.board.capacity("sram"))
-            yield Output(kind, name, models, (names.arena_header,), settings, headers + traced)
+            settings["groups"] = repr((first.resolver_group, first.arena_group))
+            file = names.arena_header if kind == "arena" else names.startup_header
+            yield Output(kind, name, models, (file,), settings, headers + traced)
         else:
             # A shrunk model differs from one target to the next, and so does the check of an overlapped plan.
-            settings |= {**kernels, "section": first.model_section, "shrink": (first.shrink, first.overlap)}
+            settings |= {**kernels, "section": first.model_section, "shrink": shrinking}
             yield Output(kind, name, models, (names.model_header, names.model_source), settings, traced)
 
 
@@ -75,5 +85,6 @@ def measured_settings(config: Config) -> dict[str, Any]:
         "build": [repr(config.core), asdict(config.target), config.logging, config.specialise, config.tflm],
         "ops": {op: asdict(its) for op, its in config.ops.items()},
         "measure": asdict(replace(config.measure, results=None)),
+        "shapes": config.shapes,
         "clock": config.board and config.board.clock,
     }

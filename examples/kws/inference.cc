@@ -2,11 +2,7 @@
 
 #include "inference.h"
 
-#include "kws_arena.h"
-#include "kws_resolver.h"
-#include "tensorflow/lite/micro/micro_allocator.h"
-#include "tensorflow/lite/micro/micro_interpreter.h"
-#include "tensorflow/lite/micro/micro_resource_variable.h"
+#include "kws_startup.h"
 
 namespace {
 
@@ -35,28 +31,19 @@ Result Failure(Status status) { return {status, nullptr, 0, 0}; }
 }  // namespace
 
 Result Infer(const unsigned char* model, uint8_t* arena, size_t arena_size) {
-  static kws::OpResolver resolver;
-  if (kws::RegisterOps(resolver) != kTfLiteOk) {
+  tflite::MicroInterpreter* interpreter = kws::CreateInterpreter(model, arena, arena_size);
+  if (interpreter == nullptr) {
     return Failure(Status::kRegistrationFailed);
   }
-
-  // A streaming model keeps its state in resource variables. The computed arena includes them.
-  tflite::MicroAllocator* allocator = tflite::MicroAllocator::Create(arena, arena_size);
-  tflite::MicroResourceVariables* variables = nullptr;
-  if (kws::kResourceVariableCount > 0) {
-    variables = tflite::MicroResourceVariables::Create(allocator, kws::kResourceVariableCount);
-  }
-
-  static tflite::MicroInterpreter interpreter(tflite::GetModel(model), resolver, allocator, variables);
-  if (interpreter.AllocateTensors() != kTfLiteOk) {
+  if (interpreter->AllocateTensors() != kTfLiteOk) {
     return Failure(Status::kAllocationFailed);
   }
-  for (size_t i = 0; i < interpreter.inputs_size(); ++i) {
-    FillWithNoise(*interpreter.input(i));
+  for (size_t i = 0; i < interpreter->inputs_size(); ++i) {
+    FillWithNoise(*interpreter->input(i));
   }
-  if (interpreter.Invoke() != kTfLiteOk) {
+  if (interpreter->Invoke() != kTfLiteOk) {
     return Failure(Status::kInvokeFailed);
   }
-  const TfLiteTensor* scores = interpreter.output(0);
-  return {Status::kOk, scores->data.data, scores->bytes, interpreter.arena_used_bytes()};
+  const TfLiteTensor* scores = interpreter->output(0);
+  return {Status::kOk, scores->data.data, scores->bytes, interpreter->arena_used_bytes()};
 }

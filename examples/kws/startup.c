@@ -61,5 +61,8 @@ void* _sbrk(ptrdiff_t increment) {
   return (void*)-1;
 }
 
+/* TFLM calls this when a check fails. The C library's own would bring in signals and the heap. */
+__attribute__((noreturn)) void abort(void) { Halt(); }
+
 /* C++ names this when it registers the destructor of a static object. */
 void* __dso_handle;

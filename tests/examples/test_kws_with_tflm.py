@@ -11,9 +11,11 @@ import pytest
 
 from budget import api
 from budget.config import Overrides, load_config
+from budget.model import read_model
 from budget.tflm.tree import TflmTree
 from tests.examples.emulator import OK, run_firmware
 from tests.projects import Project, run
+from tests.shrink.models import without_softmax
 from tests.support import ROOT, corpus_model, corpus_rows, needs_corpus, needs_cross_compiler, needs_tflm
 
 pytestmark = [needs_tflm, needs_cross_compiler]
@@ -22,7 +24,7 @@ CONFIG = """
 board: stm32f411
 specialise: {specialise}
 logging: {logging}
-models: {{kws: {{path: replaced.tflite, arena: {{margin: 0}}}}}}
+models: {{kws: {{path: replaced.tflite, arena: {{margin: 0}}, shrink: {shrink}}}}}
 limits: {{total: {{flash: 100%, sram: 100%}}, kernels: {{flash: 200K}}, interpreter: {{flash: 20K}}}}
 """
 
@@ -40,9 +42,9 @@ def kernels():
     return "cmsis-nn" if library_has(b"arm_convolve_s8") else "reference"
 
 
-def build(project, model, *, specialise=True, kernel_set=None, status=0):
+def build(project, model, *, specialise=True, shrink=False, kernel_set=None, status=0):
     logging = library_has(b"Failed to allocate tail memory")
-    project.write("exact.yaml", CONFIG.format(specialise=specialise, logging=logging))
+    project.write("exact.yaml", CONFIG.format(specialise=specialise, shrink=shrink, logging=logging))
     variables = [f"{name}={given(name)}" for name in ("TFLM", "TFLM_LIB")]
     variables += [f"MODEL={model}", f"KERNELS={kernel_set or kernels()}", "CONFIG=exact.yaml"]
     return project.scons("BOARD=stm32f411", *variables, status=status)
@@ -61,11 +63,30 @@ def test_it_infers_in_exactly_the_minimum_with_either_resolver(tmp_path, name):
         result = run_firmware(
             project / "build/stm32f411/firmware.elf", load_config(project / "exact.yaml").board
         )
-        assert (result.status, result.arena_size, result.arena_used) == (OK, arena["minimum"], arena["used"])
+        assert (result.status, result.arena_size) == (OK, arena["minimum"])
+        assert 0 < arena["used"] - result.arena_used <= 64  # the stored plan takes no room in the arena
         scores.append(result.scores)
         flash.append(report["total"]["flash"])
     assert scores[0] == scores[1] != b""
     assert flash[0] < flash[1] if kernels() == "cmsis-nn" else flash[0] == flash[1]
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", ["mlperf_kws_int8", "mlperf_vww_int8", "mlperf_ic_int8"])
+def test_the_smallest_firmware_gives_the_same_logits(tmp_path, name):
+    project, scores, flash = Project.example(tmp_path), [], []
+    (project / "logits.tflite").write_bytes(without_softmax(read_model(corpus_model(name))).data)
+    for settings in ({"shrink": True}, {"shrink": "{overlap: true}", "specialise": "shapes"}):
+        build(project, project / "logits.tflite", **settings)
+        report = project.report("build/stm32f411/report.json")
+        result = run_firmware(
+            project / "build/stm32f411/firmware.elf", load_config(ROOT / "budget.yaml").board
+        )
+        assert (result.status, report["outcome"]) == (OK, "passed")
+        scores.append(result.scores)
+        flash.append(report["total"]["flash"])
+    assert scores[0] == scores[1] != b""
+    assert flash[1] < flash[0] - 4000 or kernels() == "reference"
 
 
 def test_a_library_of_the_other_kernels_fails_the_build(tmp_path):

@@ -91,9 +91,20 @@ def test_only_the_convolutions_at_the_peak_are_rerouted():
     shrunk = shrink(separable().graph(), CMSIS, overlap=True)
     assert dilations(shrunk.graph) == [2, 1]
     assert shrunk.stages[-1].arena.head < 0.6 * shrunk.stages[-2].arena.head
-    assert "runs 1 of its 1x1 convolutions, with 68%" in shrunk.notes[0]
+    assert "runs 1 of its 1x1 convolutions, for about 150,000 more" in shrunk.notes[0]
     assert set(verdicts(shrunk.graph, CMSIS)) == {"safe"}
     assert dilations(shrunk_file(separable().graph(), overlap=True)) == [1, 1]
+
+
+def test_with_shapes_the_rest_are_rerouted_if_that_drops_a_routine_for_little_work():
+    def rerouted(m):
+        return dilations(shrunk_file(m.graph(), CMSIS, overlap=True, shapes=True)).count(2)
+
+    m = Network()
+    x = m.conv(m.conv(m.start(1, 16, 16, 16), 16), 16, (1, 1), stride=(4, 4))
+    assert (rerouted(m.finish(x)), rerouted(separable())) == (1, 1)
+    assert dilations(shrunk_file(m.graph(), CMSIS, overlap=True)) == [1, 1]
+    assert rerouted(m.finish(m.dense(x, 4))) == 0  # which takes the 1x1 routine anyway
 
 
 @pytest.mark.parametrize(

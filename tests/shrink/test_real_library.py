@@ -1,12 +1,14 @@
 """The same outputs on an emulated Cortex-M4F with the user's library, in exactly the computed minimum."""
 
+import contextlib
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from unicorn import UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE, UC_MEM_WRITE
-from unicorn.arm_const import UC_ARM_REG_XPSR
+from unicorn import UC_HOOK_CODE, UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE, UC_MEM_WRITE
+from unicorn.arm_const import UC_ARM_REG_R1, UC_ARM_REG_R2, UC_ARM_REG_R3, UC_ARM_REG_XPSR
 
 from budget.arena import compute_arena
 from budget.config import CORES
@@ -19,9 +21,11 @@ from budget.emulate.overlap import spoiled_nodes
 from budget.emulate.probe import Job, Probe
 from budget.model.encode import encode
 from budget.shrink.edit import with_nodes
-from budget.target import Target
+from budget.target import Target, round_up
 from budget.tflm import UnknownNeeds, registrations
 from budget.tflm.backends import sources
+from budget.tflm.backends.cmsis_nn import shapes
+from budget.tflm.backends.cmsis_nn.routines import GROUPED, UNGROUPED
 from budget.tflm.backends.leads import ELEMENTWISE, SLIDING, TYPES
 from budget.tflm.backends.overlap import lead, traced
 from budget.tflm.prepare import prepare
@@ -179,3 +183,48 @@ def test_a_run_catches_a_lead_that_is_too_short(device):
 
 def test_the_tree_is_the_one_that_was_traced(device):
     assert sources.compare(Path(os.environ["TFLM"]), traced(Runtime(device.target)).sources).are_known
+    assert sources.compare(Path(os.environ["TFLM"]), shapes.SOURCES).are_known
+
+
+def on_entry(probe, pattern, note):
+    """Call `note(name, core)` whenever a function with such a name starts."""
+    for name, address in probe.machine.program.addresses.items():
+        if re.fullmatch(pattern, name):
+            start = address & ~1
+            probe.machine.core.hook_add(
+                UC_HOOK_CODE, lambda c, *_, n=name: note(n, c), begin=start, end=start
+            )
+
+
+def small_models():
+    yield from (load("op", name) for name in CASES)
+    yield from (random_layer(seed, op, "int8").graph() for op in SLIDING[:2] for seed in range(60))
+    yield from (load("mixed", seed) for seed in range(4))
+
+
+def test_the_routines_that_run_and_what_the_planner_is_told(device):
+    """What 'specialise: shapes' and the stored plan of the start-up code rely on."""
+    known, seen = shapes.offered(shapes.BY_OP), set()
+    for graph in small_models():
+        ran, told = set(), []
+        probe = Probe(Machine(device.program, emulated_cpu(CORE)), device.job(graph))
+
+        def add_buffer(name, core, told=told):
+            told.append(tuple(core.reg_read(r) for r in (UC_ARM_REG_R1, UC_ARM_REG_R2, UC_ARM_REG_R3)))
+
+        on_entry(probe, "|".join(known), lambda name, core, ran=ran: ran.add(name))
+        on_entry(probe, r"_ZN6tflite19GreedyMemoryPlanner9AddBufferEiii", add_buffer)
+        probe.start(0, ROOMY, watched=False)
+        probe.allocate()
+        with contextlib.suppress(UnknownNeeds):
+            buffers = compute_arena(graph, device.target).buffers
+            assert graph.offline_offsets or told == [
+                (round_up(b.size), b.first % 2**32, b.last % 2**32) for b in buffers
+            ]
+        if device.target.kernel_set.has_variants and shapes.offered(graph.ops):
+            probe.invoke()
+            predicted = shapes.reached([prepare(graph, Runtime(device.target))])
+            # A single pixel needs neither of the routines that take two at a time.
+            assert predicted - {GROUPED, UNGROUPED} <= ran <= predicted
+            seen |= ran
+    assert seen == (known if device.target.kernel_set.has_variants else set())

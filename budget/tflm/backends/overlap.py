@@ -6,6 +6,7 @@ from budget.model import Node, Tensor
 from budget.target import CMSIS_NN, REFERENCE, Target
 from budget.tflm.backends import reference_overlap, sources
 from budget.tflm.backends.cmsis_nn import overlap as cmsis_overlap
+from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.backends.leads import SLIDING, Traced, is_traced
 from budget.tflm.releases import NEWEST
 from budget.tflm.runtime import Runtime
@@ -22,7 +23,7 @@ def traced(runtime: Runtime) -> Traced | None:
 def source_files(target: Target, tree: Path | None) -> tuple[Path, ...]:
     """Those files of the tree whose change would end what is known."""
     facts = traced(Runtime(target))
-    return sources.compare(tree, facts.sources).found if facts else ()
+    return sources.compare(tree, {**facts.sources, **shapes.SOURCES}).found if facts else ()
 
 
 def lead(node: Node, tensor: Tensor, runtime: Runtime) -> int | None:

@@ -118,17 +118,17 @@ def _is_int8_dense(node: Node) -> bool:
     return node.input(0).type == node.input(1).type == "int8"
 
 
-def _dense_as_conv(node: Node) -> bool:
+def dense_as_conv(node: Node) -> bool:
     return _is_int8_dense(node) and node.output.rank > 2 and node.input(1).shape[-1] % 4 == 0
 
 
 def dense_spreads_scale(node: Node) -> bool:
     """Whether a FULLY_CONNECTED node copies its one scale into a per-channel scratch buffer."""
-    return _dense_as_conv(node) and len(node.input(1).scales) <= 1
+    return dense_as_conv(node) and len(node.input(1).scales) <= 1
 
 
 def _dense_sums(node: Node, target: Target) -> int:
-    is_needed = target.simd == "mve" and _is_int8_dense(node) and not _dense_as_conv(node)
+    is_needed = target.simd == "mve" and _is_int8_dense(node) and not dense_as_conv(node)
     return 4 * node.output.shape[-1] if is_needed else 0
 
 
@@ -144,7 +144,7 @@ def dense_persistent(node: Node, target: Target) -> list[int]:
 def dense_scratch(node: Node, target: Target) -> list[int]:
     return _some(
         8 * node.output.shape[-1] if dense_spreads_scale(node) else 0,
-        4 * node.input(1).shape[-1] if _dense_as_conv(node) and _armclang_dsp(target) else 0,
+        4 * node.input(1).shape[-1] if dense_as_conv(node) and _armclang_dsp(target) else 0,
         0 if _keeps_dense_sums(node, target) else _dense_sums(node, target),
     )
 

@@ -48,11 +48,16 @@ def _rerouted(node: Node) -> Node | None:
     return replace(node, options={**node.options, "dilation_w_factor": 2})
 
 
+def extra_instructions(node: Node) -> int:
+    """What rerouting costs: a fit, within 7%, to 30 sizes of layer on a Cortex-M4 at -O2."""
+    depth, channels = node.input(0).shape[3], node.output.shape[3]
+    return round(node.output.count // channels * (171 + 2.8 * depth + (4.4 + 0.17 * depth) * channels))
+
+
 TRACED = Traced(
     covers=routines.is_known,
-    condition="defined(CMSIS_NN) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE) && "
-    "defined(__GNUC__) && !defined(__ARMCC_VERSION)",
-    build="CMSIS-NN (-DCMSIS_NN) on a core with DSP and without Helium, built by GCC or Clang",
+    condition=f"defined(CMSIS_NN) && {routines.CONDITION}",
+    build=f"{routines.BUILD} with -DCMSIS_NN",
     sources=reference_overlap.SHARED_SOURCES | routines.SOURCES | _SOURCES,
     lead=_lead,
     rerouted=_rerouted,

@@ -12,6 +12,12 @@ STRIDED_POINTWISE = "arm_convolve_1x1_s8"
 GROUPED = "arm_nn_mat_mult_kernel_row_offset_s8_s16"
 UNGROUPED = "arm_nn_mat_mult_kernel_s8_s16"
 
+# The builds that take these paths: for the preprocessor, and in words.
+CONDITION = (
+    "defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE) && "
+    "defined(__GNUC__) && !defined(__ARMCC_VERSION)"
+)
+BUILD = "CMSIS-NN on a core with DSP and without Helium, built by GCC or Clang"
 # The files that choose among the routines.
 SOURCES = {
     "micro/cmsis_nn/conv.cc": "49de3e358ae1",

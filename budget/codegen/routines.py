@@ -1,0 +1,28 @@
+"""The source and the linker's options that keep unreachable routines out of a link."""
+
+from collections.abc import Sequence
+
+from budget.codegen.text import BANNER, MARK
+from budget.names import ROUTINES_OPTIONS, TRAP_PREFIX
+from budget.tflm.backends.cmsis_nn.routines import BUILD, CONDITION
+
+
+def routines_source(unreached: Sequence[str]) -> str:
+    """A trap for each routine. The library's own code still chooses, so a wrong list cannot go unseen."""
+    if not unreached:
+        return f"{BANNER}\n/* No routine can be left out. */\n"
+    traps = "".join(f"void {TRAP_PREFIX}{name}() {{ __builtin_trap(); }}\n" for name in unreached)
+    return f"""{BANNER}
+/* No model reaches these routines. Link with @{ROUTINES_OPTIONS}, and each call of one comes here instead. */
+#if !({CONDITION})
+#error "'specialise: shapes' chose the routines of {BUILD}. Check the board in budget.yaml."
+#endif
+
+extern "C" {{
+{traps}}}
+"""
+
+
+def routines_options(unreached: Sequence[str]) -> str:
+    """A response file for the compiler that links. It can hold no comment, so its mark is an idle option."""
+    return f'"-Wl,--wrap={MARK}"\n' + "".join(f"-Wl,--wrap={name}\n" for name in unreached)

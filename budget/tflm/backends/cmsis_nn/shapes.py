@@ -1,0 +1,86 @@
+"""The routines that TFLM's kernels link for every shape, and that some models never reach."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from budget.errors import BudgetError, listed
+from budget.model import Node
+from budget.target import CMSIS_NN
+from budget.tflm.backends import sources
+from budget.tflm.backends.cmsis_nn import routines
+from budget.tflm.backends.cmsis_nn.buffers import dense_as_conv, transposes_as_conv
+from budget.tflm.backends.cmsis_nn.routines import (
+    GENERAL,
+    GROUPED,
+    POINTWISE,
+    ROW,
+    STRIDED_POINTWISE,
+    UNGROUPED,
+)
+from budget.tflm.ops.dense import is_per_channel
+from budget.tflm.prepare import Prepared
+from budget.tflm.releases import NEWEST
+
+_DENSE, _PER_CHANNEL = "arm_fully_connected_s8", "arm_fully_connected_per_channel_s8"
+_TRANSPOSED = "arm_transpose_conv_s8"
+_POOLS = {"AVERAGE_POOL_2D": "arm_avgpool", "MAX_POOL_2D": "arm_max_pool"}
+# Each is called from another file than its own, as the linker's --wrap needs, and for these ops only.
+BY_OP = {
+    "CONV_2D": (POINTWISE, STRIDED_POINTWISE, ROW, GENERAL, GROUPED, UNGROUPED),
+    "DEPTHWISE_CONV_2D": ("arm_depthwise_conv_3x3_s8", "arm_depthwise_conv_s8_opt", "arm_depthwise_conv_s8"),
+    "FULLY_CONNECTED": (_DENSE, _PER_CHANNEL, POINTWISE),
+    "TRANSPOSE_CONV": (_TRANSPOSED, GENERAL, GROUPED, UNGROUPED),
+    **{op: (f"{stem}_s8", f"{stem}_s16") for op, stem in _POOLS.items()},
+}
+SOURCES = routines.SOURCES | {
+    "micro/cmsis_nn/fully_connected.cc": "d4634aa8c79e",
+    "micro/cmsis_nn/transpose_conv.cc": "c18d41de66ef",
+    "cmsis/Source/FullyConnectedFunctions/arm_fully_connected_wrapper_s8.c": "8adb415e1c19",
+    "cmsis/Source/ConvolutionFunctions/arm_transpose_conv_wrapper_s8.c": "252d2d42dffa",
+}
+_SHOWN = 3
+
+
+def reached(models: Iterable[Prepared]) -> set[str]:
+    return {name for model in models for node in model.graph.nodes for name in _of_node(node)}
+
+
+def _of_node(node: Node) -> tuple[str, ...]:
+    if node.is_custom or node.op not in BY_OP:
+        return ()
+    if node.op in _POOLS:
+        bits = {"int8": 8, "int16": 16}.get(node.output.type)
+        return (f"{_POOLS[node.op]}_s{bits}",) if bits else ()
+    if not node.output.type == node.input(1).type == "int8":
+        return ()
+    if node.op == "FULLY_CONNECTED":
+        return (POINTWISE if dense_as_conv(node) else _PER_CHANNEL if is_per_channel(node) else _DENSE,)
+    if node.op == "TRANSPOSE_CONV":
+        return (GENERAL, UNGROUPED) if transposes_as_conv(node) else (_TRANSPOSED,)
+    return routines.convolution(node) if node.op == "CONV_2D" else routines.depthwise(node)
+
+
+def offered(ops: Collection[str]) -> set[str]:
+    """What the kernels of these ops link."""
+    return {name for op in ops for name in BY_OP.get(op, ())}
+
+
+def unreached(models: Sequence[Prepared], tree: Path | None) -> list[str]:
+    """Sorted; none for other kernels than CMSIS-NN. Raises BudgetError where it cannot be known."""
+    if models[0].runtime.target.kernel_set is not CMSIS_NN:
+        return []
+    if why := why_unknown(models, tree):
+        raise BudgetError(f"'specialise: shapes' is refused, because {why}", fix="Set 'specialise: on'.")
+    return sorted(offered({op for model in models for op in model.graph.ops}) - reached(models))
+
+
+def why_unknown(models: Sequence[Prepared], tree: Path | None) -> str | None:
+    """What keeps the routines that a firmware reaches from being known, if anything does."""
+    runtime = models[0].runtime
+    if not routines.is_known(runtime.target) or runtime.release is not NEWEST:
+        return f"the choice of routines is known only for {sources.KNOWN} with {routines.BUILD}"
+    if own := sorted({op for model in models for op in model.graph.ops if op in runtime.declared}):
+        return f"your own kernel for {listed(own, _SHOWN)} may call any routine"
+    if changed := sources.compare(tree, SOURCES).changed:
+        return f"your {listed(changed, _SHOWN)} is not that of {sources.KNOWN}"
+    return None
