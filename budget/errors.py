@@ -13,8 +13,23 @@ class BudgetError(Exception):
         super().__init__(f"{text}. {fix}" if fix else text)
 
 
+FAULTS = (BudgetError, OSError, MemoryError, UnicodeError)  # that are worth one line, and no traceback
+
+
+def explained(error: Exception) -> BudgetError:
+    """One of FAULTS as a BudgetError. No reader foresees all: even asking whether a file exists can fail."""
+    if isinstance(error, OSError):
+        return from_os_error(error)
+    if isinstance(error, UnicodeEncodeError):
+        text = ascii(error.object[:200])[1:-1]
+        fault = f"'{text}' cannot be written in this system's encoding, {error.encoding}"
+        return BudgetError(fault, fix="Rename it, or set PYTHONUTF8=1.")
+    if isinstance(error, MemoryError):
+        return BudgetError("there is not enough memory", fix="Check that the inputs are the right files.")
+    return error if isinstance(error, BudgetError) else BudgetError(printable(str(error), 400))
+
+
 def from_os_error(error: OSError) -> BudgetError:
-    """For what no reader foresees: even asking whether a file exists can fail."""
     return BudgetError(error.strerror or str(error), file=error.filename, fix="Check the path.")
 
 

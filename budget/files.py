@@ -9,6 +9,8 @@ from pathlib import Path
 from budget.errors import BudgetError
 
 MIB = 1024 * 1024
+SETTINGS_FILES = ("budget.yaml", "budget.yml")
+_STANDARD = ("/dev/stdout", "/dev/stderr")
 LIBRARY_LIMIT = 2048 * MIB
 
 
@@ -77,20 +79,26 @@ def is_current(path: Path, content: str | bytes) -> bool:
 def write_files(files: Mapping[Path, str | bytes]) -> list[Path]:
     """Write the files whose content differs, and return them.
 
-    All are staged beside their targets before the first is replaced, so a full disk leaves the old set.
+    All are staged beside their targets before the first is replaced, so a full disk leaves the old set. A
+    link is written through, and a device or a pipe is written to.
     """
     staged: dict[Path, Path] = {}
+    streams = {path: content for path, content in files.items() if is_stream(path)}
     try:
         for path, content in files.items():
-            if is_current(path, content):
+            if path in streams or is_current(path, content):
                 continue
             if path.exists() and not path.is_file():
                 raise BudgetError("this is not a regular file", file=path, fix="Choose another output path.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            staged[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+            target = Path(os.path.realpath(path))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            staged[path] = target.with_name(f".{target.name}.{os.getpid()}.tmp")
             staged[path].write_bytes(_encoded(content))
         for path, temporary in staged.items():
-            temporary.replace(path)
+            temporary.replace(os.path.realpath(path))
+        for path, content in streams.items():
+            with path.open("ab") as stream:
+                stream.write(_encoded(content))
     except OSError as error:
         raise BudgetError(
             f"cannot write the file ({error.strerror})", file=path, fix="Check the output folder."
@@ -99,7 +107,28 @@ def write_files(files: Mapping[Path, str | bytes]) -> list[Path]:
         for temporary in staged.values():
             with contextlib.suppress(OSError):  # it was renamed, or could never be made
                 temporary.unlink()
-    return list(staged)
+    return [*staged, *streams]
+
+
+def is_stream(path: Path) -> bool:
+    """Whether a file is added to, not replaced: a device, a pipe, or the summary of a step on GitHub."""
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    # /dev/stdout is a regular file where the shell has sent it to one.
+    is_device = path.is_char_device() or path.is_fifo() or path.absolute().is_relative_to("/dev/fd")
+    return is_device or str(path) in _STANDARD or bool(summary and is_same_file(path, Path(summary)))
+
+
+def find_settings(folder: Path) -> Path | None:
+    """The budget.yaml or budget.yml of this folder, or of the nearest above it in the same repository."""
+    for steps, above in enumerate((folder.resolve(), *folder.resolve().parents)):
+        found = [name for name in SETTINGS_FILES if os.path.lexists(above / name)]
+        if found[1:]:
+            raise BudgetError(f"it holds both {' and '.join(found)}", file=above, fix="Remove one.")
+        if found:
+            return folder.joinpath(*[".."] * steps, found[0])
+        if os.path.lexists(above / ".git"):
+            break
+    return None
 
 
 def create_file(path: Path, text: str) -> None:

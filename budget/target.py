@@ -51,7 +51,7 @@ CMSIS_NN = KernelSet(
     has_variants=True,
 )
 ESP_NN = KernelSet("esp-nn", "ESP-NN", "ESP_NN", "esp_nn_", has_chips=True)
-_VENDORS = "xa_nn_|mli_krn_|riscv_nn_|muriscv_nn_|sli?_mvp_ml_"
+_VENDORS = "xa_nn_|mli_krn_|riscv_nn_|muriscv_nn_|sli?_mvp_|sl_math_mvp|tflite::sl::"
 KERNEL_SETS = {
     kernels.name: kernels
     for kernels in (

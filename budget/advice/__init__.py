@@ -48,7 +48,11 @@ def _on_link(firmware: Firmware, link: Link, models: Sequence[LoadedModel]) -> I
     config = forecast.config if forecast else firmware.config
     # A model that we were not told of may need every kernel and every byte of the arena.
     knows_all = bool(models) and len(footprint.models) <= len(models)
-    yield from data.model_arrays(footprint.models, has_flash=footprint.flash > 0)
+    yield from data.model_arrays(
+        footprint.models, has_flash=any(r.memory == "flash" for r in footprint.regions)
+    )
+    yield from data.stored_arenas(footprint.arenas)
+    yield from code.demangler(footprint)
     arenas = [arena for arena in firmware.arenas if any(model.name in names for model in arena.members)]
     yield from _linked_arenas(footprint, arenas, knows_all)
     own = forecast.own_table if forecast else own_table(config.table)

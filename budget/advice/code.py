@@ -3,10 +3,11 @@
 These are steps, in that order. Each is priced as if those before it had been taken, so the savings add up.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from budget.errors import listed
+from budget.footprint.result import Footprint
 from budget.forecast.projection import application_code
 from budget.forecast.table import ForecastTable, Size, op_of, total
 from budget.records.forecast import Advice
@@ -61,6 +62,16 @@ def unused_kernels(code: Code, in_map: Size) -> Iterator[Advice]:
     )
 
 
+def unregistered_kernels(ops: Sequence[str], in_map: Size) -> Iterator[Advice]:
+    if ops and any(in_map):
+        yield Advice(
+            "unregistered-kernels",
+            f"Code is linked for kernels that nothing registers: {listed(ops, _MOST_OPS)}.",
+            "Leave their files out, or link TFLM as an archive. 'budget why' shows what keeps one.",
+            *in_map,
+        )
+
+
 def general_registrations(code: Code, change: str) -> Iterator[Advice]:
     ops = sorted(code.used - code.smallest)
     saving = cost(code.table, code.used).minus(cost(code.table, code.smallest)) if code.table else None
@@ -112,3 +123,16 @@ def no_garbage_collection(flash: int | None, *, is_assumed: bool = False) -> Ite
         source="forecast",
         at_least=True,
     )
+
+
+def demangler(footprint: Footprint) -> Iterator[Advice]:
+    libraries = footprint.component("libraries")
+    items = (item for part in (libraries.parts if libraries else ()) for item in part.contributors)
+    if flash := sum(item.flash for item in items if "cp-demangle" in item.object):
+        yield Advice(
+            "demangler",
+            "libstdc++'s demangler is linked, only to name the exception that ends the program.",
+            "Link with --specs=nano.specs, or define your own __gnu_cxx::__verbose_terminate_handler().",
+            flash,
+            at_least=True,
+        )

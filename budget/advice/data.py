@@ -23,7 +23,7 @@ def model_arrays(arrays: Sequence[LinkedArray], has_flash: bool) -> Iterator[Adv
             yield Advice(
                 "model-misaligned",
                 f"The model array '{array.symbol}' is at {array.address:#010x}, which is not "
-                f"{ALIGNMENT}-aligned, so a kernel that reads its weights can fault.",
+                f"{ALIGNMENT}-aligned as TFLM recommends.",
                 f"Declare it alignas({ALIGNMENT}), {generated}.",
             )
 
@@ -33,3 +33,13 @@ def oversized_arena(what: str, size: int, need: int, change: str) -> Iterator[Ad
     if size - need >= max(KIB, need // 4):
         finding = f"{what} is {format_bytes(size)}, and {format_bytes(need)} would do, margin included."
         yield Advice("oversized-arena", finding, change, sram=size - need, source="computed")
+
+
+def stored_arenas(arrays: Sequence[LinkedArray]) -> Iterator[Advice]:
+    for array in (a for a in arrays if a.is_stored and a.memory == "sram" and not a.pointer_only):
+        yield Advice(
+            "arena-in-image",
+            f"The initial bytes of the arena '{array.symbol}' are stored in Flash, and TFLM needs none.",
+            "Give it no initial value, and mark its section (NOLOAD) in the linker script.",
+            flash=array.size,
+        )

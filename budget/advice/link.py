@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from budget.advice import code
 from budget.config.settings import TFLM_COMPONENTS
 from budget.footprint.classify import file_of, tflm_files
+from budget.footprint.kernels import registered_op
 from budget.footprint.result import Footprint
 from budget.forecast.linked import linked_registrations, linked_symbols, logs
 from budget.forecast.shipped import logging_pair, shipped_tables
-from budget.forecast.table import ForecastTable, Size, by_component, fingerprint
+from budget.forecast.table import ForecastTable, Size, by_component, fingerprint, registration_name
 from budget.linkmap.image import Image, Kind
 from budget.records.forecast import Advice
 from budget.target import REFERENCE
@@ -19,6 +20,7 @@ _TOLERANCE = 0.05
 _RUNTIME = ("interpreter", "allocator")
 _LIBRARY_CODE = (*_RUNTIME, "kernels")
 _PRINTS = re.compile(r"_?(v?(f|s|sn|as)?i?printf|f?puts|putchar|malloc|calloc)")
+_TYPED = re.compile(r"Register_\w+?_(?:INT\d+(?:_INT\d+)?|FLOAT)(?=E|\()")
 _SPECIALISE = (
     "Use the resolver from 'budget generate' with 'specialise: on', and compile the file that includes it "
     "with -DCMSIS_NN: without that macro, Register_*_INT8 and the like fall back to the general kernels."
@@ -47,14 +49,23 @@ def advise_link(
         table = _fitting([own] if own else [], image, footprint, named) or _fitting(
             shipped, image, footprint, named
         )
-        state = code.Code(named or set(footprint.ops), best, table)
+        state = code.Code(named or set(footprint.ops), best and _offered(best, image), table)
         yield from code.unused_kernels(state, _charged_to(footprint, state.unused))
+        unregistered = [op for op in footprint.unregistered if op not in (best or ())]
+        yield from code.unregistered_kernels(unregistered, _charged_to(footprint, unregistered))
         if named:
             yield from code.general_registrations(state, _SPECIALISE)
     if logging:
         yield from _logging(image, footprint, state, _fitting(shipped, image, footprint, state.registrations))
     elif shipped:
         yield from _assertions(image, footprint, state, shipped[0])
+
+
+def _offered(best: Mapping[str, str], image: Image) -> dict[str, str]:
+    """Without the typed registrations that the linked TFLM lacks, where the map lists all that it has."""
+    names = set(_TYPED.findall(image.text)) if image.lists_discards else None
+    offered = {registration_name(op, name) for name in names or () if (op := registered_op(f"::{name}"))}
+    return {op: name if names is None or name in offered else op for op, name in best.items()}
 
 
 def _fitting(

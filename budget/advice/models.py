@@ -10,6 +10,7 @@ from budget.forecast.table import registration_name
 from budget.records.forecast import Advice
 from budget.shrink.estimate import estimate_savings
 from budget.tflm import registrations
+from budget.tflm.tree import TflmTree
 from budget.units import KIB
 
 
@@ -18,8 +19,10 @@ def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernel
     graphs = [model.graph for model in models]
     try:
         entries = registrations(graphs, replace(config.target, kernels=kernels), config.ops)
+        if config.tflm:
+            entries = TflmTree.open(config.tflm).adapt(entries, static_memory=config.target.static_memory)
     except BudgetError:
-        # The settings are for other kernels than the link's, which fails the check already.
+        # The settings are for another TFLM than the link's, which the verdict says already.
         return {op: op for graph in graphs for op in graph.ops}
     return {entry.op: registration_name(entry.op, entry.specialised) for entry in entries}
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from budget import __version__, progress
 from budget.cli import output
 from budget.cli.parser import Parser
-from budget.errors import BudgetError, from_os_error
+from budget.errors import FAULTS, explained
 
 _COMMANDS = (
     "init",
@@ -43,10 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _set_up_process()
     try:
         return _run(_parse(sys.argv[1:] if argv is None else argv))
-    except (BudgetError, OSError) as error:
-        print(
-            f"budget: error: {from_os_error(error) if isinstance(error, OSError) else error}", file=sys.stderr
-        )
+    except FAULTS as error:
+        print(f"budget: error: {explained(error)}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -91,8 +89,12 @@ def _top_parser() -> Parser:
 def _run(arguments: argparse.Namespace) -> int:
     # First, so that a misspelt format stops before any file is written.
     outputs = output.read_outputs(arguments)
-    with progress.shown(progress.to_stderr):
-        result = arguments.run(arguments)
+    try:
+        with progress.shown(progress.to_stderr):
+            result = arguments.run(arguments)
+    except BaseException:
+        output.remove_stale(arguments)
+        raise
     if isinstance(result, Path):
         print(result.as_posix())
         return WITHIN_BUDGET

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from budget import api
 from budget.cli import options
-from budget.report import Report
+from budget.files import write_files
+from budget.report import Report, render
+from budget.workflows.guard import check_output, input_files
 from budget.workflows.outputs import KINDS, STARTUP
 
 SUMMARY = "write the resolver, the arena header and the model array"
@@ -24,6 +26,12 @@ def configure(parser: ArgumentParser) -> None:
         help="write only the resolver, arena or model; may be repeated",
     )
     flag("--startup", action="store_true", help="also write NAME_startup.h, which creates the interpreter")
+    flag(
+        "--failure-report",
+        type=Path,
+        metavar="FILE",
+        help="write the report there, as JSON, only if it fails",
+    )
     options.add_measured(parser)
     options.add_settings(parser)
 
@@ -31,4 +39,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Report:
     config = options.read_model_config(arguments)
     kinds = (*(arguments.only or KINDS), *[STARTUP] * arguments.startup)
-    return api.generate(config, arguments.out, kinds=kinds, check=arguments.check, depfile=arguments.depfile)
+    if arguments.failure_report:
+        check_output(arguments.failure_report, input_files(config), "--failure-report")
+    report = api.generate(
+        config, arguments.out, kinds=kinds, check=arguments.check, depfile=arguments.depfile
+    )
+    if arguments.failure_report and not report.ok:
+        write_files({arguments.failure_report: render(report, "json")})
+    return report

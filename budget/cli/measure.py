@@ -21,4 +21,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    return api.measure(options.read_model_config(arguments), arena_only=arguments.arena_only)
+    return api.measure(
+        options.read_model_config(arguments, rewrites_results=True), arena_only=arguments.arena_only
+    )

@@ -5,10 +5,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from budget.cli.output import add_format
+from budget.cli.output import add_format, check_files
 from budget.config import Config
-from budget.config.load import DEFAULT_FILE, for_other_models, load_config
+from budget.config.load import for_other_models, load_config
 from budget.config.overrides import BUILD, MEASURED, MODELS, RUN, SETTINGS, Overrides, value_type
+from budget.files import find_settings
+from budget.workflows.guard import input_files
 
 
 def add(parser: Any, *names: str, **changes: Any) -> None:
@@ -48,9 +50,9 @@ def add_measured(parser: ArgumentParser) -> None:
 def add_common(parser: ArgumentParser) -> None:
     file = parser.add_mutually_exclusive_group()
     file.add_argument(
-        "--config", type=Path, metavar="FILE", help="the settings (default: ./budget.yaml, if any)"
+        "--config", type=Path, metavar="FILE", help="the settings (default: the nearest budget.yaml)"
     )
-    file.add_argument("--no-config", action="store_true", help="do not read ./budget.yaml")
+    file.add_argument("--no-config", action="store_true", help="do not read a budget.yaml")
     add(parser, "board")
     add_format(parser)
 
@@ -71,14 +73,15 @@ def read_overrides(arguments: Namespace) -> Overrides:
     return Overrides(**values)
 
 
-def read_config(arguments: Namespace) -> Config:
-    path = arguments.config
-    if path is None and not arguments.no_config and DEFAULT_FILE.exists():
-        path = DEFAULT_FILE
-    return load_config(path, read_overrides(arguments))
+def read_config(arguments: Namespace, *, rewrites_results: bool = False) -> Config:
+    path = arguments.config or (None if arguments.no_config else find_settings(Path()))
+    config = load_config(path, read_overrides(arguments))
+    spared = config.measure.results if rewrites_results else None
+    check_files(arguments, (file for file in input_files(config) if file != spared))
+    return config
 
 
-def read_model_config(arguments: Namespace) -> Config:
+def read_model_config(arguments: Namespace, *, rewrites_results: bool = False) -> Config:
     """As `read_config`, for a command that is about models rather than about the firmware."""
-    config = read_config(arguments)
+    config = read_config(arguments, rewrites_results=rewrites_results)
     return for_other_models(config) if arguments.models and not arguments.config else config

@@ -1,17 +1,26 @@
 """The --format flag: which formats are written, and where."""
 
+import contextlib
 import os
+import re
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from budget.errors import BudgetError, printable
-from budget.files import expand_home, is_same_file, write_files
+from budget.files import MIB, expand_home, is_stream, peek, write_files
 from budget.report import FORMATS, Report, check_format, render
 from budget.report.colour import wants_colour
 from budget.report.wording import unverified_text
+from budget.workflows.guard import check_output
 
+# What only a report of ours holds, in any format.
+_REPORT = re.compile(
+    rb'"schema": \d+,\s+"ok"|<testsuites [^>]*name="budget"|^board,kind,'
+    rb"|Within budget|Budget (unverified|report)|Unverified: |held to a budget"
+)
 _LOG_FORMATS = {"text", "github"}  # lines for a log, which can share it
 
 
@@ -40,7 +49,7 @@ def read_outputs(arguments: Namespace) -> list[Output]:
         if equals and not file:
             raise BudgetError(f"--format {printable(flag)} names no file", fix="Add one, or remove the '='.")
         # A shell leaves a ~ alone in the middle of a word.
-        path = expand_home(file) if file not in ("", "-") else None
+        path = expand_home(file) if file not in ("", "-", "/dev/stdout") else None
         outputs.append(Output(name.lower(), path))
     outputs = list(dict.fromkeys(outputs))
     printed = [output.format for output in outputs if not output.path]
@@ -49,7 +58,9 @@ def read_outputs(arguments: Namespace) -> list[Output]:
             f"{' and '.join(printed)} cannot share stdout",
             fix=f"Give a file to all but one: --format {printed[-1]}=FILE.",
         )
-    _check_files([output.path for output in outputs if output.path], arguments)
+    values = [item for v in vars(arguments).values() for item in (v if isinstance(v, list) else [v])]
+    arguments.stale = [output.path for output in outputs if output.path]
+    check_files(arguments, (value for value in values if isinstance(value, Path)))
     return outputs if printed else [*outputs, Output("text", None)]
 
 
@@ -64,14 +75,21 @@ def write_outputs(report: Report, outputs: list[Output]) -> None:
             print(f"budget: {printable(line, len(line))}", file=sys.stderr)
 
 
-def _check_files(paths: list[Path], arguments: Namespace) -> None:
-    """A report must not replace an input. A baseline that it replaced would let any growth pass next time."""
-    values = (item for v in vars(arguments).values() for item in (v if isinstance(v, list) else [v]))
-    taken = [path for path in (*values, Path("budget.yaml")) if isinstance(path, Path)]
+def check_files(arguments: Namespace, inputs: Iterable[Path]) -> None:
+    """Refuse a report that would replace an input. Over its baseline, any growth would pass."""
+    taken, paths, arguments.stale = list(inputs), arguments.stale, []
     for path in paths:
-        if any(is_same_file(path, other) for other in taken):
-            raise BudgetError("this run already uses the file", file=path, fix="Choose another for --format.")
+        check_output(path, taken, "--format")
         taken.append(path)
+    arguments.stale = paths
+
+
+def remove_stale(arguments: Namespace) -> None:
+    """Remove the reports that an earlier run left where this one was to write. They may show a pass."""
+    for path in arguments.stale:
+        if not is_stream(path) and _REPORT.search(peek(path, MIB)):
+            with contextlib.suppress(OSError):
+                Path(os.path.realpath(path)).unlink()
 
 
 def _print(text: str) -> None:

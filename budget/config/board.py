@@ -29,6 +29,10 @@ class Board:
     usual_kernels: str = ""  # what the vendor's SDK builds TFLM with, and so the default: "ESP-NN"
     chip: str = ""  # as ESP-IDF names it
     npu: str = ""  # "Ethos-U55"
+    # How the board's usual linker script places a firmware. `plan` follows it.
+    boot_loader: int = 0  # the Flash that comes before the application
+    static_sram: int | None = None  # the most that static data can take, where that is less than there is
+    runs_from_ram: bool = False  # code and constants are copied there, unless they have a section
 
     def bank(self, memory: Memory) -> Bank | None:
         """The main bank of this kind."""

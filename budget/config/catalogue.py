@@ -5,6 +5,7 @@ the same memory, and external RAM are left out. The clock is the part's rated ma
 """
 
 from dataclasses import replace
+from typing import Any
 
 from budget.config.board import CORES, Board
 from budget.records.link import Bank
@@ -46,7 +47,7 @@ _H7_RAM = (
 )
 
 # fmt: off
-CATALOGUE = (
+_BOARDS = (
     _stm32("stm32f401", "STM32F401xE (Nucleo-F401RE)", "cortex-m4f", 84, 512, _ram(_SRAM, 96)),
     _stm32("stm32f407", "STM32F407xG (STM32F4 Discovery)", "cortex-m4f", 168, 1024,
            _ram(_SRAM, 128), _ram(0x1000_0000, 64, "CCM")),
@@ -106,3 +107,17 @@ CATALOGUE = (
                    _ram(0x1100_0000, 2048, "BRAM")), npu="Ethos-U55"),
 )
 # fmt: on
+
+# From each board's usual linker script: Arduino's and SparkFun's, Teensy's, and ESP-IDF's dram0_0_seg.
+# An ESP32 keeps its boot loader and its partition table below the application.
+_PLACEMENTS: dict[str, dict[str, Any]] = {
+    "stm32h747": {"boot_loader": 256 * KIB},
+    "nrf52840": {"boot_loader": 64 * KIB},
+    "samd51": {"boot_loader": 16 * KIB},
+    "apollo3": {"boot_loader": 16 * KIB},
+    "imxrt1062": {"static_sram": 512 * KIB, "runs_from_ram": True},
+    "esp32": {"boot_loader": 64 * KIB, "static_sram": 0x2C200},
+    "esp32s3": {"boot_loader": 64 * KIB, "static_sram": 0x53700},
+    "esp32c3": {"boot_loader": 64 * KIB, "static_sram": 0x4E710},
+}
+CATALOGUE = tuple(replace(board, **_PLACEMENTS.get(board.name, {})) for board in _BOARDS)

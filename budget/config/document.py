@@ -1,5 +1,6 @@
 """Read a YAML file into entries that remember their lines."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -32,6 +33,7 @@ def read_document(path: Path) -> Entry:
     if path.is_file() and not path.stat().st_size:
         return Entry(file=path)
     text = _decode(read_bytes(path, "configuration", MAX_FILE_BYTES))
+    _check_size(text, path)
     try:
         return _Builder(path).entry(yaml.compose(text, yaml.BaseLoader), (), 1, 0)
     except yaml.MarkedYAMLError as error:
@@ -52,6 +54,17 @@ def _decode(data: bytes) -> str:
     # YAML takes no no-break space, no control character of another code page, and no tab at a line's end.
     text = re.sub("[\x80-\xa0]", " ", text).rstrip("\x1a")
     return "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text))
+
+
+def _check_size(text: str, path: Path) -> None:
+    """Refuse too large a file by libyaml's parser, which takes a fiftieth of the time of PyYAML's own."""
+    count = depth = 0
+    with contextlib.suppress(yaml.YAMLError):  # PyYAML's parser words that better
+        for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            count += isinstance(event, yaml.NodeEvent)
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH + 1 or count > 2 * MAX_ENTRIES:  # a key is a node too
+                raise _too_complex(path)
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, path: Path) -> BudgetError:

@@ -48,7 +48,13 @@ def joined(model: Model, group: Group) -> Model:
         model = replace(model, resolver_group=group)
     if "arena" in group.share:
         model = replace(
-            model, arena_group=group, margin=DEFAULT_MARGIN, size=None, arena_symbol=None, arena_section=None
+            model,
+            arena_group=group,
+            margin=DEFAULT_MARGIN,
+            size=None,
+            arena_symbol=None,
+            arena_section=None,
+            arena_region=None,
         )
     return model
 
@@ -73,7 +79,7 @@ def _members(listed: Entry, models: Entry) -> tuple[str, ...]:
 
 def _arena_settings(group: Group, fields: Fields, models: Entry) -> Fields:
     settings = Fields({key: fields[key] for key in ("arena", "symbols") if key in fields})
-    fields.section("arena").fields("margin", "size", "section")
+    fields.section("arena").fields("margin", "size", "section", "region")
     fields.section("symbols").fields("arena")
     if "arena" not in group.share:
         for entry in settings.values():

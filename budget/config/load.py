@@ -85,6 +85,8 @@ def _load(document: Entry, overrides: Overrides) -> Config:
     if overrides.board is not None:
         name = choose_board(flags.items()["board"], boards)
 
+    if name is None and len(board_settings) == 1:
+        (name,) = board_settings
     board = boards[name] if name else None
     core = board.core if board else None
     if overrides.core is not None:
@@ -98,6 +100,7 @@ def _load(document: Entry, overrides: Overrides) -> Config:
         models=read_models(written.section("models"), written.section("groups"), overrides),
         boards=tuple(boards.values()),
         baseline=overrides.baseline,
+        unchosen=() if board else tuple(board_settings),
         accept=tuple(dict.fromkeys(kind for layer in layers for kind in _accepted(layer))),
     )
 

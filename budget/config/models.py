@@ -1,5 +1,6 @@
 """The `models` and `ops` sections, and models given on the command line."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -69,14 +70,14 @@ def _model(name: str, entry: Entry) -> Model:
     entry._replace(value=name).parse(check_name)
     if not isinstance(entry.value, Mapping):
         return Model(name, entry.path())
-    fields = entry.fields("path", "arena", "symbols", "section", "shrink", "inputs")
+    fields = entry.fields("path", "arena", "symbols", "section", "shrink", "inputs", "stack")
     if "path" not in fields:
         raise entry.error("the model has no path", f"Add 'path: {name}.tflite'.")
     return _configured(Model(name, fields["path"].path()), fields)
 
 
 def _configured(model: Model, fields: Fields) -> Model:
-    arena = fields.section("arena").fields("margin", "size", "section", "source", "variables")
+    arena = fields.section("arena").fields("margin", "size", "section", "source", "variables", "region")
     symbols = fields.section("symbols").fields("model", "arena")
     if "margin" in arena and "size" in arena:
         raise arena["size"].error("a fixed size leaves no use for a margin", "Give only one of the two.")
@@ -97,8 +98,15 @@ def _configured(model: Model, fields: Fields) -> Model:
         measured=arena.choice("source", _SOURCES, _SOURCES[model.measured]) == "measured",
         separate_variables=arena.choice("variables", _PLACES, _PLACES[model.separate_variables])
         == "separate",
+        arena_region=arena.read("region", Entry.text, model.arena_region),
+        stack=fields.read("stack", _stack, model.stack),
         inputs=fields.read("inputs", Entry.paths, model.inputs),
     )
+
+
+def _stack(entry: Entry) -> int | str:
+    """A symbol does not start with a digit."""
+    return entry.text() if re.match(r"[A-Za-z_:]", entry.text()) else entry.parse(parse_size)
 
 
 def _grouped(models: list[Model], groups: Sequence[tuple[Group, Fields]]) -> list[Model]:

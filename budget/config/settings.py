@@ -50,6 +50,8 @@ class Model:
     arena_group: Group | None = None  # the arena's settings above are then the group's
     separate_variables: bool = False  # the table of resource variables is on another allocator
     overlap: bool = False  # in the shrunk model, outputs may overwrite inputs that are dead
+    arena_region: str | None = None  # where the arena has to lie
+    stack: int | str | None = None  # the size or the symbol of the stack that inference runs on
 
 
 @frozen
@@ -113,6 +115,7 @@ class Config:
     strict: bool = False  # what is unverified fails
     accept: tuple[str, ...] = ()  # but for these kinds
     shapes: bool = False  # link only the CMSIS-NN routines that the models' shapes select
+    unchosen: tuple[str, ...] = ()  # the boards that the file has settings for, if no board is in use
 
     def owners(self, kind: str) -> dict[str, tuple[Model, ...]]:
         """The name of each resolver, arena or model array, with the models that it serves."""

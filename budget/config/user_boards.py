@@ -32,11 +32,10 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
             )
         if name not in boards:
             _check_new(name, entry, boards)
-        start = boards.get(name, Board(name))
-        if "base" in fields:
-            start = boards[choose_board(fields["base"], boards)]
-        boards[name] = _changed(replace(start, name=name), fields)
-        settings[name] = entry._replace(value={key: fields[key] for key in SETTING_KEYS if key in fields})
+        base = fields.read("base", lambda item: choose_board(item, boards), name)
+        boards[name] = _changed(replace(boards.get(base, Board(name)), name=name), fields)
+        own = entry._replace(value={key: fields[key] for key in SETTING_KEYS if key in fields})
+        settings[name] = own._replace(value=settings[base].overlaid(own).value) if base in settings else own
     return boards, settings
 
 
@@ -75,6 +74,11 @@ def _changed(board: Board, fields: Fields) -> Board:
         clock=fields.read("clock", lambda entry: entry.parse(parse_frequency), board.clock),
         banks=board.banks if set(banks) == set(board.banks) else banks,
     )
+    # Whoever describes a memory has said where the firmware goes.
+    if "flash" in fields:
+        changed = replace(changed, boot_loader=0)
+    if changed.capacity("sram") != board.capacity("sram") or "sram" in fields:
+        changed = replace(changed, static_sram=None, runs_from_ram=False)
     if changed != board:
         changed = replace(changed, source="declared")
     return replace(changed, title=fields.read("title", lambda entry: printable(entry.text()), board.title))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from budget.config import Config, Model
@@ -11,7 +11,7 @@ from budget.records.report import Report
 
 if TYPE_CHECKING:  # a firmware may have no model or no link, and should then not wait for their readers
     from budget.arena.result import Arena
-    from budget.footprint.regions import Span
+    from budget.footprint.regions import RegionLayout, Span
     from budget.footprint.result import Footprint, LinkedArray
     from budget.forecast.projection import Addition
     from budget.forecast.table import ForecastTable
@@ -53,6 +53,10 @@ class LoadedModel(NamedTuple):
         inference = self.measurement.inference if self.measurement else None
         return inference is not None and inference.spoiled is not None
 
+    def is_in(self, array: LinkedArray) -> bool:
+        """Whether the ELF shows that the array has this model's bytes."""
+        return array.content is not None and array.content[: len(self.graph.data)] == self.graph.data
+
 
 class SizedArena(NamedTuple):
     """One array that TFLM is given, for one model or for a group."""
@@ -61,6 +65,7 @@ class SizedArena(NamedTuple):
     members: tuple[LoadedModel, ...]
     size: int  # what the generated header declares
     linked: LinkedArray | None = None
+    on_heap: bool = False  # the link has TFLM, and shows that this arena is no static array
 
     @property
     def settings(self) -> Model:
@@ -75,17 +80,14 @@ class SizedArena(NamedTuple):
         """Its name, if several models share it."""
         return self.name if len(self.members) > 1 else None
 
-    def found_among(self, arrays: Sequence[LinkedArray]) -> SizedArena:
-        """With the linked array that is known to be this arena, or else the largest that might be."""
-        own = [a for a in arrays if a.model == self.name] or [a for a in arrays if a.model is None]
-        whole = (array for array in own if not array.pointer_only)
-        return self._replace(linked=max(whole, key=lambda array: array.size, default=None))
-
 
 class Link(NamedTuple):
     image: Image
     footprint: Footprint
     spans: tuple[Span, ...]
+    layout: RegionLayout
+    arrays: Mapping[str, LinkedArray]  # of the listed models, as far as they were found
+    registrations: set[str]  # as a forecast table names them: "CONV_2D", or "CONV_2D:INT8" for one type
 
 
 class Forecast(NamedTuple):

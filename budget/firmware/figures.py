@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from budget.config import Config
 from budget.config.settings import IN_ARENA
 from budget.firmware import Firmware, Link, LoadedModel, SizedArena
-from budget.records.link import ComponentRow, Source, Total
+from budget.records.link import ComponentRow, Part, Source, Total
 from budget.records.report import Report, Setup
 
 if TYPE_CHECKING:
-    from budget.footprint.result import Footprint
+    from budget.footprint.result import ComponentUse, Footprint
     from budget.records.models import ModelRow
 
 
@@ -28,6 +28,7 @@ def figures(firmware: Firmware) -> Report:
         models,
         regions=footprint.regions or None,
         total=Total(footprint.flash, footprint.sram),
+        needed=footprint.needed,
         components=tuple(_component_rows(firmware, footprint)),
         forecast=forecast.table.build if forecast and forecast.table else None,
     )
@@ -48,14 +49,20 @@ def setup_of(config: Config, link: Link | None = None) -> Setup:
 
 def arena_share(firmware: Firmware, footprint: Footprint, name: str) -> int | None:
     """The SRAM that a component takes beyond what the map charges it. None if that is not known."""
-    if name == "arena" and footprint.arena_at_run_time:
-        linked = {array.model for array in footprint.arenas if not array.pointer_only}
-        shares = [0 if arena.name in linked else arena.size for arena in firmware.arenas]
+    if name == "arena" and at_run_time(firmware, footprint):
+        shares = [arena.size for arena in firmware.arenas if arena.on_heap]
     elif name in IN_ARENA:
         shares = [arena.needs.shares[name] for arena in firmware.arenas]
     else:
         return 0
     return sum(shares) if shares else None
+
+
+def at_run_time(firmware: Firmware, footprint: Footprint) -> bool:
+    """Whether some arena is allocated at run time. With no model, only a pointer can show that."""
+    if firmware.arenas:
+        return any(arena.on_heap for arena in firmware.arenas)
+    return bool(footprint.arenas) and all(array.pointer_only for array in footprint.arenas)
 
 
 def _model_row(model: LoadedModel, arena: SizedArena) -> ModelRow:
@@ -69,6 +76,22 @@ def _component_rows(firmware: Firmware, footprint: Footprint) -> Iterator[Compon
         if firmware.forecast and firmware.forecast.adds(name):
             source = "computed" if name in ("model", "arena") else "forecast"
         yield ComponentRow(name, flash, sram, arena_share(firmware, footprint, name), source, parts)
-    if footprint.arena_at_run_time and not footprint.component("arena"):
+    if at_run_time(firmware, footprint) and not footprint.component("arena"):
         share = arena_share(firmware, footprint, "arena")
         yield ComponentRow("arena", 0, 0, share, "computed" if firmware.arenas else "map")
+
+
+def is_heap(row: ComponentUse, part: Part) -> bool:
+    return row.name == "reserved" and "heap" in part.name.lower()
+
+
+def beyond_heap(firmware: Firmware, footprint: Footprint, *, with_margins: bool) -> int:
+    """What the arenas on the heap take of the chip's SRAM, beyond the heap that the link sets aside."""
+    external = {r.name.casefold() for r in firmware.link.layout.all if r.external} if firmware.link else ()
+    arenas = (
+        a for a in firmware.arenas if a.on_heap and (a.settings.arena_region or "").casefold() not in external
+    )
+    heaps = (p for row in footprint.components for p in row.parts if is_heap(row, p) and not p.fills)
+    # A margin is the user's to leave out, but a size that they fixed is what they allocate.
+    sizes = (a.size if with_margins or a.settings.size else a.needs.minimum for a in arenas)
+    return max(0, sum(sizes) - sum(heap.sram for heap in heaps))

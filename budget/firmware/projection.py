@@ -1,25 +1,26 @@
 """Add to a firmware what it does not hold yet: TFLM by a forecast table, the models and their arenas."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from budget.config.board import CORES
 from budget.errors import BudgetError
 from budget.firmware import Firmware, Forecast, Link, LoadedModel, SizedArena
 from budget.footprint.regions import Span
-from budget.footprint.result import Footprint, LinkedArray
+from budget.footprint.result import Footprint
 from budget.forecast import projection, shipped
 from budget.forecast.linked import likely_cores, linked_registrations, linked_routines, unlike_link
 from budget.forecast.projection import FORECAST, Addition
 from budget.forecast.table import ForecastTable, Size, op_of, registration_name
 from budget.linkmap.image import Piece, Section
 from budget.records.limits import Finding, Unverified
+from budget.records.link import Total
 from budget.tflm.resolver import choose_registrations
 
 HOW_TO_LINK = "For the real figures, link TFLM and run 'budget check'."
 NO_TABLE = "no forecast table"
 _GUESSED = "The core was guessed to be {} from the map's C library."
-_NOTHING = Footprint("", 0, 0, (), ())
+_NOTHING = Footprint("", 0, 0, (), (), needed=Total(0, 0))
 
 
 def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: str = HOW_TO_LINK) -> Firmware:
@@ -29,11 +30,24 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     guesses = likely_cores(before)[:1] if link and not (config.core or own) else []
     config = replace(config, core=CORES[guesses[0]]) if guesses else config
     table, linked = shipped.table_for(config, own), linked_registrations(before) if before.has_tflm else None
-    arrays = {model.name: _array_of(model, before.models) for model in firmware.models}
-    arenas = tuple(_with_own_array(arena, before, arrays) for arena in firmware.arenas)
+    known = link.arrays if link else {}
+    arrays = {
+        m.name: known[m.name]
+        for m in firmware.models
+        if m.name in known and known[m.name].is_of_size(len(m.graph.data))
+    }
+    # An arena that is only guessed is for whatever model the link holds.
+    has_stranger = any(array not in arrays.values() for array in before.models)
+    arenas = tuple(
+        _if_own(
+            arena,
+            not has_stranger and (len(firmware.models) == 1 or all(m.name in arrays for m in arena.members)),
+        )
+        for arena in firmware.arenas
+    )
 
     # A model that the firmware runs already has its resolver, though that may lack an op.
-    joining = {name for name, array in arrays.items() if linked is None or not array}
+    joining = {model.name for model in firmware.models if linked is None or model.name not in arrays}
     resolvers, wanted = [], set[str]()
     for name, members in config.owners("resolver").items():
         names = _registrations(name, firmware, table, is_own=table is own)
@@ -47,20 +61,26 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     if table:
         additions += projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ())
         additions += projection.application_code(resolvers, table)
-    additions += _arrays([model for model in firmware.models if not arrays[model.name]], arenas)
+    additions += _arrays([model for model in firmware.models if model.name not in arrays], arenas)
     additions = [addition for addition in additions if any(addition.size)]
+    if config.board and config.board.runs_from_ram:
+        additions = [
+            a if a.is_elsewhere else a._replace(size=a.size.plus(Size(0, a.size.flash))) for a in additions
+        ]
 
     footprint = projection.with_additions(before, additions)
     spans = (*link.spans, *_spans(footprint, additions)) if link else ()
-    if not all(arena.linked for arena in arenas):
-        # An arena that is still to come is an array here, whatever the firmware does for its other models.
-        footprint = replace(footprint, arenas=())
     gap = _gap(table, wanted - config.ops.keys()) if resolvers or wanted else ""
     table = table if resolvers or wanted else None
     forecast = Forecast(config, table, own, wanted, tuple(additions), footprint, spans, gap)
     notes = [*_notes(forecast, how_to_link, link)]
     notes += (Unverified("forecast-differs", _GUESSED.format(c), "Name it with --core.") for c in guesses)
     return firmware._replace(arenas=arenas, forecast=forecast, tflm_absent=True).noting(notes)
+
+
+def _if_own(arena: SizedArena, may_guess: bool) -> SizedArena:
+    is_own = arena.linked and (arena.linked.model or may_guess)
+    return arena._replace(linked=arena.linked if is_own else None, on_heap=False)
 
 
 def _arrays(models: Sequence[LoadedModel], arenas: Sequence[SizedArena]) -> Iterator[Addition]:
@@ -73,20 +93,6 @@ def _arrays(models: Sequence[LoadedModel], arenas: Sequence[SizedArena]) -> Iter
 def _gap(table: ForecastTable | None, wanted: set[str]) -> str:
     unpriced = ", ".join(sorted(wanted.difference(table.registrations))) if table else ""
     return NO_TABLE if table is None else unpriced and f"no forecast for {unpriced}"
-
-
-def _array_of(model: LoadedModel, arrays: Sequence[LinkedArray]) -> LinkedArray | None:
-    fitting = (array for array in arrays if array.is_of_size(len(model.graph.data)))
-    return next((array for array in fitting if array.model in (model.name, None)), None)
-
-
-def _with_own_array(
-    arena: SizedArena, footprint: Footprint, arrays: Mapping[str, LinkedArray | None]
-) -> SizedArena:
-    """The arena, linked only if the array is its own. A guessed one is for whatever model the link holds."""
-    has_stranger = any(array not in arrays.values() for array in footprint.models)
-    may_guess = not has_stranger and (len(arrays) == 1 or all(arrays[model.name] for model in arena.members))
-    return arena.found_among([a for a in footprint.arenas if not a.pointer_only and (a.model or may_guess)])
 
 
 def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, *, is_own: bool) -> set[str]:

@@ -1,21 +1,23 @@
 """Find the model arrays and tensor arenas in a link."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from budget.errors import BudgetError, printable, suggest
 from budget.footprint.regions import Span
 from budget.footprint.result import ModelSymbols
-from budget.linkmap.image import Piece
+from budget.linkmap.image import Image, Piece
 from budget.symbols import MERGEABLE, plain_name
 
 Role = Literal["model", "arena"]
 
 _GENERATED: dict[Role, str] = {"model": "kModelData", "arena": "arena"}
 _POINTER = 8  # bytes, at most
-_SMALLEST = 128  # no model or arena is smaller
+SMALLEST = 128  # no model or arena is smaller
+_CODE = (".text", ".literal", ".iram", ".ramfunc", ".time_critical", ".ARM.ex", ".gcc_except", "i.")
+_IDENTIFIER = re.compile(b"TFL3")
 _COMPILER_DATA = ("_ZT", "_ZGV", "vtable ", "typeinfo ", "guard variable ")
 # Likely names count only beside TFLM: Bluetooth Mesh has models too, and malloc has arenas.
 _CERTAIN = {"model": re.compile(r"tflite|^gmodel$|modeldata$"), "arena": re.compile(r"tensor(arena|pool)")}
@@ -36,6 +38,7 @@ class Find(NamedTuple):
     placed: Placed
     model: str | None
     guessed: bool
+    offset: int = 0  # of a model within the piece
 
     @property
     def pointer_only(self) -> bool:
@@ -43,10 +46,10 @@ class Find(NamedTuple):
 
 
 def find_buffers(
-    placed: Sequence[Placed], models: Sequence[ModelSymbols], has_tflm: bool, path: Path
+    placed: Sequence[Placed], models: Sequence[ModelSymbols], has_tflm: bool, image: Image
 ) -> list[Find]:
-    """Among the link's data: by the user's symbols, else by the generated ones, else by a guess."""
-    data = [item for item in placed if _may_be_array(item.piece)]
+    """Every model and arena: by the user's symbols, the generated ones, the ELF's bytes, or else a guess."""
+    path, data = image.path, [item for item in placed if _may_be_array(item.piece)]
     model_name, arena_name = _GENERATED.values()
     by_name = _index(i for i in data if model_name in i.piece.symbol or arena_name in i.piece.symbol)
     suffix = f"::{model_name}"
@@ -66,15 +69,42 @@ def find_buffers(
                 finds.append(Find(role, found, name if model else None, guessed=False))
             else:
                 lacking.append(model)
-        if sum(find.role == role for find in finds) < (
-            sum(map(bool, owners.values())) or len(generated) or 1
-        ):
-            taken = {id(find.placed) for find in finds}
-            free = [item for item in data if id(item) not in taken]
+        taken = {id(find.placed) for find in finds}
+        free = [item for item in data if id(item) not in taken]
+        missing = (sum(map(bool, owners.values())) or len(generated) or 1) - sum(
+            f.role == role for f in finds
+        )
+        if role == "arena":
+            finds += (Find(role, item, None, guessed=True) for item in _guess_arenas(free, has_tflm, missing))
+        elif known := [find for find in _identified(placed, image) if id(find.placed) not in taken]:
+            finds += known
+        elif missing > 0:
             sizes = {model.size for model in lacking if model}
-            guesses = _guess_model(free, sizes, has_tflm) if role == "model" else _guess_arena(free, has_tflm)
-            finds += [Find(role, item, None, guessed=True) for item in guesses]
+            finds += (Find(role, item, None, guessed=True) for item in _guess_model(free, sizes, has_tflm))
     return finds
+
+
+def _identified(placed: Sequence[Placed], image: Image) -> Iterator[Find]:
+    """The models that the ELF shows by their identifier, whatever they are called."""
+    for section in image.sections:
+        for match in _IDENTIFIER.finditer(section.content or b""):
+            address = section.address + match.start() - 4
+            holder = next((i for i in placed if 0 <= address - i.piece.address < i.piece.size), None)
+            if holder and _is_model(image.read(address, holder.piece.address + holder.piece.size - address)):
+                yield Find("model", holder, None, guessed=False, offset=address - holder.piece.address)
+
+
+def _is_model(data: memoryview | None) -> bool:
+    """Whether a root table follows the identifier. Code that checks a model holds those four letters too."""
+    if data is None or len(data) < SMALLEST:
+        return False
+    root = int.from_bytes(data[:4], "little")
+    fields = root - int.from_bytes(data[root : root + 4], "little", signed=True)
+    return (
+        8 <= root < len(data)
+        and fields >= 8
+        and int.from_bytes(data[fields : fields + 2], "little") in range(8, 64, 2)
+    )
 
 
 def _index(items: Iterable[Placed]) -> dict[str, list[Placed]]:
@@ -87,7 +117,8 @@ def _index(items: Iterable[Placed]) -> dict[str, list[Placed]]:
 
 
 def _may_be_array(piece: Piece) -> bool:
-    return not piece.symbol.startswith(_COMPILER_DATA) and not MERGEABLE.search(piece.section)
+    is_code = piece.section.startswith(_CODE) or piece.symbol.startswith(_COMPILER_DATA)
+    return not is_code and not MERGEABLE.search(piece.section)
 
 
 def _largest(items: Sequence[Placed]) -> Placed | None:
@@ -115,16 +146,22 @@ def _named(symbol: str, by_name: dict[str, list[Placed]], role: Role, model: str
     return item
 
 
-def _guess_arena(items: list[Placed], has_tflm: bool) -> list[Placed]:
-    items = [item for item in items if item.span.memory == "sram"]
-    arrays = _by_name("arena", [item for item in items if item.piece.size >= _SMALLEST], has_tflm)
-    pointers = [i for i in items if i.piece.size in (4, _POINTER) and _is_called(_POINTER_NAME, i.piece)]
-    return arrays or _by_name("arena", pointers, has_tflm)
+def _guess_arenas(items: list[Placed], has_tflm: bool, missing: int) -> list[Placed]:
+    """Each array with an arena's name. Pointers count only while the arrays are too few for the models."""
+
+    def named(items: Iterable[Placed]) -> list[Placed]:
+        return [i for i in items if _is_certain("arena", i) or (has_tflm and _is_likely("arena", i))]
+
+    arrays = named(item for item in items if item.piece.size >= SMALLEST)
+    pointers = (i for i in items if i.piece.size in (4, _POINTER) and i.span.memory == "sram")
+    return arrays + (
+        named(i for i in pointers if _is_called(_POINTER_NAME, i.piece)) if len(arrays) < missing else []
+    )
 
 
 def _guess_model(items: list[Placed], sizes: set[int | None], has_tflm: bool) -> list[Placed]:
     stored = (item for item in items if item.span.section and item.span.section.load_address is not None)
-    items = [item for item in stored if item.piece.size >= _SMALLEST]
+    items = [item for item in stored if item.piece.size >= SMALLEST]
     sized = [item for item in items if item.piece.size in sizes]
     if sizes and sizes == {item.piece.size for item in sized}:
         return sized if len(sized) == len(sizes) else _by_name("model", sized, has_tflm) or sized
@@ -132,13 +169,18 @@ def _guess_model(items: list[Placed], sizes: set[int | None], has_tflm: bool) ->
 
 
 def _by_name(role: Role, items: list[Placed], has_tflm: bool) -> list[Placed]:
-    # Some builds put the model in TFLM's own archive, where small tables are called TfLite-something too.
-    certain = [
-        i for i in items if (i.is_users or i.piece.size > 1024) and _is_called(_CERTAIN[role], i.piece)
+    return [i for i in items if _is_certain(role, i)] or [
+        i for i in items if has_tflm and _is_likely(role, i)
     ]
-    if certain or not has_tflm:
-        return certain
-    return [item for item in items if item.is_users and _is_called(_LIKELY[role], item.piece)]
+
+
+def _is_certain(role: Role, item: Placed) -> bool:
+    # Some builds put the model in TFLM's own archive, where small tables are called TfLite-something too.
+    return (item.is_users or item.piece.size > 1024) and _is_called(_CERTAIN[role], item.piece)
+
+
+def _is_likely(role: Role, item: Placed) -> bool:
+    return item.is_users and _is_called(_LIKELY[role], item.piece)
 
 
 def _is_called(pattern: re.Pattern[str], piece: Piece) -> bool:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from budget.footprint import tflm_names as tflm
 from budget.footprint.op_files import FILE_OPS
-from budget.linkmap.image import LTO, Piece
+from budget.linkmap.image import LTO, Image, Piece, file_name
+from budget.linkmap.listing import split_file
 from budget.symbols import plain_name, section_symbol
 
 File = tuple[str, str]  # (archive, object); the archive is empty for a loose object
@@ -77,6 +78,18 @@ def tflm_files(pieces: Sequence[Piece]) -> set[File]:
         if piece.symbol and (file := file_of(piece)) in balance:
             balance[file] += piece.size if _is_tflm_symbol(plain_name(piece.symbol)) else -piece.size
     return {file for file, standing in standings.items() if standing or balance.get(file, 0) > 0}
+
+
+def accelerator_files(image: Image, files: set[File]) -> set[File]:
+    """The members of other archives that are linked for the sake of a vendor's kernels among `files`."""
+    users = {file_name(*file) for file in files if tflm.VENDOR_FOLDER.search(file[1])}
+    found = set()
+    # The linker lists each member after the one that needs it.
+    for provider, _, user in image.references().inclusions if users else ():
+        if user in users and not _is_toolchain(*split_file(provider)):
+            users.add(provider)
+            found.add(split_file(provider))
+    return found
 
 
 def base_name(path: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from budget.footprint import tflm_names as tflm
-from budget.footprint.op_files import OPS
+from budget.footprint.op_files import FILE_OPS, OPS
 from budget.footprint.result import SHARED
 from budget.linkmap.image import Image
 from budget.target import KERNEL_SETS, REFERENCE, KernelSet, Simd
@@ -49,6 +49,14 @@ def registered_op(name: str) -> str | None:
     return _OP_BY_REGISTRATION.get(_squeezed(found[1])) if found else None
 
 
+def unregistered(objects: Iterable[str], registered: Collection[str]) -> set[str]:
+    """The ops of these kernels' own files, where none of a file's ops is registered."""
+    stems = {member.rpartition("/")[2].partition(".")[0].lower() for member in objects}
+    # Other kernels call what is in the `_common` and `_eval` files.
+    own = (FILE_OPS[stem] for stem in stems & FILE_OPS.keys() if not stem.endswith(("_common", "_eval")))
+    return {op for ops in own if set(ops).isdisjoint(registered) for op in ops}
+
+
 def row_for(name: str, candidates: tuple[str, ...], linked: Collection[str]) -> tuple[str, tuple[str, ...]]:
     """The part of `kernels` for a symbol whose file serves the `candidates`, and the ops of that part."""
     if op := registered_op(name):
@@ -72,7 +80,8 @@ def _mentioned(name: str, ops: tuple[str, ...]) -> tuple[str, ...]:
 def kernel_library(names: Iterable[str]) -> KernelSet | None:
     """The optimised kernels whose library some of these plain names and file names belong to."""
     found = list(filter(tflm.KERNEL_LIBRARIES.match, names))
-    optimised = (kernels for kernels in KERNEL_SETS.values() if kernels.symbols)
+    # A vendor's kernels fall back on other libraries, so a link with both holds the vendor's.
+    optimised = sorted((k for k in KERNEL_SETS.values() if k.symbols), key=lambda k: not k.wraps_others)
     return next((k for k in optimised if any(re.match(k.symbols, name) for name in found)), None)
 
 

@@ -1,21 +1,30 @@
 """Place an image's sections in memory regions, and find the ranges that count towards the totals."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from budget.footprint.memories import (
+    CORTEX_M_SRAM,
+    Extent,
+    bank_at,
+    end_of_banks,
+    external_regions,
+    memory_by_name,
+    memory_of,
+)
 from budget.footprint.result import Bank
 from budget.linkmap.image import Image, Kind, Region, Section
-from budget.records.link import Memory, RegionUse
+from budget.linkmap.partitions import app_partition
+from budget.records.link import MEMORIES, Memory, RegionUse
+from budget.units import MAX_BYTES
 
-_FLASH_NAME = re.compile(r"flash|(?<!f)rom", re.IGNORECASE)
-_SRAM_NAME = re.compile(r"(?<!prog)(?<!pa)ram|tcm|ccm|ddr|scratch", re.IGNORECASE)
 # ESP32 chips reach one memory through several buses. These sections step over what another bus uses.
 _PLACEHOLDER = re.compile(r"\.(dram|iram|drom|irom|flash|ext_ram|rtc)\w*[._]\w*(dummy|reserved_for_iram)")
+_MAIN_SECTION = re.compile(r"\.?(text|code|rodata|s?data|s?bss)\b|.*\.text$")
 _ALIGNMENT = 4096  # the most that a section is taken to be moved by its alignment
 _BANK_GAP = 64 * 1024  # without a region table, a larger gap is taken to part two memories
-_CORTEX_M_SRAM = range(0x2000_0000, 0x4000_0000)
 
 
 class Span(NamedTuple):
@@ -27,18 +36,20 @@ class Span(NamedTuple):
     memory: Memory
     region: str
     is_copy: bool = False
+    only_fills: bool = False  # for a gap: it shrinks as what lies below it grows
 
 
 class RegionLayout(NamedTuple):
     regions: tuple[RegionUse, ...]
     spans: tuple[Span, ...]
+    empty: tuple[RegionUse, ...]  # the regions that the script declares and does not use
+    room: Mapping[Memory, int | None]  # how much of the chip's own memory the link can use, if that is known
+    is_boot_loaded: bool  # as on an ESP32, whose regions are views of its memory
+    bank_ends: Mapping[str, int]  # by region: where the board's memory ends that it starts in
 
-
-class _Extent(NamedTuple):
-    start: int
-    end: int
-    section: Section
-    is_copy: bool
+    @property
+    def all(self) -> tuple[RegionUse, ...]:
+        return self.regions + self.empty
 
 
 @dataclass(slots=True)
@@ -48,10 +59,10 @@ class _Area:
     region: Region
     memory: Memory | None
     aliases: list[str] = field(default_factory=list)
-    extents: list[_Extent] = field(default_factory=list)
+    extents: list[Extent] = field(default_factory=list)
     top: int = 0
 
-    def add(self, extent: _Extent) -> None:
+    def add(self, extent: Extent) -> None:
         self.extents.append(extent)
         self.top = max(self.top, extent.end)
 
@@ -65,32 +76,79 @@ def lay_out(image: Image, banks: Sequence[Bank]) -> RegionLayout:
         )
     areas = _areas(image.regions, sections)
     strays = [extent for extent in _extents(sections) if not _place(extent, areas)]
-    areas = [area for area in areas if area.extents]
-    for area in areas:
-        area.memory = area.memory or _bank_memory(area.region.origin, banks) or _memory_by_content(area)
-    areas += _improvise(strays, banks)
-
     # ESP-IDF's bootloader copies code and data to RAM, so the linker gives them no load address.
     boot_loaded = any(s.name == ".flash.text" for s in sections)
+    for area in areas:
+        if not (boot_loaded and area.memory):
+            area.memory = memory_of(area.region, area.extents, banks)
+    areas += _improvise(strays, banks)
+    is_ram_image = all(area.memory == "sram" for area in areas if area.extents)
     uses, spans = [], []
     for area in areas:
         counted = list(_spans(area, placeholders, image.counts_gaps))
-        occupied = sum(span.end - span.start for span in counted if span.section)
-        region = area.region
-        used = area.top - region.origin if image.counts_gaps else occupied
-        memory = area.memory or "flash"
-        uses.append(
-            RegionUse(region.name, region.origin, region.length, used, occupied, memory, tuple(area.aliases))
-        )
-        if memory == "sram" or not _is_window(area):
+        uses.append(_use(area, counted, image.counts_gaps))
+        if area.memory == "sram" or not _is_window(area):
             spans += counted
         spans += [
             span._replace(memory="flash", is_copy=True)
             for span in counted
-            if memory == "sram" and span.section and span.section.load_address == span.section.address
-            if boot_loaded or (not image.regions and span.section.writable)
+            if area.memory == "sram" and span.section and span.section.load_address == span.section.address
+            if boot_loaded or is_ram_image or (not image.regions and span.section.writable)
         ]
-    return RegionLayout(tuple(uses), tuple(spans))
+    external = set(external_regions(uses))
+    uses = [replace(use, external=True) if use in external else use for use in uses]
+    windows = {area.region.name for area in areas if area.memory == "flash" and _is_window(area)}
+    own = [use for use in uses if not use.external and use.name not in windows]
+    room = {memory: _room([u for u in own if u.memory == memory], banks, placeholders) for memory in MEMORIES}
+    if boot_loaded:
+        room["flash"] = app_partition(image.path)
+    filled, empty = (tuple(use for use in uses if bool(use.used) is wanted) for wanted in (True, False))
+    if not image.regions:
+        unused = (bank for bank in banks if all(bank.name != use.name for use in filled))
+        empty = tuple(RegionUse(b.name, b.origin, b.length, 0, 0, b.memory, needed=0) for b in unused)
+    ends = {use.name: end for use in filled if (end := end_of_banks(use, banks))}
+    return RegionLayout(filled, tuple(spans), empty, room, boot_loaded, ends)
+
+
+def _use(area: _Area, spans: Sequence[Span], counts_gaps: bool) -> RegionUse:
+    region, occupied = area.region, sum(span.end - span.start for span in spans if span.section)
+    used = max(0, area.top - region.origin) if counts_gaps else occupied
+    memory, aliases, needed = area.memory or "flash", tuple(area.aliases), used - _spare(spans)
+    return RegionUse(region.name, region.origin, region.length, used, occupied, memory, aliases, needed)
+
+
+def _spare(spans: Sequence[Span]) -> int:
+    """The bytes that only fill the region. Padding from one fixed address to the next is a reserve."""
+    spare, is_pinned = 0, False
+    for span in spans:
+        if not span.section:
+            spare += span.only_fills * (span.end - span.start)
+            is_pinned |= span.only_fills
+        elif is_pinned or span.section.fillers:
+            for piece in span.section.pieces:
+                if piece.address in span.section.fillers and not is_pinned:
+                    spare, is_pinned = spare + piece.size, True
+                elif piece.kind is Kind.INPUT:
+                    is_pinned = False
+    return spare
+
+
+def _room(regions: Sequence[RegionUse], banks: Sequence[Bank], placeholders: Sequence[Section]) -> int | None:
+    """The regions in use and those around them, each address once, and as far as the board has them."""
+    starts = [region.origin for region in regions if region.used]
+    regions = [
+        r for r in regions if r.used or any(0 <= start - r.origin < (r.length or 0) for start in starts)
+    ]
+    if not regions or any(region.length is None for region in regions):
+        return None
+    room = cursor = 0
+    for region in sorted(regions, key=lambda region: region.origin):
+        end = min(region.origin + (region.length or 0), end_of_banks(region, banks) or MAX_BYTES**2)
+        room, cursor = room + max(0, end - max(cursor, region.origin)), max(cursor, end)
+    # A region that starts by stepping over another's contents is a second view of that memory.
+    for view in (r for r in regions if any(section.address == r.origin for section in placeholders)):
+        room -= min(view.length or 0, max((r.length or 0 for r in regions if r is not view), default=0))
+    return room
 
 
 def _is_placeholder(section: Section) -> bool:
@@ -105,11 +163,11 @@ def _is_window(area: _Area) -> bool:
     return bool(stored) and all(extent.start != extent.section.load_address for extent in stored)
 
 
-def _extents(sections: Sequence[Section]) -> list[_Extent]:
+def _extents(sections: Sequence[Section]) -> list[Extent]:
     """By address; of overlays, which share one, the largest comes first and so owns the shared bytes."""
-    extents = [_Extent(s.address, s.end, s, False) for s in sections]
+    extents = [Extent(s.address, s.end, s, False) for s in sections]
     extents += [
-        _Extent(s.load_address, s.load_address + s.size, s, True)
+        Extent(s.load_address, s.load_address + s.size, s, True)
         for s in sections
         if s.load_address is not None and s.load_address != s.address
     ]
@@ -130,12 +188,7 @@ def _areas(regions: Sequence[Region], sections: Sequence[Section]) -> list[_Area
     return list(areas.values())
 
 
-def memory_by_name(name: str) -> Memory | None:
-    flash, sram = _FLASH_NAME.search(name), _SRAM_NAME.search(name)
-    return None if bool(flash) == bool(sram) else "flash" if flash else "sram"
-
-
-def _place(extent: _Extent, areas: list[_Area]) -> bool:
+def _place(extent: Extent, areas: list[_Area]) -> bool:
     """Add the extent to the area that the linker most likely put it in. The map does not say which."""
     holding = [area for area in areas if area.region.holds(extent.start)]
     follows = [area for area in areas if area.extents and 0 <= extent.start - area.top < _ALIGNMENT]
@@ -173,43 +226,16 @@ def _from(region: Region, origin: int) -> Region:
     return region._replace(origin=origin, length=region.length and region.length - (origin - region.origin))
 
 
-def _bank(address: int, banks: Sequence[Bank]) -> Bank | None:
-    return next((bank for bank in banks if 0 <= address - bank.origin < bank.length), None)
-
-
-def _bank_memory(address: int, banks: Sequence[Bank]) -> Memory | None:
-    bank = _bank(address, banks)
-    return bank.memory if bank else None
-
-
-def _needs_ram(extent: _Extent) -> bool:
-    section = extent.section
-    return not extent.is_copy and (
-        bool(section.writable) or section.load_address not in (None, section.address)
-    )
-
-
-def _memory_by_content(area: _Area) -> Memory:
-    if any(
-        extent.is_copy or (not _needs_ram(extent) and extent.section.writable is False)
-        for extent in area.extents
-    ):
-        return "flash"
-    if any(map(_needs_ram, area.extents)) or area.region.origin in _CORTEX_M_SRAM:
-        return "sram"
-    return "sram" if "w" in area.region.attributes else "flash"
-
-
-def _improvise(extents: list[_Extent], banks: Sequence[Bank]) -> list[_Area]:
+def _improvise(extents: list[Extent], banks: Sequence[Bank]) -> list[_Area]:
     """Regions for what lies in none: one for each run of nearby sections, named after the board's bank."""
     runs: list[_Area] = []
     for extent in extents:
         last = runs[-1] if runs and extent.start - runs[-1].top <= _BANK_GAP else None
-        bank = _bank(extent.start, banks)
+        bank = bank_at(extent.start, banks)
         if bank and bank.origin == extent.start and last and last.top <= extent.start:
             last = None
         memory = bank.memory if bank else None
-        if memory is None and (_needs_ram(extent) or (not extent.is_copy and extent.start in _CORTEX_M_SRAM)):
+        if memory is None and (extent.needs_ram or (not extent.is_copy and extent.start in CORTEX_M_SRAM)):
             memory = "sram"
         if last is None or (memory == "sram" and last.memory == "flash"):
             last = _Area(Region("", extent.start, None), memory)
@@ -220,7 +246,7 @@ def _improvise(extents: list[_Extent], banks: Sequence[Bank]) -> list[_Area]:
     names: dict[str, int] = {}
     for run in runs:
         run.memory = run.memory or "flash"
-        origin, bank = run.region.origin, _bank(run.region.origin, banks)
+        origin, bank = run.region.origin, bank_at(run.region.origin, banks)
         name = bank.name if bank else f"({run.memory})"
         names[name] = names.get(name, 0) + 1
         name = name if names[name] == 1 else f"{name} {names[name]}"
@@ -233,8 +259,22 @@ def _spans(area: _Area, placeholders: Sequence[Section], counts_gaps: bool) -> I
     for extent in area.extents:
         gap = max([cursor, *(s.end for s in placeholders if s.address <= cursor)])
         if counts_gaps and gap < extent.start:
-            yield Span(None, gap, extent.start, memory, name)
+            yield Span(None, gap, extent.start, memory, name, only_fills=_only_fills(area, gap, extent.start))
         if cursor < extent.end:
             section, skipped = extent.section, max(0, cursor - extent.start)
             yield Span(section, section.address + skipped, section.end, memory, name, extent.is_copy)
             cursor = extent.end
+
+
+def _only_fills(area: _Area, start: int, end: int) -> bool:
+    """Whether a gap is room to grow into, below a section with a fixed address.
+
+    One that is mere alignment is needed. So is one below all the code and data, as for a boot loader.
+    """
+    main = [extent.start for extent in area.extents if _MAIN_SECTION.match(extent.section.name)]
+    if start <= (main[0] if main else area.extents[0].start):
+        return False
+    above = [extent for extent in area.extents if extent.start >= end]
+    is_topmost = sum(extent.end - extent.start for extent in above) == area.top - end
+    is_at_the_end = is_topmost and area.region.overflows(area.top + 1) and not area.region.overflows(area.top)
+    return is_at_the_end or end - start >= min(end & -end, _ALIGNMENT)

@@ -1,9 +1,10 @@
 """What every byte of a link pays for, and what the user can tell attribution that the map cannot."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from budget.frozen import frozen
-from budget.records.link import Memory, Part, RegionUse
+from budget.records.link import Contributor, Memory, Part, RegionUse, Total
 from budget.target import ALIGNMENT, Simd
 
 SHARED = "(shared)"  # the part of `kernels` that belongs to no single op
@@ -27,6 +28,10 @@ class LinkedArray(NamedTuple):
     model: str | None  # the model whose symbols name it; None if it was guessed or belongs to no known model
     guessed: bool
     pointer_only: bool = False  # allocated at run time, so its size is unknown and `arena` does not count it
+    file: str = ""  # the object that defines it
+    is_stored: bool = False  # an image holds its initial bytes
+    is_size_known: bool = True  # if not, `size` may include what follows it
+    content: memoryview | None = None  # of a model, if the ELF was given
 
     def is_of_size(self, size: int) -> bool:
         """A map may count the padding after an array with it."""
@@ -52,20 +57,19 @@ class Footprint:
     arenas: tuple[LinkedArray, ...] = ()
     notes: tuple[str, ...] = ()  # whole sentences: guesses, and what the map could not show
     static_memory: bool | None = None  # whether TFLM has TF_LITE_STATIC_MEMORY, where the map shows that
+    needed: Total | None = None  # the totals, without external memory and what only fills a region
+    unregistered: tuple[str, ...] = ()  # the ops whose kernels are linked though their registrations are not
+    hides_registrations: bool = False  # link-time optimisation may have dissolved them
+    # Bytes that may belong elsewhere: why, the component that they count for, and how many.
+    unsure: tuple[tuple[str, str, Total], ...] = ()
 
     @property
     def has_tflm(self) -> bool:
         return bool(self.component("interpreter") or self.component("allocator"))
 
-    @property
-    def arena_at_run_time(self) -> bool:
-        """Whether some arena is only a pointer, with no array in the link that it might point to."""
-        arrays = [arena for arena in self.arenas if not arena.pointer_only]
-        return any(
-            arena.pointer_only
-            and (not arrays or (arena.model and all(a.model != arena.model for a in arrays)))
-            for arena in self.arenas
-        )
+    def symbols(self) -> Iterator[tuple[str, Part, Contributor]]:
+        """Each symbol, with its component's name and its part."""
+        return ((row.name, p, item) for row in self.components for p in row.parts for item in p.contributors)
 
     def component(self, name: str) -> ComponentUse | None:
         return next((component for component in self.components if component.name == name), None)

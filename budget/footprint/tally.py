@@ -17,6 +17,7 @@ class Row(NamedTuple):
     component: str
     part: str
     ops: tuple[str, ...] = ()
+    fills: str = ""
 
 
 Entry = tuple[str, str, Memory, int]  # symbol, file, memory and bytes
@@ -49,7 +50,7 @@ def _part(row: Row, entries: list[Entry], readable: Mapping[str, str]) -> Part:
     ranked = sorted([(-flash - sram, key, flash, sram) for key, (flash, sram) in merged.items()])
     contributors = tuple([Contributor(*key, flash, sram) for _, key, flash, sram in ranked])
     flash, sram = map(sum, zip(*merged.values(), strict=True))
-    return Part(row.part, flash, sram, contributors, row.ops)
+    return Part(row.part, flash, sram, contributors, row.ops, row.fills)
 
 
 def short_names(files: Iterable[File]) -> dict[File, str]:

@@ -7,12 +7,14 @@ from budget.target import KERNEL_SETS
 # Archives that hold nothing else, as upstream, Espressif, Raspberry Pi, Zephyr, Nuvoton and Arm name them.
 ARCHIVE = re.compile(
     r"(tensorflow[-_]?(micro)?lite([-_]micro)?|tflite[-_]?(micro|lib)|tflmicro|tfmicro|(^|lib)tfl[mu]"
-    r"|cmsis[-_]?nn|esp[-_]nn)([-_](cm\d+\w*|m\d+\w*|cortex[\w+-]+|debug|release))?\.(a|lib)$",
+    r"|cmsis[-_]?nn|esp[-_]nn|neutron(driver|firmware)|ethosu_core_driver|xa_nnlib|(^|lib)mli)"
+    r"([-_](cm\d+\w*|m\d+\w*|cortex[\w+-]+|debug|release))?\.(a|lib)$",
     re.IGNORECASE,
 )
 # Source folders, where a build keeps them: CubeIDE, Arduino, Edge Impulse, CMake.
 FOLDER = re.compile(r"(?i)(^|/)(tensorflow/lite|signal/micro/kernels|cmsis[-_/]?nn/source|esp[-_]nn/src)/")
 KERNEL_FOLDER = re.compile(r"(?i)/kernels/|nn/(source|src)/|/microfrontend/")
+VENDOR_FOLDER = re.compile(r"/micro/kernels/(?!(cmsis[-_]nn|esp_nn|internal)/)\w+/")
 EXAMPLE_FOLDER = re.compile(r"/lite/(experimental/)?(micro/)?(examples|models|benchmarks)/")
 
 _FILES = {
@@ -49,7 +51,7 @@ _SYMBOLS = {
     r"|InitializeTarget|GetModel$|Verify[A-Z]"
     r"|(Model|SubGraph|Tensor|Operator|OperatorCode|Buffer|Metadata|QuantizationParameters|\w+Options)::)",
     "kernels": r"gemmlowp::|tflite::(RuntimeShape|micro::|tensor_utils::|QuantizeMultiplier"
-    r"|MultiplyByQuantized)",
+    r"|MultiplyByQuantized)|AbortImpl$",
 }
 SYMBOL_COMPONENT = re.compile("|".join(f"(?P<{component}>{rule})" for component, rule in _SYMBOLS.items()))
 

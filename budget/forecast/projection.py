@@ -8,7 +8,7 @@ from typing import NamedTuple
 from budget.config.settings import COMPONENTS
 from budget.footprint.result import SHARED, ComponentUse, Footprint
 from budget.forecast.table import ForecastTable, Size, op_of, total
-from budget.records.link import MEMORIES, Part, RegionUse
+from budget.records.link import MEMORIES, Part, RegionUse, Total
 
 FORECAST = "(forecast)"
 
@@ -70,17 +70,25 @@ def with_additions(footprint: Footprint, additions: Sequence[Addition]) -> Footp
     flash, sram = sum(row.flash for row in components), sum(row.sram for row in components)
     growth = total(addition for addition in additions if not addition.is_elsewhere)._asdict()
     mains = main_regions(footprint.regions)
-    regions = tuple(
-        replace(r, used=r.used + growth[r.memory], occupied=r.occupied + growth[r.memory])
-        if r in mains
-        else r
-        for r in footprint.regions
+    regions = tuple(_grown_region(r, growth[r.memory]) if r in mains else r for r in footprint.regions)
+    before = footprint.needed or Total(footprint.flash, footprint.sram)
+    needed = Total(before.flash + flash - footprint.flash, before.sram + sram - footprint.sram)
+    return replace(
+        footprint, flash=flash, sram=sram, regions=regions, components=tuple(components), needed=needed
     )
-    return replace(footprint, flash=flash, sram=sram, regions=regions, components=tuple(components))
+
+
+def _grown_region(region: RegionUse, growth: int) -> RegionUse:
+    """Space that only fills the region gives way first."""
+    need = region.need + growth
+    return replace(region, used=max(region.used, need), occupied=region.occupied + growth, needed=need)
 
 
 def main_regions(regions: Sequence[RegionUse]) -> list[RegionUse]:
-    kinds = ([region for region in regions if region.memory == memory] for memory in MEMORIES)
+    kinds = (
+        [region for region in regions if region.memory == memory and not region.external]
+        for memory in MEMORIES
+    )
     return [max(kind, key=lambda region: region.occupied) for kind in kinds if kind]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from budget.firmware import Firmware
-from budget.limits import growth, overlap, rules, run, runtime, shapes
+from budget.limits import arrays, growth, kernels, memory, overlap, rules, run, runtime, shapes, stack
 from budget.limits.judge import LimitKind
 from budget.limits.region import region_usage
 from budget.limits.size import size_usage
@@ -15,16 +15,22 @@ KINDS = {
     "growth": LimitKind(growth.growth_usage),
     **run.RUN_KINDS,
 }
+# A rule takes the firmware, and yields failures, unverified items and notes.
 RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     rules.same_tflm,
     runtime.has_npu,
-    rules.fixed_sizes,
-    rules.linked_arrays,
-    rules.fits_board,
-    rules.fits_memory,
     overlap.overlapped_plans,
     shapes.narrowed_routines,
+    rules.same_tflm_seen,
+    rules.unchosen_boards,
+    kernels.kernels_linked,
+    arrays.model_arrays,
+    arrays.arenas,
+    memory.fits_regions,
+    memory.fits_chip,
+    memory.fits_board,
     run.defects,
     run.room_for_runs,
+    stack.stacks,
     growth.differences,
 )

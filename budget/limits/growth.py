@@ -37,7 +37,9 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
     if not new.total and (name, memory) not in (MODEL_FLASH, ARENA_SRAM):
         return None  # it is not about models
     if memory is None:
-        region = find_region(limit, new.regions or ())
+        region = find_region(
+            limit, (*(new.regions or ()), *(firmware.link.layout.empty if firmware.link else ()))
+        )
         name, memory = region.name, region.memory
     usage = _growth(replace(limit, name=name), memory, change) if change else _NO_BASELINE
     return usage._replace(name=name, memory=memory)
@@ -48,12 +50,23 @@ def _growth(limit: Limit, memory: Memory, change: Change) -> Usage:
     if not change.total:
         return _of_models(limit, change)
     if limit.memory is None:
-        used = next(region.used for region in change.regions if region.name == limit.name)
-        return Usage(used.change, whole=used.old)
+        need = next((row.needed or row.used for row in change.regions if row.name == limit.name), None)
+        return Usage(need.change, whole=need.old) if need else Usage(0, whole=0)
+    if memory in change.unlike and (
+        limit.name != TOTAL or not (change.needed and change.needed.need(memory).old)
+    ):
+        return Usage(
+            None, note="the baseline counts this memory in another way", cure="Store the baseline again."
+        )
     if limit.name == TOTAL:
-        total: Figure = getattr(change.total, memory)
-        shares = (Share(row.name, getattr(row, memory).change) for row in change.components)
-        return Usage(total.change, _grown(shares), whole=total.old)
+        total: Figure = getattr(change.needed or change.total, memory)
+        shares = (Share(row.name, row.need(memory).change) for row in change.components)
+        # An arena on the heap is in no link, and grows with its model.
+        arena = next((row.arena_share for row in change.components if row.name == "arena"), None)
+        more = arena.change if arena and memory == "sram" else 0
+        return Usage(
+            total.change + more, _grown((*shares, Share("the arena, on the heap", more))), whole=total.old
+        )
     return _of_component(limit.name, memory, change)
 
 
@@ -61,7 +74,7 @@ def _of_component(name: str, memory: Memory, change: Change) -> Usage:
     row = next((row for row in change.components if row.name == name), None)
     if row is None:
         return Usage(0, note="in neither link", whole=0)
-    figure: Figure = getattr(row, memory)
+    figure = row.need(memory)
     if name == "kernels":
         shares = [Share(part.name, getattr(part, memory).change) for part in row.parts]
     else:
@@ -72,8 +85,8 @@ def _of_component(name: str, memory: Memory, change: Change) -> Usage:
     if row.arena_share is None and name == "arena":
         return Usage(None, note="it is allocated at run time, and a model is missing")
     if row.arena_share is None:
-        note = "without its share of the arena, which needs the model in both reports"
-        return Usage(figure.change, _grown(shares), note, whole=figure.old)
+        gap, cure = "its share of the arena needs the model in both reports", "Compare two stored reports."
+        return Usage(figure.change, _grown(shares), whole=figure.old, gap=gap, cure=cure)
     shares.append(Share("its share of the arena", row.arena_share.change))
     return Usage(
         figure.change + row.arena_share.change, _grown(shares), whole=figure.old + row.arena_share.old

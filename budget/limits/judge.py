@@ -1,15 +1,16 @@
 """Hold one figure against one limit."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from budget.config import Limit
 from budget.config.board import Board
 from budget.config.settings import TOTAL
 from budget.errors import BudgetError, printable
-from budget.firmware import Firmware
+from budget.firmware import Firmware, Link
 from budget.records.limits import Share, Unverified, Verdict
-from budget.records.link import Memory, RegionUse
+from budget.records.link import Memory
 from budget.units import Percent
 
 LARGEST = 5  # contributors named when a limit is broken
@@ -25,6 +26,7 @@ class Usage(NamedTuple):
     memory: Memory | None = None  # where the limit does not name it
     name: str = ""  # the map's spelling of the limit's name
     gap: str = ""  # why the figure is only a part, which can break a limit but cannot meet it
+    unsure: float = math.inf  # the most that the gap can hold
     cure: str = ""  # how to get the figure, if the limit cannot be checked
     why: Unverified | None = None  # in place of an item of this limit's own, for a cause that several share
 
@@ -38,7 +40,7 @@ class LimitKind(NamedTuple):
 def judge(limit: Limit, kind: LimitKind, usage: Usage) -> Verdict:
     allowed, note = ceiling(limit, usage.whole), usage.note
     headroom = None if allowed is None or usage.used is None else allowed - usage.used
-    if usage.gap and headroom is not None and headroom >= 0:
+    if usage.gap and headroom is not None and 0 <= headroom < usage.unsure:
         headroom, note = None, usage.gap
     ok = None if headroom is None else headroom >= 0
     return Verdict(
@@ -71,12 +73,10 @@ def ceiling(limit: Limit, whole: int | None) -> int | None:
     return limit.amount
 
 
-def capacity(memory: Memory, board: Board | None, regions: Sequence[RegionUse] = ()) -> int | None:
-    """How much of this memory there is: the board's, or else what the map's regions add up to."""
-    if board and board.capacity(memory):
-        return board.capacity(memory)
-    lengths = [region.length for region in regions if region.memory == memory]
-    return None if None in lengths else sum(filter(None, lengths)) or None
+def capacity(memory: Memory, board: Board | None, link: Link | None = None) -> int | None:
+    """What a percentage is of: the chip's own memory that the link can use, or else the board's."""
+    sizes = link.layout.room[memory] if link else None, board.capacity(memory) if board else None
+    return min(filter(None, sizes), default=None)
 
 
 def largest(shares: Iterable[Share]) -> tuple[Share, ...]:

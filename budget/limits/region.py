@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from budget.config import Limit
-from budget.errors import printable, suggest
+from budget.errors import BudgetError, printable, suggest
 from budget.firmware import Firmware, Forecast, Link
+from budget.firmware.figures import beyond_heap
 from budget.limits.judge import LARGEST, Usage, limit_error, sized
-from budget.limits.size import total_usage
+from budget.limits.size import NEEDS_MAP, without_tflm
 from budget.records.limits import Share
 from budget.records.link import RegionUse
 from budget.symbols import short_symbol
@@ -17,15 +18,25 @@ def region_usage(firmware: Firmware, limit: Limit) -> Usage | None:
     if firmware.whole is None:
         return None
     if firmware.link is None:
-        return Usage(None, note="needs a map", memory="flash")
-    footprint, forecast = firmware.whole.footprint, firmware.forecast
-    region = find_region(limit, footprint.regions)
-    note, gap = (
-        total_usage(firmware, footprint, region.memory).note,
-        forecast.gap if forecast and region.memory == "flash" else "",
+        return Usage(None, note="needs a map", memory="flash", cure=NEEDS_MAP)
+    region = find_region(limit, (*firmware.whole.footprint.regions, *firmware.link.layout.empty))
+    named = (
+        a for a in firmware.arenas if (a.settings.arena_region or "").casefold() == region.name.casefold()
     )
-    shares = contents(firmware.whole, region.name)
-    return sized(limit, Usage(region.used, shares, note, region.length, region.memory, region.name, gap))
+    on_heap = [Share(f"{arena.name}'s arena, on the heap", arena.size) for arena in named if arena.on_heap]
+    used, shares = (
+        region.need + sum(share.bytes for share in on_heap),
+        (*contents(firmware.whole, region.name), *on_heap),
+    )
+    usage = Usage(
+        used, shares, "without TFLM" if firmware.lacks_tflm else "", region.length, region.memory, region.name
+    )
+    if region.memory == "sram" and not region.external and not on_heap:
+        more = beyond_heap(firmware, firmware.whole.footprint, with_margins=True)
+        usage = usage._replace(
+            gap="an arena on the heap may lie here", unsure=more, cure="Set its 'arena: {region: NAME}'."
+        )
+    return without_tflm(firmware, sized(limit, usage), region.memory)
 
 
 def contents(whole: Link | Forecast, region: str) -> tuple[Share, ...]:
@@ -33,20 +44,26 @@ def contents(whole: Link | Forecast, region: str) -> tuple[Share, ...]:
     sizes: Counter[tuple[str, str]] = Counter()
     for span in whole.spans:
         if span.region == region and span.section:
-            for piece in span.section.pieces:
+            for piece in (
+                piece for piece in span.section.pieces if piece.address not in span.section.fillers
+            ):
                 symbol = piece.symbol or f"({piece.section or span.section.name})"
                 sizes[symbol, piece.object] += piece.size  # two files may each have a static of one name
     return tuple(Share(short_symbol(symbol), size) for (symbol, _), size in sizes.most_common(LARGEST))
 
 
 def find_region(limit: Limit, regions: Sequence[RegionUse]) -> RegionUse:
-    """The region that a limit names: exactly if there is one, else in any letter case."""
-    by_name = {name: region for region in regions for name in (region.name, *region.aliases)}
-    folded = {name.casefold(): region for name, region in by_name.items()}
-    if region := by_name.get(limit.name) or folded.get(limit.name.casefold()):
+    try:
+        return named_region(limit.name, regions)
+    except BudgetError as error:
+        raise limit_error(limit, error.fault, error.fix) from None
+
+
+def named_region(name: str, regions: Sequence[RegionUse], place: str = "") -> RegionUse:
+    """The region of that name: exactly if there is one, else in any letter case."""
+    by_name = {alias: region for region in reversed(regions) for alias in (region.name, *region.aliases)}
+    folded = {alias.casefold(): region for alias, region in by_name.items()}
+    if region := by_name.get(name) or folded.get(name.casefold()):
         return region
-    raise limit_error(
-        limit,
-        f"the map has no memory region '{printable(limit.name)}'",
-        suggest(limit.name, by_name) or "Name the board, whose banks then stand in for regions.",
-    )
+    fix = suggest(name, reversed(by_name)) or "Name the board, whose banks then stand in for regions."
+    raise BudgetError(f"the map has no memory region '{printable(name)}'", place=place, fix=fix)

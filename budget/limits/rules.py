@@ -1,18 +1,13 @@
-"""What has to hold whatever the limits say. A rule takes the firmware, and yields failures and notes."""
+"""Rules on the settings: that they apply, and describe the TFLM that is linked."""
 
 from collections.abc import Iterator
 
-from budget.config.settings import TOTAL
-from budget.errors import printable
-from budget.firmware import Firmware, Link, LoadedModel, SizedArena
-from budget.limits.judge import largest
-from budget.limits.region import contents
-from budget.limits.size import total_usage
-from budget.records.limits import Failure, Finding, Unverified
-from budget.records.link import MEMORIES
-from budget.report.wording import MEMORY_NAMES, over_limit_message
-from budget.target import ALIGNMENT, kernel_title, round_up
-from budget.units import format_bytes
+from budget.firmware import Firmware
+from budget.records.limits import Failure, Unverified
+from budget.target import kernel_title
+
+# The CMSIS-NN code of the architectures that leave no choice, by the folder of their C library.
+_SIMD = {"v6-m": "plain", "v7-m": "plain", "v8-m.base": "plain", "v7e-m": "dsp"}
 
 
 def same_tflm(firmware: Firmware) -> Iterator[Failure]:
@@ -47,117 +42,26 @@ def same_tflm(firmware: Firmware) -> Iterator[Failure]:
         )
 
 
-def fixed_sizes(firmware: Firmware) -> Iterator[Failure]:
-    """Fail each fixed arena size that is too small."""
-    for arena in firmware.arenas:
-        if arena.size < arena.needs.minimum:
-            yield _shortfall(arena, "the fixed arena size", arena.size, "Raise it, or use a margin instead.")
-
-
-def linked_arrays(firmware: Firmware) -> Iterator[Finding]:
-    """Hold each linked arena to its minimum, and each model's array to its file."""
-    checked = None if firmware.forecast else firmware.link
-    for arena in firmware.arenas:
-        if checked:
-            yield from (finding for model in arena.members for finding in _other_array(model, checked))
-        if arena.linked:
-            yield from _too_small(arena)
-        elif checked and not firmware.tflm_absent:
-            yield Unverified(
-                "arena-not-found",
-                f"{arena.name}: the map holds no arena array to compare with the minimum.",
-                "If there is one, name it with 'symbols: {arena: NAME}' under the model.",
-            )
-    guesses = {a.name: a.linked.symbol for a in firmware.arenas if a.linked and a.linked.model is None}
-    if checked and len(guesses) > 1:
-        (symbol,) = set(guesses.values())
+def same_tflm_seen(firmware: Firmware) -> Iterator[Unverified]:
+    """Say what the link does not show of the TFLM that the arenas were computed for."""
+    link, target = firmware.link, firmware.config.target
+    if not (link and link.footprint.has_tflm) or all(arena.needs.is_measured for arena in firmware.arenas):
+        return
+    footprint, kernels = link.footprint, target.kernel_set
+    has_simd = footprint.simd or not kernels.has_variants or _SIMD.get(footprint.cpu or "") == target.simd
+    unseen = {
+        f"{kernels.title} kernels": not (footprint.kernels or kernels.wraps_others),
+        f"{kernels.title}'s {target.simd} code": not has_simd,
+        f"TF_LITE_STATIC_MEMORY {'on' if target.static_memory else 'off'}": footprint.static_memory is None,
+    }
+    if facts := " and ".join(fact for fact, is_unseen in unseen.items() if is_unseen):
+        fault = f"The arena is for {facts}, and the link does not show whether TFLM was built so."
         yield Unverified(
-            "arena-guessed",
-            f"{', '.join(guesses)}: each is compared with '{printable(symbol)}' as if it had that array to "
-            "itself.",
-            "Name their arenas with 'symbols: {arena: NAME}', or make them a group.",
+            "tflm-build", fault, "A link by GNU ld with --gc-sections and without LTO shows most."
         )
 
 
-def fits_board(firmware: Firmware) -> Iterator[Finding]:
-    """Hold models and arenas that are not linked against the board. An arena has to fit one bank."""
-    board, forecast = firmware.config.board, firmware.forecast
-    if not board:
-        return
-    flash, sram = board.capacity("flash"), board.capacity("sram")
-    bank = max((bank.length for bank in board.banks if bank.memory == "sram"), default=0)
-    for arena in firmware.arenas:
-        if forecast and not arena.linked and 0 < bank < arena.size <= sram:
-            subject, bound = f"the arena of {arena.name}", f"{board.name}'s largest bank"
-            yield Failure("arena-over-bank", over_limit_message(subject, arena.size, bound, bank))
-        for model in () if firmware.whole else arena.members:
-            if 0 < flash < len(model.graph.data):
-                yield f"{model.name}: the model exceeds the Flash of {board.name}, {format_bytes(flash)}."
-            if 0 < sram < arena.size:
-                yield f"{model.name}: the arena exceeds the SRAM of {board.name}, {format_bytes(sram)}."
-
-
-def fits_memory(firmware: Firmware) -> Iterator[Failure]:
-    """Fail firmware that overflows a region, or its board."""
-    if firmware.whole is None:
-        return
-    footprint, board, overflowed = firmware.whole.footprint, firmware.config.board, set()
-    for region in footprint.regions:
-        if region.length is not None and region.used > region.length:
-            overflowed.add(region.memory)
-            fault = over_limit_message(f"region {region.name}", region.used, "its size", region.length)
-            yield Failure("region-overflow", fault, largest=contents(firmware.whole, region.name))
-    for memory in MEMORIES:
-        total = total_usage(firmware, footprint, memory)
-        if board and memory not in overflowed and 0 < board.capacity(memory) < (total.used or 0):
-            fault = over_limit_message(
-                f"{TOTAL} {MEMORY_NAMES[memory]}",
-                total.used or 0,
-                f"what {board.name} has",
-                board.capacity(memory),
-            )
-            fix = "If there is external memory, add it to the board's banks in budget.yaml."
-            yield Failure("board-overflow", fault, fix, largest(total.shares))
-
-
-def _other_array(model: LoadedModel, link: Link) -> Iterator[Finding]:
-    size, is_shrunk, arrays = len(model.graph.data), model.settings.shrink, link.footprint.models
-    own = [array for array in arrays if array.model == model.name] or [a for a in arrays if a.model is None]
-    if not own or any(array.is_of_size(size) for array in own):
-        return
-    fix = "If the firmware runs another model than the file's, its arena is not checked."
-    if is_shrunk:
-        fix = f"Link the generated {model.name}::kModelData, or turn 'shrink' off."
-    if own[0].guessed:
-        fix += " If that is not its array, name the right one with 'symbols: {model: NAME}'."
-    fault = (
-        f"{model.name}: the arena is computed for {'the shrunk' if is_shrunk else 'a'} model of "
-        f"{format_bytes(size)}, but the linked array '{printable(own[0].symbol)}' has "
-        f"{format_bytes(own[0].size)}."
-    )
-    # The original would not fit a shrunk model's arena. Any other difference may be harmless.
-    yield Failure("other-model", fault, fix) if is_shrunk else Unverified("model-differs", fault, fix)
-
-
-def _too_small(arena: SizedArena) -> Iterator[Failure]:
-    buffer = arena.linked
-    assert buffer
-    # TFLM uses only the aligned part of the buffer.
-    start = round_up(buffer.address)
-    usable = max(0, buffer.address + buffer.size - start)
-    if usable >= arena.needs.minimum:
-        return
-    what = f"the linked arena '{buffer.symbol}'"
-    fix = f"Declare it with {arena.name}::kArenaSize bytes."
-    if usable != buffer.size:
-        what = f"the {ALIGNMENT}-aligned part of {what}"
-        fix = f"Declare it alignas({ALIGNMENT}), with {arena.name}::kArenaSize bytes."
-    if buffer.guessed:
-        fix += " If that is not its arena, name the right one with 'symbols: {arena: NAME}' under the model."
-    yield _shortfall(arena, what, usable, fix)
-
-
-def _shortfall(arena: SizedArena, what: str, size: int, fix: str) -> Failure:
-    minimum = arena.needs.minimum
-    fault = f"{what} is {format_bytes(minimum - size)} below the minimum: {size:,} of {format_bytes(minimum)}"
-    return Failure("arena-too-small", f"{arena.name}: {fault}.", fix)
+def unchosen_boards(firmware: Firmware) -> Iterator[Unverified]:
+    if (names := firmware.config.unchosen) and firmware.whole:
+        fault = f"No board is chosen, so what budget.yaml says of {', '.join(names)} was not applied."
+        yield Unverified("board-not-chosen", fault, "Choose one with --board, or with 'board:'.")

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 from budget.config import Limit
 from budget.firmware import Firmware, LoadedModel
 from budget.limits.judge import LimitKind, Usage
-from budget.records.limits import Failure, Finding, Share, Unverified
+from budget.records.limits import Failure, Finding, Share
 from budget.records.link import Memory
-from budget.report.wording import node_name, over_limit_message
-from budget.units import format_bytes
+from budget.report.wording import node_name
 
 if TYPE_CHECKING:
     from budget.records.measurement import Inference, Measurement
@@ -65,31 +64,13 @@ def defects(firmware: Firmware) -> Iterator[Failure]:
 
 
 def room_for_runs(firmware: Firmware) -> Iterator[Finding]:
-    """Fail where the link has too little stack or arena for what was measured."""
+    """Fail where the link has too little arena for what was measured."""
     if not (firmware.is_run and firmware.whole):
         return
-    reserved = firmware.whole.footprint.component("reserved")
-    parts = [part for part in reserved.parts if "stack" in part.name.lower()] if reserved else []
-    # An RTOS links several stacks, and the inference runs on one of them.
-    stack = max((item.sram for part in parts for item in part.contributors), default=0)
     for arena, model in firmware.members:
         found = model.measurement
         if found is None:
             continue
-        if not stack and all(limit.name != "stack" for limit in firmware.config.run_limits):
-            yield Unverified(
-                "stack-not-found",
-                f"{model.name}: the map shows no stack reservation of its own to compare with the measured "
-                f"{format_bytes(found.stack)}.",
-                "Set 'limits: {stack: SIZE}' to what the inference may take.",
-            )
-        elif 0 < stack < found.stack:
-            fault = over_limit_message(
-                f"{model.name}: the measured stack", found.stack, "what the link reserves", stack
-            )
-            yield Failure(
-                "stack-too-small", fault, "Reserve more, with room for the callers and for interrupts."
-            )
         size = arena.linked.size if arena.linked else arena.size
         if not model.arena.is_measured and size < found.minimum:
             fault = (

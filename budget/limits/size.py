@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from budget.config import Limit
 from budget.config.settings import ARENA_SRAM, COMPONENTS, MODEL_FLASH, TFLM_COMPONENTS, TOTAL
 from budget.firmware import Firmware
-from budget.firmware.figures import arena_share
+from budget.firmware.figures import arena_share, at_run_time, beyond_heap
 from budget.limits.judge import Usage, capacity, limit_error, sized
 from budget.records.limits import Share
 from budget.records.link import Memory
 from budget.symbols import short_symbol
+from budget.units import Percent
 
 if TYPE_CHECKING:
     from budget.footprint.result import ComponentUse, Footprint
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 # With no inference code to refer to them, the linker discards the model and the arena as well.
 _NEED_TFLM = (*TFLM_COMPONENTS, "model", "arena")
 _ITEMISED = ("kernels", "reserved", "other")  # whose parts say more than their symbols do
+NEEDS_MAP = "Give the firmware's map with --map."
+_NEEDS_MODEL = "List the model in budget.yaml."
 _SHARED_WITH_APPLICATION = (TOTAL, "libraries", "other")
 _GROWN_BY_TFLM = (*TFLM_COMPONENTS, *_SHARED_WITH_APPLICATION)
 
@@ -28,32 +32,92 @@ def size_usage(firmware: Firmware, limit: Limit) -> Usage | None:
     assert limit.memory
     if firmware.whole is None:
         return _of_models(firmware, limit, limit.memory)
-    footprint, forecast, name = firmware.whole.footprint, firmware.forecast, limit.name
-    whole = capacity(limit.memory, firmware.config.board, footprint.regions)
+    footprint, forecast, name, memory = firmware.whole.footprint, firmware.forecast, limit.name, limit.memory
+    whole = (
+        capacity(memory, firmware.config.board, firmware.link)
+        if firmware.link
+        else planned_room(firmware, memory)
+    )
     is_missing = name != TOTAL and not footprint.component(name)
     if forecast and is_missing and name in _GROWN_BY_TFLM:
         usage = Usage(None, note=forecast.gap, whole=whole) if firmware.lacks_tflm else Usage(0, whole=whole)
     elif forecast and is_missing and not firmware.link:
-        usage = Usage(None, note="needs a map", whole=whole)
+        usage = Usage(None, note="needs a map", whole=whole, cure=NEEDS_MAP)
     else:
         usage = (
-            total_usage(firmware, footprint, limit.memory)
+            total_usage(firmware, footprint, memory)
             if name == TOTAL
-            else _of_component(firmware, footprint, limit, limit.memory)
+            else _of_component(firmware, footprint, limit, memory)
         )
-        usage = sized(limit, usage._replace(whole=whole))
+        usage = _against_partition(firmware, limit, usage._replace(whole=whole))
     if not (firmware.link or usage.note) and name in _SHARED_WITH_APPLICATION:
         usage = usage._replace(note="without your application")
-    is_partial = limit.memory == "flash" and name in _GROWN_BY_TFLM
-    return usage._replace(gap=forecast.gap) if forecast and is_partial else usage
+    return without_tflm(firmware, usage, memory) if name in _GROWN_BY_TFLM else usage
 
 
-def total_usage(firmware: Firmware, footprint: Footprint, memory: Memory) -> Usage:
-    shares = tuple(Share(row.name, getattr(row, memory)) for row in footprint.components)
-    note = "without TFLM" if firmware.lacks_tflm else ""
-    if not note and memory == "sram" and footprint.arena_at_run_time:
-        note = "without the arena, which is allocated at run time"
-    return Usage(getattr(footprint, memory), shares, note)
+def planned_room(firmware: Firmware, memory: Memory) -> int | None:
+    """What the board's usual linker script leaves to a firmware."""
+    board = firmware.config.board
+    room = capacity(memory, board)
+    if not (board and room):
+        return None
+    return room - board.boot_loader if memory == "flash" else board.static_sram or room
+
+
+def without_tflm(firmware: Firmware, usage: Usage, memory: Memory) -> Usage:
+    """The usage as only a part, if TFLM's code is neither linked nor forecast."""
+    if firmware.forecast:
+        gap = firmware.forecast.gap if memory == "flash" else ""
+    else:
+        gap = "TFLM is not linked" if firmware.tflm_absent else ""
+    return (
+        usage._replace(gap=gap, unsure=math.inf, cure="Link TFLM, or calibrate a forecast.") if gap else usage
+    )
+
+
+def _against_partition(firmware: Firmware, limit: Limit, usage: Usage) -> Usage:
+    """An ESP32's map shows the addresses that Flash can have. Only its partition table shows the room."""
+    layout = firmware.link and firmware.link.layout
+    if (
+        layout
+        and layout.is_boot_loaded
+        and limit.memory == "flash"
+        and not layout.room["flash"]
+        and isinstance(limit.amount, Percent)
+    ):
+        cure = "Keep the build's partition table beside the map, or give the limit in bytes."
+        return usage._replace(
+            gap="the app partition is not known",
+            unsure=math.inf,
+            cure=cure,
+            note=usage.note or "the app partition is not known",
+        )
+    return sized(limit, usage)
+
+
+def total_usage(
+    firmware: Firmware, footprint: Footprint, memory: Memory, *, with_margins: bool = True
+) -> Usage:
+    """What the firmware needs of the chip's own memory."""
+    shares = [Share(row.name, _needed(row, memory)) for row in footprint.components]
+    used = getattr(footprint.needed or footprint, memory)
+    usage = Usage(used, shares, "without TFLM" if firmware.lacks_tflm else "")
+    if memory == "flash":
+        return usage
+    if more := beyond_heap(firmware, footprint, with_margins=with_margins):
+        return Usage(
+            used + more, [*shares, Share("the arena, on the heap", more)], "with the arena on the heap"
+        )
+    if not firmware.arenas and at_run_time(firmware, footprint):
+        return usage._replace(gap="the arena is allocated at run time", cure=_NEEDS_MODEL)
+    if footprint.has_tflm and not firmware.forecast:
+        lost = sum(arena.size for arena in firmware.arenas if not (arena.linked or arena.on_heap))
+        return usage._replace(gap="the arena may be on the heap", unsure=lost, cure="Name the arena's array.")
+    return usage
+
+
+def _needed(component: ComponentUse, memory: Memory) -> int:
+    return sum(getattr(part, memory) for part in component.parts if not part.fills)
 
 
 def _of_models(firmware: Firmware, limit: Limit, memory: Memory) -> Usage | None:
@@ -69,29 +133,47 @@ def _of_models(firmware: Firmware, limit: Limit, memory: Memory) -> Usage | None
 
 def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory: Memory) -> Usage:
     component = footprint.component(limit.name)
-    at_run_time = limit.name == "arena" and footprint.arena_at_run_time
-    if not component and not at_run_time:
+    on_heap = limit.name == "arena" and at_run_time(firmware, footprint)
+    if not component and not on_heap:
         if firmware.lacks_tflm and limit.name in _NEED_TFLM:
             return Usage(None, note="TFLM is not linked")
         raise limit_error(limit, f"the map holds nothing of '{limit.name}'", _missing_fix(limit.name))
-    used = getattr(component, memory) if component else 0
+    used = _needed(component, memory) if component else 0
     shares = tuple(_shares(component, memory)) if component else ()
     in_arena = arena_share(firmware, footprint, limit.name) if memory == "sram" else 0
-    if in_arena is None and at_run_time:
+    if in_arena is None and on_heap:
         raise limit_error(
             limit,
             "the arena is allocated at run time, so the map does not hold its size",
             "Name the model, whose computed arena is then used, or remove the limit.",
         )
     if in_arena is None:
-        return Usage(used, shares, "without its share of the arena, which needs the model")
-    what = "allocated at run time" if at_run_time else "its share of the arena"
-    note = "computed: it is allocated at run time" if at_run_time and in_arena else ""
-    return Usage(used + in_arena, (*shares, Share(what, in_arena)), note)
+        return Usage(used, shares, gap="its share of the arena needs the model", cure=_NEEDS_MODEL)
+    what = "allocated at run time" if on_heap else "its share of the arena"
+    note = "computed: it is allocated at run time" if on_heap and in_arena else ""
+    usage = Usage(used + in_arena, (*shares, Share(what, in_arena)), note)
+    return _with_unsure_bytes(usage, footprint, limit.name, memory)
+
+
+def _with_unsure_bytes(usage: Usage, footprint: Footprint, name: str, memory: Memory) -> Usage:
+    """The usage, with the bytes that count for other components and may be this one's."""
+    if name in ("model", "arena", "reserved", "other"):
+        return usage
+    # TFLM's code is inlined into the application's, and hardly ever the other way round.
+    sources = (*TFLM_COMPONENTS, "application", "other") if name in TFLM_COMPONENTS else ("other",)
+    unsure = [
+        (why, getattr(size, memory))
+        for why, owner, size in footprint.unsure
+        if owner != name and owner in sources
+    ]
+    if not unsure:
+        return usage
+    cure = "Limit the total instead, or check a link by GNU ld without LTO."
+    return usage._replace(gap=unsure[0][0], unsure=sum(size for _, size in unsure), cure=cure)
 
 
 def _shares(component: ComponentUse, memory: Memory) -> Iterator[Share]:
-    for part in component.parts:
+    for part in (part for part in component.parts if not part.fills):
         if component.name in _ITEMISED:
             yield Share(part.name, getattr(part, memory))
             continue

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from budget.errors import BudgetError
 from budget.linkmap.image import Image, Kind, Piece, Section
-from budget.linkmap.listing import Linker, ListedSection, Symbol
+from budget.linkmap.listing import Linker, ListedSection, Symbol, reservation
 from budget.linkmap.storage import settle, settle_known
 
 if TYPE_CHECKING:
     from budget.linkmap.elf import Elf
 
+_ROUND = 256
 _ALIGNMENT = 32  # a smaller hole is padding, whether or not the map lists it
 
 
@@ -38,9 +39,13 @@ def assemble(linker: Linker, text: str, path: Path, elf: "Elf | None") -> Image:
     for section in listed:
         symbols = _Symbols(section.symbols) if section.symbols else shared
         pieces = tuple(symbols.cut(_cover(section, hole)))
+        fillers = section.fillers if linker.shows_statements else _round_ended(section, pieces)
         load_address = None if section.stored is False else section.load_address
+        known = frozenset(fillers), section.content, section.twins
         sections.append(
-            Section(section.name, section.address, section.size, load_address, section.writable, pieces)
+            Section(
+                section.name, section.address, section.size, load_address, section.writable, pieces, *known
+            )
         )
     return Image(
         path,
@@ -72,6 +77,14 @@ def _cover(section: ListedSection, hole: Kind) -> Iterator[Piece]:
             yield row._replace(size=cursor - row.address)
     if cursor < end:
         yield _hole(cursor, end, hole)
+
+
+def _round_ended(section: ListedSection, pieces: Iterable[Piece]) -> Iterator[int]:
+    """The heaps that end at a round address without being of a round size: they were given an end."""
+    for address, size, name, *_ in pieces:
+        is_heap = reservation(f"{name} {section.name}") == "heap"
+        if size > _ROUND and size % _ROUND and not (address + size) % _ROUND and is_heap:
+            yield address
 
 
 def _hole(start: int, end: int, kind: Kind) -> Piece:

@@ -29,6 +29,7 @@ class ElfSection(NamedTuple):
     executable: bool
     stored: bool
     symbols: list[Symbol]
+    content: memoryview
 
 
 class Elf(NamedTuple):
@@ -72,6 +73,7 @@ def _sections(elf: ELFFile, data: bytes) -> list[ElfSection]:
             bool(header.sh_flags & SH_FLAGS.SHF_EXECINSTR),
             header.sh_type != "SHT_NOBITS",
             [],
+            memoryview(data)[header.sh_offset :][: header.sh_size * (header.sh_type != "SHT_NOBITS")],
         )
         for header in headers
     ]

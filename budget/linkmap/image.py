@@ -1,6 +1,6 @@
 """A linked program, as any linker's map describes it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import field
 from enum import StrEnum
 from itertools import chain
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from budget.frozen import frozen
+from budget.symbols import plain_name
 
 LTO = "(LTO)"  # stands for the temporary objects of link-time optimisation, whose names change every build
 
@@ -44,6 +45,9 @@ class Section(NamedTuple):
     load_address: int | None  # where its content is stored; None if it has none (.bss, NOLOAD)
     writable: bool | None  # None where the names in the map do not tell
     pieces: tuple[Piece, ...]
+    fillers: frozenset[int] = frozenset()  # the addresses of padding that takes whatever room is left
+    content: memoryview | None = None  # what is stored, if the ELF was given
+    twins: Mapping[int, tuple[Piece, ...]] = {}  # by a piece's address, all the files that put its bytes in
 
     @property
     def end(self) -> int:
@@ -100,6 +104,16 @@ class Image:
 
     def pieces(self) -> Iterator[Piece]:
         return chain.from_iterable(section.pieces for section in self.sections)
+
+    def read(self, address: int, size: int) -> memoryview | None:
+        """The initial bytes at a run address, if the ELF was given."""
+        holding = (s for s in self.sections if s.content is not None and s.address <= address < s.end)
+        return next((s.content and s.content[address - s.address :][:size] for s in holding), None)
+
+    def defines(self, name: str) -> bool:
+        """Whether a symbol with this plain name is linked."""
+        last = name.rpartition("::")[2]
+        return any(last in piece.symbol and plain_name(piece.symbol) == name for piece in self.pieces())
 
     def mentions(self, name: str) -> bool:
         """Whether the map has this name anywhere, be it only among what the linker discarded."""

@@ -1,7 +1,7 @@
 """What a map lists, before it is made consistent: the readers' common output."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -39,6 +39,9 @@ class ListedSection:
     symbols: list[Symbol] = field(default_factory=list)
     stored: bool | None = None  # whether it has content; None where the format does not say
     writable: bool | None = None
+    fillers: set[int] = field(default_factory=set)  # the addresses of padding that only has an end
+    content: memoryview | None = None
+    twins: Mapping[int, tuple[Piece, ...]] = field(default_factory=dict)
 
 
 class Listing(NamedTuple):
@@ -62,6 +65,7 @@ class Linker(NamedTuple):
     lists_discards: bool = False  # it names every section of a file, whether it was kept or not
     sizes_symbols: bool = True  # if not, a symbol is taken to run to the next one
     knows_storage: bool = False  # its reader sets `stored` and `writable` for every section
+    shows_statements: bool = False  # of the script, from which its reader sets each section's `fillers`
 
 
 def is_metadata(section: str) -> bool:

@@ -5,6 +5,7 @@ The maps of GNU ld and lld show neither. The ELF settles both; without it, addre
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from budget.linkmap.elf import Elf
 
 _EMPTY = re.compile(r"bss|no_?init|no_?load|uninit|\.?s?common$|heap|stack|zero|_reserved$", re.IGNORECASE)
+# Flash that a script sets aside for a boot loader, a radio's stack or settings, and that no image holds.
+_PLACEHOLDER = re.compile(r"^\.?(reserved|nvm|nvs|simee|internal_storage|softdevice)", re.IGNORECASE)
 _ZEROED_INPUT = re.compile(r"\.(s|t)?bss(\.|$)|\.?s?common$|\.no_?init|\.(heap|stack)", re.IGNORECASE)
 _DATA_INPUT = re.compile(r"\.(s|t)?data(?!\.rel\.ro)(\.|$)")
 _CODE_INPUT = re.compile(r"\.(text|s?rodata|literal|ram_?func|time_critical|iram1)(\.|$)", re.IGNORECASE)
@@ -29,6 +32,10 @@ def settle_known(listing: Listing, path: Path, elf: "Elf | None") -> tuple[list[
     sections = [section for section in listing.sections if section.size]
     if elf:
         _check_coverage(sections, path, elf)
+        for section, twin in product(sections, elf.sections):
+            content = twin.content[section.address - twin.address :][: section.size]
+            if twin.allocated and twin.address <= section.address and len(content) == section.size:
+                section.content = content
     return sections, []
 
 
@@ -74,7 +81,7 @@ def _is_stored(
     section: ListedSection, previous: ListedSection | None, later: list[ListedSection]
 ) -> bool | None:
     """ld prints a load address even for .bss, so the neighbours have to show whether it is used."""
-    if _is_named_empty(section):
+    if _is_named_empty(section) or (_PLACEHOLDER.search(section.name) and not _has_content(section)):
         return False
     if _has_content(section):
         # NOLOAD can hold .data too, and then the next section is stored in its place.
@@ -129,6 +136,7 @@ def _match(listed: list[ListedSection], path: Path, elf: "Elf") -> list[ListedSe
             section.stored = twin.stored and twin.allocated
             _check_symbols(section.symbols, twin.symbols, path, elf)
             section.symbols += twin.symbols
+            section.content = twin.content if section.stored else None
             sections.append(section)
         elif not twin and section.size and section.address:
             where = f"{printable(section.name)} of {section.size:,} B at {section.address:#x}"

@@ -16,6 +16,8 @@ _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]+|[0-7]{1,3}|.)", re.DOTALL)
 _LETTERS = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\n": ""}
 # A list in braces, a run of string literals, or a file of bare numbers, as `xxd -i < model` writes.
 _INITIALISER = re.compile(r"""(?:\{|\A(?=\s*\d))(?P<list>[^{}";]*+)|(?P<strings>(?:"\d+"\s*)++)""")
+# An #if that chooses between declarations ends between the last of them and the first byte.
+_AROUND_DECLARATION = re.compile(r"([{=])((?:\s*+#[ \t]*endif\b[^\n]*)+)")
 _NUMBER = re.compile(
     r"(?:\([\w\s:]+\)\s*)?([-+]?)\s*(0x[0-9a-f]{1,8}|0b[01]{1,8}|\d{1,8})[ul]*", re.IGNORECASE
 )
@@ -77,7 +79,8 @@ def _simplify(text: str) -> tuple[str, list[str]]:
             return f'"{len(strings) - 1}"{lines}'
         return f" {lines}"
 
-    return _TOKEN.sub(replace, text).replace("\\\n", "\n"), strings
+    code = _TOKEN.sub(replace, text).replace("\\\n", "\n")
+    return _AROUND_DECLARATION.sub(lambda match: match[1] + "\n" * match[2].count("\n"), code), strings
 
 
 def _unescape(literal: str) -> str:

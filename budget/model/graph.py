@@ -87,6 +87,18 @@ class Node:
         """The inputs that are present."""
         return tuple(tensor for tensor in self.inputs if tensor is not None)
 
+    @property
+    def type_suffix(self) -> str:
+        """How TFLM names the data types of this node in a typed registration."""
+        if any(tensor.type == "int4" for tensor in self.operands):
+            return "INT4"
+        if self.op == "CONV_2D" and self.output.type == "int16" and not self.optional(2):
+            # There is none for this: the INT16 one would sum in 64 bits, and the general one does in 32.
+            return "INT16_UNBIASED"
+        if len(self.operands) == 1 and self.input(0).type != self.output.type:
+            return f"{self.input(0).type}_{self.output.type}".upper()
+        return self.output.type.upper().replace("FLOAT32", "FLOAT")
+
     def optional(self, position: int) -> Tensor | None:
         return self.inputs[position] if position < len(self.inputs) else None
 

@@ -30,6 +30,11 @@ class SizeChange:
     sram: Figure
     parts: tuple["SizeChange", ...] = ()  # those that changed, by the size of the change
     arena_share: Figure | None = None  # None where either report does not know it
+    needed: "SizeChange | None" = None  # without what only fills a region, where the component has any
+
+    def need(self, memory: str) -> Figure:
+        figure: Figure = getattr(self.needed or self, memory)
+        return figure
 
 
 @frozen
@@ -48,6 +53,7 @@ class RegionChange:
     name: str
     status: Status
     used: Figure
+    needed: Figure | None = None
 
 
 @frozen
@@ -79,3 +85,5 @@ class Change:
     symbols: tuple[SymbolChange, ...] = ()  # those that changed, by the size of the change
     models: tuple[ModelChange, ...] = ()  # empty unless both sides know their models
     arenas: Figure | None = None  # the sizes of all their arenas, a shared one counted once
+    needed: SizeChange | None = None  # as `total`, for what the firmware needs
+    unlike: tuple[str, ...] = ()  # the memories in which the two reports count different things

@@ -3,6 +3,11 @@
 FAILED = (
     "limit",
     "region-overflow",
+    "bank-overflow",
+    "kernel-missing",
+    "model-misaligned",
+    "arena-misplaced",
+    "build-failed",
     "board-overflow",
     "arena-over-bank",
     "arena-too-small",
@@ -20,6 +25,15 @@ FAILED = (
 OF_LIMITS = ("limit-not-checked", "no-baseline")
 UNVERIFIED = (
     *OF_LIMITS,
+    "kernels-unseen",
+    "model-not-found",
+    "model-not-listed",
+    "model-unseen",
+    "arena-on-heap",
+    "arena-unsized",
+    "stack-unmeasured",
+    "memory-unknown",
+    "board-not-chosen",
     "arena-not-found",
     "arena-guessed",
     "model-differs",

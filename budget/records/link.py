@@ -28,6 +28,12 @@ class RegionUse:
     occupied: int  # gaps and placeholder sections left out
     memory: Memory
     aliases: tuple[str, ...] = ()  # other names for the same range, which have no row of their own
+    needed: int | None = None  # `used`, without the space that only fills the region
+    external: bool = False  # it is not the chip's own, and so counts towards no limit on the total
+
+    @property
+    def need(self) -> int:
+        return self.used if self.needed is None else self.needed
 
 
 @frozen
@@ -49,6 +55,7 @@ class Part:
     sram: int
     contributors: tuple[Contributor, ...]  # largest first; they sum to the part
     ops: tuple[str, ...] = ()  # under `kernels`: the ops that share this code, one as a rule
+    fills: str = ""  # the region in which these bytes only take what is left, so that no limit counts them
 
 
 @frozen

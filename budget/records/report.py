@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 from budget.frozen import frozen
 from budget.records.forecast import Advice, Build, CostRow, FitRow
 from budget.records.limits import Failure, Unverified, Verdict
-from budget.records.link import Bank, ComponentRow, RegionUse, Total
+from budget.records.link import Bank, ComponentRow, Contributor, Part, RegionUse, Total
 from budget.target import Target
 
 if TYPE_CHECKING:  # making these classes takes a tenth of a check that has no use for them
@@ -86,6 +87,7 @@ class Report:
     costs: tuple[CostRow, ...] | None = None
     causes: tuple[Failure, ...] | None = None  # what each of `failures` was worded from
     unverified: tuple[Unverified, ...] | None = None  # None where nothing was judged
+    needed: Total | None = None  # `total`, without external memory and what only fills a region
 
     @property
     def ok(self) -> bool:
@@ -101,6 +103,11 @@ class Report:
         # The first release had no such items, but did have limits that it could not check.
         is_unchecked = self.unverified is None and any(v.ok is None for v in self.limits or ())
         return "failed" if self.failures else "unverified" if self.doubts or is_unchecked else "passed"
+
+    def symbols(self) -> Iterator[tuple[str, Part, Contributor]]:
+        """Each symbol, with its component's name and its part."""
+        rows = self.components or ()
+        return ((row.name, part, item) for row in rows for part in row.parts for item in part.contributors)
 
     @property
     def arena_size(self) -> int | None:

@@ -15,9 +15,10 @@ from budget.records.change import (
     Status,
     SymbolChange,
 )
-from budget.records.link import ComponentRow, Part
+from budget.records.link import ComponentRow, Part, Total
 from budget.records.models import ModelRow
 from budget.records.report import Report
+from budget.report.alike import alike
 from budget.symbols import demangle
 
 # The compiler numbers its clones and statics anew whenever anything near them changes.
@@ -31,19 +32,22 @@ def compare(old: Report, new: Report, baseline: str) -> Change:
     arenas = None if sizes[0] is None or sizes[1] is None else Figure.of(sizes[0], sizes[1])
     if not (old.total and new.total):
         return Change(baseline, models=models, arenas=arenas)
-    flash, sram = Figure.of(old.total.flash, new.total.flash), Figure.of(old.total.sram, new.total.sram)
+    total = _size("total", old.total, new.total)
+    old, new, unlike = alike(old, new)
     regions = []
     for name, before, after in _paired(old.regions or (), new.regions or ()):
-        used = _figure(before, after, "used")
-        regions.append(RegionChange(name, _status(before, after, used), used))
+        used, needed = _figure(before, after, "used"), _figure(before, after, "need")
+        regions.append(RegionChange(name, _status(before, after, used, needed), used, needed))
     return Change(
         baseline,
-        SizeChange("total", _status(old, new, flash, sram), flash, sram),
+        total,
         tuple(regions),
         tuple(_component(*pair) for pair in _paired(old.components or (), new.components or ())),
         tuple(sorted(_symbols(old, new), key=_weight)),
         models,
         arenas,
+        _size("needed", old.needed, new.needed) if old.needed and new.needed else None,
+        unlike,
     )
 
 
@@ -80,16 +84,23 @@ def _weight(row: SizeChange | SymbolChange) -> int:
 
 
 def _component(name: str, old: ComponentRow | None, new: ComponentRow | None) -> SizeChange:
-    parts = [_part(*pair) for pair in _paired(old.parts if old else (), new.parts if new else ())]
+    parts = [_size(*pair) for pair in _paired(old.parts if old else (), new.parts if new else ())]
     changed = sorted((part for part in parts if part.status != "same"), key=_weight)
     flash, sram = _figure(old, new, "flash"), _figure(old, new, "sram")
     is_known = all(row.arena_share is not None for row in (old, new) if row)
     share = _figure(old, new, "arena_share") if is_known else None
     status = _status(old, new, flash, sram, *filter(None, [share]), *(p.flash for p in changed))
-    return SizeChange(name, status, flash, sram, tuple(changed), share)
+    has_filler = any(part.fills for row in (old, new) if row for part in row.parts)
+    needed = _size(name, _needed(old), _needed(new)) if has_filler else None
+    return SizeChange(name, status, flash, sram, tuple(changed), share, needed)
 
 
-def _part(name: str, old: Part | None, new: Part | None) -> SizeChange:
+def _needed(row: ComponentRow | None) -> Total:
+    parts = [part for part in row.parts if not part.fills] if row else []
+    return Total(sum(part.flash for part in parts), sum(part.sram for part in parts))
+
+
+def _size(name: str, old: Part | Total | None, new: Part | Total | None) -> SizeChange:
     flash, sram = _figure(old, new, "flash"), _figure(old, new, "sram")
     return SizeChange(name, _status(old, new, flash, sram), flash, sram)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from budget.scons.aftermath import watch
 from budget.scons.gate import budget_check, budgeted_program
 from budget.scons.measurement import tflm_measurement
 from budget.scons.settings import budget_settings
@@ -22,6 +23,7 @@ _METHODS = {
 
 def add_builders(env: Any) -> None:
     """Add the methods. The environment is someone else's, so whatever it already sets is left as it is."""
+    watch(env.Dir("#").abspath)
     env.SetDefault(
         TFLMSOURCESCOMSTR="Generating $TARGETS",
         TFLMMEASUREMENTCOMSTR="Running the models on an emulated core for $TARGET",

@@ -9,7 +9,7 @@ from typing import Any
 from SCons.Action import Action
 from SCons.Errors import StopError
 
-from budget.errors import BudgetError, from_os_error
+from budget.errors import FAULTS, explained
 
 Step = Callable[[Sequence[Path], Sequence[Path]], None]  # takes the targets and the sources
 
@@ -19,10 +19,8 @@ def one_line_errors() -> Iterator[None]:
     """SCons prints a traceback for any exception but its own."""
     try:
         yield
-    except BudgetError as error:
-        raise StopError(str(error)) from None
-    except OSError as error:
-        raise StopError(str(from_os_error(error))) from None
+    except FAULTS as error:
+        raise StopError(str(explained(error))) from None
 
 
 def work() -> Any:

@@ -17,6 +17,7 @@ from SCons.Errors import StopError
 from SCons.Util import adjustixes, flatten
 
 from budget.scons.actions import action, work
+from budget.scons.aftermath import Gate, finish, guard
 from budget.scons.link import declared_map, request_map, watch_link
 from budget.scons.measurement import measurement_nodes, with_measurement
 from budget.scons.reports import baseline_files, format_files
@@ -167,13 +168,13 @@ class _Check:
         env.Command(gate_targets, [self._report, self._program], action(self._enforce, "$BUDGETGATECOMSTR"))
         env.NoCache(gate_targets)  # a pass from the cache would print no table
         env.Alias(ALIAS, gate_targets)
+        guard(env, Gate(gate_targets[0], self._files, settings))
 
     def explain_failed_link(self) -> None:
         """The linker says that a region overflowed. Its map says with what."""
-        # What an earlier link left would now describe firmware that does not exist.
-        for file in self._files.values():
-            Path(file.path).unlink(missing_ok=True)
-        work().explain_failed_link(self._settings.config(), Path(self._map.path), self._link_hint)
+        work().explain_failed_link(
+            self._settings.config(), Path(self._map.path), self._link_hint, self._report.path
+        )
 
     def _write_report(self, targets: Sequence[Path], sources: Sequence[Path]) -> None:
         files = dict(zip(self._files, targets, strict=True))
@@ -184,4 +185,5 @@ class _Check:
         # Also on a failure: firmware that is over its budget still has to be looked into.
         for copy in copies:
             shutil.copy2(program, copy)
+        finish(report_file)
         work().enforce(report_file, passed)

@@ -44,8 +44,9 @@ def _package_files(folder: str = str(installed.FOLDER)) -> list[tuple[str, int, 
 class Memo:
     """The place for the one result that follows from `inputs`."""
 
-    def __init__(self, top: Path, *inputs: object) -> None:
-        self._key = hashlib.sha256(repr((_package_files(), *inputs)).encode()).hexdigest()
+    def __init__(self, top: Path, *inputs: object, is_lasting: bool = False) -> None:
+        """A result that `is_lasting` outlives an upgrade of this package."""
+        self._key = hashlib.sha256(repr((is_lasting or _package_files(), *inputs)).encode()).hexdigest()
         self._path = (top / (SCons.SConsign.DB_Name or ".sconsign")).with_name(_FILE_NAME)
 
     def recall(self) -> Any:
@@ -55,7 +56,7 @@ class Memo:
     def keep(self, result: object) -> None:
         if GetOption("no_exec") or GetOption("clean"):
             return
-        results = [*self._read().items(), (self._key, result)]
+        results = [*(item for item in self._read().items() if item[0] != self._key), (self._key, result)]
         # A tree that cannot be written to costs time, and nothing else.
         with contextlib.suppress(BudgetError):
             write_files({self._path: json.dumps(dict(results[-_KEPT:]))})

@@ -15,7 +15,7 @@ from SCons.Node import Node
 from SCons.Util import flatten
 
 from budget.errors import BudgetError
-from budget.files import MIB, read_bytes
+from budget.files import MIB, find_settings, read_bytes
 from budget.scons.actions import one_line_errors
 from budget.scons.memo import Memo
 
@@ -36,10 +36,9 @@ class Settings:
             for key, value in sorted(item for item in env.items() if item[0].startswith(PREFIX))
             if value not in (None, "", [], ())
         }
-        default = self._top.File("budget.yaml")
-        if f"{PREFIX}CONFIG" not in env and Path(default.abspath).exists():
-            self._variables[f"{PREFIX}CONFIG"] = [default.name]
         with one_line_errors(), contextlib.chdir(self._top.abspath):
+            if f"{PREFIX}CONFIG" not in env and (default := find_settings(Path())):
+                self._variables[f"{PREFIX}CONFIG"] = [default.as_posix()]
             self.facts = self._facts()
 
     def config(self) -> Config:

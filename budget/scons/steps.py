@@ -1,7 +1,7 @@
 """What the actions do. They import this when they run, so that a null build does without it."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from budget import api, progress
@@ -11,7 +11,9 @@ from budget.files import write_files
 from budget.records.report import Report
 from budget.report import read_report, render, verdict_line
 from budget.report.colour import wants_colour
-from budget.workflows.build import gate, why_link_failed
+from budget.workflows.build import gate, unfinished, why_link_failed
+
+_overflows: dict[str, Report] = {}  # the reports on links that failed, by their files
 
 
 def write_report(
@@ -29,12 +31,19 @@ def enforce(report_file: Path, passed: Path) -> None:
     write_files({passed: f"{verdict_line(report)}\n"})
 
 
-def explain_failed_link(config: Config, map_file: Path, hint: str | None) -> None:
+def explain_failed_link(config: Config, map_file: Path, hint: str | None, report_file: str) -> None:
     found = why_link_failed(config, map_file, hint)
     if isinstance(found, str):
         print(f"budget: {found}", file=sys.stderr)
     elif found:
         _show(found)
+        _overflows[report_file] = found
+
+
+def write_unfinished(config: Config, files: Mapping[str, Path], failed: Sequence[str]) -> None:
+    """Write the report of a build that did not get as far as its gate."""
+    report = _overflows.get(str(files["json"])) or unfinished(config, failed)
+    write_files({file: render(report, name) for name, file in files.items()})
 
 
 def write_measurement(config: Config, target: Path) -> None:

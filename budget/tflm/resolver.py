@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from budget.frozen import frozen
-from budget.model import Node
 from budget.tflm.kernel import Kernel
 from budget.tflm.prepare import Prepared
 
@@ -25,7 +24,7 @@ def choose_registrations(models: Sequence[Prepared], specialise: bool = True) ->
         for node, kernel, _ in model.nodes:
             suffixes = uses.setdefault((node.op, node.is_custom), (kernel, set()))[1]
             if kernel and kernel.specialised:
-                suffixes.add(_suffix(node))
+                suffixes.add(node.type_suffix)
     chosen = []
     for (op, is_custom), (kernel, suffixes) in sorted(uses.items()):
         if kernel is None:
@@ -39,15 +38,3 @@ def choose_registrations(models: Sequence[Prepared], specialise: bool = True) ->
                 function, header = f"{special.function}_{suffix}", special.header
         chosen.append(Registration(op, kernel.method, function, header, is_custom))
     return tuple(chosen)
-
-
-def _suffix(node: Node) -> str:
-    """How TFLM names the data types of this node in a specialised registration."""
-    if any(tensor.type == "int4" for tensor in node.operands):
-        return "INT4"
-    if node.op == "CONV_2D" and node.output.type == "int16" and not node.optional(2):
-        # There is none for this: the INT16 one would sum in 64 bits, and the general one does in 32.
-        return "INT16_UNBIASED"
-    if len(node.operands) == 1 and node.input(0).type != node.output.type:
-        return f"{node.input(0).type}_{node.output.type}".upper()
-    return node.output.type.upper().replace("FLOAT32", "FLOAT")

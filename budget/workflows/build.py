@@ -1,11 +1,16 @@
 """The gate inside a build, whose link may lack TFLM or may have failed."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from budget.config import Config
-from budget.errors import BudgetError
+from budget.errors import BudgetError, listed
+from budget.firmware import Firmware
+from budget.firmware.load import load_firmware
 from budget.footprint.kernels import kernel_library
+from budget.records.limits import Failure
 from budget.records.report import Report
+from budget.workflows.assess import assess
 from budget.workflows.check import check
 from budget.workflows.plan import plan
 
@@ -39,3 +44,15 @@ def why_link_failed(config: Config, map_path: Path, how_to_link: str | None) -> 
             "If tflite::Register_* is undefined, choose reference kernels, or another library."
         )
     return None
+
+
+def unfinished(config: Config, failed: Sequence[str]) -> Report:
+    """The report of a build that stopped at these targets, with what the models alone show."""
+    fault = f"the build stopped{f' at {listed(failed, 3)}' if failed else ''}, so no firmware was checked."
+    causes = [Failure("build-failed", fault, "Its log says why.")]
+    try:
+        firmware = load_firmware(config) if config.models else Firmware(config)
+    except BudgetError as error:
+        firmware = Firmware(config)
+        causes.append(Failure("build-failed", str(error)))
+    return assess(firmware, *causes)

@@ -13,11 +13,13 @@ from pathlib import Path
 from budget import installed
 from budget.config import Config
 from budget.errors import BudgetError
-from budget.files import is_same_file, write_files
+from budget.files import peek, write_files
 from budget.report import Report
 from budget.tflm.tree import TflmTree
+from budget.workflows.guard import check_output, input_files
 from budget.workflows.outputs import measured_files, outputs
 
+_RULE = re.compile(rb"[^\n]+: \\\r?\n  [^\n]*__init__\.py")  # how every one that is written here starts
 _LONG_AGO = 400_000_000  # 1982, which every file system can hold
 
 
@@ -26,8 +28,11 @@ def write_depfile(path: Path, config: Config, report: Report) -> None:
     rows = report.files or ()
     # The generated files are listed so that one which is deleted or edited comes back.
     files = list(dict.fromkeys((*_inputs(config), *(Path(row.path) for row in rows))))
-    if any(is_same_file(path, file) for file in files):
-        raise BudgetError("this run already uses the file", file=path, fix="Choose another for --depfile.")
+    check_output(path, (*files, *input_files(config)), "--depfile")
+    if (start := peek(path, 4096)) and not _RULE.match(start):
+        raise BudgetError(
+            "this file exists, and is not a depfile", file=path, fix="Choose another for --depfile."
+        )
     rule = " \\\n  ".join((f"{_escaped(path)}:", *map(_escaped, files)))
     # With a rule of its own, a file that has gone does not stop Make.
     write_files({path: "".join((f"{rule}\n\n", *(f"{_escaped(file)}:\n" for file in files)))})

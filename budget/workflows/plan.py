@@ -11,7 +11,7 @@ from budget.firmware.load import load_firmware, with_runs
 from budget.firmware.projection import HOW_TO_LINK, NO_TABLE, with_forecast
 from budget.forecast.shipped import HOW_TO_CALIBRATE, own_source, own_table
 from budget.forecast.table import ForecastTable
-from budget.limits.judge import capacity
+from budget.limits.size import planned_room
 from budget.records.forecast import FitRow
 from budget.records.link import Memory
 from budget.records.models import ModelRow
@@ -87,9 +87,9 @@ class _Survey:
         report = assess(firmware, advise=False)
         assert report.total and firmware.forecast
         gap = firmware.forecast.gap
-        row = replace(row, sram=report.total.sram, sram_headroom=_headroom(report, config, "sram"))
+        row = replace(row, sram=report.total.sram, sram_headroom=_headroom(report, firmware, "sram"))
         if not gap:
-            row = replace(row, flash=report.total.flash, flash_headroom=_headroom(report, config, "flash"))
+            row = replace(row, flash=report.total.flash, flash_headroom=_headroom(report, firmware, "flash"))
         if report.causes:
             cause = report.causes[0]
             return replace(row, fits=False, note=cause.fault if cause.largest else failure_text(cause))
@@ -100,7 +100,7 @@ class _Survey:
         return replace(row, fits=True)
 
 
-def _headroom(report: Report, config: Config, memory: Memory) -> int | None:
+def _headroom(report: Report, firmware: Firmware, memory: Memory) -> int | None:
     limits = [v.limit for v in report.limits or () if (v.kind, v.memory) == ("total", memory)]
-    room = min(filter(None, [capacity(memory, config.board), *limits]), default=None)
+    room = min(filter(None, [planned_room(firmware, memory), *limits]), default=None)
     return None if room is None else room - int(getattr(report.total, memory))

@@ -40,11 +40,11 @@ def _unverified(row: BuildRow) -> Iterable[Unverified]:
 
 
 def _row(name: str, report: Report) -> BuildRow:
-    change = report.change and report.change.total
+    change = report.change and (report.change.needed or report.change.total)
     return BuildRow(
         name=name,
         ok=report.ok,
-        total=report.total or (Total(change.flash.new, change.sram.new) if change else None),
+        total=report.needed or report.total or (Total(change.flash.new, change.sram.new) if change else None),
         change=Total(change.flash.change, change.sram.change) if change else None,
         arena=report.arena_size,
         components=tuple(replace(row, parts=()) for row in report.components or ()),

@@ -13,6 +13,7 @@ from budget.records.report import FileRow
 from budget.report import Report
 from budget.shrink import steps
 from budget.shrink.overlaps import relied_on
+from budget.workflows.guard import check_output, input_files
 
 
 def shrink(config: Config, out: Path | str) -> Report:
@@ -25,6 +26,7 @@ def shrink(config: Config, out: Path | str) -> Report:
         )
     (model,), out = config.models, Path(out)
     _check_output(out, model.path)
+    check_output(out, input_files(config), "--out", is_model=True)
     shrunk = steps.shrink_as_set(read_model(model.path, model.model_symbol), model, config)
     written = write_files({out: shrunk.graph.data})
     graph, arena = shrunk.graph, shrunk.stages[-1].arena

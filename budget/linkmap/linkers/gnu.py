@@ -7,6 +7,7 @@ from pathlib import Path
 
 from budget.linkmap.image import Kind, Piece, References, Region
 from budget.linkmap.linkers.crossref import CREF_HINT, cross_references, inclusions
+from budget.linkmap.linkers.statements import only_fills
 from budget.linkmap.listing import (
     Linker,
     ListedSection,
@@ -26,6 +27,8 @@ _REGION = re.compile(rf"(\S++) ++{_HEX} ++{_HEX} *+([^!]*+)")
 _SECTION = re.compile(rf"\n(\S++)\s++{_HEX} ++{_HEX}(?:[^\n0]++{_HEX})?")
 _ROW = re.compile(rf"\n (\S*+)\s++{_HEX}(?: ++{_HEX})?+( *+)([^\n]*+)")
 _DATA_STATEMENTS = ("BYTE 0x", "SHORT 0x", "LONG 0x", "QUAD 0x", "SQUAD 0x", "ASCIZ ", "LINKER_VERSION")
+_COMMANDS = ("ASSERT (", "PROVIDE (", "PROVIDE_HIDDEN (", "HIDDEN (")  # older versions print no "=" in these
+_TABLE = 512  # bytes of strings that two files do not come to by chance
 _DISCARDED_CODE = re.compile(r"\n \.text\S*+\s++0x0++ ++0x[1-9a-f]")
 _UNMERGED_DEBUG = re.compile(r"\.debug_(info|line|abbrev|frame|loc|loclists|a?ranges|rnglists)$")
 
@@ -51,6 +54,7 @@ def read(text: str, path: Path) -> Listing:
         section = ListedSection(name, address, size, load_address)
         if size:
             original_sizes = _read_rows(text, header.end(), end, section)
+            section.twins = _twins(section.pieces, original_sizes)
             pooled += _share_pools(section, original_sizes)
         sections.append(section)
 
@@ -97,13 +101,15 @@ def _read_rows(text: str, start: int, end: int, section: ListedSection) -> dict[
                 original_sizes[len(pieces) - 1] = int(first, 16)
             elif rest.startswith(". = "):
                 statement = rest
-            elif rest and " = " not in rest and not rest.startswith("ASSERT ("):
+            elif rest and " = " not in rest and not rest.startswith(_COMMANDS):
                 section.symbols.append(Symbol(int(first, 16), 0, rest.rstrip()))
             continue
         address, size = int(first, 16), int(second, 16)
         if name == "*fill*":
             purpose = statement and reservation(statement)
             pieces += [Piece(address, size, purpose, kind=Kind.PADDING)] if size else ()
+            if statement and only_fills(statement, address, size, text):
+                section.fillers.add(address)
         elif rest.startswith(_DATA_STATEMENTS):
             pieces.append(Piece(address, size, section.name, kind=Kind.LINKER))
         elif name.endswith(".__stub") or rest == "linker stubs":
@@ -112,6 +118,22 @@ def _read_rows(text: str, start: int, end: int, section: ListedSection) -> dict[
             pieces.append(input_piece(address, size, name, rest))
         statement = ""
     return original_sizes
+
+
+def _twins(pieces: list[Piece], original_sizes: dict[int, int]) -> dict[int, tuple[Piece, ...]]:
+    """Large blocks of strings that several files put in alike. The first of them is listed with the bytes."""
+    blocks = defaultdict(list)
+    for index, piece in enumerate(pieces):
+        if (
+            piece.section.startswith(".rodata.str1.")
+            and (size := original_sizes.get(index, piece.size)) > _TABLE
+        ):
+            blocks[piece.section, size].append(piece)
+    return {
+        same[0].address: tuple(same)
+        for (_, size), same in blocks.items()
+        if same[1:] and same[0].size <= size
+    }
 
 
 def _share_pools(section: ListedSection, original_sizes: dict[int, int]) -> int:
@@ -164,4 +186,5 @@ LINKER = Linker(
     lists_padding=True,
     lists_discards=True,
     sizes_symbols=False,
+    shows_statements=True,
 )

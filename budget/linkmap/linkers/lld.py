@@ -5,6 +5,7 @@ from pathlib import Path
 
 from budget.linkmap.image import Kind, Piece, References
 from budget.linkmap.linkers.crossref import CREF_HINT, cross_references
+from budget.linkmap.linkers.statements import only_fills
 from budget.linkmap.listing import (
     HEAD,
     Linker,
@@ -43,6 +44,8 @@ def read(text: str, path: Path) -> Listing:
         elif section and indent <= _INPUT_INDENT:
             section.pieces.append(_piece(address, size, name, section.name))
             thumb = False
+            if name.startswith(". ") and only_fills(name, address, size, text):
+                section.fillers.add(address)
         elif _MAPPING_SYMBOL.match(name):
             thumb = name[1] == "t"
         elif section:
@@ -67,4 +70,6 @@ def _piece(address: int, size: int, text: str, output: str) -> Piece:
     return Piece(address, size, output, kind=Kind.LINKER)
 
 
-LINKER = Linker("LLVM lld", lambda text: _HEADING.search(text, 0, HEAD), read, CREF_HINT)
+LINKER = Linker(
+    "LLVM lld", lambda text: _HEADING.search(text, 0, HEAD), read, CREF_HINT, shows_statements=True
+)

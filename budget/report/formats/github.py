@@ -32,7 +32,7 @@ def _commands(report: Report) -> Iterator[str]:
 
 def _summary(report: Report) -> Iterator[str]:
     yield f"{sections.title(report)}."
-    if total := report.total:
+    if total := report.needed or report.total:
         yield f"Flash {format_bytes(total.flash)}, SRAM {format_bytes(total.sram)}{forecast_suffix(report)}."
     if report.change and report.change.total:
         yield change_summary(report.change)

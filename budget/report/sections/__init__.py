@@ -100,7 +100,7 @@ def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
 def _regions(report: Report) -> Iterator[Block]:
     rows = [
         (
-            region.name,
+            f"{region.name} (external)" if region.external else region.name,
             f"0x{region.origin:08x}",
             region.used,
             region.length,
@@ -121,7 +121,7 @@ def _components(report: Report) -> Iterator[Block]:
     for row in report.components:
         share = "unknown" if row.arena_share is None else row.arena_share or None
         rows.append((row.name, row.flash, row.sram, share, row.source))
-        if row.name in _ITEMISED:
+        if row.name in _ITEMISED or any(part.fills for part in row.parts):
             shown, rest = row.parts[:_MOST_PARTS], row.parts[_MOST_PARTS:]
             rows += ((Nested(part.name), part.flash, part.sram, None, None) for part in shown)
             if rest:
@@ -129,6 +129,8 @@ def _components(report: Report) -> Iterator[Block]:
                 rows.append((Nested(f"{len(rest)} more"), flash, sram, None, None))
     if report.total:
         rows.append(("total", report.total.flash, report.total.sram, None, None))
+    if report.needed and report.needed != report.total:
+        rows.append(("needed of the chip's own", report.needed.flash, report.needed.sram, None, None))
     headers = ("Component", *MEMORY_NAMES.values(), "In arena", "Source")
     yield Table(headers, "lrrrl", rows, "Components", detail=bool(report.limits))
 

@@ -27,7 +27,10 @@ def blocks(report: Report) -> Iterator[Block]:
     regions = [row for row in change.regions if row.status != "same"]
     # With one region for each memory, they would only repeat the total.
     if regions and len(change.regions) > len(MEMORY_NAMES):
-        rows = [(r.name, r.used.old, r.used.new, Delta(r.used.change), _WORDS.get(r.status)) for r in regions]
+        rows = [
+            (r.name, (need := r.needed or r.used).old, need.new, Delta(need.change), _WORDS.get(r.status))
+            for r in regions
+        ]
         yield Table(
             ("Region", "Before", "After", "Change", ""), "lrrrl", rows, "Change by region", detail=True
         )
@@ -41,7 +44,10 @@ def change_summary(change: Change) -> str:
         return f"No change against {change.baseline}."
     if not change.total:
         return f"Against {change.baseline}:"
-    figures = (f"{name} {_with_share(getattr(change.total, key))}" for key, name in MEMORY_NAMES.items())
+    figures = (
+        f"{name} {_with_share(getattr(change.needed or change.total, key))}"
+        for key, name in MEMORY_NAMES.items()
+    )
     return f"Against {change.baseline}: {', '.join(figures)}."
 
 

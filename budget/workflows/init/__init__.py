@@ -1,5 +1,6 @@
 """The `init` workflow: a first budget.yaml, whose limits are today's sizes plus headroom."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,10 +9,10 @@ from pathlib import Path
 from budget.config import DEFAULT_FILE, Config, Model, Overrides, load_config
 from budget.config.entry import from_flags
 from budget.errors import BudgetError
-from budget.files import MIB, create_file, read_bytes, write_files
+from budget.files import MIB, SETTINGS_FILES, create_file, read_bytes, write_files
 from budget.forecast.linked import logs
 from budget.installed import FILES
-from budget.limits.judge import capacity
+from budget.records.limits import Unverified
 from budget.records.link import MEMORIES
 from budget.records.report import FileRow
 from budget.report import Report
@@ -41,7 +42,7 @@ def init(
     """
     folder, given = Path(folder), overrides or Overrides()
     path = folder / DEFAULT_FILE
-    _check_place(folder, path)
+    _check_place(folder)
     if elf and not map_path:
         raise BudgetError("--elf goes with a map", fix="Name that too, with --map.")
     spare = from_flags(headroom, ("headroom",)).parse(parse_amount)
@@ -54,17 +55,23 @@ def init(
         link = choice.newest_link(finds.maps, candidates, notes)
     if not given.models:
         chosen = choice.linked_models(candidates, link, notes)
-        names = given.names or tuple(each.name for each in chosen)
+        names = given.names or choice.namespaces(chosen, link)
         given = replace(given, models=tuple(each.path for each in chosen), names=names)
+    elif not given.names and {each.path for each in candidates} == set(given.models):
+        ordered = sorted(candidates, key=lambda each: given.models.index(each.path))
+        given = replace(given, names=choice.namespaces(ordered, link))
     config = _settings(given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
     config = _with_usable_models(config, notes, are_given=bool(overrides and overrides.models))
     # A map has the memory as it was linked, and a board that the user names is taken at its word.
     banks = () if link or given.board else hardware.script_banks(finds.scripts, notes)
-    allowances = list(_allowances(_today(config, link), spare))
+    today = _today(config, link)
+    allowances = list(_allowances(today, spare))
     notes += _next_steps(config, link)
 
-    create_file(path, draft_text(Draft(folder, config, banks, allowances, spare, link.map if link else None)))
+    draft = Draft(folder, config, banks, allowances, spare, link.map if link else None)
+    create_file(path, draft_text(draft))
     try:
+        write_files({path: draft_text(draft._replace(unverified=_to_accept(load_config(path), link)))})
         report = _today(load_config(path), link)
         write_schema(folder)
     except BaseException:
@@ -81,10 +88,10 @@ def write_schema(folder: Path | str = ".") -> Report:
     return Report(files=(FileRow(path.as_posix(), "written" if written else "current"),))
 
 
-def _check_place(folder: Path, path: Path) -> None:
+def _check_place(folder: Path) -> None:
     if not os.path.isdir(folder):  # noqa: PTH112
         raise BudgetError("this is not a folder", file=folder, fix="Give the folder of your project.")
-    if os.path.lexists(path):
+    for path in filter(os.path.lexists, (folder / name for name in SETTINGS_FILES)):
         raise BudgetError("it is already there", file=path, fix="Edit it, or move it away to start again.")
 
 
@@ -132,15 +139,29 @@ def _today(config: Config, link: choice.Link | None) -> Report:
     return arena(config) if config.models else Report()
 
 
+def _to_accept(config: Config, link: choice.Link | None) -> dict[str, Unverified]:
+    """What is unverified today, by kind. A check may lack the ELF, and `generate` has no map."""
+    reports = [_today(config, link), _today(config, None), *([check(config, link.map)] if link else [])]
+    return {item.kind: item for report in reversed(reports) for item in reversed(report.unverified or ())}
+
+
 def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
     models = today.models or ()
     # The generated code has to fit as well as what is linked now.
     sizes = {"model": sum(model.bytes for model in models), "arena": today.arena_size or 0}
     if today.total:
         for memory in MEMORIES:
-            used, room = getattr(today.total, memory), capacity(memory, None, today.regions or ())
-            limit = _with_headroom(used, headroom)
-            yield Allowance("total", memory, used, min(limit, room or limit))
+            used = getattr(today.needed, memory)
+            used += sum(
+                row.arena_share or 0
+                for row in today.components or ()
+                if (row.name, memory) == ("arena", "sram")
+            )
+            lengths = [r.length for r in today.regions or () if r.memory == memory and not r.external]
+            room = math.inf if None in lengths else sum(filter(None, lengths))
+            yield Allowance(
+                "total", memory, used, int(max(used, min(_with_headroom(used, headroom), room or math.inf)))
+            )
         # A limit on what the map lacks is an error.
         linked = {
             row.name: getattr(row, _WATCHED[row.name])

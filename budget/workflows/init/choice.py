@@ -1,22 +1,27 @@
 """Choose, among the files of a project, the link and the models that its firmware is made of."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from budget.errors import BudgetError
+from budget.files import decode_text, peek
 from budget.footprint import Footprint, ModelSymbols, attribute
 from budget.linkmap import read_image
-from budget.model import read_model
+from budget.model import SOURCE_SUFFIXES, read_model
 from budget.names import name_from
 
+_HEAD = 32_768  # bytes of a source file, within which its array is declared
+# What TFLM's examples call their variables, and so what most applications do. A map does not show statics.
+_USUAL_GLOBALS = ("model", "interpreter", "input", "output", "resolver", "arena", "tensor_arena", "g_model")
 _MOST_MAPS = 12  # that are read in search of one with TFLM
 
 
 class Candidate(NamedTuple):
-    name: str
     path: Path
     size: int
 
@@ -36,12 +41,23 @@ def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
         except BudgetError as error:
             notes.append(f"Left out: {error}")
             continue
-        name = stem = name_from(path.stem)
-        taken = {candidate.name.upper() for candidate in found.values()}
-        for number in range(2, len(taken) + 2):
-            name = f"{stem}_{number}" if name.upper() in taken else name
-        found.setdefault(data, Candidate(name, path, len(data)))
+        # An array may end in padding, or in a string's NUL.
+        found.setdefault(data.rstrip(b"\0"), Candidate(path, len(data)))
     return list(found.values())
+
+
+def namespaces(models: Sequence[Candidate], link: Link | None) -> tuple[str, ...]:
+    """A name for each model, after its file. If a global of the firmware had it, nothing would compile."""
+    symbols = link.footprint.symbols() if link else ()
+    taken, names = {*_USUAL_GLOBALS, *(item.symbol.partition("(")[0] for _, _, item in symbols)}, list[str]()
+    for model in models:
+        stem = name_from(model.path.stem)
+        is_array = model.path.suffix.lower() in SOURCE_SUFFIXES
+        own = set(re.findall(r"(\w+)\s*\[", decode_text(peek(model.path, _HEAD)))) if is_array else set()
+        stem = f"{stem}_net" if stem in taken | own else stem
+        numbered = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+        names.append(next(n for n in numbered if n not in taken and n.upper() not in map(str.upper, names)))
+    return tuple(names)
 
 
 def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> Link:
@@ -54,7 +70,7 @@ def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> 
         elf = elf if image else None
     image = image or read_image(path, elf)
     # An array whose name says nothing is still known by its size.
-    hints = [[ModelSymbols(each.name, None, None, each.size)] for each in candidates]
+    hints = [[ModelSymbols("model", None, None, each.size)] for each in candidates]
     footprints = (attribute(image, models=hint) for hint in ([], *hints))
     first = next(footprints)
     return Link(path, elf, first if first.models else next((f for f in footprints if f.models), first))

@@ -3,13 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from budget.config import Bank, Config
 from budget.config.load import VERSION
 from budget.errors import printable
+from budget.records.limits import Unverified
 from budget.records.link import MEMORIES
 from budget.target import KERNEL_SETS, Target
 from budget.units import KIB, Amount, format_bytes
@@ -36,6 +37,7 @@ class Draft(NamedTuple):
     allowances: Sequence[Allowance]
     headroom: Amount
     map: Path | None
+    unverified: Mapping[str, Unverified] = {}  # one item of each kind that has to be accepted
 
 
 def draft_text(draft: Draft) -> str:
@@ -50,6 +52,8 @@ def draft_text(draft: Draft) -> str:
         *_models(draft),
         "",
         *_limits(draft),
+        "",
+        *_strictness(draft),
     )
     return "".join(f"{line}\n" for line in lines)
 
@@ -120,6 +124,14 @@ def _limits(draft: Draft) -> Iterator[str]:
         yield _line(f"  {name}: {{{limits}}}", f"today {today}")
     if not draft.map:
         yield "  # total: {flash: 90%, sram: 90%}"
+
+
+def _strictness(draft: Draft) -> Iterator[str]:
+    yield _line("strict: true", "what cannot be established fails, unless it is accepted")
+    if draft.unverified:
+        yield _line("accept:", "what could not be established today. Remove each line once it can")
+    for kind, item in draft.unverified.items():
+        yield _line(f"  - {kind}", printable(item.fix or item.fault, 200))
 
 
 def _line(setting: str, comment: str) -> str:

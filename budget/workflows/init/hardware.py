@@ -8,7 +8,7 @@ from budget.config import Bank, Memory
 from budget.config.catalogue import CATALOGUE
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
-from budget.footprint.regions import memory_by_name
+from budget.footprint.memories import memory_by_name
 from budget.linkmap.image import Region
 from budget.linkmap.script import read_memory
 

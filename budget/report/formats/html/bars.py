@@ -14,10 +14,10 @@ _NEARLY_FULL = 0.9
 
 
 def totals(report: Report) -> Iterator[Markup]:
-    change = report.change.total if report.change else None
+    change = report.change.needed or report.change.total if report.change else None
     for key, name in MEMORY_NAMES.items():
         figure: Figure | None = getattr(change, key) if change else None
-        size = getattr(report.total, key) if report.total else figure.new if figure else None
+        size = getattr(report.needed or report.total, key) if report.total else figure.new if figure else None
         if size is not None:
             delta = [tag("span", format_change(figure.change), class_=_tone(figure))] if figure else []
             yield tag(
@@ -35,7 +35,7 @@ def limits(report: Report) -> Iterator[Markup]:
     rows += (_limit(verdict, f"{build.name}: ") for build in report.builds or () for verdict in build.limits)
     limited = {v.name for v in report.limits or () if v.kind == "region" and not v.growth}
     rows += (
-        _bar(f"region {region.name}", region.used, region.length)
+        _bar(f"region {region.name}", region.need, region.length)
         for region in report.regions or ()
         if region.length and region.used and region.name not in limited
     )

@@ -1,0 +1,94 @@
+"""What kind of memory a region is: by the board, else by what it holds, else by its name."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from budget.footprint.result import Bank
+from budget.linkmap.image import Region, Section
+from budget.records.link import Memory, RegionUse
+
+_FLASH_NAME = re.compile(r"flash|(?<!f)rom|(?<![a-z])(mcu)?[mr]ram", re.IGNORECASE)
+_SRAM_NAME = re.compile(r"(?<!prog)(?<!pa)(?<!\b[mr])(?<!_[mr])ram|tcm|ccm|ddr|scratch", re.IGNORECASE)
+_CODE_RAM_NAME = re.compile(r"tcm|iram", re.IGNORECASE)
+_EXTERNAL_NAME = re.compile(r"(?<![a-z])(ext|eram)|ps_?ram|sdram|spi|hyper|ddr|fs?mc|xip", re.IGNORECASE)
+_VARIABLES = re.compile(r"\.s?(bss|data(?!\.rel\.ro))(\.|$)|COMMON")
+# Of Arm's memory map for the Cortex-M.
+CORTEX_M_SRAM, _CORTEX_M_EXTERNAL = range(0x2000_0000, 0x4000_0000), range(0x6000_0000, 0xE000_0000)
+
+
+class Extent(NamedTuple):
+    """Where a section runs, or where its copy is stored."""
+
+    start: int
+    end: int
+    section: Section
+    is_copy: bool
+
+    @property
+    def needs_ram(self) -> bool:
+        section = self.section
+        return not self.is_copy and (
+            bool(section.writable) or section.load_address not in (None, section.address)
+        )
+
+
+def bank_at(address: int, banks: Sequence[Bank]) -> Bank | None:
+    return next((bank for bank in banks if 0 <= address - bank.origin < bank.length), None)
+
+
+def memory_by_name(name: str) -> Memory | None:
+    flash, sram = _FLASH_NAME.search(name), _SRAM_NAME.search(name)
+    return None if bool(flash) == bool(sram) else "flash" if flash else "sram"
+
+
+def memory_of(region: Region, extents: Sequence[Extent], banks: Sequence[Bank]) -> Memory:
+    if bank := bank_at(region.origin, banks):
+        return bank.memory
+    named, is_read_only = (
+        memory_by_name(region.name),
+        bool(region.attributes) and "w" not in region.attributes,
+    )
+    here = [extent for extent in extents if not extent.is_copy]
+    variables = (
+        p for e in here if e.section.writable for p in e.section.pieces if _VARIABLES.match(p.section)
+    )
+    if not is_read_only and any(variables):
+        return "sram"
+    if any(e.is_copy or (not e.needs_ram and e.section.writable is False) for e in extents):
+        # Code and constants are also loaded into RAM, by a debugger or a boot loader.
+        could_be_ram = (
+            not is_read_only or region.origin in CORTEX_M_SRAM or _CODE_RAM_NAME.search(region.name)
+        )
+        return "sram" if named == "sram" and could_be_ram else "flash"
+    if any(extent.needs_ram for extent in extents):
+        # Sections that are stored elsewhere and never written may be a window on Flash.
+        return (
+            "flash"
+            if named == "flash" and (is_read_only or not any(e.section.writable for e in here))
+            else "sram"
+        )
+    return named or ("sram" if region.origin in CORTEX_M_SRAM or "w" in region.attributes else "flash")
+
+
+def external_regions(regions: Iterable[RegionUse]) -> Iterator[RegionUse]:
+    """Those that are not the chip's own. A chip's only memory of a kind counts as its own, wherever it is."""
+    regions = list(regions)
+    for region in regions:
+        own = [
+            r for r in regions if r.memory == region.memory and r.used and not _EXTERNAL_NAME.search(r.name)
+        ]
+        is_far = region.origin in _CORTEX_M_EXTERNAL and not region.name.endswith("_seg")
+        if own and (
+            _EXTERNAL_NAME.search(region.name) or (is_far and any(r.origin < CORTEX_M_SRAM.stop for r in own))
+        ):
+            yield region
+
+
+def end_of_banks(region: RegionUse, banks: Sequence[Bank]) -> int | None:
+    """Where the unbroken memory ends that a region starts in. An ESP32's segments are views, not banks."""
+    bank, end = None if region.name.endswith("_seg") else bank_at(region.origin, banks), None
+    while bank and bank.memory == region.memory:
+        end = bank.origin + bank.length
+        bank = bank_at(end, banks)
+    return end

@@ -1,0 +1,29 @@
+"""Tell from a linker script's statement whether the space that it sets aside has a size, or only an end."""
+
+import re
+
+_WORD = re.compile(r"\b0x[0-9a-fA-F]+\b|\b[A-Za-z_][\w.$]*")
+_SMALLEST = 32  # bytes that are worth the search
+_MOST_SYMBOLS = 16  # whose definitions are looked up, each by a search of the whole map
+
+
+def only_fills(statement: str, address: int, size: int, text: str) -> bool:
+    """Whether the statement moves on to a fixed address, and so shrinks as what lies before it grows.
+
+    . = ((ORIGIN (RAM) + LENGTH (RAM)) - 0x1000)      it does
+    . = __HeapLimit                                   it does, if `text` defines that as an address
+    . = (. + 0x8000)                                  it does not
+    """
+    words = _WORD.findall(statement.partition("=")[2]) if size >= _SMALLEST else []
+    symbols: list[str] = []
+    for word in words:  # which grows, by each symbol's definition
+        if word == "ORIGIN" or (word.startswith("0x") and int(word, 16) >= address > size):
+            return True
+        is_new = not word.startswith("0x") and word not in (*symbols, "ALIGN", "LENGTH")
+        if is_new and len(symbols) < _MOST_SYMBOLS:
+            symbols.append(word)
+            start = max(text.find(f" {word} = "), text.find(f"({word} = "))
+            words += (
+                _WORD.findall(text[start : text.find("\n", start)].partition("=")[2]) if start > 0 else ()
+            )
+    return False

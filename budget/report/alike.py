@@ -1,0 +1,82 @@
+"""Count two reports in the same way, so that their difference is the firmware's and not the method's.
+
+The first release did not tell space that only fills a region from what is needed, took some Flash for RAM,
+and gave some symbols to other components. What the newer report knows of those is applied to the older.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from budget.records.link import MEMORIES, ComponentRow, Contributor, Part, Total
+from budget.records.report import Report
+
+_Key = tuple[str, str]
+
+
+def alike(old: Report, new: Report) -> tuple[Report, Report, tuple[str, ...]]:
+    """Both reports, and the memories whose components cannot be made comparable."""
+    if (old.needed is None) == (new.needed is None):
+        return old, new, ()
+    if new.needed is None:
+        new, old, memories = alike(new, old)
+        return old, new, memories
+    assert old.total and new.total
+    rows, regions = _rehomed(old, new), {region.name: region for region in new.regions or ()}
+    needed, unlike, counted = {"flash": old.total.flash, "sram": old.total.sram}, set[str](), []
+    for region in old.regions or ():
+        now = regions.get(region.name, region)
+        spare = sum(part.flash + part.sram for row in rows for part in row.parts if part.fills == region.name)
+        counted.append(replace(region, needed=region.used - spare))
+        if region.memory in needed and now.memory in needed:
+            needed[region.memory] -= region.used
+            needed[now.memory] += 0 if now.external else region.used - spare
+        unlike.update(MEMORIES if now.memory != region.memory else ())
+    if not needed["flash"]:  # an image that is loaded to RAM had no figure for Flash
+        unlike.add("flash")
+    return (
+        replace(old, components=rows, regions=tuple(counted), needed=Total(**needed)),
+        new,
+        tuple(sorted(unlike)),
+    )
+
+
+def _rehomed(old: Report, new: Report) -> tuple[ComponentRow, ...]:
+    """The old components, with each symbol where the new report has it."""
+    homes: dict[_Key, list[tuple[str, Part, Contributor]]] = defaultdict(list)
+    for row, part, item in new.symbols():
+        homes[item.symbol, item.object].append((row, part, item))
+    counts = Counter((item.symbol, item.object) for _, _, item in old.symbols())
+    parts: dict[str, dict[Part, list[Contributor]]] = {row.name: {} for row in old.components or ()}
+
+    def put(row: str, part: Part, item: Contributor) -> None:
+        parts.setdefault(row, {}).setdefault(Part(part.name, 0, 0, (), part.ops, part.fills), []).append(item)
+
+    for row, part, item in old.symbols():
+        found = homes[item.symbol, item.object]
+        filler = next((home for home in found if home[1].fills and home[0] == row), None)
+        if filler:
+            # What is not filler under the same name, such as alignment, is taken to be as it is now.
+            rest = [other for name, its, other in found if name == row and its.name == part.name]
+            flash, sram = (min(getattr(item, m), sum(getattr(each, m) for each in rest)) for m in MEMORIES)
+            put(row, part, replace(item, flash=flash, sram=sram))
+            put(*filler[:2], replace(item, flash=item.flash - flash, sram=item.sram - sram))
+        elif len(found) == counts[item.symbol, item.object] == 1:
+            put(*found[0][:2], item)
+        else:
+            put(row, part, item)
+    rows = {row.name: row for row in old.components or ()}
+    return tuple(filter(None, (_row(name, rows.get(name), its) for name, its in parts.items())))
+
+
+def _row(name: str, was: ComponentRow | None, items: dict[Part, list[Contributor]]) -> ComponentRow | None:
+    was = was or ComponentRow(name, 0, 0, 0, "map")
+    # A forecast has parts without symbols.
+    parts = [part for part in was.parts if not part.contributors]
+    for part, its in items.items():
+        its = [item for item in its if item.flash or item.sram]
+        flash, sram = sum(item.flash for item in its), sum(item.sram for item in its)
+        parts += [replace(part, flash=flash, sram=sram, contributors=tuple(its))] if its else ()
+    if not (parts or was.parts):
+        return was
+    flash, sram = sum(part.flash for part in parts), sum(part.sram for part in parts)
+    return replace(was, flash=flash, sram=sram, parts=tuple(parts)) if parts else None
