@@ -51,10 +51,10 @@ def advise_link(
         )
         state = code.Code(named or set(footprint.ops), best and _offered(best, image), table)
         yield from code.unused_kernels(state, _charged_to(footprint, state.unused))
-        unregistered = [op for op in footprint.unregistered if op not in (best or ())]
-        yield from code.unregistered_kernels(unregistered, _charged_to(footprint, unregistered))
         if named:
             yield from code.general_registrations(state, _SPECIALISE)
+    unregistered = [op for op in footprint.unregistered if op not in (best or ())]
+    yield from code.unregistered_kernels(unregistered, _charged_to(footprint, unregistered))
     if logging:
         yield from _logging(image, footprint, state, _fitting(shipped, image, footprint, state.registrations))
     elif shipped:

@@ -79,8 +79,18 @@ def _after_failure(gate: Gate) -> None:
     files = {name: Path(node.path) for name, node in gate.reports.items()}
     for file in files.values():
         file.unlink(missing_ok=True)
-    if gate.passed.get_state() != SCons.Node.no_state:  # it was asked for
+    failed = flatten([failure.node for failure in GetBuildFailures()])
+    if gate.passed.get_state() != SCons.Node.no_state or not _sources_of(gate.passed).isdisjoint(failed):
         write_files({_mark(report.path): ""})
-        work().write_unfinished(
-            gate.settings.config(), files, [str(failure.node) for failure in GetBuildFailures()]
-        )
+        work().write_unfinished(gate.settings.config(), files, list(map(str, failed)))
+
+
+def _sources_of(target: Any) -> set[Any]:
+    """All that it is made from, as far as SCons has looked."""
+    found, waiting = set[Any](), [target]
+    while waiting:
+        node = waiting.pop()
+        new = {*node.all_children(scan=0), *(node.prerequisites or ())} - found
+        found |= new
+        waiting += new
+    return found

@@ -49,7 +49,8 @@ def read(text: str, path: Path) -> Listing:
         name, address, size = header[1], int(header[2], 16), int(header[3], 16)
         load_address = int(header[4], 16) if header[4] else address
         # What ld appends after OUTPUT at address 0 are sections that the script did not place.
-        if is_metadata(name) or (header.start() > output and not address and not load_address):
+        is_unplaced = header.start() > output and not address and not load_address
+        if is_metadata(name) or (is_unplaced and f"Address of section {name} set to 0x0\n" not in text):
             continue
         section = ListedSection(name, address, size, load_address)
         if size:
