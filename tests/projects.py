@@ -108,9 +108,12 @@ class Project:
     def report(self, name="report.json"):
         return json.loads((self / name).read_text())
 
+    def run_scons(self, *arguments):
+        return run(sys.executable, "-m", "SCons", "-Q", *arguments, cwd=self.folder)
+
     def scons(self, *arguments, status=0):
         """What scons prints."""
-        done = run(sys.executable, "-m", "SCons", "-Q", *arguments, cwd=self.folder)
+        done = self.run_scons(*arguments)
         assert done.returncode == status, done.stdout
         assert "Traceback" not in done.stdout, done.stdout
         return done.stdout

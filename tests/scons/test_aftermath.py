@@ -1,0 +1,42 @@
+"""However a build fails, it leaves no sign of a pass."""
+
+import pytest
+
+from tests.projects import CONFIG, Project, chain
+from tests.support import needs_cross_compiler
+
+pytestmark = needs_cross_compiler
+
+SCRIPT = """
+env.BudgetedProgram("firmware", ["main.cc", env.TflmSources("gen")], formats="junit")
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.small(tmp_path, SCRIPT, CONFIG + "limits: {arena: {sram: 8K}}\n")
+
+
+def test_a_model_that_outgrows_its_arena_limit_leaves_a_failing_report(project):
+    chain("RELU", width=2048).save(project / "net.tflite")
+    assert "static assertion failed" in project.scons(status=2)
+    assert {cause["kind"] for cause in project.report()["causes"]} == {"build-failed", "limit"}
+    assert "<failure" in (project / "report.xml").read_text()
+
+
+def test_a_pass_goes_with_a_compile_error_and_returns_with_its_repair(project):
+    project.scons()
+    project.edit("main.cc", "int main", "itn main")
+    project.scons(status=2)
+    assert not (project / "firmware.passed").exists() and not project.report()["ok"]
+    project.edit("main.cc", "itn main", "int main")
+    project.scons()
+    assert (project / "firmware.passed").exists() and project.report()["ok"]
+
+
+@pytest.mark.parametrize(("file", "old"), [("budget.yaml", "limits"), ("SConstruct", "BudgetedProgram")])
+def test_a_pass_goes_when_the_scripts_cannot_be_read(project, file, old):
+    project.scons()
+    project.edit(file, old, f"{old}s")
+    assert project.run_scons().returncode == 2
+    assert not [*project.folder.glob("report.*"), *project.folder.glob("*.passed")]
