@@ -23,7 +23,8 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
     boards = {board.name: board for board in CATALOGUE}
     known = {fold(name): name for name in boards}
     settings: dict[str, Entry] = {}
-    for key, entry in section.items().items():
+    # A change to a board of the catalogue reaches those that are based on it, wherever it stands.
+    for key, entry in sorted(section.items().items(), key=lambda item: "base" in item[1].items()):
         fields = entry.fields(*HARDWARE_KEYS, *SETTING_KEYS)
         name = known.setdefault(fold(key), key)
         if name in settings:
@@ -75,7 +76,7 @@ def _changed(board: Board, fields: Fields) -> Board:
         banks=board.banks if set(banks) == set(board.banks) else banks,
     )
     # Whoever describes a memory has said where the firmware goes.
-    if "flash" in fields:
+    if "flash" in fields or changed.bank("flash") != board.bank("flash"):
         changed = replace(changed, boot_loader=0)
     if changed.capacity("sram") != board.capacity("sram") or "sram" in fields:
         changed = replace(changed, static_sram=None, runs_from_ram=False)

@@ -51,7 +51,8 @@ def registered_op(name: str) -> str | None:
 
 def unregistered(objects: Iterable[str], registered: Collection[str]) -> set[str]:
     """The ops of these kernels' own files, where none of a file's ops is registered."""
-    stems = {member.rpartition("/")[2].partition(".")[0].lower() for member in objects}
+    names = (member.rpartition("/")[2].lower().split(".") for member in objects)
+    stems = {name[0] for name in names if name[1:2] != ["c"]}  # kernels are C++, unlike the microfrontend
     # Other kernels call what is in the `_common` and `_eval` files.
     own = (FILE_OPS[stem] for stem in stems & FILE_OPS.keys() if not stem.endswith(("_common", "_eval")))
     return {op for ops in own if set(ops).isdisjoint(registered) for op in ops}

@@ -61,18 +61,23 @@ def fits_chip(firmware: Firmware) -> Iterator[Finding]:
         room = capacity(memory, board) if link else planned_room(firmware, memory)
         bound, fix = f"what {board and board.name} has", _ADD_BANK
         if not link and board and room != board.capacity(memory):
-            bound, fix = (
-                f"what the usual linker script for {board.name} leaves",
-                "Give the model or the arena a section.",
-            )
+            additions = firmware.forecast.additions if firmware.forecast else ()
+            placed = sum(getattr(addition.size, memory) for addition in additions if addition.is_elsewhere)
+            if room and used - placed <= room < used:
+                fault = (
+                    f"The {MEMORY_NAMES[memory]} is enough only if your script puts the sections elsewhere."
+                )
+                yield Unverified("forecast-partial", fault, "Link it, and run 'budget check'.")
+                room = board.capacity(memory)
+            else:
+                bound = f"what the usual linker script for {board.name} leaves"
+                fix = "Give the model or the arena a section."
         elif link and memory == "sram" and any(arena.on_heap for arena in firmware.arenas):
-            if (
-                link.layout.is_boot_loaded
-            ):  # its heap lies outside the script's segments too, and may be PSRAM
-                used = whole.footprint.needed.sram if whole.footprint.needed else used
-            elif regions := [
+            regions = [
                 r.length for r in link.layout.all if r.memory == "sram" and r.length and not r.external
-            ]:
+            ]
+            fix = "If the arena is allocated from external memory, name that with 'arena: {region: NAME}'."
+            if regions and not link.layout.is_boot_loaded:  # an ESP32's heap lies outside the segments too
                 room, bound = min(filter(None, (room, sum(regions)))), "what there is"
         if room and used > room:
             yield Failure(

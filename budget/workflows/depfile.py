@@ -7,7 +7,7 @@ time, and so would look out of date for ever.
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from budget import installed
@@ -23,16 +23,20 @@ _RULE = re.compile(rb"[^\n]+: \\\r?\n  [^\n]*__init__\.py")  # how every one tha
 _LONG_AGO = 400_000_000  # 1982, which every file system can hold
 
 
+def check_depfile(path: Path, config: Config, generated: Iterable[Path]) -> None:
+    """Raise BudgetError if a depfile at this path would replace anything but an earlier one."""
+    check_output(path, (*generated, *_inputs(config), *input_files(config)), "--depfile")
+    if (start := peek(path, 4096)) and not _RULE.match(start):
+        raise BudgetError(
+            "this file exists, and is not a depfile", file=path, fix="Choose another for --depfile."
+        )
+
+
 def write_depfile(path: Path, config: Config, report: Report) -> None:
     """After a failure the file is made to look old, so that Make runs the command, and fails, again."""
     rows = report.files or ()
     # The generated files are listed so that one which is deleted or edited comes back.
     files = list(dict.fromkeys((*_inputs(config), *(Path(row.path) for row in rows))))
-    check_output(path, (*files, *input_files(config)), "--depfile")
-    if (start := peek(path, 4096)) and not _RULE.match(start):
-        raise BudgetError(
-            "this file exists, and is not a depfile", file=path, fix="Choose another for --depfile."
-        )
     rule = " \\\n  ".join((f"{_escaped(path)}:", *map(_escaped, files)))
     # With a rule of its own, a file that has gone does not stop Make.
     write_files({path: "".join((f"{rule}\n\n", *(f"{_escaped(file)}:\n" for file in files)))})

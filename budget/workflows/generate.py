@@ -30,7 +30,7 @@ from budget.tflm.releases import NEWEST
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from budget.workflows.assess import assess
-from budget.workflows.depfile import write_depfile
+from budget.workflows.depfile import check_depfile, write_depfile
 from budget.workflows.outputs import EVERY_KIND, KINDS, ROUTINES, STARTUP, outputs
 
 _BANNER_WITHIN = 16_384  # bytes; a project may put its licence above it
@@ -58,6 +58,8 @@ def generate(
     else:
         for path in files:
             _check_replaceable(path, config)
+        if depfile:
+            check_depfile(Path(depfile), config, files)
         written = write_files(files)
         rows = [FileRow(path.as_posix(), "written" if path in written else "current") for path in files]
     stale = (

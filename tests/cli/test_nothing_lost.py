@@ -131,3 +131,8 @@ def test_a_path_that_cannot_be_encoded_is_one_line():
     Path("budget.yaml").write_text("board: stm32f411\nmodels: {kws: 模型.tflite}", encoding="utf-8")
     done = run(sys.executable, "-m", "budget", "arena", LC_ALL="C", PYTHONCOERCECLOCALE="0", PYTHONUTF8="0")
     assert done.returncode == 2 and done.stdout.count("\n") == 1 and "encoding" in done.stdout
+
+
+def test_a_base_is_inherited_with_changes_that_stand_further_down(budget):
+    config = f"boards:\n  mine: {{base: stm32f411}}\n  stm32f411: {{{TIGHT}}}\n"
+    assert budget("check app.map --board mine", config=config).status == 1

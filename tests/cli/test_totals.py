@@ -1,5 +1,6 @@
 """Limits and growth are judged on what the firmware needs, of the memory that its link can use."""
 
+import shutil
 import struct
 from pathlib import Path
 
@@ -69,9 +70,10 @@ def test_a_stack_between_two_fixed_addresses_is_needed(check):
 @pytest.mark.parametrize("released", [False, True])
 def test_a_heap_that_shrinks_hides_no_growth(budget, check, size, failed, released):
     check(*with_heap(1000), flags="--format json=old.json")
-    baseline = ROOT / "tests/public/stored/baselines/filling-heap.json" if released else "old.json"
-    config = f"baseline: '{baseline}'\ngrowth: {{total: {{sram: 256}}, regions: {{RAM: 256}}}}"
-    report = check(*with_heap(size), config=config)
+    if released:
+        shutil.copy(ROOT / "tests/public/stored/baselines/filling-heap.json", "old.json")
+    config = "growth: {total: {sram: 256}, regions: {RAM: 256}}"
+    report = check(*with_heap(size), flags="--baseline old.json", config=config)
     assert sorted(set(kinds(report))) == failed
     assert [limit["used"] for limit in report["limits"]] == [size - 1000] * 2
 
@@ -143,3 +145,15 @@ def test_a_plan_follows_the_boards_usual_placement(budget, board, size):
     config = f"board: {board}\nmodels: {{kws: {{path: kws.tflite, arena: {{size: {size}}}}}}}"
     assert "board-overflow" in kinds(budget("plan --format json", config=config).json)
     assert budget("plan", config=config.replace(size, "100K")).status == 0
+
+
+def test_a_plan_leaves_an_arena_with_a_section_to_the_script(budget):
+    config = "board: esp32\nmodels: {kws: {path: kws.tflite, arena: {size: 200K, section: .ext_ram.bss}}}"
+    report = budget("plan --format json", config=config).json
+    assert report["ok"] and any("sections elsewhere" in item["fault"] for item in report["unverified"])
+
+
+def test_a_boot_loader_is_not_taken_off_flash_that_the_user_describes(budget):
+    config = "boards: {nrf52840: {banks: {FLASH: {origin: 0x10000, length: 960K}}}}"
+    report = budget("plan kws.tflite --limit total.flash=100% --format json", config=config).json
+    assert report["limits"][0]["limit"] == 960 * 1024

@@ -55,3 +55,8 @@ def test_strings_that_two_files_share_do_not_move_with_the_order(tmp_path, order
     rows += f"{'':29}0xbb8 (size before relaxing)\n"
     footprint = footprint_of(tmp_path, section(".text", FLASH, INTERPRETER, CONV), rows)
     assert sizes(footprint)["interpreter"] == (3400, 0)
+
+
+def test_a_c_file_that_is_named_like_a_kernel_is_not_one(tmp_path):
+    window = (".text.WindowProcessSamples", 200, f"{TFLM}(window.c.obj)")
+    assert "unregistered-kernels" not in advice(tmp_path, window)

@@ -5,6 +5,8 @@ import pytest
 from budget.config import load_config
 from budget.firmware import Link
 from budget.firmware.load import load_firmware
+from budget.firmware.matching import arrays_of_models, with_arrays
+from budget.footprint.regions import lay_out
 from budget.footprint.result import Footprint, LinkedArray
 from budget.linkmap.image import Image
 from budget.workflows.assess import assess
@@ -20,9 +22,15 @@ def model():
 
 def report_on(config=CONFIG, **facts):
     footprint, firmware = Footprint("GNU ld", 0, 0, (), (), **facts), load_firmware(config)
-    link = Link(Image(ROOT / "app.map", "GNU ld", (), ()), footprint, ())
-    arenas = tuple(arena.found_among(footprint.arenas) for arena in firmware.arenas)
+    image = Image(ROOT / "app.map", "GNU ld", (), ())
+    arrays = arrays_of_models(firmware.models, footprint.models)
+    link = Link(image, footprint, (), lay_out(image, ()), arrays, set())
+    arenas = tuple(with_arrays(firmware.arenas, footprint.arenas, arrays))
     return assess(firmware._replace(link=link, arenas=arenas), advise=False)
+
+
+def doubts(report):
+    return {item.kind: item for item in report.unverified}
 
 
 def buffer(size, address=0, model="kws"):
@@ -41,9 +49,9 @@ def test_a_models_own_arena_counts_before_a_larger_one(model):
     assert report_on(arenas=(buffer(2**20, model=None), buffer(16, model=None))).ok
 
 
-def test_an_arena_that_cannot_be_found_is_noted(model):
+def test_an_arena_that_cannot_be_found_is_unverified(model):
     report = report_on(arenas=(buffer(16, model="other"),))
-    assert report.ok and "no arena array" in report.unverified[-1].fault
+    assert report.ok and "arena-not-found" in doubts(report)
 
 
 def test_cmsis_nn_for_another_core_fails(model):
@@ -51,14 +59,16 @@ def test_cmsis_nn_for_another_core_fails(model):
     assert "mve code" in report_on(kernels="cmsis-nn", simd="mve").failures[0]
 
 
-def test_a_linked_model_of_another_size_is_noted(model):
+def test_a_linked_model_of_another_size_is_unverified(model):
     size = len(model.graph.data)
     same, other = (report_on(models=(buffer(n),), arenas=(buffer(2**20),)) for n in (size, size + 16))
-    assert not same.unverified
-    assert other.ok and "its arena is not checked" in other.unverified[0].fix
+    assert "model-differs" not in doubts(same)
+    assert other.ok and "model-differs" in doubts(other)
 
 
-def test_one_guessed_arena_for_two_models_is_noted(model):
+def test_one_guessed_arena_for_two_models_is_unverified(model):
     config = replace(CONFIG, models=(model.settings, replace(model.settings, name="wake")))
-    (note,) = report_on(config, arenas=(buffer(2**20, model=None), buffer(128, model=None))).unverified
-    assert note.fault.startswith("kws, wake: each is compared with 'arena'")
+    report = report_on(config, arenas=(buffer(2**20, model=None), buffer(128, model=None)))
+    assert doubts(report)["arena-guessed"].fault.startswith(
+        "kws, wake: the minimum was compared with 'arena'"
+    )
