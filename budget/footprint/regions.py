@@ -16,6 +16,7 @@ from budget.footprint.memories import (
 )
 from budget.footprint.result import Bank
 from budget.linkmap.image import Image, Kind, Region, Section
+from budget.linkmap.listing import reservation
 from budget.linkmap.partitions import app_partition
 from budget.records.link import MEMORIES, Memory, RegionUse
 from budget.units import MAX_BYTES
@@ -24,6 +25,7 @@ from budget.units import MAX_BYTES
 _PLACEHOLDER = re.compile(r"\.(dram|iram|drom|irom|flash|ext_ram|rtc)\w*[._]\w*(dummy|reserved_for_iram)")
 _MAIN_SECTION = re.compile(r"\.?(text|code|rodata|s?data|s?bss)\b|.*\.text$")
 _ALIGNMENT = 4096  # the most that a section is taken to be moved by its alignment
+_STACK_ALIGNMENT = 16  # the most that an ABI asks for
 _BANK_GAP = 64 * 1024  # without a region table, a larger gap is taken to part two memories
 
 
@@ -119,7 +121,8 @@ def _use(area: _Area, spans: Sequence[Span], counts_gaps: bool) -> RegionUse:
 
 def _spare(spans: Sequence[Span]) -> int:
     """The bytes that only fill the region. Padding from one fixed address to the next is a reserve."""
-    spare, is_pinned = 0, False
+    # A stack at the region's origin has nothing below it to give way to.
+    spare, is_pinned = 0, bool(spans) and _is_stack(spans[0].section)
     for span in spans:
         if not span.section:
             spare += span.only_fills * (span.end - span.start)
@@ -274,7 +277,17 @@ def _only_fills(area: _Area, start: int, end: int) -> bool:
     main = [extent.start for extent in area.extents if _MAIN_SECTION.match(extent.section.name)]
     if start <= (main[0] if main else area.extents[0].start):
         return False
+    if end - start >= min(end & -end, _ALIGNMENT):
+        return True
     above = [extent for extent in area.extents if extent.start >= end]
+    # Sections that merely follow one another can reach the region's last byte too.
+    if end - start < _STACK_ALIGNMENT or (main and main[-1] >= end):
+        return False
+    if any(extent.section.fillers for extent in above):
+        return _is_stack(above[0].section)
     is_topmost = sum(extent.end - extent.start for extent in above) == area.top - end
-    is_at_the_end = is_topmost and area.region.overflows(area.top + 1) and not area.region.overflows(area.top)
-    return is_at_the_end or end - start >= min(end & -end, _ALIGNMENT)
+    return is_topmost and area.region.overflows(area.top + 1) and not area.region.overflows(area.top)
+
+
+def _is_stack(section: Section | None) -> bool:
+    return section is not None and reservation(section.name) == "stack"

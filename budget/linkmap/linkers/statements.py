@@ -3,7 +3,7 @@
 import re
 
 _WORD = re.compile(r"\b0x[0-9a-fA-F]+\b|\b[A-Za-z_][\w.$]*")
-_SMALLEST = 32  # bytes that are worth the search
+_ROUNDING = re.compile(r"\bALIGN ?\((?: ?\. ?,)? ?\w+ ?\)|& ?0x\w+")  # whose number is no address
 _MOST_SYMBOLS = 16  # whose definitions are looked up, each by a search of the whole map
 
 
@@ -13,8 +13,9 @@ def only_fills(statement: str, address: int, size: int, text: str) -> bool:
     . = ((ORIGIN (RAM) + LENGTH (RAM)) - 0x1000)      it does
     . = __HeapLimit                                   it does, if `text` defines that as an address
     . = (. + 0x8000)                                  it does not
+    . = ALIGN (0x1000)                                nor does this
     """
-    words = _WORD.findall(statement.partition("=")[2]) if size >= _SMALLEST else []
+    words = _words(statement) if size else []
     symbols: list[str] = []
     for word in words:  # which grows, by each symbol's definition
         if word == "ORIGIN" or (word.startswith("0x") and int(word, 16) >= address > size):
@@ -23,7 +24,9 @@ def only_fills(statement: str, address: int, size: int, text: str) -> bool:
         if is_new and len(symbols) < _MOST_SYMBOLS:
             symbols.append(word)
             start = max(text.find(f" {word} = "), text.find(f"({word} = "))
-            words += (
-                _WORD.findall(text[start : text.find("\n", start)].partition("=")[2]) if start > 0 else ()
-            )
+            words += _words(text[start : text.find("\n", start)]) if start > 0 else ()
     return False
+
+
+def _words(assignment: str) -> list[str]:
+    return _WORD.findall(_ROUNDING.sub("", assignment.partition("=")[2]))
