@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from budget.workflows.explain import explain
     from budget.workflows.generate import generate, render_sources
     from budget.workflows.init import init, write_schema
-    from budget.workflows.measure import measure
+    from budget.workflows.measure import measure, measure_firmware
     from budget.workflows.plan import plan, plan_boards
     from budget.workflows.report import combine
     from budget.workflows.shrink import shrink
@@ -32,6 +32,7 @@ __all__ = [
     "generate",
     "init",
     "measure",
+    "measure_firmware",
     "plan",
     "plan_boards",
     "render_sources",
@@ -41,7 +42,13 @@ __all__ = [
 ]
 
 # The others are in modules of their own names.
-_MODULES = {"combine": "report", "plan_boards": "plan", "render_sources": "generate", "write_schema": "init"}
+_MODULES = {
+    "combine": "report",
+    "measure_firmware": "measure",
+    "plan_boards": "plan",
+    "render_sources": "generate",
+    "write_schema": "init",
+}
 
 if not TYPE_CHECKING:
 

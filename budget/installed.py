@@ -4,4 +4,8 @@ from pathlib import Path
 
 FOLDER = Path(__file__).absolute().parent
 
-FILES = {"cmake": FOLDER / "cmake" / "Budget.cmake", "schema": FOLDER / "config" / "budget.schema.json"}
+FILES = {
+    "cmake": FOLDER / "cmake" / "Budget.cmake",
+    "schema": FOLDER / "config" / "budget.schema.json",
+    "keep": FOLDER / "emulate" / "keep.rsp",
+}

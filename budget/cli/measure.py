@@ -1,13 +1,16 @@
-"""Run each model on your TFLM library, on an emulated core: arena, stack, instructions and overruns."""
+"""Run each model on your TFLM library or firmware, emulated: arena, stack, instructions and overruns."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
 
 from budget import api
 from budget.cli import options
 from budget.config.overrides import RUN
+from budget.errors import BudgetError
 from budget.report import Report
 
-SUMMARY = "run a model on your TFLM library, on an emulated core"
+SUMMARY = "run a model on your TFLM library or firmware, on an emulated core"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,10 +18,21 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--arena-only", action="store_true", help="do not run Invoke, which on a large model takes long"
     )
+    group = parser.add_argument_group("a finished firmware, in place of a library (default: its own models)")
+    file = group.add_mutually_exclusive_group()
+    file.add_argument("--elf", type=Path, metavar="FILE", help="the linked program")
+    file.add_argument("--image", type=Path, metavar="FILE", help="a flash image, raw or ESP-IDF's")
+    group.add_argument("--map", type=Path, metavar="FILE", help="the map of that image")
     options.add(parser, "tflm", "specialise")
     options.add_groups(parser, RUN)
     options.add_settings(parser)
 
 
 def run(arguments: Namespace) -> Report:
-    return api.measure(options.read_model_config(arguments), arena_only=arguments.arena_only)
+    if bool(arguments.image) != bool(arguments.map):
+        raise BudgetError("--image and --map go together", fix="Give both, or else --elf alone.")
+    config, firmware = options.read_model_config(arguments), arguments.elf or arguments.image
+    if firmware is None:
+        return api.measure(config, arena_only=arguments.arena_only)
+    config = config if arguments.models else replace(config, models=())
+    return api.measure_firmware(config, firmware, arguments.map, arena_only=arguments.arena_only)

@@ -1,1 +1,1 @@
-"""Runs the user's own TFLM library on an emulated Cortex-M. Only `machine` and `writes` import Unicorn."""
+"""Runs the user's own TFLM on an emulated core: their library through a probe, or a finished firmware."""

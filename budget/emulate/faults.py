@@ -1,10 +1,9 @@
 """Put a stopped program into words: what happened, in which function, and who called that."""
 
-import bisect
 from collections.abc import Iterable
 
 from budget.errors import printable
-from budget.linkmap.executable import Executable
+from budget.linkmap.executable import Executable, symbol_at
 from budget.symbols import plain_name
 
 UNDEFINED = "an instruction that this core does not have"
@@ -20,6 +19,7 @@ EXCEPTIONS = {
     18: "a jump through a damaged or null function pointer",
     22: "an unaligned access",
 }
+RISCV_EXCEPTIONS = {2: UNDEFINED, 3: "a breakpoint", 8: "a call to an operating system (ECALL)"}
 
 _MOST_CALLERS = 3
 _ABORTS = ("abort", "_exit")  # the probe makes each a breakpoint
@@ -28,17 +28,16 @@ _ABORTS = ("abort", "_exit")  # the probe makes each a breakpoint
 class Fault(Exception):
     """The program did not do what it was called for. Whoever catches it adds the node and the log."""
 
-    def __init__(self, text: str, *, limit: int | None = None) -> None:
+    def __init__(self, text: str, *, limit: int | None = None, address: int = 0) -> None:
         super().__init__(text)
         self.limit = limit  # the one that ran out, if that is what stopped it
+        self.address = address  # where it was
 
 
 def function_at(program: Executable, address: int) -> str:
     """Empty outside any function."""
-    index = bisect.bisect_right(program.functions, address, key=lambda symbol: symbol.address) - 1
-    if index < 0 or address >= program.functions[index].address + program.functions[index].size:
-        return ""
-    return printable(plain_name(program.functions[index].name))
+    function = symbol_at(program.functions, address)
+    return printable(plain_name(function.name)) if function else ""
 
 
 def locate(program: Executable, what: str, pc: int, words: Iterable[int], limit: int | None) -> Fault:
@@ -50,14 +49,13 @@ def locate(program: Executable, what: str, pc: int, words: Iterable[int], limit:
     if function in _ABORTS and shown:
         what, function = f"a call to {function}()", shown.pop(0)
     text = f"{what}, in {function}" if function else what
-    return Fault(f"{text} (on the stack: {', '.join(shown)})" if shown else text, limit=limit)
+    return Fault(f"{text} (on the stack: {', '.join(shown)})" if shown else text, limit=limit, address=pc)
 
 
 def _follows_call(program: Executable, word: int) -> bool:
     """Whether this is a Thumb address just after a BL or a BLX."""
-    for segment in program.segments:
-        end = word - 1 - segment.address
-        if word & 1 and not segment.writable and 4 <= end <= len(segment.content):
-            first, second = memoryview(segment.content[end - 4 : end]).cast("H")
-            return (first & 0xF800 == 0xF000 and second & 0xD000 == 0xD000) or second & 0xFF87 == 0x4780
-    return False
+    before = program.read(word - 5, 4)
+    if not word & 1 or len(before) < 4:
+        return False
+    first, second = memoryview(before).cast("H")
+    return (first & 0xF800 == 0xF000 and second & 0xD000 == 0xD000) or second & 0xFF87 == 0x4780

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from budget.arena.lifetimes import NEVER, lifetimes
 from budget.emulate.machine import Run
-from budget.emulate.probe import LayoutMismatch, Probe, Span
+from budget.emulate.probe import LayoutMismatch, Probe, Runner, Span
 from budget.frozen import frozen
 from budget.model import Node
 from budget.target import round_up
@@ -25,6 +25,19 @@ class Place:
     def padded(self) -> Span:
         """The bytes up to the next multiple of 16 belong to nothing else."""
         return Span(self.span.start, round_up(self.span.end))
+
+
+def tensor_places(runner: Runner) -> dict[Key, Place]:
+    spans = lifetimes(runner.graph)
+    tensors: dict[Key, Place] = {}
+    for number, subgraph in enumerate(runner.graph.subgraphs):
+        for tensor in subgraph.tensors:
+            if not tensor.is_constant and tensor.type != "resource":
+                key = (number, tensor.index)
+                life = () if tensor.is_variable else spans.tensors.get(key, (NEVER, NEVER))
+                name = f"{tensor} of subgraph {number}" if number else str(tensor)
+                tensors[key] = Place(name, runner.tensor(*key), *life)
+    return tensors
 
 
 class ObservedLayout:
@@ -68,14 +81,6 @@ class ObservedLayout:
     def survey(self) -> "Survey":
         probe, query = self._probe, self._probe.machine.query
         spans = lifetimes(probe.graph)
-        tensors: dict[Key, Place] = {}
-        for number, subgraph in enumerate(probe.graph.subgraphs):
-            for tensor in subgraph.tensors:
-                if not tensor.is_constant and tensor.type != "resource":
-                    key = (number, tensor.index)
-                    life = () if tensor.is_variable else spans.tensors.get(key, (NEVER, NEVER))
-                    name = f"{tensor} of subgraph {number}" if number else str(tensor)
-                    tensors[key] = Place(name, probe.tensor(*key), *life)
         private: dict[Key, list[Place]] = defaultdict(list)
         for index, (node, size) in enumerate(self._requests):
             key, start = (node.subgraph, node.index), query("budget_scratch", index)
@@ -92,7 +97,7 @@ class ObservedLayout:
             else:
                 private[key] += (Place(f"the op data of {node.place}", span) for span in kept)
         times = {key: first for key, (first, _) in spans.nodes.items()}
-        return Survey(tensors, private, (*shared, *unclaimed.values()), times, self.tail)
+        return Survey(tensor_places(probe), private, (*shared, *unclaimed.values()), times, self.tail)
 
 
 @frozen

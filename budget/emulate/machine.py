@@ -1,45 +1,32 @@
-"""An emulated Cortex-M that calls the functions of a linked program, and counts what they take.
+"""An emulated device that calls the functions of a linked program, and counts what they take.
 
-A Python hook on each instruction or block would slow the core tenfold, so there is none. The core runs in
-slices of a known number of instructions. Wherever the host wants control, the program is made to jump to a
-*gate*: a loop that counts the rest of the slice away. Gates use no stack, so they leave its depth as it is.
+Wherever the host wants control, the program is made to jump to a *gate*, where the core stops.
 """
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from unicorn import UC_ARCH_ARM, UC_HOOK_INTR, UC_HOOK_MEM_INVALID, UC_MODE_THUMB, Uc, UcError
-from unicorn import arm_const as arm
-from unicorn import unicorn_const as uc
-
 from budget.emulate import faults
+from budget.emulate.cpu import GATE_SIZE, GATES_SIZE, PAGE, BadAccess, Cpu, Trap
 from budget.emulate.faults import Fault
+from budget.emulate.unicorn_cpu import CortexM, RiscV
+from budget.emulate.xtensa import Xtensa
 from budget.files import MIB
-from budget.linkmap.executable import Executable
+from budget.linkmap.executable import RISCV, XTENSA, Executable, Segment
 from budget.target import round_up
 
 STACK_SIZE = 1 * MIB
+NULL_SIZE = 0x1_0000  # an address below this came from a null pointer
 
-_PAGE = 0x1000
-_GATES, _GATES_SIZE = 0x0700_0000, 0x1_0000
-_GATE = struct.pack("<4H", 0x2300, 0x3301, 0xE7FD, 0xBF00)  # movs r3, #0; 1: adds r3, #1; b 1b; nop
-_STACK_TOP = 0x3800_0000
-_QUERY_STACK_TOP, _QUERY_STACK_SIZE = 0x3900_0000, 0x1_0000
-_SYSTEM_CONTROL, _SYSTEM_CONTROL_SIZE = 0xE000_0000, 0x10_0000  # kernels may read the cycle counter
+_GATES, _STACK_TOP, _QUERY_STACK_TOP = 0x0700_0000, 0x3800_0000, 0x3900_0000
 _PAINT = b"\x5a\xc3\xa7\x9e"
-_BRANCH_TO_SELF = b"\xfe\xe7"
+_BRANCHES_TO_SELF = {RISCV: (b"\x01\xa0", b"\x6f\0\0\0"), XTENSA: (b"\x06\xff\xff",)}
 _SHORTEST_SLICE, _LONGEST_SLICE = 256, 4_000_000
-_INTERCEPTION_COST = 5_000  # what the host's work at a gate is charged to a limit, in instructions
+_CHUNK = 16 * PAGE
+# What the host's work is charged to a limit, in instructions.
+_INTERCEPTION_COST, _HOOK_COST = 5_000, 1_000
 _QUERY_LIMIT = 50_000_000
-_ARGUMENTS = (arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2, arm.UC_ARM_REG_R3)
-_CPUS = {
-    "m0": arm.UC_CPU_ARM_CORTEX_M0,
-    "m3": arm.UC_CPU_ARM_CORTEX_M3,
-    "m4": arm.UC_CPU_ARM_CORTEX_M4,
-    "m7": arm.UC_CPU_ARM_CORTEX_M7,
-    "m33": arm.UC_CPU_ARM_CORTEX_M33,
-}
 
 # It is given `proceed`, which runs the real function to its return, and that function's first two arguments.
 Interceptor = Callable[[Callable[[int], int], int, int], None]
@@ -55,179 +42,259 @@ class Machine:
     def __init__(self, program: Executable, cpu: str, tick: Callable[[int], None] | None = None) -> None:
         """`tick` is called now and then with the number of instructions since the last reset."""
         self.program, self._tick = program, tick
-        self.core = Uc(UC_ARCH_ARM, UC_MODE_THUMB)
-        self.core.ctl_set_cpu_model(_CPUS[cpu])
-        self.core.hook_add(UC_HOOK_MEM_INVALID, self._on_bad_access)
-        self.core.hook_add(UC_HOOK_INTR, self._on_exception)
-        self.load(_GATES, _GATE * (_GATES_SIZE // len(_GATE)), executable=True)
-        for segment in program.segments:
-            if not segment.writable:
-                self.load(segment.address, segment.content, executable=True)
-        self._power_on = self.core.context_save()
-        self._ram: list[tuple[int, int]] = []
+        self._halts = _BRANCHES_TO_SELF.get(cpu, (b"\xfe\xe7",))
+        self._gates = self._clear_of_program(_GATES)
+        self._stack, self.query_stack = map(self._clear_of_program, (_STACK_TOP, _QUERY_STACK_TOP))
+        self.cpu = _core(cpu, self._gates, program)
+        self._variables: list[Segment] = []
+        for span in _spans(program.segments):
+            is_code = not span.writable or any(
+                0 <= f.address - span.address < span.size for f in program.functions
+            )
+            self.cpu.map(span.address, span.size, writable=span.writable, executable=is_code)
+            self.cpu.write(span.address, span.content)
+            self._variables += [span] * span.writable
+        for top in (self._stack, self.query_stack):
+            self.cpu.map(top - STACK_SIZE, STACK_SIZE + PAGE, writable=True, executable=False)
+        self._variables.append(Segment(self.query_stack - STACK_SIZE, STACK_SIZE + PAGE, b"", True))
+        self._power_on = self.cpu.save()
+        self._ram: dict[int, int] = {}
         self._interceptors: list[tuple[int, Interceptor]] = []
-        self._trouble = ""
+        self._hooks: dict[int, Callable[[], None]] = {}
         self._deadlines: list[tuple[int, int]] = []
         self._work = self.instructions = 0
         self.reset()
 
     def reset(self) -> None:
-        """Back to power-on. Only what `load` put there stays."""
-        for address, size in self._ram:
-            self.core.mem_unmap(address, size)
-        self._ram.clear()
+        """Back to power-on. Only hooks, and what `load` put there, stay."""
+        for address in list(self._ram):
+            self.remove_ram(address)
         self._interceptors.clear()
         self._work = self.instructions = 0
-        self.core.context_restore(self._power_on)
-        for segment in self.program.segments:
-            if segment.writable:
-                self.add_ram(segment.address, segment.size)
-                self.write(segment.address, segment.content)
-        self.add_ram(_STACK_TOP - STACK_SIZE, STACK_SIZE)
-        self.add_ram(_QUERY_STACK_TOP - _QUERY_STACK_SIZE, _QUERY_STACK_SIZE)
-        self.add_ram(_SYSTEM_CONTROL, _SYSTEM_CONTROL_SIZE)
+        self.cpu.restore(self._power_on)
+        for span in self._variables:
+            for start in range(0, span.size, _CHUNK):
+                size = min(_CHUNK, span.size - start)
+                content = span.content[start : start + size].ljust(size, b"\0")
+                if self.cpu.read(span.address + start, size) != content:
+                    self.cpu.write(span.address + start, content)
 
     def load(self, address: int, content: bytes, *, executable: bool = False) -> None:
         """Add Flash."""
-        self.core.mem_map(*_pages(address, len(content)), uc.UC_PROT_READ | executable * uc.UC_PROT_EXEC)
+        self.cpu.map(*_pages(address, len(content)), writable=False, executable=executable)
         self.write(address, content)
 
     def add_ram(self, address: int, size: int) -> None:
-        self._ram.append(_pages(address, size))
-        self.core.mem_map(*self._ram[-1], uc.UC_PROT_READ | uc.UC_PROT_WRITE)
+        start, length = _pages(address, size)
+        self.cpu.map(start, length, writable=True, executable=False)
+        self._ram[start] = length
+
+    def remove_ram(self, address: int) -> None:
+        self.cpu.unmap(address, self._ram.pop(address))
+
+    def is_free(self, address: int, size: int) -> bool:
+        """Whether the program has nothing there."""
+        return not any(
+            s.address < address + size and address < s.address + s.size for s in self.program.segments
+        )
 
     def read(self, address: int, size: int) -> bytes:
         try:
-            return bytes(self.core.mem_read(address, size)) if size else b""
-        except UcError:
+            return self.cpu.read(address, size)
+        except Trap:
             raise Fault(f"the program gave 0x{address:08x} as an address, where there is no memory") from None
+
+    def words(self, address: int, count: int) -> tuple[int, ...]:
+        return struct.unpack(f"<{count}I", self.read(address, 4 * count))
 
     def write(self, address: int, content: bytes) -> None:
         self.read(address, len(content))
-        self.core.mem_write(address, content)
+        self.cpu.write(address, content)
 
-    def call(self, function: str, *arguments: int, limit: int) -> Run:
+    def call(self, function: str | int, *arguments: int, limit: int) -> Run:
         """Raises Fault if it crashes, halts, or has not returned after `limit` instructions."""
-        bottom, before = _STACK_TOP - STACK_SIZE, self.instructions
-        self.core.mem_write(bottom, _PAINT * (STACK_SIZE // len(_PAINT)))
-        value = self._enter(function, arguments, _STACK_TOP, limit)
+        bottom, before = self._stack - STACK_SIZE, self.instructions
+        self.cpu.write(bottom, _PAINT * (STACK_SIZE // len(_PAINT)))
+        value = self._enter(function, arguments, self._stack, limit)
         return Run(value, self.instructions - before, _unpainted(self.read(bottom, STACK_SIZE)))
 
-    def query(self, function: str, *arguments: int) -> int:
-        """A call that leaves no trace in the figures, and may be made in the middle of another."""
-        registers, counts = self.core.context_save(), (self.instructions, self._work, self._deadlines)
-        self._deadlines = []
+    def query(self, function: str | int, *arguments: int, limit: int = _QUERY_LIMIT) -> int:
+        """A call that leaves no trace in the figures, and may be made in the middle of a `call`."""
+        before = self.instructions
         try:
-            return self._enter(function, arguments, _QUERY_STACK_TOP, _QUERY_LIMIT)
+            return self._enter(function, arguments, self.query_stack, limit)
         finally:
-            self.core.context_restore(registers)
-            self.instructions, self._work, self._deadlines = counts
+            self.instructions = before
 
     def intercept(self, slot: int, interceptor: Interceptor) -> None:
         """Take over calls through the function pointer at `slot`. Such a function has at most 3 arguments."""
-        (function,) = struct.unpack("<I", self.read(slot, 4))
+        (function,) = self.words(slot, 1)
         if function:
-            self._interceptors.append((function, interceptor))
-            self.write(slot, struct.pack("<I", _GATES + len(_GATE) * len(self._interceptors) | 1))
+            gate = self.gate(function & ~self.cpu.code_bit, interceptor)
+            self.write(slot, struct.pack("<I", gate | self.cpu.code_bit))
+
+    def gate(self, function: int, interceptor: Interceptor) -> int:
+        """An address that stands for the function, until the next reset."""
+        self._interceptors.append((function, interceptor))
+        return self._gates + GATE_SIZE * len(self._interceptors)
+
+    def hook(self, function: int, handler: Callable[[], None]) -> None:
+        """Call `handler` as the function starts. Hook it before it first runs; the first hook stays."""
+
+        def charged() -> None:
+            self.charge(_HOOK_COST)
+            handler()
+
+        if self._hooks.setdefault(function, charged) is charged:
+            if self.is_free(function, 2):
+                self._add_rom(function)
+            self.cpu.hook(function, charged)
+
+    def stub(self, handler: Callable[[], None]) -> int:
+        """A pointer to a new function, which `handler` stands for."""
+        address = self._gates + GATES_SIZE + GATE_SIZE * len(self._hooks)
+        self.hook(address, handler)
+        return address | self.cpu.code_bit
+
+    def leave(self, *result: int) -> None:
+        """From a hook: return at once, in place of the function."""
+        caller = self.cpu.return_address()
+        self.cpu.set_result(result)
+        self.cpu.jump(caller)
+
+    def charge(self, work: int) -> None:
+        """Count work that the host does for the program towards the limits of the calls under way."""
+        self._work += work
+        deadline, limit = min(self._deadlines, default=(self._work, 0))
+        if self._work > deadline:
+            raise self.fault(f"no return after {limit:,} instructions", limit=limit)
 
     def function_at(self, address: int) -> str:
         return faults.function_at(self.program, address)
 
-    def _enter(self, function: str, arguments: tuple[int, ...], stack: int, limit: int) -> int:
-        for register, value in zip(_ARGUMENTS, arguments, strict=False):
-            self.core.reg_write(register, value)
-        self.core.reg_write(arm.UC_ARM_REG_SP, stack)
-        return self._run_function(self.program.addresses[function], limit)
+    def fault(self, what: str, *, limit: int | None = None) -> Fault:
+        cpu, sp = self.cpu, self.cpu.stack_pointer()
+        is_on_stack = cpu.code_bit and self._stack - STACK_SIZE <= sp <= self._stack
+        stack = self.words(sp, min(self._stack - sp, PAGE) // 4) if is_on_stack else ()
+        return faults.locate(
+            self.program, what, cpu.program_counter(), (cpu.return_address() | 1, *stack), limit
+        )
+
+    def _enter(self, function: str | int, arguments: tuple[int, ...], stack: int, limit: int) -> int:
+        address = self.program.addresses[function] if isinstance(function, str) else function
+        registers, outer = self.cpu.save(), (self._work, self._deadlines)
+        self._deadlines = []
+        try:
+            self.cpu.prepare(address, stack)
+            for index, value in enumerate(arguments):
+                self.cpu.set_argument(index, value)
+            return self._run_function(address, limit)
+        finally:
+            self.cpu.restore(registers)
+            self._work, self._deadlines = outer
 
     def _run_function(self, address: int, limit: int) -> int:
         """Gate 0 is where it returns to. The others stand for the intercepted functions."""
-        self.core.reg_write(arm.UC_ARM_REG_LR, _GATES | 1)
+        self.cpu.set_return_address(self._gates)
         self._deadlines.append((self._work + limit, limit))
         try:
             while gate := self._run_to_gate(address):
                 address = self._dispatch(*self._interceptors[gate - 1])
         finally:
             self._deadlines.pop()
-        return self._register(arm.UC_ARM_REG_R0)
+        return self.cpu.result()
 
     def _dispatch(self, function: int, interceptor: Interceptor) -> int:
         """Returns the address at which the caller goes on."""
-        caller = self._register(arm.UC_ARM_REG_LR)
+        cpu, caller = self.cpu, self.cpu.return_address()
         self._work += _INTERCEPTION_COST
-        interceptor(lambda limit: self._run_function(function, limit), *map(self._register, _ARGUMENTS[:2]))
+        interceptor(lambda limit: self._run_function(function, limit), cpu.argument(0), cpu.argument(1))
         return caller
 
     def _run_to_gate(self, address: int) -> int:
         done = 0
         while True:
             # Short slices at first, because the rest of the last one is wasted.
-            length = min(max(_SHORTEST_SLICE, done // 4), _LONGEST_SLICE)
-            address = self._run_slice(address, length)
-            gate, offset = divmod(address - _GATES, len(_GATE))
-            is_at_gate = 0 <= gate <= len(self._interceptors)
-            if is_at_gate and offset:
-                length -= 2 * self._register(arm.UC_ARM_REG_R3) + (offset == 2)
-            done += length
-            self.instructions += length
-            self._work += length
-            deadline, limit = min(self._deadlines)
-            if self._work > deadline:
-                raise self._fault(f"no return after {limit:,} instructions", limit=limit)
-            if is_at_gate:
+            length = min(max(_SHORTEST_SLICE, done // 4), _LONGEST_SLICE // self.cpu.slowness)
+            try:
+                address, count = self.cpu.run(address, length)
+            except Trap as trap:
+                raise self.fault(self._describe(trap)) from None
+            done += count
+            self.instructions += count
+            self.charge(count * self.cpu.slowness)
+            if 0 <= (gate := (address - self._gates) // GATE_SIZE) < GATES_SIZE // GATE_SIZE:
+                if gate > len(self._interceptors):
+                    raise self.fault(self._describe(BadAccess("jump", address)))
                 return gate
-            if self.read(address, 2) == _BRANCH_TO_SELF:
-                raise self._fault("halted by a loop that does nothing")
+            if self.program.read(address, 4).startswith(self._halts):
+                raise self.fault("halted by a loop that does nothing")
             if self._tick:
                 self._tick(self.instructions)
 
-    def _run_slice(self, address: int, length: int) -> int:
-        self._trouble = ""
+    def _add_rom(self, function: int) -> None:
+        """A page of undefined instructions. Unicorn calls no hook on one, so the function gets a NOP."""
+        undefined, nop = (b"\xde", b"\0\xbf") if self.cpu.code_bit else (b"\0", b"\1\0")
         try:
-            self.core.emu_start(address | 1, 0xFFFF_FFFE, count=length)
-        except UcError as error:
-            is_undefined = error.errno == uc.UC_ERR_INSN_INVALID
-            self._trouble = self._trouble or (faults.UNDEFINED if is_undefined else f"a fault ({error})")
-        if self._trouble:
-            raise self._fault(self._trouble)
-        return self._register(arm.UC_ARM_REG_PC)
+            self.cpu.read(function, 1)
+        except Trap:
+            self.load(function - function % PAGE, undefined * PAGE, executable=True)
+        self.cpu.write(function, nop)
 
-    def _on_bad_access(self, core: Uc, access: int, address: int, *_: object) -> bool:
-        if access in (uc.UC_MEM_FETCH_UNMAPPED, uc.UC_MEM_FETCH_PROT):
-            self._trouble = f"a jump to 0x{address:08x}, where there is no code"
-        elif _STACK_TOP - 64 * STACK_SIZE <= address < _STACK_TOP - STACK_SIZE:
-            self._trouble = f"the stack grew beyond {STACK_SIZE // MIB} MiB"
-        elif access == uc.UC_MEM_WRITE_PROT:
-            self._trouble = f"a write to Flash at 0x{address:08x}"
-        else:
-            what = "a write to" if access == uc.UC_MEM_WRITE_UNMAPPED else "a read of"
-            where = "through a null pointer" if address < 0x1_0000 else "where there is no memory"
-            self._trouble = f"{what} 0x{address:08x}, {where}"
-        return False
+    def _describe(self, trap: Trap) -> str:
+        if not isinstance(trap, BadAccess):
+            return str(trap)
+        address = trap.address
+        if trap.kind == "jump":
+            return f"a jump to 0x{address:08x}, where there is no code"
+        if self._stack - 64 * STACK_SIZE <= address < self._stack - STACK_SIZE:
+            return f"the stack grew beyond {STACK_SIZE // MIB} MiB"
+        if trap.kind == "protected":
+            return f"a write to Flash at 0x{address:08x}"
+        where = "through a null pointer" if address < NULL_SIZE else "where there is no memory"
+        return f"{'a write to' if trap.kind == 'write' else 'a read of'} 0x{address:08x}, {where}"
 
-    def _on_exception(self, core: Uc, number: int, _: object) -> None:
-        self._trouble = faults.EXCEPTIONS.get(number, f"processor exception {number}")
-        core.emu_stop()
+    def _clear_of_program(self, address: int) -> int:
+        places = range(address, address + 8 * MIB * 16, 8 * MIB + GATES_SIZE)
+        return next((place for place in places if self.is_free(place - 2 * MIB, 4 * MIB)), address)
 
-    def _fault(self, what: str, *, limit: int | None = None) -> Fault:
-        pc, lr, sp = map(self._register, (arm.UC_ARM_REG_PC, arm.UC_ARM_REG_LR, arm.UC_ARM_REG_SP))
-        is_on_stack = _STACK_TOP - STACK_SIZE <= sp <= _STACK_TOP
-        stack = self.read(sp, min(_STACK_TOP - sp, _PAGE) & ~3) if is_on_stack else b""
-        return faults.locate(self.program, what, pc, (lr, *memoryview(stack).cast("I")), limit)
 
-    def _register(self, register: int) -> int:
-        return int(self.core.reg_read(register))
+def _core(name: str, gates: int, program: Executable) -> Cpu:
+    if name == RISCV:
+        return RiscV(gates, program.addresses.get("__global_pointer$", 0))
+    return Xtensa(gates) if name == XTENSA else CortexM(name, gates)
 
 
 def _pages(address: int, size: int) -> tuple[int, int]:
-    start = address - address % _PAGE
-    return start, round_up(address + size - start, _PAGE)
+    start = address - address % PAGE
+    return start, round_up(address + size - start, PAGE)
+
+
+def _spans(segments: Iterable[Segment]) -> Iterator[Segment]:
+    """Segments that share a page, as one run of whole pages."""
+    groups: list[list[Segment]] = []
+    ends = [0]
+    for segment in sorted(segment for segment in segments if segment.size):
+        start, size = _pages(segment.address, segment.size)
+        if start >= ends[-1]:
+            groups.append([])
+            ends.append(0)
+        groups[-1].append(segment)
+        ends[-1] = max(ends[-1], start + size)
+    for group, end in zip(groups, ends[1:], strict=True):
+        start = _pages(group[0].address, 0)[0]
+        content = bytearray(
+            max((each.address + len(each.content) - start for each in group if each.content), default=0)
+        )
+        for each in group:
+            content[each.address - start : each.address - start + len(each.content)] = each.content
+        yield Segment(start, end - start, bytes(content), any(each.writable for each in group))
 
 
 def _unpainted(stack: bytes) -> int:
     """The bytes from the top down to the lowest word that is not paint."""
-    page = _PAINT * (_PAGE // len(_PAINT))
     start = 0
-    for paint in (page, _PAINT):
+    for paint in (_PAINT * 16_384, _PAINT * 1024, _PAINT * 32, _PAINT):
         while stack.startswith(paint, start):
             start += len(paint)
     return len(stack) - start

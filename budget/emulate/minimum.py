@@ -25,11 +25,11 @@ def attempt(
     return "overwrites" if trouble == OVERLAP else "fails" if trouble else "works"
 
 
-def smallest(works: Callable[[int], bool], least: int) -> int:
+def smallest(works: Callable[[int], bool], least: int, largest: int = LARGEST_ARENA) -> int:
     """The first multiple of 16 from `least` on that works. The largest arena is known to."""
     bad, good, step = least - ALIGNMENT, least, 16 * ALIGNMENT
-    while good < LARGEST_ARENA and not works(good):
-        bad, good, step = good, min(good + step, LARGEST_ARENA), 4 * step
+    while good < largest and not works(good):
+        bad, good, step = good, min(good + step, largest), 4 * step
     while good - bad > ALIGNMENT:
         middle = (bad + good) // (2 * ALIGNMENT) * ALIGNMENT
         bad, good = (bad, middle) if works(middle) else (middle, good)

@@ -1,5 +1,6 @@
 """The host's side of probe.cc: one model, on one resolver, in an arena of a chosen size."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,7 @@ GUARD = 1 * MIB  # of RAM on each side of the arena, so that a run goes on after
 OVERLAP = 2  # what `budget_trouble` returns if the tail overlapped, and no allocation was refused
 
 _MODEL = 0x1000_0000
+_SYSTEM_CONTROL, _SYSTEM_CONTROL_SIZE = 0xE000_0000, 0x10_0000  # kernels may read the cycle counter
 _LOG_SIZE = 4096
 _NO_LIMIT = 2**62
 
@@ -42,38 +44,25 @@ class Job:
         return self.max_instructions or work.node_limit(node, self.graph)
 
 
-class Probe:
+class Runner(ABC):
+    """An interpreter on a machine: the probe's, or a finished firmware's."""
+
     def __init__(self, machine: Machine, job: Job) -> None:
         self.machine, self.job, self.graph = machine, job, job.graph
         self.arena = Span(ARENA, ARENA)
-        self.call = "the set-up"  # what is running, for a message
         self.node: Node | None = None
-        self._nodes: dict[int, Node] = {}
         self._has_failed = False
-        machine.load(_MODEL, job.graph.data)
 
-    def start(self, resolver: int, size: int, *, watched: bool) -> None:
-        """A fresh machine with an interpreter. Watching its allocator takes a little stack."""
-        machine = self.machine
-        machine.reset()
-        self.arena, self.call, self.node, self._nodes = Span(ARENA, ARENA + size), "the set-up", None, {}
-        machine.add_ram(ARENA - GUARD, size + 2 * GUARD)
-        if not machine.query("budget_start", resolver):
-            raise Fault("an op could not be added to the resolver")
-        machine.query("budget_create_allocator", ARENA, size)
-        if watched:
-            machine.query("budget_watch")
-        machine.query("budget_create_interpreter", _MODEL, self.job.resource_variables)
-
-    def intercept(self, stage: Stage, interceptor: Interceptor) -> None:
-        """Take over that function of every kernel."""
-        registration = 0
-        while slot := self.machine.query("budget_slot", registration, _STAGES.index(stage)):
-            self.machine.intercept(slot, interceptor)
-            registration += 1
-
-    def allocate(self, limit: int | None = None) -> Run:
-        return self._call("AllocateTensors", "budget_allocate", limit or self.job.allocation_limit())
+    @abstractmethod
+    def intercept(self, stage: Stage, interceptor: Interceptor) -> None: ...
+    @abstractmethod
+    def run_invoke(self, limit: int) -> Run: ...
+    @abstractmethod
+    def node_at(self, address: int) -> Node: ...
+    @abstractmethod
+    def tensor(self, subgraph: int, index: int) -> Span: ...
+    @abstractmethod
+    def pointer(self, name: Literal["head", "temp", "tail"]) -> int: ...
 
     def invoke(self, around: Callable[[Node, Callable[[], None]], None] = lambda node, run: run()) -> Run:
         """`around` is given each node in turn, and the function that runs it."""
@@ -93,15 +82,52 @@ class Probe:
                 raise
             self.node = self.node if self._has_failed else caller
 
+        self._has_failed = False
         self.intercept("invoke", run_node)
-        between_nodes = work.allocation_limit(self.graph)
-        nodes = self.graph.subgraphs[0].nodes
-        limit = sum(self.job.node_limit(node) for node in nodes)
-        return self._call("Invoke", "budget_invoke", min(limit + between_nodes, _NO_LIMIT))
+        return self.run_invoke(self.invoke_limit())
+
+    def invoke_limit(self) -> int:
+        nodes = sum(self.job.node_limit(node) for node in self.graph.subgraphs[0].nodes)
+        return min(nodes + work.allocation_limit(self.graph), _NO_LIMIT)
 
     def _note_status(self, status: int) -> None:
         """TFLM goes on to log a kernel's failure, so the run is not cut short here."""
         self._has_failed = self._has_failed or bool(status & 0xFF)
+
+
+class Probe(Runner):
+    def __init__(self, machine: Machine, job: Job) -> None:
+        super().__init__(machine, job)
+        self.call = "the set-up"  # what is running, for a message
+        self._nodes: dict[int, Node] = {}
+        machine.load(_MODEL, job.graph.data)
+
+    def start(self, resolver: int, size: int, *, watched: bool) -> None:
+        """A fresh machine with an interpreter. Watching its allocator takes a little stack."""
+        machine = self.machine
+        machine.reset()
+        self.arena, self.call, self.node, self._nodes = Span(ARENA, ARENA + size), "the set-up", None, {}
+        machine.add_ram(ARENA - GUARD, size + 2 * GUARD)
+        machine.add_ram(_SYSTEM_CONTROL, _SYSTEM_CONTROL_SIZE)
+        if not machine.query("budget_start", resolver):
+            raise Fault("an op could not be added to the resolver")
+        machine.query("budget_create_allocator", ARENA, size)
+        if watched:
+            machine.query("budget_watch")
+        machine.query("budget_create_interpreter", _MODEL, self.job.resource_variables)
+
+    def intercept(self, stage: Stage, interceptor: Interceptor) -> None:
+        """Take over that function of every kernel."""
+        registration = 0
+        while slot := self.machine.query("budget_slot", registration, _STAGES.index(stage)):
+            self.machine.intercept(slot, interceptor)
+            registration += 1
+
+    def allocate(self, limit: int | None = None) -> Run:
+        return self._call("AllocateTensors", "budget_allocate", limit or self.job.allocation_limit())
+
+    def run_invoke(self, limit: int) -> Run:
+        return self._call("Invoke", "budget_invoke", limit)
 
     def node_at(self, address: int) -> Node:
         if not self._nodes:
@@ -131,7 +157,7 @@ class Probe:
         return [line.strip() for line in text.decode(errors="replace").splitlines() if line.strip()]
 
     def _call(self, name: str, function: str, limit: int) -> Run:
-        self.call, self._has_failed = name, False
+        self.call = name
         run = self.machine.call(function, limit=limit)
         if status := run.value & 0xFF:
             raise Fault(f"it returned status {status}")

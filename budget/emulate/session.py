@@ -1,24 +1,20 @@
 """Measure one model on a probe: its minimum arena, then one watched inference in exactly that arena."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
 from budget import progress
 from budget.config import Core
-from budget.emulate import work
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.faults import Fault
-from budget.emulate.layout import Key, ObservedLayout
+from budget.emulate.layout import ObservedLayout
 from budget.emulate.machine import Machine
 from budget.emulate.minimum import attempt, smallest
 from budget.emulate.probe import LARGEST_ARENA, Job, LayoutMismatch, Probe
-from budget.emulate.writes import WriteWatch
+from budget.emulate.watched import WatchedInvoke
 from budget.errors import BudgetError, printable
 from budget.linkmap.executable import Executable
-from budget.model import Node
-from budget.records.measurement import Inference, Measurement, NodeRun, Overrun
+from budget.records.measurement import Inference, Measurement, Overrun
 from budget.target import ALIGNMENT, CMSIS_NN, round_up
 
 _MOST_LOG_LINES = 12
@@ -99,35 +95,16 @@ class _Session:
         )
 
     def _infer(self, layout: ObservedLayout) -> Inference:
-        probe, machine = self._probe, self._probe.machine
-        self._task = "running Invoke"
-        watch = WriteWatch(probe, layout.survey())
-        calls: Counter[Key] = Counter()
-        instructions: Counter[Key] = Counter()
-        counted = 0
-
-        def around(node: Node, run: Callable[[], None]) -> None:
-            nonlocal counted
-            before = machine.instructions - counted
-            with watch.during(node):
-                run()
-            own = machine.instructions - counted - before
-            calls[node.subgraph, node.index] += 1
-            instructions[node.subgraph, node.index] += own
-            counted += own
-
-        machine.query("budget_watch")
+        probe, self._task = self._probe, "running Invoke"
+        watched = WatchedInvoke(probe, layout.survey())
+        probe.machine.query("budget_watch")
         try:
-            run = probe.invoke(around)
+            inference = watched.run()
         finally:
-            self._overruns = watch.overruns
+            self._overruns = watched.writes.overruns
         if probe.trouble():
             raise Fault("the arena had no room for what a kernel asked of it")
-        nodes = []
-        for node in probe.graph.nodes:
-            key, macs = (node.subgraph, node.index), work.macs(node)
-            nodes.append(NodeRun(*key, node.op, calls[key], instructions[key], macs and macs * calls[key]))
-        return Inference(run.stack, run.instructions, tuple(nodes), self._overruns, "unspecialised")
+        return inference
 
     def _compare(self, inference: Inference, general: int) -> Inference:
         probe = self._probe

@@ -25,6 +25,11 @@ def node_limit(node: Node, graph: Graph) -> int:
     return _BASE + _size(node)
 
 
+def size(graph: Graph) -> int:
+    """The multiply-accumulates and the elements of one inference."""
+    return sum((macs(node) or 0) + _elements(node, constants=False) for node in graph.nodes)
+
+
 def allocation_limit(graph: Graph) -> int:
     records = sum(len(subgraph.tensors) + len(subgraph.nodes) for subgraph in graph.subgraphs)
     return (

@@ -1,13 +1,10 @@
 """Catch every write that a node makes, in or beside the arena, to memory that is not its own."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
-
-from unicorn import UC_HOOK_MEM_WRITE, Uc
-from unicorn.arm_const import UC_ARM_REG_PC
+from collections.abc import Callable, Iterable, Iterator
 
 from budget.emulate.layout import Survey
-from budget.emulate.probe import GUARD, Probe, Span
+from budget.emulate.probe import GUARD, Runner, Span
 from budget.model import Node
 from budget.records.measurement import Overrun
 
@@ -16,11 +13,11 @@ _MOST_OVERRUNS = 50
 
 
 class WriteWatch:
-    def __init__(self, probe: Probe, survey: Survey) -> None:
+    def __init__(self, probe: Runner, survey: Survey) -> None:
         self._probe, self._survey = probe, survey
         self._found: dict[tuple[str, str], Overrun] = {}
         self._nodes: list[Node] = []  # a control op, then the node that it has called
-        self._hooks: list[int] = []
+        self._hooks: list[Callable[[], None]] = []
         self._writes: list[tuple[int, int, int]] = []  # address, size and program counter
 
     @property
@@ -42,20 +39,20 @@ class WriteWatch:
     def _start(self) -> None:
         if not self._nodes:
             return
-        arena, core = self._probe.arena, self._probe.machine.core
+        arena, cpu = self._probe.arena, self._probe.machine.cpu
         allowed = [*self._survey.shared, *(place.padded for place in self._survey.own(self._nodes[-1]))]
-        # Unicorn checks the ranges itself, so a write that is allowed costs no call into Python.
+        # The core checks the ranges itself, so a write that is allowed costs no call into Python.
         for start, end in _gaps(allowed, Span(arena.start - GUARD, arena.end + GUARD)):
-            self._hooks.append(core.hook_add(UC_HOOK_MEM_WRITE, self._on_write, begin=start, end=end - 1))
+            self._hooks.append(cpu.watch(start, end, self._on_write))
 
-    def _on_write(self, core: Uc, access: int, address: int, size: int, *_: object) -> None:
-        self._writes.append((address, size, int(core.reg_read(UC_ARM_REG_PC))))
+    def _on_write(self, address: int, size: int, _: int) -> None:
+        self._writes.append((address, size, self._probe.machine.cpu.program_counter()))
         if len(self._writes) >= _MOST_WRITES:
             self._unhook()
 
     def _unhook(self) -> None:
         while self._hooks:
-            self._probe.machine.core.hook_del(self._hooks.pop())
+            self._hooks.pop()()
 
     def _stop(self) -> None:
         self._unhook()

@@ -121,6 +121,7 @@ class Firmware(NamedTuple):
     is_run: bool = False  # the models were run, as far as the settings ask for it and TFLM is at hand
     tflm_absent: bool = False  # TFLM is knowingly left out of the link
     notes: tuple[Finding, ...] = ()  # what reading it had to say
+    ran: Report | None = None  # what a run of its own TFLM showed
 
     @property
     def members(self) -> list[tuple[SizedArena, LoadedModel]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from budget.arena import Arena, compute_arena
 from budget.arena.result import Allocation
@@ -23,6 +24,8 @@ from budget.target import round_up
 from budget.tflm import UnknownNeeds
 from budget.tflm.tree import LIBRARY, TflmTree
 from budget.units import format_bytes
+
+REASONS = {"steady": "the head and the tail", "temporary": "memory that TFLM needs only for a while"}
 
 _USUAL_CORE = CORES["cortex-m4f"]  # which Target's defaults describe
 
@@ -71,6 +74,24 @@ def run(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool =
     ]
 
 
+def require_emulator() -> None:
+    if find_spec("unicorn") is None:
+        raise BudgetError(
+            "measuring needs the Unicorn emulator", fix="Run: pip install 'tflm-budget[measure]'"
+        )
+
+
+def phase_of(found: Measurement) -> Literal["steady", "temporary"]:
+    return "steady" if found.minimum == round_up(found.head + found.tail) else "temporary"
+
+
+def timed(found: Measurement, config: Config) -> Measurement:
+    clock = config.board.clock if config.board else None
+    return replace(
+        found, estimated_seconds=found.inference.instructions / clock if found.inference and clock else None
+    )
+
+
 def with_measurements(firmware: Firmware) -> Firmware:
     """The firmware with a measurement of each model that has none. Its arenas stay the computed ones."""
     config, said = firmware.config, list[Finding]()
@@ -90,13 +111,12 @@ def arena(found: Measurement, graph: Graph, config: Config) -> Arena:
     figures = found.head, found.tail, found.minimum
     if computed and (computed.head, computed.tail, computed.minimum) == figures:
         return replace(computed, is_measured=True, declared=(), unchecked=())
-    is_steady = found.minimum == round_up(found.head + found.tail)
     return Arena(
         head=found.head,
         tail=found.tail,
         minimum=found.minimum,
-        phase="steady" if is_steady else "temporary",
-        reason="the head and the tail" if is_steady else "memory that TFLM needs only for a while",
+        phase=phase_of(found),
+        reason=REASONS[phase_of(found)],
         resource_variables=found.resource_variables,
         buffers=(),
         steps=(),
@@ -160,10 +180,7 @@ def _tools(config: Config) -> tuple[Core, TflmTree, Path]:
     library = config.measure.library or tree.find_library()
     if library is None:
         raise BudgetError(f"it holds no {LIBRARY}", file=config.tflm, fix="Build TFLM, or give --tflm-lib.")
-    if find_spec("unicorn") is None:
-        raise BudgetError(
-            "measuring needs the Unicorn emulator", fix="Run: pip install 'tflm-budget[measure]'"
-        )
+    require_emulator()
     return core, tree, library
 
 
@@ -176,12 +193,8 @@ def _computed(graph: Graph, config: Config) -> Arena | None:
 
 def _in_context(found: Measurement, graph: Graph, config: Config) -> Measurement:
     """With what follows from settings that the run itself does not depend on."""
-    computed, clock = _computed(graph, config), config.board.clock if config.board else None
-    return replace(
-        found,
-        computed=computed.minimum if computed else None,
-        estimated_seconds=found.inference.instructions / clock if found.inference and clock else None,
-    )
+    computed = _computed(graph, config)
+    return replace(timed(found, config), computed=computed.minimum if computed else None)
 
 
 def _fingerprint(model: Model, graph: Graph, config: Config) -> str:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from budget.config import Limit
-from budget.firmware import Firmware, LoadedModel
+from budget.firmware import Firmware
 from budget.limits.judge import LimitKind, Usage
 from budget.records.limits import Failure, Finding, Share, Unverified
 from budget.records.link import Memory
@@ -18,19 +18,39 @@ if TYPE_CHECKING:
     from budget.records.measurement import Inference, Measurement
 
 
+class _Run(NamedTuple):
+    name: str
+    measurement: Measurement | None
+    stand_ins: tuple[str, ...] | None = None  # None unless the firmware itself was run
+
+
+def _runs(firmware: Firmware) -> list[_Run]:
+    if firmware.ran is None:
+        return [_Run(model.name, model.measurement) for model in firmware.models if firmware.is_run]
+    rows = firmware.ran.models or ()
+    runs = [_Run(row.name, row.measurement, row.startup.stand_ins if row.startup else ()) for row in rows]
+    return runs or [_Run("", None, ())]
+
+
 def worst(
     figure: Callable[[Measurement, Inference], Usage], memory: Memory | None = None, unit: str = ""
 ) -> LimitKind:
     """A limit on a figure of each model's run. Each runs by itself, so it is on the one that takes most."""
 
-    def of_model(model: LoadedModel, is_alone: bool) -> Usage:
-        found = model.measurement
+    def of_model(run: _Run, is_alone: bool) -> Usage:
+        found = run.measurement
         if not (found and found.inference):
-            return Usage(None, note="Invoke was not run" if found else "TFLM is not linked")
-        return figure(found, found.inference)._replace(note="" if is_alone else model.name)
+            return Usage(
+                None,
+                note="Invoke was not run" if found or run.stand_ins is not None else "TFLM is not linked",
+            )
+        if run.stand_ins:
+            return Usage(None, note="the run leaves out routines in ROM")
+        return figure(found, found.inference)._replace(note="" if is_alone else run.name)
 
     def usage(firmware: Firmware, limit: Limit) -> Usage | None:
-        usages = [of_model(model, len(firmware.models) == 1) for model in firmware.models if firmware.is_run]
+        runs = _runs(firmware)
+        usages = [of_model(run, len(runs) == 1) for run in runs]
         most = max(usages, key=lambda each: math.inf if each.used is None else each.used, default=None)
         return most and most._replace(memory=memory)
 
@@ -52,7 +72,7 @@ RUN_KINDS = {"stack": worst(_stack, "sram"), "instructions": worst(_instructions
 
 def defects(firmware: Firmware) -> Iterator[Failure]:
     """Fail for whatever went wrong in the runs."""
-    for model in firmware.models if firmware.is_run else ():
+    for model in _runs(firmware):
         inference = model.measurement and model.measurement.inference
         for overrun in inference.overruns if inference else ():
             if overrun.harmful:

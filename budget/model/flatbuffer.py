@@ -40,6 +40,16 @@ def decode(data: bytes, source: str) -> Graph:
         raise decoder.error(f"the model is truncated or damaged ({len(data):,} B long)") from None
 
 
+def builtin_code(op: str) -> int:
+    """The schema's number for an op's name. That of CUSTOM for any other name."""
+    codes = (code for code, name in _OPS.items() if name == op)
+    return (
+        int(op.split()[-1])
+        if re.fullmatch(r"builtin op \d+", op)
+        else next(codes, tflite.BuiltinOperator.CUSTOM)
+    )
+
+
 def _options_table(node: Any) -> str:
     """Empty for a node that has no options, or options that are newer than the tflite package."""
     code = node.BuiltinOptionsType()

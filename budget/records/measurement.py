@@ -4,7 +4,15 @@ from typing import Literal
 
 from budget.frozen import frozen
 
-Comparison = Literal["same", "different", "unspecialised"]
+Comparison = Literal["same", "different", "unspecialised", "own"]  # "own": a firmware's, with no comparison
+Place = Literal["static", "heap", "stack", "fixed", "unknown"]
+PLACES: dict[Place, str] = {
+    "static": "in static memory",
+    "heap": "on the heap",
+    "stack": "on a stack",
+    "fixed": "at an address outside the link",
+    "unknown": "at an address that is settled at run time",
+}
 
 
 @frozen
@@ -51,6 +59,7 @@ class Inference:
     generated_stack: int | None = None  # with the generated resolver, where that is not the general one
     # The first node whose output an overlapping plan changes, if any. None if no plan was compared.
     spoiled: tuple[str, ...] | None = None
+    watched: bool = True  # if not, a firmware's nodes could not be told apart, so no overrun would be seen
 
 
 @frozen
@@ -59,7 +68,7 @@ class Measurement:
     head: int
     tail: int
     minimum: int
-    kernel_bytes: int  # what Init and Prepare took of the tail
+    kernel_bytes: int  # what Init and Prepare took of the tail; 0 for a firmware, where that is not seen
     resource_variables: int
     allocate_stack: int
     inference: Inference | None = None  # None where only the arena was measured
@@ -73,3 +82,25 @@ class Measurement:
     @property
     def stack(self) -> int:
         return max(self.allocate_stack, self.inference.stack if self.inference else 0)
+
+
+@frozen
+class Startup:
+    """How a finished firmware sets a model up, and what its own TFLM made of that."""
+
+    core: str
+    followed: bool  # the resolver, the allocator and the arena are the firmware's, and not supplied
+    entry: str = ""  # the function in which the run started
+    arena: str = ""  # the array's name
+    place: Place = "unknown"
+    size: int | None = None  # that TFLM is told
+    misalignment: int = 0  # the bytes before the arena's first multiple of 16
+    room: int | None = None  # from the arena's start to the end of its array
+    is_split: bool = False
+    shared_with: tuple[str, ...] = ()  # the other models on its allocator
+    allocates: bool | None = None  # in the arena as it is; None where that is not known
+    missing_ops: tuple[str, ...] = ()
+    log: tuple[str, ...] = ()  # TFLM's, if something failed
+    invoke_stopped: str = ""  # why Invoke did not run to its end
+    stand_ins: tuple[str, ...] = ()  # routines that the host ran: stack and instructions leave them out
+    fingerprint: str = ""  # of the firmware, the models and what was asked for

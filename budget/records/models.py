@@ -4,7 +4,7 @@ from typing import Literal
 
 from budget.frozen import frozen
 from budget.records.link import Source
-from budget.records.measurement import Measurement
+from budget.records.measurement import Measurement, Startup
 
 Area = Literal["before", "head", "spare", "tail", "after"]
 
@@ -121,6 +121,7 @@ class ModelRow:
     measurement: Measurement | None = None
     explanation: ArenaPlan | None = None
     location: Location | None = None  # of the address that was asked about
+    startup: Startup | None = None  # in a run of the finished firmware
 
 
 @frozen

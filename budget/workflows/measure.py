@@ -1,7 +1,11 @@
-"""The `measure` workflow: run each model on the user's own library, on an emulated core."""
+"""The `measure` workflow: run each model on the user's own library or firmware, on an emulated core."""
+
+from dataclasses import replace
+from pathlib import Path
 
 from budget.config import Config
 from budget.firmware import Firmware, measurement
+from budget.firmware.finished import findings, run_finished
 from budget.firmware.models import load_model, measured_arena, with_arenas
 from budget.records.report import Report
 from budget.workflows.assess import assess
@@ -19,3 +23,24 @@ def measure(config: Config, *, arena_only: bool = False) -> Report:
     found = measurement.run(models, config, invoke=not arena_only)
     arenas = (measured_arena(*model, each, config) for model, each in zip(models, found, strict=True))
     return assess(with_arenas(Firmware(config, is_run=True), arenas), *[_ARENA_ONLY] * arena_only)
+
+
+def measure_firmware(
+    config: Config, firmware: Path | str, map_path: Path | str | None = None, *, arena_only: bool = False
+) -> Report:
+    """The same from a finished firmware, whose own TFLM is run: an ELF, or a flash image with its map.
+
+    The models of the settings take the place of the firmware's. With none, it runs those that it holds.
+    """
+    models = [(model, load_model(model, config)) for model in config.models]
+    ran = run_finished(
+        config,
+        models,
+        Path(firmware),
+        Path(map_path) if map_path else None,
+        replaces=bool(models),
+        invoke=not arena_only,
+    )
+    report = assess(Firmware(config, is_run=True, ran=ran), *findings(ran), *[_ARENA_ONLY] * arena_only)
+    # The settings describe a TFLM, but this one was the firmware's own.
+    return replace(report, setup=None, models=ran.models or None)

@@ -7,6 +7,7 @@ import pytest
 
 from budget import progress
 from budget.report import FORMATS, read_report, render
+from tests.emulate import tiny
 from tests.emulate.cross import STAND_IN_MINIMUM, stand_in_model, use_stand_in
 from tests.graphs import Model
 from tests.projects import CORTEX_M4, DOUBLE, LINKER_SCRIPT, run
@@ -165,3 +166,21 @@ def test_progress_is_shown_at_intervals():
             progress.say(f"after {seconds}")
     progress.say("unheard")
     assert shown == ["after 0"]
+
+
+@tiny.needs_compilers
+def test_a_finished_firmware_needs_no_settings(budget):
+    elf = tiny.firmware("riscv")
+    # Unless one is named, the models are the firmware's and not those of budget.yaml.
+    result = budget("measure --elf", elf, config=COMPUTED)
+    assert result.status == 0 and f"minimum   {tiny.MINIMUM} B (measured)" in result.out
+    image = ["--image", tiny.raw_image("riscv", elf), "--map", elf.with_suffix(".map")]
+    result = budget("measure", tiny.model_file(tiny.MODEL, 64), *image)
+    assert result.status == 1 and f"Set it to at least {tiny.minimum(tiny.MODEL, 64):,} B" in result.out
+    for words, fault in [
+        (image[:2], "--image and --map go together"),
+        (["--elf", image[1]], "not an ELF file"),
+        (["--image", elf, *image[2:]], "not a flash image"),
+    ]:
+        result = budget("measure", *words)
+        assert result.status == 2 and fault in result.err

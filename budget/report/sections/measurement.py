@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
-from budget.records.measurement import Inference, Measurement
+from budget.errors import listed
+from budget.records.measurement import PLACES, Inference, Measurement, Startup
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Facts, Table
 from budget.report.wording import node_name
 from budget.units import format_bytes
 
+# For each instruction, from published latencies.
+_CYCLES = {"cortex-m4": (1.5, 1.8), "cortex-m4f": (1.5, 1.8), "cortex-m33": (1.3, 1.7)}
 _RESOLVERS = {
     "same": "the generated resolver gives the same outputs as the general kernels",
     "different": "the generated resolver's outputs DIFFER from those of the general kernels",
@@ -17,23 +20,54 @@ _RESOLVERS = {
 
 def blocks(report: Report) -> Iterator[Block]:
     for model in report.models or ():
-        found = model.measurement
-        if not found:
-            continue
-        in_gate = bool(report.components)
-        yield Facts(
-            f"{model.name}: measured on an emulated {found.core}", list(_facts(found)), detail=in_gate
-        )
-        if found.inference and not in_gate:
+        found, startup, in_gate = model.measurement, model.startup, bool(report.components)
+        if startup:
+            title = f"{model.name}: run in the firmware, on an emulated {startup.core}"
+            yield Facts(title, list(_of_firmware(startup, found)), detail=in_gate)
+        elif found:
+            title = f"{model.name}: measured on an emulated {found.core}"
+            yield Facts(title, list(_of_library(found)), detail=in_gate)
+        if found and found.inference and found.inference.nodes and not in_gate:
             yield _nodes(model.name, found.inference)
 
 
-def _facts(found: Measurement) -> Iterator[tuple[str, str]]:
+def _of_library(found: Measurement) -> Iterator[tuple[str, str]]:
     computed = "cannot be computed" if found.computed is None else f"computed: {format_bytes(found.computed)}"
     yield (
         "arena",
         f"{format_bytes(found.minimum)} ({'as computed' if found.computed == found.minimum else computed})",
     )
+    yield from _calls(found)
+    if found.inference:
+        yield "resolver", _RESOLVERS.get(found.inference.resolver, found.inference.resolver)
+
+
+def _of_firmware(startup: Startup, found: Measurement | None) -> Iterator[tuple[str, str]]:
+    followed = f"followed from {startup.entry or 'the static constructors'}"
+    yield "set-up", followed if startup.followed else "not followed: a resolver and an arena were supplied"
+    if startup.size:
+        facts = (
+            startup.arena,
+            f"{format_bytes(startup.size)} {PLACES.get(startup.place, startup.place)}",
+            f"{startup.misalignment} B lost to alignment" if startup.misalignment else "",
+            f"shared with {', '.join(startup.shared_with)}" if startup.shared_with else "",
+        )
+        yield "arena", ", ".join(filter(None, facts))
+    if startup.allocates is not None:
+        yield "start", "AllocateTensors succeeds" if startup.allocates else "the firmware FAILS"
+    yield from (("log", line) for line in startup.log)
+    if found:
+        yield from _calls(found)
+    if startup.invoke_stopped:
+        yield "Invoke", f"not run to its end: {startup.invoke_stopped}"
+    if startup.stand_ins:
+        yield (
+            "left out",
+            f"the stack and the instructions of {listed(startup.stand_ins, 3)}, which the host ran",
+        )
+
+
+def _calls(found: Measurement) -> Iterator[tuple[str, str]]:
     inference = found.inference
     stack = f"{format_bytes(found.allocate_stack)} in AllocateTensors"
     if inference is None:
@@ -45,10 +79,17 @@ def _facts(found: Measurement) -> Iterator[tuple[str, str]]:
     yield "stack", stack
     yield "Invoke", f"{inference.instructions:,} instructions"
     if found.estimated_seconds is not None:
-        time = f"{found.estimated_seconds * 1000:,.2f} ms"
-        yield "time", f"{time} (estimate: the board's clock, one cycle each; real cores take longer)"
-    yield "overruns", f"{len(inference.overruns)}, listed below" if inference.overruns else "none"
-    yield "resolver", _RESOLVERS.get(inference.resolver, inference.resolver)
+        yield "time", _time(found.estimated_seconds * 1000, found.core)
+    overruns = f"{len(inference.overruns)}, listed below" if inference.overruns else "none"
+    yield "overruns", overruns if inference.watched else "not watched: the nodes cannot be told apart"
+
+
+def _time(milliseconds: float, core: str) -> str:
+    if core not in _CYCLES:
+        return f"{milliseconds:,.2f} ms (estimate: the board's clock, one cycle each; real cores take longer)"
+    low, high = _CYCLES[core]
+    span = f"{milliseconds * low:,.2f} to {milliseconds * high:,.2f} ms"
+    return f"{span} (estimate: the board's clock, {low} to {high} cycles each)"
 
 
 def _nodes(name: str, inference: Inference) -> Table:

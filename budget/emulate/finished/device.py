@@ -1,0 +1,200 @@
+"""A firmware on a machine, with what it would get from its board: a heap, a log, a ROM and spare memory."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from budget.emulate.cores import cpu_for
+from budget.emulate.cpu import PAGE, Trap
+from budget.emulate.faults import Fault
+from budget.emulate.finished import log, routines
+from budget.emulate.finished.names import Names
+from budget.emulate.machine import NULL_SIZE, Machine
+from budget.emulate.probe import Span
+from budget.errors import printable
+from budget.files import MIB
+from budget.linkmap.executable import XTENSA, Executable
+from budget.target import round_up
+
+SLOT = 64 * MIB
+_MOST_PAGES, _MOST_LOG_LINES = 256, 12
+# Boards put external memories and peripherals at the start of each 256 MiB, so the slots leave that out.
+_SLOTS = [base << 28 | part << 26 for base in range(6, 14) for part in (1, 2, 3)]
+
+# By the position of the format.
+_LOGGERS = {
+    "MicroPrintf": 0,
+    "tflite::MicroPrintf": 0,
+    "tflite::ErrorReporter::Report": 1,
+    "tflite::ErrorReporter::ReportError": 2,
+    "tflite::MicroContextReportOpError": 1,
+    "tflite::internal::ContextHelper::ReportOpError": 1,
+    "ei_printf": 0,
+}
+_IDLE = (
+    *(
+        "printf",
+        "iprintf",
+        "vprintf",
+        "fprintf",
+        "vfprintf",
+        "puts",
+        "putchar",
+        "ets_printf",
+        "esp_rom_printf",
+    ),
+    *("esp_log", "esp_log_write", "esp_log_timestamp", "esp_timer_get_time", "tflite::GetCurrentTimeTicks"),
+    *("tflite::InitializeTarget", "atexit", "__cxa_atexit", "__aeabi_atexit", "__register_frame_info"),
+    *("free", "_free_r", "vPortFree", "heap_caps_free", "rt_free", "k_free", "ei_free", "_ZdlPv", "_ZdlPvj"),
+    *("_ZdaPv", "operator delete(void*)", "operator delete(void*, unsigned int)", "operator delete[](void*)"),
+)
+_ABORTS = ("abort", "__assert_func", "AbortImpl", "panic", "_exit", "esp_system_abort", "__cxa_pure_virtual")
+_NEW = ("_Znwj", "_Znaj", "_ZnwjRKSt9nothrow_t", "_ZnajRKSt9nothrow_t")
+_NEW_IN_MAPS = ("operator new(unsigned int)", "operator new[](unsigned int)")
+_MALLOCS = ("malloc", "pvPortMalloc", "heap_caps_malloc", "heap_caps_malloc_prefer", "ps_malloc", "rt_malloc")
+# The arguments whose product is the size, and the one that is the alignment.
+_ALLOCATORS: dict[str, tuple[tuple[int, ...], int | None]] = {
+    **dict.fromkeys((*_NEW, *_NEW_IN_MAPS, *_MALLOCS, "k_malloc", "ei_malloc"), ((0,), None)),
+    **dict.fromkeys(("calloc", "heap_caps_calloc", "ps_calloc", "ei_calloc", "rt_calloc"), ((0, 1), None)),
+    **dict.fromkeys(("memalign", "aligned_alloc", "heap_caps_aligned_alloc"), ((1,), 0)),
+    "heap_caps_aligned_calloc": ((1, 2), 0),
+    "rt_malloc_align": ((0,), 1),
+    "_malloc_r": ((1,), None),
+    "_calloc_r": ((1, 2), None),
+}
+# On Xtensa these use the FPU's division steps, which the interpreter lacks.
+_BY_STEPS = ("__divsf3", "sqrtf", "__ieee754_sqrtf")
+_ROM_NAME = re.compile(r"[A-Za-z_]\w*")
+
+
+class Abort(Fault):
+    """The program gave up by itself."""
+
+
+class Device:
+    def __init__(self, program: Executable, tick: Callable[[int], None] | None = None) -> None:
+        # A section's flags do not say whether it is in RAM: the Pico's .data is not marked writable.
+        program = program._replace(segments=tuple(each._replace(writable=True) for each in program.segments))
+        self.machine, self.names = Machine(program, cpu_for(program.core), tick), Names(program)
+        slots = [slot for slot in _SLOTS if self.machine.is_free(slot, SLOT)]
+        if len(slots) < 4:
+            raise Trap("it leaves the emulator no room")
+        self.heap, self.models, self.spare, *self.arena_slots = slots
+        self.log: list[str] = []
+        self.stand_ins: set[str] = set()  # the ROM's routines that were called
+        self.hardware: list[int] = []  # the unknown addresses that were used
+        self.allows_hardware = self.allows_null = True
+        self.blocks: list[Span] = []  # of the heap
+        self.stubs: dict[str, int] = {}  # functions that the host supplies, by their role
+        self._pages: list[int] = []
+        self._rom: dict[int, str] = {}
+        self.machine.cpu.supply = self._supply
+        self._add_services()
+        self._add_rom()
+
+    def reset(self) -> None:
+        self.machine.reset()
+        self.machine.add_ram(self.spare, MIB)
+        self.log, self.stand_ins, self.hardware, self.blocks, self._pages = [], set(), [], [], []
+        self.allows_hardware = self.allows_null = True
+
+    def begin_strictly(self) -> None:
+        """From here on a null pointer is a fault, and each use of unknown memory is recorded."""
+        for page in self._pages[:]:
+            if page < NULL_SIZE or not any(self.machine.read(page, PAGE)):
+                self.machine.remove_ram(page)
+                self._pages.remove(page)
+        self.log, self.stand_ins, self.hardware, self.allows_null = [], set(), [], False
+
+    def explain(self, fault: Fault) -> str:
+        """A fault in words. One that lies in the ROM is named after its routine."""
+        if name := self._rom.get(fault.address):
+            return f"it calls {printable(name)} in the chip's ROM, for which there is no stand-in"
+        return str(fault)
+
+    def _supply(self, address: int) -> bool:
+        page = address - address % PAGE
+        is_allowed = self.allows_null if page < NULL_SIZE else self.allows_hardware
+        if page >= NULL_SIZE:
+            self.hardware.append(address)
+        if not is_allowed or len(self._pages) >= _MOST_PAGES or page >= 2**32:
+            return False
+        self.machine.add_ram(page, PAGE)
+        self._pages.append(page)
+        return True
+
+    def _replace(self, name: str, handler: Callable[[], None]) -> None:
+        known = self.machine.program.addresses
+        addresses = {known[each] for each in (name, f"__wrap_{name}") if each in known}
+        for address in addresses | {function.address for function in self.names.find(name)}:
+            self._hook(address, handler)
+
+    def _hook(self, address: int, handler: Callable[[], None]) -> None:
+        self.machine.hook(address & ~self.machine.cpu.code_bit, handler)
+
+    def _add_services(self) -> None:
+        machine, cpu = self.machine, self.machine.cpu
+        for name, position in _LOGGERS.items():
+            for function in self.names.find(name):
+                self._hook(function.address, partial(self._log, position))
+        self._replace("DebugLog", partial(self._log, None))
+        for name in _IDLE:
+            self._replace(name, lambda: machine.leave(0, 0))
+        for name in _ABORTS:
+            self._replace(name, partial(self._abort, name))
+        for name, arguments in _ALLOCATORS.items():
+            self._replace(name, partial(self._allocate, *arguments))
+        self._replace("__cxa_guard_acquire", lambda: machine.leave(machine.read(cpu.argument(0), 1) == b"\0"))
+        self._replace("__cxa_guard_release", self._release_guard)
+
+    def _add_rom(self) -> None:
+        machine, program = self.machine, self.machine.program
+        for name, address in program.addresses.items():
+            routine = name.removeprefix("__wrap_")
+            is_in_rom = (
+                address >= NULL_SIZE and address not in self.names.plain and machine.is_free(address, 1)
+            )
+            if is_in_rom and _ROM_NAME.fullmatch(name):
+                self._rom.setdefault(address & ~machine.cpu.code_bit, name)
+            is_replaced = is_in_rom or routine != name or (program.core == XTENSA and name in _BY_STEPS)
+            if is_replaced and (handler := routines.stand_in(machine, routine)):
+                self._hook(address, partial(self._stand_in, routine, handler))
+
+    def _stand_in(self, name: str, handler: Callable[[], None]) -> None:
+        self.stand_ins.add(name)
+        handler()
+
+    def _log(self, position: int | None) -> None:
+        machine = self.machine
+        if len(self.log) < _MOST_LOG_LINES:
+            text = (
+                log.text(machine, machine.cpu.argument(0))
+                if position is None
+                else log.formatted(machine, position)
+            )
+            self.log += (printable(line.strip(), 300) for line in text.splitlines()[:4] if line.strip())
+        machine.leave(0)
+
+    def _abort(self, name: str) -> None:
+        caller = self.machine.function_at(self.machine.cpu.return_address() - 1)
+        raise Abort(f"a call to {name}(){f', in {caller}' if caller else ''}")
+
+    def _release_guard(self) -> None:
+        self.machine.write(self.machine.cpu.argument(0), b"\1")
+        self.machine.leave()
+
+    def _allocate(self, factors: tuple[int, ...], alignment_at: int | None) -> None:
+        """Each block is aligned as badly as it may be: TFLM loses the bytes before a multiple of 16."""
+        cpu, size = self.machine.cpu, 1
+        for index in factors:
+            size *= cpu.argument(index)
+        alignment = max(0 if alignment_at is None else cpu.argument(alignment_at), 8 if cpu.code_bit else 4)
+        start = (
+            round_up(self.blocks[-1].end if self.blocks else self.heap, max(2 * alignment, 16)) + alignment
+        )
+        if start + size > self.heap + SLOT:
+            return self.machine.leave(0)
+        if not self.blocks:
+            self.machine.add_ram(self.heap, SLOT)
+        self.blocks.append(Span(start, start + size))
+        return self.machine.leave(start)

@@ -1,0 +1,89 @@
+"""TFLM's functions in a firmware, found by their names, mangled or not."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from budget.linkmap.executable import Executable, symbol_at
+from budget.symbols import plain_name
+
+BYTES, SIZE = "unsigned char", "unsigned int"  # as `parameters` gives a buffer and a size_t
+
+_INTERPRETER = "tflite::MicroInterpreter::"
+_CLONE = re.compile(r"[.$](constprop|isra|part|cold|specialized)")  # whose arguments may have changed
+_ALLOCATOR_MAKER = re.compile(r"tflite::(\w*Allocator)::(Create|\1)")
+_BUILT_IN = {"h": BYTES, "j": SIZE, "m": SIZE, "unsigned long": SIZE, "i": "int", "b": "bool", "c": "char"}
+_TOKEN = re.compile(r"(\d{1,3})|[CD]\d|S[\dA-Z]*_|St|.")
+
+
+class Function(NamedTuple):
+    address: int
+    name: str  # without its parameters
+    parameters: tuple[str, ...]  # by argument, so with "this" first where there is one
+
+    def position(self, *words: str) -> int | None:
+        """Of the first parameter whose type is one of these."""
+        return next((index for index, kind in enumerate(self.parameters) if kind in words), None)
+
+
+class Names:
+    def __init__(self, program: Executable) -> None:
+        self.program = program
+        self._by_name: dict[str, dict[int, str]] = defaultdict(dict)
+        self.plain: dict[int, str] = {}
+        for address, _, name in program.functions:
+            self.plain[address] = (name and plain_name(name)) or self.plain.get(address, "")
+            if name and not _CLONE.search(name):
+                self._by_name[self.plain[address]][address] = name
+        self.constructors = [
+            each for each in self.method("MicroInterpreter") if each.position("Model") is not None
+        ]
+        self.allocate, self.invoke = self.method("AllocateTensors"), self.method("Invoke")
+        makers = [each for name in self.matching(_ALLOCATOR_MAKER) for each in self.find(name)]
+        self.arena_takers = [each for each in (*self.constructors, *makers) if BYTES in each.parameters]
+
+    def matching(self, pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in self._by_name if pattern.fullmatch(name)]
+
+    def find(self, name: str) -> list[Function]:
+        """Every overload. A name in a class is taken for a method's, unless it is Create."""
+        this = ("this",) * (name.count("::") > 1 and not name.endswith("::Create"))
+        overloads = self._by_name.get(name, {}).items()
+        return [Function(address, name, (*this, *parameters(symbol))) for address, symbol in overloads]
+
+    def method(self, name: str) -> list[Function]:
+        return self.find(_INTERPRETER + name)
+
+    def start_of(self, address: int) -> int | None:
+        """Of the function that holds this address."""
+        function = symbol_at(self.program.functions, address)
+        return function and function.address
+
+    def spellings(self, pointer: int) -> str:
+        """The names of the function that a pointer leads to."""
+        return " ".join(name for address, _, name in self.program.functions if address == pointer & ~1)
+
+
+def parameters(symbol: str) -> list[str]:
+    """The type of each parameter of a plain function or method, without scopes, pointers or qualifiers."""
+    if not symbol.startswith("_Z"):
+        listed = symbol[symbol.find("(") + 1 : symbol.rfind(")")] if "(" in symbol else ""
+        kinds = [re.sub(r".*::| const|[*&]", "", part).strip() for part in listed.split(",") if part]
+        return [_BUILT_IN.get(kind, kind) for kind in kinds]
+    kinds, last, depth, position = [], "", 0, 2
+    symbol = symbol.partition(".")[0]
+    while token := _TOKEN.match(symbol, position):
+        text, position = token[0], token.end() + int(token[1] or 0)
+        if text in ("N", "I"):
+            depth += 1
+        elif text == "E":
+            depth -= 1
+        elif text in ("P", "R", "K", "L", "St"):
+            continue
+        elif token[1]:
+            last = symbol[token.end() : position]
+        else:
+            last = _BUILT_IN.get(text, text)
+        if not depth:
+            kinds.append(last)
+    return [] if kinds[1:] == ["v"] and not symbol.endswith("Pv") else kinds[1:]

@@ -1,0 +1,117 @@
+"""Try one arena of a firmware at other sizes, and run its models in the smallest that works."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from budget.emulate import work
+from budget.emulate.faults import UNDEFINED, Fault
+from budget.emulate.finished.inference import Inferrer, Requests
+from budget.emulate.finished.rehearsal import ROOMY, Allocation, Plan, Rehearsal, Seen
+from budget.emulate.minimum import smallest
+from budget.emulate.probe import Job
+from budget.records.measurement import Inference
+from budget.target import round_up
+
+_MOST_SLOW_WORK = 200_000  # multiply-accumulates and elements, on a core that the host interprets
+
+
+class Invoked(NamedTuple):
+    inference: Inference | None = None
+    stopped: str = ""  # why there is none
+    is_refused: bool = False  # TFLM returned an error
+    is_emulators_limit: bool = True  # if not, it may stop so on the device too
+    log: tuple[str, ...] = ()
+    stand_ins: frozenset[str] = frozenset()
+    allocates: bool = False  # it took memory from the arena, or tried to
+    moves: int = 0
+
+
+class Trials:
+    def __init__(self, rehearsal: Rehearsal, requests: Requests, plan: Plan, roomy: Seen, arena: int) -> None:
+        self._rehearsal, self._requests, self._arena = rehearsal, requests, arena
+        self.roomy = self._own(roomy)
+        until = max(
+            index for index, each in enumerate(roomy.allocations) if each.interpreter.arena.index == arena
+        )
+        # An arena that is too small can send TFLM into a loop. One that is not takes no longer than this did.
+        longest = max(each.run.instructions for each in roomy.allocations if each.run)
+        limit = (
+            4 * longest * rehearsal.device.machine.cpu.slowness + 20_000_000 + 2_000 * self.roomy[-1].moves
+        )
+        self._plan = plan._replace(until=until + 1, limit=limit)
+        self._tried: dict[int | None, list[Allocation]] = {}
+
+    def at(self, size: int | None) -> list[Allocation]:
+        """None stands for the arena as the firmware has it."""
+        if size not in self._tried:
+            self._tried[size] = self._run(size)
+        return self._tried[size]
+
+    def works(self, size: int | None) -> bool:
+        found = self.at(size)
+        last, roomy = found[-1:], self.roomy[-1]
+        is_whole = len(found) == len(self.roomy) and all(
+            each.succeeded and not each.overlaps for each in found
+        )
+        return is_whole and (last[0].moves, last[0].heap) == (roomy.moves, roomy.heap)
+
+    def overwrites(self, size: int | None) -> bool:
+        """Whether TFLM reports success although it had too little."""
+        found = self.at(size)
+        return len(found) == len(self.roomy) and found[-1].succeeded and not self.works(size)
+
+    def minimum(self) -> int:
+        return smallest(self.works, round_up(self.roomy[-1].head + self.roomy[-1].tail), ROOMY)
+
+    def invoke(self, size: int | None, index: int, job: Job) -> Invoked:
+        """Run the interpreter with this index."""
+        device = self._rehearsal.device
+        if not device.names.invoke:
+            return Invoked(stopped="it is not linked")
+        if (
+            device.machine.cpu.slowness > 1
+            and not job.max_instructions
+            and work.size(job.graph) > _MOST_SLOW_WORK
+        ):
+            return Invoked(
+                stopped="it would take minutes on this emulator (--max-instructions runs it anyway)"
+            )
+        self._tried[size] = self._run(size)
+        if not self.works(size):
+            return Invoked(stopped="the tensors were not allocated", allocates=True)
+        interpreter = self._rehearsal.seen.interpreters[index]
+        inferrer, pointers = Inferrer(device, interpreter, job, self._requests), interpreter.arena.pointers
+        assert pointers
+        before = pointers.moves, pointers.head, pointers.tail
+        try:
+            with self._rehearsal.untimed():
+                found = Invoked(inferrer.infer())
+        except Fault as fault:
+            text = device.explain(fault)
+            is_ours = bool(device.hardware) or text != str(fault) or UNDEFINED in text or "vector" in text
+            if device.hardware:
+                function = device.machine.function_at(fault.address)
+                text = f"it uses hardware at 0x{device.hardware[0]:08x}, in {function}"
+            text = f"{inferrer.node.place}: {text}" if inferrer.node else text
+            found = Invoked(None, text, bool(inferrer.status), is_ours, tuple(device.log))
+        allocates = (
+            pointers.overlaps
+            or pointers.tail != before[2]
+            or not (found.inference or found.is_emulators_limit)
+        )
+        moves = -1 if pointers.overlaps else pointers.moves - before[0]
+        return found._replace(stand_ins=frozenset(device.stand_ins), allocates=allocates, moves=moves)
+
+    def minimum_with_invoke(self, least: int, jobs: Sequence[tuple[int, Job, Invoked]]) -> int:
+        """For kernels that allocate during Invoke. Each job comes with how it went in a roomy arena."""
+        return smallest(lambda size: self.runs(size, jobs), least, ROOMY)
+
+    def runs(self, size: int | None, jobs: Sequence[tuple[int, Job, Invoked]]) -> bool:
+        found = ((self.invoke(size, index, job), roomy) for index, job, roomy in jobs)
+        return all(each.inference and each.moves == roomy.moves for each, roomy in found)
+
+    def _run(self, size: int | None) -> list[Allocation]:
+        return self._own(self._rehearsal.run(self._plan._replace(sizes={self._arena: size})))
+
+    def _own(self, seen: Seen) -> list[Allocation]:
+        return [each for each in seen.allocations if each.interpreter.arena.index == self._arena]

@@ -1,0 +1,230 @@
+"""Cortex-M and RV32 cores, on Unicorn.
+
+A Python hook on each instruction or block would slow the core tenfold, so there is none. The core runs a
+known number of instructions, and a gate is a loop that counts the rest of them away. Gates use no stack.
+"""
+
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import ClassVar
+
+from unicorn import Uc, UcError
+from unicorn import arm_const as arm
+from unicorn import riscv_const as riscv
+from unicorn import unicorn_const as uc
+
+from budget.emulate.cpu import GATE_SIZE, GATES_SIZE, WORD, BadAccess, Trap, Watch, WriteHook, report_write
+from budget.emulate.faults import EXCEPTIONS, RISCV_EXCEPTIONS, UNDEFINED
+
+_ARM_MODELS = {
+    "m0": arm.UC_CPU_ARM_CORTEX_M0,
+    "m3": arm.UC_CPU_ARM_CORTEX_M3,
+    "m4": arm.UC_CPU_ARM_CORTEX_M4,
+    "m7": arm.UC_CPU_ARM_CORTEX_M7,
+    "m33": arm.UC_CPU_ARM_CORTEX_M33,
+}
+_ACCESSES = {
+    uc.UC_MEM_READ_UNMAPPED: "read",
+    uc.UC_MEM_WRITE_UNMAPPED: "write",
+    uc.UC_MEM_WRITE_PROT: "protected",
+    uc.UC_MEM_FETCH_UNMAPPED: "jump",
+    uc.UC_MEM_FETCH_PROT: "jump",
+}
+_TRANSLATED_BYTES = 64 << 20
+
+
+class _Unicorn:
+    slowness, code_bit = 1, 0
+    _gate: ClassVar[bytes]  # three instructions of one width: clear the counter, add 1 to it, go back to that
+    _exceptions: ClassVar[Mapping[int, str]]
+    _exception_skip = 0  # what Unicorn has added to the program counter by then
+    _arguments: ClassVar[Sequence[int]]
+    _pc: ClassVar[int]
+    _sp: ClassVar[int]
+    _link: ClassVar[int]
+    _counter: ClassVar[int]
+
+    def __init__(self, core: Uc, gates: int) -> None:
+        self._core, self._gates = core, gates
+        self.supply: Callable[[int], bool] = lambda address: False
+        self._trap: Trap | None = None
+        self._hooked = self._target = -1  # the address of the last hook, and where it sent the core
+        self._watches: dict[int, Watch] = {}
+        self._resumed: int | None = None
+        core.ctl_set_tcg_buffer_size(_TRANSLATED_BYTES)
+        core.hook_add(uc.UC_HOOK_MEM_INVALID, self._on_bad_access)
+        core.hook_add(uc.UC_HOOK_INTR, self._on_exception)
+        self.map(gates, GATES_SIZE, writable=False, executable=True)
+        self.write(gates, self._gate.ljust(GATE_SIZE, b"\0") * (GATES_SIZE // GATE_SIZE))
+
+    def map(self, address: int, size: int, *, writable: bool, executable: bool) -> None:
+        access = uc.UC_PROT_READ | writable * uc.UC_PROT_WRITE | executable * uc.UC_PROT_EXEC
+        try:
+            self._core.mem_map(address, size, access)
+        except UcError:
+            raise Trap(f"memory at 0x{address:08x}, which the emulator uses itself") from None
+
+    def unmap(self, address: int, size: int) -> None:
+        self._core.mem_unmap(address, size)
+
+    def read(self, address: int, size: int) -> bytes:
+        try:
+            return bytes(self._core.mem_read(address, size)) if size else b""
+        except UcError:
+            raise BadAccess("read", address) from None
+
+    def write(self, address: int, content: bytes) -> None:
+        try:
+            self._core.mem_write(address, content)
+        except UcError:
+            raise BadAccess("write", address) from None
+
+    def store(self, address: int, content: bytes) -> None:
+        report_write(self._watches.values(), address, content)
+        self.write(address, content)
+
+    def hook(self, address: int, handler: Callable[[], None]) -> None:
+        def on_block(*_: object) -> None:
+            if self._resumed == address:  # the last run has called it
+                self._resumed = None
+            else:
+                self._hooked = self._target = address
+                handler()
+
+        # Unlike a hook on an instruction, one on a block costs nothing elsewhere.
+        self._core.hook_add(uc.UC_HOOK_BLOCK, on_block, begin=address, end=address)
+
+    def watch(self, start: int, end: int, handler: WriteHook) -> Callable[[], None]:
+        def on_write(core: Uc, access: int, address: int, size: int, value: int, _: object) -> None:
+            handler(address, size, value & WORD)
+
+        hook = self._core.hook_add(uc.UC_HOOK_MEM_WRITE, on_write, begin=start, end=end - 1)
+        self._watches[hook] = start, end, handler
+        return partial(self._unwatch, hook)
+
+    def _unwatch(self, hook: int) -> None:
+        self._core.hook_del(hook)
+        del self._watches[hook]
+
+    def run(self, address: int, count: int) -> tuple[int, int]:
+        self._trap, self._hooked = None, -1
+        try:
+            self._core.emu_start(address | self.code_bit, 0xFFFF_FFFE, count=count)
+        except UcError as error:
+            is_undefined = error.errno == uc.UC_ERR_INSN_INVALID
+            self._trap = self._trap or Trap(UNDEFINED if is_undefined else f"a fault ({error})")
+        finally:
+            self._resumed = None
+        if self._trap:
+            raise self._trap
+        address = self.program_counter()
+        if 0 <= address - self._gates < GATES_SIZE and (offset := address % GATE_SIZE):
+            wasted = 2 * self._get(self._counter) + (offset == len(self._gate) // 3)
+            return address - offset, max(count - wasted, 0)
+        if address != self._hooked:
+            return address, count
+        # The count ran out between a hook and its instruction, and Unicorn has dropped any jump.
+        self._resumed = address if self._target == address else None
+        return self._target, count
+
+    def jump(self, address: int) -> None:
+        self._target = address
+        self._core.reg_write(self._pc, address | self.code_bit)
+
+    def prepare(self, function: int, stack: int) -> None:
+        self._resumed = None
+        self._core.reg_write(self._sp, stack)
+
+    def argument(self, index: int) -> int:
+        if index < len(self._arguments):
+            return self._get(self._arguments[index])
+        return int.from_bytes(self.read(self._on_stack(index), 4), "little")
+
+    def set_argument(self, index: int, value: int) -> None:
+        if index < len(self._arguments):
+            self._core.reg_write(self._arguments[index], value & WORD)
+        else:
+            self.write(self._on_stack(index), struct.pack("<I", value & WORD))
+
+    def result(self) -> int:
+        return self.argument(0)
+
+    def set_result(self, words: Sequence[int]) -> None:
+        for index, word in enumerate(words):
+            self.set_argument(index, word)
+
+    def return_address(self) -> int:
+        return self._get(self._link) & ~1
+
+    def set_return_address(self, address: int) -> None:
+        self._core.reg_write(self._link, address | self.code_bit)
+
+    def program_counter(self) -> int:
+        return self._get(self._pc)
+
+    def stack_pointer(self) -> int:
+        return self._get(self._sp)
+
+    def save(self) -> object:
+        return self._core.context_save()
+
+    def restore(self, registers: object) -> None:
+        self._core.context_restore(registers)
+
+    def _get(self, register: int) -> int:
+        return int(self._core.reg_read(register))
+
+    def _on_stack(self, index: int) -> int:
+        return self.stack_pointer() + 4 * (index - len(self._arguments))
+
+    def _on_bad_access(self, core: Uc, access: int, address: int, size: int, *_: object) -> bool:
+        kind = _ACCESSES.get(access, "read")
+        if kind in ("read", "write") and self.supply(address):
+            return True
+        self._trap = BadAccess(kind, address)
+        return False
+
+    def _on_exception(self, core: Uc, number: int, _: object) -> None:
+        if self._exception_skip:
+            self.jump(self.program_counter() - self._exception_skip)
+        self._trap = Trap(self._exceptions.get(number, f"processor exception {number}"))
+        core.emu_stop()
+
+
+class CortexM(_Unicorn):
+    code_bit = 1
+    _gate = struct.pack("<3H", 0x2300, 0x3301, 0xE7FD)
+    _exceptions = EXCEPTIONS
+    _arguments = (arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2, arm.UC_ARM_REG_R3)
+    _pc, _sp, _link, _counter = arm.UC_ARM_REG_PC, arm.UC_ARM_REG_SP, arm.UC_ARM_REG_LR, arm.UC_ARM_REG_R3
+
+    def __init__(self, model: str, gates: int) -> None:
+        core = Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB)
+        core.ctl_set_cpu_model(_ARM_MODELS[model])
+        super().__init__(core, gates)
+
+    def float_argument(self, index: int, size: int) -> int:
+        return self._get((arm.UC_ARM_REG_S0 if size == 4 else arm.UC_ARM_REG_D0) + index)
+
+    def set_float_result(self, bits: int, size: int) -> None:
+        self._core.reg_write(arm.UC_ARM_REG_S0 if size == 4 else arm.UC_ARM_REG_D0, bits)
+
+
+class RiscV(_Unicorn):
+    _gate = struct.pack("<3I", 0x00000F93, 0x001F8F93, 0xFFDFF06F)
+    _exceptions, _exception_skip = RISCV_EXCEPTIONS, 4
+    _arguments = range(riscv.UC_RISCV_REG_A0, riscv.UC_RISCV_REG_A7 + 1)
+    _pc, _sp = riscv.UC_RISCV_REG_PC, riscv.UC_RISCV_REG_SP
+    _link, _counter = riscv.UC_RISCV_REG_RA, riscv.UC_RISCV_REG_T6
+
+    def __init__(self, gates: int, global_pointer: int) -> None:
+        super().__init__(Uc(uc.UC_ARCH_RISCV, uc.UC_MODE_RISCV32), gates)
+        self._core.reg_write(riscv.UC_RISCV_REG_GP, global_pointer)
+        self._core.reg_write(riscv.UC_RISCV_REG_MSTATUS, 0x6000)  # the FPU is on
+
+    def float_argument(self, index: int, size: int) -> int:
+        return self._get(riscv.UC_RISCV_REG_FA0 + index) & ((1 << 8 * size) - 1)
+
+    def set_float_result(self, bits: int, size: int) -> None:
+        self._core.reg_write(riscv.UC_RISCV_REG_FA0, bits | WORD << 32 if size == 4 else bits)

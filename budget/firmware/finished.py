@@ -1,0 +1,79 @@
+"""Run a finished firmware's own TFLM, and put what that shows into a report's terms."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from budget.arena import with_margin
+from budget.config import Config, Model
+from budget.config.settings import DEFAULT_MARGIN
+from budget.emulate.inputs import model_inputs
+from budget.firmware.measurement import REASONS, phase_of, require_emulator, timed
+from budget.linkmap.executable import read_executable
+from budget.linkmap.flash_image import read_flash_image
+from budget.model import Graph
+from budget.records.limits import Failure, Finding, Unverified
+from budget.records.measurement import Measurement, Startup
+from budget.records.models import ArenaRow, ModelRow
+from budget.records.report import Report
+from budget.units import share_of
+
+
+def run_finished(
+    config: Config,
+    models: Sequence[tuple[Model, Graph]],
+    file: Path,
+    map_path: Path | None = None,
+    *,
+    replaces: bool,
+    invoke: bool,
+) -> Report:
+    """A row for each interpreter, and the failures and doubts. With a map, `file` is a flash image.
+
+    With `replaces`, the models take the place of the firmware's own. Otherwise they should be among those.
+    """
+    require_emulator()
+    from budget.emulate.finished import session
+
+    program = read_flash_image(file, map_path) if map_path else read_executable(file)
+    given = [
+        session.Given(
+            model.name, graph, model_inputs(graph, model.inputs) if model.inputs else (), model.model_symbol
+        )
+        for model, graph in models
+    ]
+    outcomes, found = session.run_firmware(
+        program, session.Wanted(given, replaces, invoke, config.measure.max_instructions)
+    )
+    rows = tuple(
+        _row(name, graph, startup, each and timed(each, config)) for name, graph, startup, each in outcomes
+    )
+    return Report(
+        models=rows,
+        causes=tuple(each for each in found if isinstance(each, Failure)),
+        unverified=tuple(each for each in found if isinstance(each, Unverified)),
+    )
+
+
+def findings(ran: Report) -> list[Finding]:
+    return [*(ran.causes or ()), *(ran.unverified or ())]
+
+
+def _row(name: str, graph: Graph, startup: Startup, found: Measurement | None) -> ModelRow:
+    row = ModelRow(name, len(graph.data), graph.ops, measurement=found, startup=startup)
+    if found is None:
+        return row
+    arena = ArenaRow(
+        head=found.head,
+        tail=found.tail,
+        used=found.head + found.tail,
+        minimum=found.minimum,
+        size=startup.size or with_margin(found.minimum, share_of(DEFAULT_MARGIN, found.minimum)),
+        source="measured",
+        fixed=bool(startup.size),
+        phase=phase_of(found),
+        reason=REASONS[phase_of(found)],
+        resource_variables=found.resource_variables,
+        group=(startup.arena or min(name, *startup.shared_with)) if startup.shared_with else None,
+    )
+    return replace(row, arena=arena)

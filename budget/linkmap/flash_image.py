@@ -1,0 +1,135 @@
+"""Read a flash image, raw or ESP-IDF's, as a program that can be run. Its map supplies the names."""
+
+import re
+import struct
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from budget.errors import BudgetError
+from budget.files import MIB, read_bytes
+from budget.linkmap.executable import (
+    ARMV8_1,
+    RISCV,
+    XTENSA,
+    Executable,
+    Segment,
+    constructor_tables,
+    in_order,
+)
+from budget.linkmap.image import Image, Kind
+from budget.linkmap.listing import Symbol
+from budget.linkmap.reader import read_image
+
+_LIMIT = 256 * MIB
+_ESP_MAGIC, _ESP_HEADER, _ESP_MOST_SEGMENTS = 0xE9, 24, 16
+_ESP_CHIPS_WITH_FPU = (18,)  # of those with a RISC-V core: the ESP32-P4
+_ASSIGNMENT = re.compile(r"\n {16}0x([0-9a-f]{8,16}) +(?:PROVIDE \()?([\w$]+) = ")
+_FORMAT = re.compile(r"\nOUTPUT\(.* (\S+)\)")
+_CODE = re.compile(r"\.(text|iram|time_critical|ramfunc|RamFunc|itcm|tcm\.text|after_vectors)|i\.")
+_CLONE = re.compile(r"\.(?:constprop|isra|part)\b")
+_CONSTRUCTORS = re.compile(r"\.(init_array|ctors)\b")
+# The folder of the compiler's own libraries is all that a map says of the core.
+_ARM_LIBRARIES = re.compile(r"thumb[/\\](v[\w.-]+)(\+dp)?")
+_ARM_CORES = {
+    "v6-m": "cortex-m0plus",
+    "v7-m": "cortex-m3",
+    "v7e-m": "cortex-m4",
+    "v8-m.base": "cortex-m23",
+    "v8-m.main": "cortex-m33",
+    "v8.1-m.main": ARMV8_1,
+}
+_FIX = "Pass the application's image and the map of the same link, or else its ELF with --elf."
+
+
+def read_flash_image(path: Path, map_path: Path) -> Executable:
+    data, link = read_bytes(path, "image", _LIMIT), read_image(map_path)
+    if data.startswith(b"\x7fELF"):
+        raise BudgetError("this is an ELF file, not a flash image", file=path, fix="Pass it with --elf.")
+    output = _FORMAT.search(link.text)
+    if output is None:
+        raise BudgetError(
+            f"a map of {link.linker} does not say enough to run an image", file=map_path, fix="Use --elf."
+        )
+    if any(section.end > 2**32 for section in link.sections):
+        raise BudgetError("this is not the map of a 32-bit program", file=map_path, fix=_FIX)
+    is_esp = data[0] == _ESP_MAGIC and "arm" not in output[1]
+    try:
+        stored = list(_esp_segments(data, link) if is_esp else _raw_segments(data, link))
+    except (ValueError, struct.error):
+        raise BudgetError(
+            f"it is truncated, or is not what {map_path} describes", file=path, fix=_FIX
+        ) from None
+    functions, objects, tables = [], [], []
+    for piece in link.pieces():
+        if piece.kind in (Kind.INPUT, Kind.LINKER) and piece.size:
+            clone = "".join(_CLONE.findall(piece.section))  # whose arguments need not be the original's
+            symbols = [
+                Symbol(piece.address, piece.size, name + clone) for name in (piece.symbol, *piece.aliases)
+            ]
+            if _CONSTRUCTORS.match(piece.section):
+                tables.append((piece.address, piece.address + piece.size))
+            elif _CODE.match(piece.section) and not piece.section.endswith(".literal"):
+                functions += symbols
+            elif piece.symbol and not piece.section.startswith(".literal"):
+                objects += symbols
+    addresses = {symbol.name: symbol.address for symbol in (*objects, *functions) if symbol.name}
+    addresses |= {name: int(value, 16) & 0xFFFF_FFFF for value, name in _ASSIGNMENT.findall(link.text)}
+    core, float_registers = _core(output[1], link.text)
+    if is_esp and core == RISCV and int.from_bytes(data[12:14], "little") in _ESP_CHIPS_WITH_FPU:
+        float_registers = 4
+    return Executable(
+        (*(Segment(section.address, section.size, b"", True) for section in link.sections), *stored),
+        addresses,
+        in_order(functions),
+        in_order(objects),
+        core,
+        float_registers,
+        constructor_tables(addresses) or tuple(tables),
+    )
+
+
+def _raw_segments(data: bytes, link: Image) -> Iterator[Segment]:
+    """The image starts at the lowest address where anything is stored, as objcopy writes it."""
+    # A map does not always show that a section has no content, so one that is far from the code is left out.
+    stored = [(each.load_address, each) for each in link.sections if each.load_address is not None]
+    code = min(address for address, section in stored if any(_CODE.match(p.section) for p in section.pieces))
+    base = min(address for address, _ in stored if address > code - len(data))
+    for address, section in stored:
+        content = data[address - base : address - base + section.size] if address >= base else b""
+        if len(content) == section.size:
+            yield Segment(section.address, section.size, content, True)
+        elif any(piece.section.startswith((".text", ".rodata", ".data")) for piece in section.pieces):
+            raise ValueError
+
+
+def _esp_segments(data: bytes, link: Image) -> Iterator[Segment]:
+    """After the header, each segment has its address and its size before it."""
+    segments, position = [], _ESP_HEADER
+    for _ in range(min(data[1] if len(data) > 1 else 0, _ESP_MOST_SEGMENTS)):
+        address, size = struct.unpack_from("<II", data, position)
+        position += 8 + size
+        if position > len(data) or address + size > 2**32:
+            raise ValueError
+        if address:  # or it is padding
+            segments.append(Segment(address, size, data[position - size : position], True))
+    for piece in link.pieces():
+        is_code = piece.section.startswith(".text")
+        if is_code and not any(0 <= piece.address - each.address < each.size for each in segments):
+            raise ValueError
+    return iter(segments)
+
+
+def _core(output_format: str, text: str) -> tuple[str, int]:
+    if output_format == "elf32-xtensa-le":
+        return XTENSA, 0
+    if output_format == "elf32-littleriscv":
+        return RISCV, 8 if "ilp32d" in text else 4 if "ilp32f" in text else 0
+    if output_format != "elf32-littlearm":
+        return output_format, 0
+    folders = Counter(_ARM_LIBRARIES.findall(text)).most_common(1)
+    name, has_doubles = folders[0][0] if folders else ("v8-m.main", "")
+    core = _ARM_CORES.get(name, "an Arm core that is no Cortex-M")
+    return "cortex-m7" if core == "cortex-m4" and has_doubles else core, 8 * bool(
+        re.search(r"[/\\]hard\b", text)
+    )
