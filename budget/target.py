@@ -1,6 +1,7 @@
 """What the user tells us about their TFLM build, and about ops that only they know."""
 
 import re
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from budget.frozen import frozen
@@ -8,6 +9,8 @@ from budget.frozen import frozen
 ALIGNMENT = 16  # of the arena, of what TFLM puts in it, and of the model array
 
 ANSI = "ansi"  # in place of a version of ESP-NN: its plain C, which is the same in all of them
+
+REFUSALS = ("missing", "types", "constants", "shapes", "quantisation", "per-channel", "kernel")
 
 Simd = Literal["plain", "dsp", "mve"]
 
@@ -20,6 +23,22 @@ def version_numbers(version: str) -> tuple[int, ...]:
     """The three numbers that a version starts with, as in 1.1.2~1. Empty if it does not."""
     found = re.match(r"(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?!\d)", version)
     return tuple(map(int, found.groups())) if found else ()
+
+
+class Quirk(StrEnum):
+    """What sets a tree apart from today's upstream, beyond the sizes of its buffers."""
+
+    FORK = "fork"  # a vendor has changed its kernels
+    NO_PER_CHANNEL = "no-per-channel-dense"
+    OLD_LSTM = "old-lstm"
+    ONE_PLAN = "one-plan"  # it reads an offline plan for the first subgraph only
+    OLD_PLANNER = "old-planner"  # it plans each subgraph by itself
+    EVERY_ZERO_POINT = "every-zero-point"  # it reads one for each scale
+    ERROR_REPORTER = "error-reporter"  # its allocators point to one, as until September 2022
+    DENSE_MULTIPLIERS = "dense-multipliers"  # CMSIS-NN keeps them for every int8 layer, as in spring 2022
+    SHORT_CONV_DATA = "short-conv-data"  # esp-tflite-micro 1.3.0 to 1.3.3 write past CONV_2D's op data
+    UINT8 = "uint8:"  # before the name of an op that still runs on uint8
+    REFERENCE = "reference:"  # before the name of an op that has no optimised kernel yet
 
 
 class KernelSet(NamedTuple):
@@ -80,6 +99,13 @@ class Target:
     compiler: Literal["gcc", "armclang"] = "gcc"  # CMSIS-NN takes other paths under Arm Compiler 6
     chip: str = ""  # as ESP-IDF names it: "esp32s3"
     esp_nn: str = ""  # its version, or ANSI; empty if that is not known
+    # "current" from December 2024 on, "older" back to September 2021, or "early". Empty if it is not known.
+    release: str = ""
+    quirks: tuple[str, ...] = ()
+
+    @property
+    def is_older(self) -> bool:
+        return self.release not in ("", "current")
 
     @property
     def kernel_set(self) -> KernelSet:
@@ -111,7 +137,8 @@ class Target:
             kernels = f"{self.kernel_set.title} ({known})" if known else kernels
         enums = "short enums" if self.short_enums else "4-byte enums"
         static = f"{'with' if self.static_memory else 'without'} TF_LITE_STATIC_MEMORY"
-        return f"{kernels}, 32-bit, {enums}, {static}"
+        age = {"older": ", from before December 2024", "early": ", from before September 2021"}
+        return f"{kernels}, 32-bit, {enums}, {static}{age.get(self.release, '')}"
 
 
 @frozen
@@ -122,3 +149,4 @@ class DeclaredOp:
     header: str | None = None  # the header that declares it
     persistent: tuple[int, ...] | None = None  # each AllocatePersistentBuffer call, in bytes
     scratch: tuple[int, ...] | None = None  # each RequestScratchBufferInArena call, in bytes
+    accept: tuple[str, ...] = ()  # those of REFUSALS that do not hold for the user's TFLM

@@ -1,18 +1,21 @@
 """The arena that TFLM needs for a model, to the byte."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from budget.arena.head import head_buffers
 from budget.arena.lifetimes import NEVER, lifetimes
 from budget.arena.planner import head_size, lower_bound, place
-from budget.arena.result import Arena, Step
+from budget.arena.result import Allocation, Arena, Step
 from budget.arena.startup import Peak, Startup
 from budget.model import Graph
 from budget.records.models import Buffer
-from budget.target import DeclaredOp, Target, round_up
+from budget.target import DeclaredOp, Quirk, Target, round_up
+from budget.tflm import older
 from budget.tflm.kernel import Needs, Remark
-from budget.tflm.needs import node_needs
+from budget.tflm.needs import node_needs, possible_needs
 from budget.tflm.ops import ethos_u
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
@@ -45,7 +48,12 @@ def compute_shared_arena(
 
 def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     """As `compute_shared_arena`, for models that are prepared already."""
-    return _replay([_plan(model, node_needs(model)) for model in models])
+    if not models[0].runtime.target.is_older:
+        return _replay([_plan(model, node_needs(model)) for model in models])
+    # With more scratch the greedy plan can come out smaller, so every form is tried, not only the largest.
+    tried = (_replay(list(map(_plan, models, needs))) for needs in possible_needs(models))
+    worst = max(tried, key=lambda arenas: (arenas[0].minimum, arenas[0].used))
+    return tuple(replace(arena, at_most=True) for arena in worst)
 
 
 def arenas_of_size(models: Sequence[Prepared], size: int) -> tuple[Arena, ...]:
@@ -95,6 +103,7 @@ def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
             warnings=(
                 *_warnings(plan.model.graph, plan.buffers),
                 *plan.model.runtime.backend.warnings(plan.needs, plan.model.runtime.target),
+                *_of_this_tree(plan.model, startup.allocations),
                 *(order if plan is plans[0] else ()),
             ),
             prepare_peaks=tuple(peak.size for peak in startup.peaks if peak.phase == "prepare"),
@@ -122,6 +131,22 @@ def _allocate(plans: Sequence[_Planned], head: int) -> tuple[Startup, Peak]:
         startup.allocate(plan.model, plan.needs, len(plan.buffers))
     steady = Peak(head + startup.tail, "steady", "the head and the tail")
     return startup, max([steady, *startup.peaks], key=lambda peak: round_up(peak.size))
+
+
+def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterator[str]:
+    """What may go wrong on this TFLM, and would not on today's."""
+    target = model.runtime.target
+    if target.is_older:
+        yield from older.doubts(model.graph, target)
+    if Quirk.SHORT_CONV_DATA in target.quirks:
+        places = {node.place for node in model.graph.nodes if node.op == "CONV_2D"}
+        for before, own in pairwise(allocations):
+            if (
+                own.kind == "op data"
+                and own.label in places
+                and own.end - before.end < own.size + older.OVERRUN
+            ):
+                yield f"before esp-tflite-micro 1.3.4, {own.label} overwrites the {before.kind} above its own"
 
 
 def _warnings(graph: Graph, buffers: Sequence[Buffer]) -> Iterator[str]:

@@ -50,6 +50,7 @@ class Arena:
     fast_scratch: int | None = None  # what the Ethos-U's driver needs of fast memory; None without that NPU
     separate_variables: bool = False  # the table of resource variables is not in it
     unknown: tuple[str, ...] = ()  # ops whose memory is not known. The minimum is then the user's fixed size
+    at_most: bool = False  # the figures are those of the older TFLM that needs most
 
     @property
     def used(self) -> int:

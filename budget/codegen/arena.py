@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from budget.arena.result import Arena
+from budget.codegen.age import Concerns, age_checks
 from budget.codegen.assumptions import target_checks
 from budget.codegen.text import comment_text, header_file, section_attribute
 from budget.names import Names
@@ -21,6 +22,7 @@ def arena_header(
     section: str | None = None,
     include_prefix: str = "",
     members: Mapping[str, int] | None = None,
+    concerns: Concerns | None = None,
 ) -> str:
     """`<name>_arena.h`.
 
@@ -28,18 +30,19 @@ def arena_header(
     `limit`, the header is still made, and does not compile. For a shared arena, `members` has each model's
     number of resource variables, in the order of allocation.
     """
-    names = Names(name)
+    names, concerns = Names(name), concerns or Concerns()
     if members:
         arena = replace(arena, resource_variables=sum(members.values()))
     parts = (
         _figures(names, arena, target, size, limit),
         _helpers(names),
-        _size_checks(names, arena.minimum, limit),
+        _size_checks(names, arena.minimum, limit, bool(concerns.minimum)),
         target_checks(names, target, include_prefix),
+        age_checks(names, concerns, include_prefix),
         _declarations(names, section),
         *([_members(members)] if members else []),
     )
-    return header_file(names.arena_header, "\n\n".join(part.strip() for part in parts))
+    return header_file(names.arena_header, "\n\n".join(part.strip() for part in parts if part))
 
 
 def _figures(names: Names, arena: Arena, target: Target, size: int, limit: int | None) -> str:
@@ -47,6 +50,7 @@ def _figures(names: Names, arena: Arena, target: Target, size: int, limit: int |
     facts = [
         f"{'Measured on a library with' if arena.is_measured else 'Computed for'} {target}.",
         f"Head {arena.head} + tail {arena.tail} = {arena.used} bytes in use. Minimum: {arena.reason}.",
+        *["An upper bound: at most this much on a TFLM of that age."] * arena.at_most,
     ]
     if arena.unknown:
         facts = [f"Not computed: the memory of {', '.join(arena.unknown)} is not known for {target}."]
@@ -95,7 +99,7 @@ def _helpers(names: Names) -> str:
 """
 
 
-def _size_checks(names: Names, minimum: int, limit: int | None) -> str:
+def _size_checks(names: Names, minimum: int, limit: int | None, checks_age: bool) -> str:
     m, name = names.macro, names.name
     size_is = f'"{name}: the arena is " {m}_TEXT_({m}_ARENA_SIZE) " bytes, "'
     size_checks = [
@@ -124,6 +128,10 @@ def _size_checks(names: Names, minimum: int, limit: int | None) -> str:
         buffer_checks.append(
             f'{m}_ASSERT_(sizeof(buffer) <= {m}_ARENA_LIMIT,\n    "{name}: " #buffer " is " {over})'
         )
+    if checks_age:
+        size_checks.append(f'#define {m}_CHECK_AGE_(size) {m}_ASSERT_(1, "") /* replaced below */')
+        usable = f"sizeof(buffer) - ({m}_ALIGNMENT_OF_(buffer) >= {ALIGNMENT} ? 0 : {ALIGNMENT})"
+        buffer_checks.insert(0, f"{m}_CHECK_AGE_({usable})")
     macro = f"#define {m}_CHECK_ARENA(buffer)\n  " + ";\n  ".join(buffer_checks)
     comment = f"\n/* Check an array that you declare yourself: {m}_CHECK_ARENA(tensor_arena); */"
     return "\n".join([*size_checks, comment, macro.replace("\n", " \\\n")])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from budget.codegen.text import comment_text, include_path
+from budget.codegen.text import comment_text, if_found, include_path
 from budget.names import Names
 from budget.target import ANSI, KERNEL_SETS, Target
 from budget.tflm.backends.esp_nn.buffers import P4, S3
@@ -14,6 +14,7 @@ _SIMD_CONDITIONS = {
     "dsp": "defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE)",
     "plain": "!defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE)",
 }
+_IF_EARLY = "If your TFLM is from before August 2021, name it with tflm: {path: DIR} in budget.yaml. If not: "
 _ESP_KERNEL = "tensorflow/lite/micro/kernels/esp_nn/conv.cc"
 _SIMD_WORDS = {"mve": "with Helium (MVE)", "dsp": "with DSP and without MVE", "plain": "without DSP or MVE"}
 
@@ -30,10 +31,13 @@ def target_checks(names: Names, target: Target, include_prefix: str) -> str:
         assumed, other, value = ("with", "Define", "false")
         if not target.static_memory:
             assumed, other, value = ("without", "Do not define", "true")
+        # Until August 2021, a node had one field less.
+        early = f'{_IF_EARLY}"\n    "' if struct == "TfLiteNode" and not target.release else ""
         return check(
-            f"sizeof({struct}) == {size}",
+            f"sizeof({struct}) {'<=' if target.release == 'early' else '=='} {size}",
             f"a {size}-byte {struct}, as in a build {assumed} TF_LITE_STATIC_MEMORY",
-            f"{other} that macro in every file, or set tflm: {{static_memory: {value}}} in budget.yaml.",
+            f"{early}{other} that macro in every file, "
+            f"or set tflm: {{static_memory: {value}}} in budget.yaml.",
         )
 
     flag, value = ("-fshort-enums", "false") if target.short_enums else ("-fno-short-enums", "true")
@@ -50,11 +54,11 @@ def target_checks(names: Names, target: Target, include_prefix: str) -> str:
         f"#if {wrong}\n{check('0', assumed, fix)}\n#endif" for wrong, assumed, fix in _wrong_options(target)
     )
     if target.kernel_set.has_chips:
-        options = f"{_if_found(include_path('sdkconfig.h'))}\n{options}"
-    elif target.kernel_set.is_reference:
+        options = f"{if_found(include_path('sdkconfig.h'))}\n{options}"
+    elif target.kernel_set.is_reference and not target.release:
         # esp-tflite-micro defines ESP_NN for its own files only.
         wrong = check("0", "reference kernels, but this is esp-tflite-micro", "Name your ESP32 board.")
-        options += f"\n{_if_found(include_path(_ESP_KERNEL, include_prefix), wrong)}"
+        options += f"\n{if_found(include_path(_ESP_KERNEL, include_prefix), wrong)}"
     common = include_path("tensorflow/lite/c/common.h", include_prefix)
     return f"""
 #ifndef {m}_SKIP_TARGET_CHECK
@@ -65,21 +69,16 @@ enum {names.name}_enum_probe_ {{ {names.name}_enum_probe_value_ }};
 {options}
 
 /* TFLM's structures are checked wherever its headers can be found. */
-{_if_found(common)}
+{if_found(common)}
 #ifdef TENSORFLOW_LITE_C_COMMON_H_
 {check(f"sizeof(TfLiteType) == {abi.enum}", *enums)}
 {layout("TfLiteTensor", abi.tensor)}
 {layout("TfLiteNode", abi.node)}
-{layout("TfLiteEvalTensor", abi.eval_tensor)}
+{"" if target.release == "early" else layout("TfLiteEvalTensor", abi.eval_tensor)}
 #endif
 
 #endif /* {m}_SKIP_TARGET_CHECK */
 """
-
-
-def _if_found(path: str, text: str = "") -> str:
-    """`text`, or else the file itself, wherever the compiler can find the file."""
-    return f"#ifdef __has_include\n#if __has_include({path})\n{text or f'#include {path}'}\n#endif\n#endif"
 
 
 def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:

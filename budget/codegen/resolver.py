@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from budget.codegen.age import Concerns, dense_check
 from budget.codegen.text import checked, header_file, include_path, string_literal
 from budget.names import Names
 from budget.tflm import Registration
@@ -11,7 +12,13 @@ from budget.tflm.tree import RESOLVER_HEADER
 _REGISTRATION_POINTER = "decltype(::tflite::Register_DETECTION_POSTPROCESS())"
 
 
-def resolver_header(name: str, registrations: Sequence[Registration], *, include_prefix: str = "") -> str:
+def resolver_header(
+    name: str,
+    registrations: Sequence[Registration],
+    *,
+    include_prefix: str = "",
+    concerns: Concerns | None = None,
+) -> str:
     """`<name>_resolver.h`. `include_prefix` is the folder that a fork keeps TFLM's headers in."""
     includes = {
         include_path(entry.header, "" if _is_users(entry) else include_prefix)
@@ -23,6 +30,8 @@ def resolver_header(name: str, registrations: Sequence[Registration], *, include
     undeclared = {entry.specialised for entry in registrations if _is_users(entry) and not entry.header}
     if undeclared:
         preamble += ["", *sorted(_declaration(function) for function in undeclared if function)]
+    if check := dense_check(name, concerns or Concerns(), include_prefix, "resolver"):
+        preamble += ["", check.strip()]
     lines = "\n".join(preamble)
     calls = "".join(f"  TF_LITE_ENSURE_STATUS(resolver.{_call(entry)});\n" for entry in registrations)
     body = f"""

@@ -51,3 +51,8 @@ def include_path(path: str, prefix: str = "") -> str:
 def section_attribute(section: str | None) -> str:
     """The attribute that places a variable, with a space after it; nothing for the default place."""
     return f'__attribute__((section("{checked(section, "section name")}"))) ' if section else ""
+
+
+def if_found(path: str, text: str = "") -> str:
+    """`text`, or else the file itself, wherever the compiler can find the file at this quoted path."""
+    return f"#ifdef __has_include\n#if __has_include({path})\n{text or f'#include {path}'}\n#endif\n#endif"

@@ -12,6 +12,7 @@ from budget.config.limits import read_components, read_limits, read_run_limits
 from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
 from budget.config.settings import Component, Config, Measuring, Optimize
+from budget.config.settling import value_of, with_project
 from budget.config.user_boards import choose_board, read_boards, read_core
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
@@ -26,19 +27,41 @@ _KEYS = (
     *("version", "board", "kernels", "logging", "specialise", "tflm", "strict", "accept"),
     *("models", "groups", "ops", "components", "limits", "growth", "measure", "boards"),
 )
+# The settings that the build can supply.
+_READ = (
+    "kernels",
+    "logging",
+    "tflm",
+    "static_memory",
+    "short_enums",
+    "simd",
+    "chip",
+    "esp_nn",
+    "release",
+    "quirks",
+)
 _TFLM_KEYS = ("path", "table", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
 
 
-def load_config(path: Path | str | None = None, overrides: Overrides | None = None) -> Config:
-    """The settings in the file at `path`, with `overrides` applied. With no path, the overrides alone."""
-    return _load(_read(path), overrides or Overrides())
+def load_config(
+    path: Path | str | None = None, overrides: Overrides | None = None, *, project: Path | None = None
+) -> Config:
+    """The settings in the file at `path`, with `overrides` applied. With no path, the overrides alone.
+
+    What neither gives is read from the TFLM tree, and from an ESP-IDF project in the folder `project`.
+    That is by default the file's folder, or else the current one.
+    """
+    return with_project(_load(_read(path), overrides or Overrides()), project or Path(path or "").parent)
 
 
 def load_board_configs(path: Path | str | None = None, overrides: Overrides | None = None) -> list[Config]:
     """The settings for each board: those of the catalogue, and the user's own."""
     document, overrides = _read(path), overrides or Overrides()
     boards = _load(document, overrides).boards
-    return [_load(document, replace(overrides, board=board.name)) for board in boards]
+    chip = load_config(path, replace(overrides, board=None)).target.chip
+    configs = (_load(document, replace(overrides, board=board.name)) for board in boards)
+    # A project is for one chip, and says nothing of the others.
+    return [with_project(c, Path(path or "").parent if c.target.chip == chip else None) for c in configs]
 
 
 def for_other_models(config: Config) -> Config:
@@ -136,7 +159,7 @@ def _read_settings(
         # Short enums are arm-none-eabi-gcc's default; the Xtensa and RISC-V compilers use 4 bytes.
         usual = Target(simd=core.simd, short_enums=core.is_arm)
     shapes = fields.read("specialise", lambda entry: entry.text() == "shapes", False)
-    return Config(
+    config = Config(
         core=core,
         target=Target(
             kernels=kernels,
@@ -163,6 +186,10 @@ def _read_settings(
         measure=_read_measuring(fields.section("measure"), tflm),
         run_limits=read_run_limits(fields.section("limits")),
     )
+    given = {*tflm, *fields} - {"tflm"}
+    given |= {"tflm"} if "path" in tflm else set()
+    given |= {*(["simd", "short_enums"] if core else []), *(["chip"] if config.target.chip else [])}
+    return replace(config, assumed={name: value_of(config, name) for name in _READ if name not in given})
 
 
 def _accepted(settings: Entry) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from budget.config.settings import Group, Model
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
 from budget.names import check_name, name_from
-from budget.target import DeclaredOp
+from budget.target import REFUSALS, DeclaredOp
 from budget.units import parse_amount, parse_size
 
 _SOURCES = ("computed", "measured")
@@ -132,7 +132,7 @@ def _check_distinct(models: Sequence[Model], section: Entry) -> None:
 
 
 def _declared(entry: Entry) -> DeclaredOp:
-    fields = entry.fields("registration", "header", "persistent", "scratch")
+    fields = entry.fields("registration", "header", "persistent", "scratch", "accept")
     if "header" in fields and "registration" not in fields:
         raise fields["header"].error("a header is of no use without a registration", "Add 'registration:'.")
     if not fields:
@@ -142,6 +142,9 @@ def _declared(entry: Entry) -> DeclaredOp:
         header=fields.optional("header", lambda item: item.text().replace("\\", "/")),
         persistent=fields.optional("persistent", _requests),
         scratch=fields.optional("scratch", _requests),
+        accept=fields.read(
+            "accept", lambda names: tuple(n.choice(REFUSALS, "refusal") for n in names.each()), ()
+        ),
     )
 
 

@@ -21,7 +21,14 @@ MODELS, BUILD, MEASURED, RUN = (
     "the emulated run",
 )
 
-_LISTS = ("persistent", "scratch", "objects", "archives", "symbols")  # keys that collect their values
+_LISTS = (
+    "persistent",
+    "scratch",
+    "accept",
+    "objects",
+    "archives",
+    "symbols",
+)  # keys that collect their values
 
 
 class Setting(NamedTuple):
@@ -113,7 +120,7 @@ class Overrides:
         "a limit, as total.flash=128K, arena.sram=25%, stack=2K or regions.CCM=60K",
         MODELS, "kernels.flash=40K")
     ops: tuple[str, ...] = _many(
-        "--op OP.KEY=VALUE", "ops", "an op's registration, header, persistent or scratch bytes",
+        "--op OP.KEY=VALUE", "ops", "an op's registration, header, persistent or scratch bytes, or accept",
         MODELS, "MY_OP.scratch=512")
     components: tuple[str, ...] = _many(
         "--component NAME.KEY=PATTERN", "components",

@@ -9,6 +9,7 @@ from budget.config.board import Board, Core
 from budget.errors import BudgetError
 from budget.frozen import frozen
 from budget.records.link import Memory
+from budget.records.report import Fact
 from budget.target import DeclaredOp, Target
 from budget.units import Amount, Percent
 
@@ -113,6 +114,16 @@ class Config:
     strict: bool = False  # what is unverified fails
     accept: tuple[str, ...] = ()  # but for these kinds
     shapes: bool = False  # link only the CMSIS-NN routines that the models' shapes select
+    # The value of each setting that the user left to a default or to the build.
+    assumed: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
+    read: tuple[Fact, ...] = ()  # what the build shows
+    contradictions: tuple[Fact, ...] = ()  # what it shows against a setting
+    watched: tuple[Path, ...] = field(default=(), compare=False, repr=False)  # the files that were looked for
+
+    def is_stated(self, name: str) -> bool:
+        """Whether the user gave this setting, or a program has changed it since. Most are the target's."""
+        value = getattr(self.target if hasattr(self.target, name) else self, name)
+        return name not in self.assumed or self.assumed[name] != value
 
     def owners(self, kind: str) -> dict[str, tuple[Model, ...]]:
         """The name of each resolver, arena or model array, with the models that it serves."""

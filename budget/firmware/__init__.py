@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from budget.config import Config, Model
 from budget.records.limits import Finding
-from budget.records.report import Report
+from budget.records.report import Fact, Report
 
 if TYPE_CHECKING:  # a firmware may have no model or no link, and should then not wait for their readers
     from budget.arena.result import Arena
@@ -122,6 +122,7 @@ class Firmware(NamedTuple):
     tflm_absent: bool = False  # TFLM is knowingly left out of the link
     notes: tuple[Finding, ...] = ()  # what reading it had to say
     ran: Report | None = None  # what a run of its own TFLM showed
+    harmless: tuple[Fact, ...] = ()  # those contradictions of the settings that change no arena
 
     @property
     def members(self) -> list[tuple[SizedArena, LoadedModel]]:

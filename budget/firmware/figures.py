@@ -42,6 +42,7 @@ def setup_of(config: Config, link: Link | None = None) -> Setup:
         optimize=config.optimize,
         config=config.path.as_posix() if config.path else None,
         map=link.image.path.name if link else None,
+        read=config.read,
         linker=link.image.linker if link else None,
     )
 

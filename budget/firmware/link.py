@@ -10,7 +10,7 @@ from budget.linkmap.reader import read_image
 
 
 def with_link(firmware: Firmware, map_path: Path, elf: Path | None) -> Firmware:
-    config, image = firmware.config, read_image(map_path, elf)
+    config, image = firmware.config, firmware.link.image if firmware.link else read_image(map_path, elf)
     placed = [bank for bank in (config.board.banks if config.board else ()) if bank.origin is not None]
     layout = lay_out(image, [Bank(b.name, b.origin or 0, b.length, b.memory) for b in placed])
     symbols = [

@@ -15,15 +15,23 @@ def load_firmware(
 ) -> Firmware:
     """The firmware. With no map, there has to be a model. Neither reader is imported without need."""
     firmware = Firmware(config, tflm_absent=tflm_absent)
-    if config.models or map_path is None:
-        from budget.firmware.models import with_models
+    if map_path is None:
+        return _with_models(firmware)
+    from budget.firmware.build import with_build
+    from budget.firmware.link import with_link
 
-        firmware = with_models(firmware)
-    if map_path is not None:
-        from budget.firmware.link import with_link
+    # The link says which TFLM the models are to be sized for, and they say which of its arrays are theirs.
+    files = Path(map_path), Path(elf) if elf else None
+    bare = with_build(with_link(firmware, *files))
+    if not config.models:
+        return bare
+    return with_link(_with_models(firmware._replace(config=bare.config))._replace(link=bare.link), *files)
 
-        firmware = with_link(firmware, Path(map_path), Path(elf) if elf else None)
-    return firmware
+
+def _with_models(firmware: Firmware) -> Firmware:
+    from budget.firmware.models import with_models
+
+    return with_models(firmware)
 
 
 def with_runs(firmware: Firmware) -> Firmware:

@@ -1,23 +1,28 @@
 """Read the models of the settings, and size their arenas."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from budget.arena import arenas_for, arenas_of_size, with_margin
 from budget.arena.explain import layout_of
 from budget.arena.result import Arena
 from budget.config import Config, Model
 from budget.errors import BudgetError, listed, suggest
+from budget.evidence.tree import find_root
 from budget.firmware import Firmware, LoadedModel, SizedArena, measurement
 from budget.firmware.overlap import with_overlaps
 from budget.model import Graph, read_model
 from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.records.models import ArenaRow, ModelRow
+from budget.records.report import Fact
+from budget.target import Quirk
 from budget.tflm import UnknownNeeds
 from budget.tflm.kernel import Halt, Remark
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
-from budget.tflm.tree import TflmTree
 from budget.units import share_of
 
 _SHOWN = 3
@@ -69,6 +74,7 @@ def _arenas(models: Sequence[Prepared], size: int | None) -> tuple[Arena, ...]:
 
 def with_arenas(firmware: Firmware, arenas: Iterable[SizedArena]) -> Firmware:
     firmware = firmware._replace(arenas=tuple(with_overlaps(arena, firmware.config) for arena in arenas))
+    firmware = firmware._replace(harmless=tuple(_harmless(firmware.models, firmware.config)))
     return firmware.noting(_notes(firmware.models, firmware.config))
 
 
@@ -99,6 +105,7 @@ def model_row(model: Model, graph: Graph, arena: Arena | None = None, group: str
         declared=arena.declared,
         unchecked=arena.unchecked,
         group=group,
+        at_most=arena.at_most,
         fast_scratch=arena.fast_scratch or None,
     )
     layout = layout_of(arena) if arena.steps else None
@@ -111,9 +118,15 @@ def _size(model: Model, arena: Arena) -> int:
 
 
 def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
+    # A link shows that the error strings are gone, but not that the debug checks are.
+    is_release = not config.logging and config.is_stated("logging")
     for model in models:
+        for each in model.prepared.nodes:
+            for fault in each.accepted:
+                text = f"{model.name}: you accepted that {each.node.place} is refused: {fault}."
+                yield Unverified("refusal-accepted", text, "Compare its outputs and its arena on the device.")
         for warning in model.arena.warnings:
-            is_harmless = isinstance(warning, Remark) or (isinstance(warning, Halt) and not config.logging)
+            is_harmless = isinstance(warning, Remark) or (isinstance(warning, Halt) and is_release)
             text, fix = f"{model.name}: {warning}.", "Change the model, or try it with 'budget measure'."
             yield text if is_harmless else Unverified("kernel-fault", text, fix)
         for rule in model.arena.unchecked:
@@ -123,7 +136,7 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
                 f"{model.name}: nothing shows that the fixed arena is enough, because the memory of "
                 f"{listed(model.arena.unknown, _SHOWN)} is not known for this build."
             )
-            yield Unverified("arena-not-computed", fault, "Verify it in a run of the firmware.")
+            yield Unverified("arena-not-computed", fault, "Verify it with 'budget check --run'.")
         if model.measurement:
             yield from measurement.notes(model.settings, model.measurement, config)
         if model.settings.shrink:
@@ -141,8 +154,8 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
     for op in config.ops:
         if op not in used:
             yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"
-    board = config.board
-    if board and board.usual_kernels and config.target.kernel_set.is_reference:
+    board, is_shown = config.board, any(fact.name == "kernels" for fact in config.read)
+    if board and board.usual_kernels and config.target.kernel_set.is_reference and not is_shown:
         yield Unverified(
             "tflm-build",
             f"The arena is for reference kernels, but TFLM for {board.name} is usually built with "
@@ -152,19 +165,35 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
 
 
 def _version_notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
-    if not config.tflm or all(model.measurement for model in models):
+    if all(model.measurement for model in models):
         return
-    try:
-        lacking = models[0].prepared.runtime.release.missing_from(TflmTree.open(config.tflm).resolver_text())
-    except BudgetError:
+    if config.tflm and not find_root(config.tflm):
         # A map can be checked where the tree is not at hand.
         fault = f"There is no TFLM tree at {config.tflm}, so its version was not checked."
         yield Unverified("tflm-missing", fault, "Correct 'tflm: {path: DIR}'.")
-        return
-    if lacking:
+    elif config.tflm and not config.target.release:
         yield Unverified(
-            "tflm-version",
-            "The computed arena describes another version of TFLM. Yours is older: it lacks "
-            f"{listed(lacking, _SHOWN)}, and may need more memory or less.",
-            _MEASURE,
+            "tflm-version", f"The tree at {config.tflm} lacks the headers that show its age.", _MEASURE
         )
+    if config.target.release == "early":
+        yield Unverified(
+            "tflm-version", "Your TFLM is from before September 2021, and may need more.", _MEASURE
+        )
+    elif Quirk.FORK in config.target.quirks:
+        yield Unverified(
+            "tflm-version", "Your TFLM is a vendor's fork, whose kernels may need more.", _MEASURE
+        )
+
+
+def _harmless(models: Sequence[LoadedModel], config: Config) -> Iterator[Fact]:
+    """The chip and the version that the build shows against the settings, if they change no minimum."""
+    facts = [fact for fact in config.contradictions if fact.name in ("chip", "esp_nn")]
+    shown: dict[str, Any] = {fact.name: fact.value for fact in facts}
+    if not facts:
+        return
+    runtimes = Runtime(config.target, config.ops), Runtime(replace(config.target, **shown), config.ops)
+    with suppress(BudgetError):
+        ours, theirs = (
+            [arenas_for([prepare(m.graph, each)])[0].minimum for m in models] for each in runtimes
+        )
+        yield from facts if ours == theirs else ()

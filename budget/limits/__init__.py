@@ -17,6 +17,7 @@ KINDS = {
 }
 RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     rules.same_tflm,
+    runtime.agrees_with_build,
     runtime.has_npu,
     rules.fixed_sizes,
     rules.linked_arrays,

@@ -6,6 +6,13 @@ from budget.firmware import Firmware
 from budget.records.limits import Failure, Finding, Unverified
 
 _NPU_DRIVER = "ethosu_invoke"
+_HELD_BY_SAME_TFLM = ("kernels", "simd", "static_memory")
+_SETTINGS = {
+    "kernels": "'kernels:'",
+    "chip": "'board:'",
+    "esp_nn": "'tflm: {esp_nn: VERSION}', or build again",
+    "static_memory": "'tflm: {static_memory: ...}'",
+}
 
 
 def has_npu(firmware: Firmware) -> Iterator[Finding]:
@@ -24,3 +31,22 @@ def has_npu(firmware: Firmware) -> Iterator[Finding]:
             yield Failure("other-tflm", f"{needs}, and {board.name} has none.", fix)
         elif link or not (board and board.npu):
             yield Unverified("tflm-build", f"{needs}, and nothing shows that your TFLM has its kernel.", fix)
+
+
+def agrees_with_build(firmware: Firmware) -> Iterator[Finding]:
+    """Fail a setting that the build contradicts, where that changes an arena."""
+    config = firmware.config
+    for fact in config.contradictions if firmware.arenas else ():
+        fault = (
+            f"{fact.source} shows {fact.name}: {fact.value or 'not ansi'}, and the settings say otherwise."
+        )
+        if fact.name == "fpu":
+            yield Failure(
+                "other-tflm",
+                "the link holds code for a double-precision FPU, which your core does not have.",
+                "Build TFLM, and all else, with the -mfpu of your core. Or correct the core.",
+            )
+        elif fact.name == "logging" or fact in firmware.harmless:
+            yield f"{fault[0].upper()}{fault[1:]} That does not change the arena."
+        elif not (fact.source == "the link" and fact.name in _HELD_BY_SAME_TFLM):
+            yield Failure("other-tflm", fault, f"Correct or remove {_SETTINGS.get(fact.name, fact.name)}.")

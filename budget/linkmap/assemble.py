@@ -55,6 +55,7 @@ def assemble(linker: Linker, text: str, path: Path, elf: "Elf | None") -> Image:
         text=text,
         lists_discards=linker.lists_discards,
         cross_reference_hint=linker.cross_reference_hint,
+        has_doubles=bool(elf and elf.has_doubles),
     )
 
 

@@ -2,8 +2,9 @@
 
 import io
 import struct
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
@@ -18,6 +19,7 @@ ELF_LIMIT = 2048 * MIB
 # pyelftools does not wrap everything that a damaged header leads to.
 DAMAGE = (ELFError, ConstructError, struct.error, ValueError, OverflowError, LookupError, TypeError)
 
+_FPV4, _SINGLE_ONLY = 5, 1  # values of Arm's attributes
 _LABEL, _OBJECT, _FUNCTION = 0, 1, 2
 
 
@@ -34,6 +36,7 @@ class ElfSection(NamedTuple):
 class Elf(NamedTuple):
     path: Path
     sections: list[ElfSection]
+    has_doubles: bool = False
 
 
 def read_elf(path: Path) -> Elf:
@@ -45,9 +48,23 @@ def read_elf(path: Path) -> Elf:
         elf = ELFFile(io.BytesIO(data))
         if elf["e_type"] == "ET_REL":
             raise BudgetError("this is an object file, not a linked program", file=path, fix=fix)
-        return Elf(path, _sections(elf, data))
+        return Elf(path, _sections(elf, data), _has_doubles(elf))
     except DAMAGE:
         raise BudgetError("the ELF is truncated or damaged", file=path, fix="Link again.") from None
+
+
+def _has_doubles(elf: ELFFile) -> bool:
+    """Whether any object was built for a double-precision FPU. The linker merges their Arm attributes."""
+    if elf["e_machine"] != "EM_ARM":
+        return False
+    tags: dict[str, int] = {}
+    with suppress(*DAMAGE):  # pyelftools stops at an attribute that is newer than it
+        section: Any
+        for section in elf.iter_sections("SHT_ARM_ATTRIBUTES"):
+            for vendor in section.iter_subsections("aeabi"):
+                for scope in vendor.iter_subsubsections("TAG_FILE"):
+                    tags = {attribute.tag: attribute.value for attribute in scope.iter_attributes()}
+    return tags.get("TAG_FP_ARCH", 0) >= _FPV4 and tags.get("TAG_ABI_HARDFP_USE") != _SINGLE_ONLY
 
 
 def _sections(elf: ELFFile, data: bytes) -> list[ElfSection]:

@@ -97,6 +97,7 @@ class Image:
     text: str = field(default="", repr=False, compare=False)  # of the map
     lists_discards: bool = False  # whether the map names every section of a file, kept or not
     cross_reference_hint: str = ""  # how to have the linker list who refers to what
+    has_doubles: bool = False  # the ELF shows code for a double-precision FPU
 
     def pieces(self) -> Iterator[Piece]:
         return chain.from_iterable(section.pieces for section in self.sections)

@@ -36,6 +36,7 @@ UNVERIFIED = (
     "run-needs-hardware",
     "arena-on-heap",
     "arena-not-reserved",
+    "refusal-accepted",
     "overlap-unchecked",
     "routines-unchecked",
     "stack-not-found",

@@ -26,6 +26,7 @@ class ArenaRow:
     linked: int | None = None  # the size of the buffer that the map holds for it
     group: str | None = None  # whose arena this is, if it is shared: count it once for all its models
     fast_scratch: int | None = None  # what the Ethos-U needs, if its driver is given fast memory
+    at_most: bool = False  # the figures are an upper bound, for an older TFLM
 
 
 @frozen

@@ -17,6 +17,15 @@ if TYPE_CHECKING:  # making these classes takes a tenth of a check that has no u
 
 
 @frozen
+class Fact:
+    """A setting, as the build shows it."""
+
+    name: str
+    value: str
+    source: str
+
+
+@frozen
 class Setup:
     """What the figures were made from, and for."""
 
@@ -28,6 +37,7 @@ class Setup:
     config: str | None = None
     map: str | None = None  # the file's name without its folder, so that a cached report stays true
     linker: str | None = None
+    read: tuple[Fact, ...] = ()  # what was taken from the build, or confirmed by it
 
 
 @frozen

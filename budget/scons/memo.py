@@ -66,3 +66,12 @@ class Memo:
         except (OSError, ValueError):
             return {}
         return results if isinstance(results, dict) else {}
+
+
+def stamp(path: str | Path) -> list[int] | None:
+    """What changes when a file does. None if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns]

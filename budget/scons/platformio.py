@@ -1,9 +1,13 @@
 """The generated code and the gate in a PlatformIO project, whose build is an SCons build."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from SCons.Errors import StopError
+from SCons.Node import Node
 from SCons.Script import COMMAND_LINE_TARGETS, Default
+from SCons.Util import flatten
 
 from budget.scons import add_builders
 
@@ -35,7 +39,18 @@ def _add_sources(env: Any, projenv: Any) -> None:
     folder = env.Dir("$BUILD_DIR").Dir("budget")
     code = env.TflmSources(folder)
     # src/ and each library in lib/ are compiled with a copy of the environment.
-    for own in (projenv, *(library.env for library in env.GetLibBuilders())):
+    for own in (projenv, *(library.env for library in env.GetLibBuilders()), *_component_envs(env)):
         own.AppendUnique(CPPPATH=[folder.abspath])
     # The program's sources are settled by now, but its libraries are read when it is linked.
     env.Prepend(LIBS=[projenv.Object(file)[0] for file in code if file.suffix == ".cc"])
+
+
+def _component_envs(env: Any) -> Iterator[Any]:
+    """With ESP-IDF, src/ and each of components/ are compiled by the framework, with copies of its own."""
+    folders = env.subst("$PROJECT_SRC_DIR"), Path(env.subst("$PROJECT_DIR"), "components")
+    own = [Path(folder).resolve() for folder in folders]
+    libraries = (item for item in flatten(env.get("LIBS", [])) if isinstance(item, Node))
+    objects = *flatten(env.get("PIOBUILDFILES", [])), *(file for item in libraries for file in item.sources)
+    for node in (node for node in objects if isinstance(node, Node) and node.has_builder()):
+        if any(Path(source.abspath).is_relative_to(folder) for source in node.sources for folder in own):
+            yield node.get_env()

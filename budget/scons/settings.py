@@ -17,7 +17,7 @@ from SCons.Util import flatten
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
 from budget.scons.actions import one_line_errors
-from budget.scons.memo import Memo
+from budget.scons.memo import Memo, stamp
 
 if TYPE_CHECKING:
     from budget.config import Config
@@ -56,14 +56,17 @@ class Settings:
 
     def signature(self, facts: object) -> Any:
         """A node that changes when `facts` or this package do. `--debug=explain` prints it."""
-        return self._env.Value(json.dumps([self.facts["package"], facts], sort_keys=True))
+        node = self._env.Value(json.dumps([self.facts["package"], facts], sort_keys=True))
+        # RT-Thread's project generators walk the dependencies, and ask each for its file and suffix.
+        node.rfile, node.abspath = lambda: node, f"{self._top.abspath}/budget.settings"
+        return node
 
     def _facts(self) -> dict[str, Any]:
         files = self._variables.get(f"{PREFIX}CONFIG", ())
         contents = [_content(Path(file)) for file in files]
         memo = Memo(Path(self._top.abspath), self._variables, contents)
         facts: dict[str, Any] | None = None if None in contents else memo.recall()
-        if facts is None or not all(Path(header).is_file() for header in facts["tflm_headers"]):
+        if facts is None or any(stamp(file) != known for file, known in facts["watched"]):
             from budget.scons.snapshot import take
 
             facts = take(self.config())

@@ -10,7 +10,7 @@ from budget.config import Config, Overrides, load_config
 from budget.config.entry import from_flags
 from budget.config.overrides import SETTINGS, value_type
 from budget.errors import BudgetError, suggest
-from budget.scons.memo import package_digest
+from budget.scons.memo import package_digest, stamp
 from budget.workflows.outputs import measured_files, measured_settings, outputs
 
 # One variable for each flag of the command line.
@@ -33,7 +33,7 @@ def load(variables: Mapping[str, Sequence[str]]) -> Config:
 
 def take(config: Config) -> dict[str, Any]:
     """The settings as JSON values, with each generated file and what it depends on."""
-    tree, config = None, replace(config, boards=())
+    tree, watched, config = None, config.watched, replace(config, boards=(), watched=(), assumed={})
     if config.tflm:
         from budget.tflm.tree import TflmTree
 
@@ -47,6 +47,7 @@ def take(config: Config) -> dict[str, Any]:
         "measurement": measured_settings(config),
         "measured_files": measured_files(config),
         "tflm_headers": sorted({file for each in outputs(config, tree) for file in each.reads}),
+        "watched": [(file, stamp(file)) for file in watched],
         "package": package_digest(),
     }
     plain: dict[str, Any] = json.loads(json.dumps(facts, default=str))

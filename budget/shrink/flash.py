@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from budget.model import Graph, Node, Tensor
 from budget.shrink.edit import Key, with_nodes, with_tensors
+from budget.target import Quirk
 from budget.tflm.runtime import Runtime
 
 
@@ -16,6 +17,8 @@ def trim_quantization(graph: Graph, runtime: Runtime) -> Graph:
         if not tensor.is_quantized or (subgraph, tensor.index) not in read:
             has_any = tensor.scales or tensor.zero_points
             return replace(tensor, scales=(), zero_points=(), quantized_dimension=0) if has_any else tensor
+        if Quirk.EVERY_ZERO_POINT in runtime.target.quirks:
+            return tensor
         return replace(tensor, zero_points=distinct_zero_points(tensor))
 
     return with_tensors(graph, trim)

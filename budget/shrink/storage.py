@@ -7,6 +7,7 @@ from budget.arena.planner import UNPLACED
 from budget.model import Graph, Subgraph
 from budget.records.models import Buffer
 from budget.shrink.edit import Key, tensor_keys
+from budget.target import Quirk
 from budget.tflm.runtime import Runtime
 
 
@@ -17,6 +18,8 @@ def why_fixed(graph: Graph, runtime: Runtime) -> str | None:
 
 def _reasons(graph: Graph, runtime: Runtime) -> Iterator[str]:
     has_plan = graph.offline_offsets is not None
+    if Quirk.ONE_PLAN in runtime.target.quirks and len(graph.subgraphs) > 1:
+        yield "your TFLM cannot read a plan for several subgraphs"
     for node in graph.nodes:
         access = runtime.access(node)
         if access.keeps_output:

@@ -33,4 +33,4 @@ def _extra(rerouted: Sequence[Node]) -> int:
 
 
 def _macs(model: Prepared) -> int:
-    return sum(kernel.macs(node) for node, kernel, _ in model.nodes if kernel and kernel.macs)
+    return sum(kernel.macs(node) for node, kernel, *_ in model.nodes if kernel and kernel.macs)

@@ -19,9 +19,11 @@ FIX_QUANTIZATION = "Quantise the model again with the converter's full-integer m
 class Refusal(Exception):
     """Why a node would fail on the device. Whoever catches it adds the file and the node."""
 
-    def __init__(self, fault: str, fix: str = FIX_SHAPES) -> None:
+    def __init__(self, fault: str, fix: str = FIX_SHAPES, name: str = "") -> None:
         super().__init__(fault)
         self.fault, self.fix = fault, fix
+        # One of REFUSALS, by which the user can accept it.
+        self.name = name or {FIX_SHAPES: "shapes", FIX_QUANTIZATION: "quantisation"}.get(fix, "kernel")
 
 
 class Remark(str):

@@ -1,11 +1,13 @@
 """What each node takes from the arena, by the op table or by the user's declaration."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
 from budget.errors import BudgetError, printable
 from budget.model import Node
+from budget.target import round_up
 from budget.tflm.kernel import Allocations, Needs, NoRule, Refusal
-from budget.tflm.prepare import Prepared, PreparedNode
+from budget.tflm.prepare import MISFIT, Prepared, PreparedNode
 from budget.tflm.runtime import Runtime
 
 MAX_SCRATCH_REQUESTS = 12  # per node
@@ -29,14 +31,46 @@ def node_needs(model: Prepared, *, partly: bool = False) -> tuple[Needs, ...]:
         except NoRule as reason:
             found = None
             reasons.append(reason)
-        except Refusal as refusal:
-            place = prepared.node.place
-            raise BudgetError(refusal.fault, file=model.graph.source, place=place, fix=refusal.fix) from None
+        except (Refusal, *MISFIT) as error:
+            if prepared.is_unchecked:
+                found = None
+            elif isinstance(error, Refusal):
+                place = prepared.node.place
+                raise BudgetError(error.fault, file=model.graph.source, place=place, fix=error.fix) from None
+            else:
+                raise
         needs.append(found or Needs(prepared.node, None, (), prepared.kept, (), 0, is_unknown=True))
     unknown = [need.node for need in needs if need.is_unknown]
     if unknown and not partly:
         raise _unknown_needs(model, unknown, reasons)
     return tuple(needs)
+
+
+def possible_needs(models: Sequence[Prepared]) -> Iterator[list[tuple[Needs, ...]]]:
+    """The needs of each model in an older tree, for each choice among the forms that give different sizes."""
+    runtime, choices = models[0].runtime, []
+    for model in models:
+        node_needs(model)  # which refuses what is not known in any form
+    for op in sorted({op for model in models for op in model.graph.ops}):
+        distinct = {}
+        for form in runtime.forms(op):
+            own = (need for model in models for need in node_needs(_with_forms(model, {op: form}, only=op)))
+            distinct[tuple((need.init, need.persistent, *map(round_up, need.scratch)) for need in own)] = form
+        if distinct:
+            choices.append([(op, form) for form in distinct.values()])
+    for chosen in itertools.product(*choices):
+        yield [node_needs(_with_forms(model, dict(chosen))) for model in models]
+
+
+def _with_forms(model: Prepared, forms: Mapping[str, Allocations], only: str | None = None) -> Prepared:
+    nodes = (
+        each._replace(kernel=each.kernel._replace(memory=forms[each.node.op]))
+        if each.kernel and each.node.op in forms
+        else each
+        for each in model.nodes
+        if only in (None, each.node.op)
+    )
+    return model._replace(nodes=tuple(nodes))
 
 
 def _unknown_needs(model: Prepared, nodes: Sequence[Node], reasons: Sequence[NoRule]) -> UnknownNeeds:

@@ -2,20 +2,27 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from budget.errors import BudgetError, printable
 from budget.model import Graph, Node, Subgraph, Tensor
-from budget.target import Target
 from budget.tflm.abi import ELEMENT_SIZES, int_array_bytes, tensor_bytes
 from budget.tflm.calls import check_call
 from budget.tflm.kernel import FIX_SHAPES, Kernel, Refusal, require
+from budget.tflm.older import check_file
 from budget.tflm.runtime import Runtime
 from budget.tflm.signature import check_signature
 from budget.tflm.variables import ResourceVariables
 
+T = TypeVar("T")
+
 MAX_TENSOR_BYTES = 2**31 - 1  # the planner keeps sizes in an int
+
+# What a rule may raise on a node whose refusal was accepted, since it was written for checked ones.
+MISFIT = (LookupError, AssertionError, ArithmeticError, ValueError, TypeError, struct.error)
 
 _INSTEAD = {
     "SELECT": "In place of tf.where, multiply by a mask from tf.cast. For a Keras Embedding, use tf.gather.",
@@ -43,6 +50,8 @@ class PreparedNode(NamedTuple):
     node: Node
     kernel: Kernel | None  # None for the user's own op
     kept: tuple[int, ...]  # tail allocations that no kernel rule lists: a copied shape, a variable's storage
+    accepted: tuple[str, ...] = ()  # the faults that the user has accepted
+    is_unchecked: bool = False  # its kernel is not the one that the checks describe
 
 
 class Prepared(NamedTuple):
@@ -59,6 +68,8 @@ class Prepared(NamedTuple):
 def prepare(graph: Graph, runtime: Runtime) -> Prepared:
     """The model as Prepare leaves it. Raises BudgetError for anything that would fail on the device."""
     kernels = _find_kernels(graph, runtime)
+    with _refusals(graph, ""):
+        check_file(graph, runtime.target)
     variables = ResourceVariables()
     subgraphs, prepared = [], []
     for index, subgraph in enumerate(graph.subgraphs):
@@ -70,8 +81,10 @@ def prepare(graph: Graph, runtime: Runtime) -> Prepared:
         for stored in subgraph.nodes:
             with _refusals(graph, stored.place, is_called=index > 0):
                 kernel = kernels[stored.op, stored.is_custom]
-                node, kept = _prepare_node(stored, kernel, tensors, runtime.target)
-                prepared.append(PreparedNode(node, kernel, (*kept, *variables.prepare(node))))
+                checks = _Checks(stored, runtime)
+                node, kept = _prepare_node(stored, kernel, tensors, checks)
+                kept += variables.prepare(node)
+                prepared.append(PreparedNode(node, kernel, tuple(kept), checks.accepted, checks.is_unchecked))
             nodes.append(node)
         for tensor in tensors:
             with _refusals(graph, f"subgraph {index}"):
@@ -86,6 +99,42 @@ def prepare(graph: Graph, runtime: Runtime) -> Prepared:
     return Prepared(runtime, graph, tuple(prepared), len(variables), frozenset(variables.handles))
 
 
+class _Checks:
+    """Runs the checks of a node's kernel, and lets through the refusals that do not hold for this TFLM."""
+
+    def __init__(self, node: Node, runtime: Runtime) -> None:
+        mine = runtime.declared.get(node.op)
+        self.op, self.target, self.names = node.op, runtime.target, mine.accept if mine else ()
+        self.is_exempt = self.is_unchecked = runtime.runs_uint8(node)
+        self.accepted: tuple[str, ...] = ()
+        if not node.is_custom and runtime.kernel(node) is None:
+            self.accepted = (f"upstream TFLM has no kernel for {printable(node.op)}",)
+
+    def run(self, check: Callable[[], T], name: str = "") -> T | None:
+        try:
+            return check()
+        except Refusal as refusal:
+            name = name or refusal.name
+            if name in self.names:
+                self.accepted, self.is_unchecked = (*self.accepted, refusal.fault), True
+            elif not (self.is_exempt and name in ("types", "quantisation")):
+                raise _Acceptable(refusal, self.op, name) from None
+        except MISFIT:
+            if not self.is_unchecked:
+                raise
+        return None
+
+
+class _Acceptable(Refusal):
+    def __init__(self, refusal: Refusal, op: str, name: str) -> None:
+        super().__init__(refusal.fault, refusal.fix, name)
+        self.op = op
+
+
+def _how_to_accept(op: str, name: str) -> str:
+    return f"If your TFLM does run it, give --op {printable(op)}.accept={name}."
+
+
 @contextlib.contextmanager
 def _refusals(graph: Graph, place: str, is_called: bool = False) -> Iterator[None]:
     try:
@@ -93,6 +142,8 @@ def _refusals(graph: Graph, place: str, is_called: bool = False) -> Iterator[Non
     except Refusal as refusal:
         # Keras collects a sequence in a tensor that grows, however fixed the input's shape is.
         fix = f"{refusal.fix} {_FIX_GROWING_LOOP}" if is_called and refusal.fix == FIX_SHAPES else refusal.fix
+        if isinstance(refusal, _Acceptable):
+            fix += f" {_how_to_accept(refusal.op, refusal.name)}"
         raise BudgetError(refusal.fault, file=graph.source, place=place, fix=fix) from None
 
 
@@ -105,6 +156,8 @@ def _find_kernels(graph: Graph, runtime: Runtime) -> dict[tuple[str, bool], Kern
         is_users = mine and mine.registration
         if is_users and node.is_custom:
             kernel = None
+        elif kernel is None and not node.is_custom and mine and "missing" in mine.accept:
+            kernel = Kernel(f"Add{node.op.title().replace('_', '')}", "*?... -> *?...", memory=None)
         elif kernel is None:
             missing.setdefault(node.op, node)
         elif is_users:
@@ -130,7 +183,7 @@ def _why_missing(node: Node) -> tuple[str, str]:
     makes = f", which writes {node.output}" if node.outputs else ""
     if not node.is_custom:
         fix = _INSTEAD.get(node.op, "Rewrite that part of the model with ops that TFLM has.")
-        return f"TFLM has no kernel for {name}{makes}", fix
+        return f"TFLM has no kernel for {name}{makes}", f"{fix} {_how_to_accept(node.op, 'missing')}"
     if node.op.startswith("Flex"):
         return (
             f"Flex ops need full TensorFlow, so TFLM has no kernel for {name}{makes}",
@@ -150,7 +203,7 @@ def _current(stored: Iterable[Tensor], tensors: list[Tensor]) -> tuple[Tensor, .
 
 
 def _prepare_node(
-    stored: Node, kernel: Kernel | None, tensors: list[Tensor], target: Target
+    stored: Node, kernel: Kernel | None, tensors: list[Tensor], checks: _Checks
 ) -> tuple[Node, list[int]]:
     """The node with its final shapes, which are also written to `tensors`, and the size of a copied shape."""
     node = dataclasses.replace(
@@ -165,18 +218,14 @@ def _prepare_node(
     )
     kept = []
     if kernel:
-        check_signature(node, kernel.signature)
+        checks.run(partial(check_signature, node, kernel.signature), "types")
     for tensor in node.operands:
         _check_size(tensor)
         _check_data(tensor)
     if kernel:
         for position in kernel.constants:
-            require(
-                node.input(position).is_constant,
-                f"input {position}, {node.input(position)}, is not constant, as TFLM's kernel requires",
-                "Convert with a fixed batch size and input shape, so that the converter can fold it.",
-            )
-        if kernel.reshape and (shape := kernel.reshape(node)) is not None:
+            checks.run(partial(_check_constant, node, position), "constants")
+        if kernel.reshape and (shape := checks.run(partial(kernel.reshape, node))) is not None:
             # The kernel writes the new shape over a copy of the old one, so it cannot grow.
             require(
                 len(shape) <= node.output.rank, f"shapes do not agree: {node.output} must be {list(shape)}"
@@ -187,10 +236,18 @@ def _prepare_node(
     _check_results(node)
     if kernel:
         for check in kernel.checks:
-            check(node)
+            checks.run(partial(check, node))
         if kernel.build_check:
-            kernel.build_check(node, target)
+            checks.run(partial(kernel.build_check, node, checks.target))
     return node, kept
+
+
+def _check_constant(node: Node, position: int) -> None:
+    require(
+        node.input(position).is_constant,
+        f"input {position}, {node.input(position)}, is not constant, as TFLM's kernel requires",
+        "Convert with a fixed batch size and input shape, so that the converter can fold it.",
+    )
 
 
 def _check_type(tensor: Tensor) -> None:

@@ -1,16 +1,13 @@
-"""The TFLM that the rules describe, and how to tell a tree from it. TFLM has no version to ask for."""
+"""The TFLM that the rules describe, and the older ones that they bound."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from budget.model import Node
-from budget.target import Target
+from budget.target import Quirk, Target
 from budget.tflm.abi import Abi
 from budget.tflm.kernel import Kernel
 from budget.tflm.ops import BUILTIN, CUSTOM
-
-_REGISTRATION_TYPE = "TFLMRegistration"  # upstream's since May 2023
 
 
 class Release(NamedTuple):
@@ -23,12 +20,6 @@ class Release(NamedTuple):
     def kernel(self, node: Node) -> Kernel | None:
         return (self.custom if node.is_custom else self.builtin).get(node.op)
 
-    def missing_from(self, resolver: str) -> tuple[str, ...]:
-        """What this release has, and a tree lacks, by the text of the tree's resolver header."""
-        words = set(re.findall(r"\w+", resolver.casefold()))
-        methods = sorted({kernel.method for kernel in (*self.builtin.values(), *self.custom.values())})
-        return tuple(name for name in (_REGISTRATION_TYPE, *methods) if name.casefold() not in words)
-
 
 def _newest_abi(target: Target) -> Abi:
     enum = 1 if target.short_enums else 4
@@ -37,4 +28,15 @@ def _newest_abi(target: Target) -> Abi:
     return Abi(enum, tensor=64, node=40)
 
 
+def _older_abi(target: Target) -> Abi:
+    """No other structure was ever larger than it is now."""
+    abi = _newest_abi(target)
+    return (
+        abi._replace(allocator=abi.allocator + 2 * abi.pointer)
+        if Quirk.ERROR_REPORTER in target.quirks
+        else abi
+    )
+
+
 NEWEST = Release(_newest_abi, BUILTIN, CUSTOM)
+OLDER = Release(_older_abi, BUILTIN, CUSTOM)  # with the forms and the quirks of older.py

@@ -22,10 +22,10 @@ def choose_registrations(models: Sequence[Prepared], specialise: bool = True) ->
     uses: dict[tuple[str, bool], tuple[Kernel | None, set[str]]] = {}
     # A type's name alone decides below: prepare() has refused the nodes that its code could not run.
     for model in models:
-        for node, kernel, _ in model.nodes:
+        for node, kernel, _, _, is_unchecked in model.nodes:
             suffixes = uses.setdefault((node.op, node.is_custom), (kernel, set()))[1]
             if kernel and kernel.specialised:
-                suffixes.add(_suffix(node))
+                suffixes.add("" if is_unchecked else _suffix(node))
     chosen = []
     for (op, is_custom), (kernel, suffixes) in sorted(uses.items()):
         if kernel is None:

@@ -1,12 +1,13 @@
 """Which TFLM this is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from budget.model import Node
-from budget.target import DeclaredOp, Target
-from budget.tflm.backends import backend_of
-from budget.tflm.kernel import OPAQUE, Access, Kernel
-from budget.tflm.releases import NEWEST
+from budget.target import DeclaredOp, Quirk, Target
+from budget.tflm import older
+from budget.tflm.backends import Override, backend_of
+from budget.tflm.kernel import OPAQUE, Access, Allocations, Kernel
+from budget.tflm.releases import NEWEST, OLDER
 
 
 class Runtime:
@@ -14,7 +15,7 @@ class Runtime:
 
     def __init__(self, target: Target, declared: Mapping[str, DeclaredOp] | None = None) -> None:
         self.target, self.declared = target, declared or {}
-        self.release, self.backend = NEWEST, backend_of(target.kernels)
+        self.release, self.backend = OLDER if target.is_older else NEWEST, backend_of(target.kernels)
         self.abi = self.release.abi(target)
         self._kernels: dict[tuple[str, bool], Kernel | None] = {}
 
@@ -23,13 +24,33 @@ class Runtime:
         key = node.op, node.is_custom
         if key not in self._kernels:
             override = self.backend.overrides.get(node.op, self.backend.otherwise)
-            self._kernels[key] = (kernel := self.release.kernel(node)) and override.applied_to(kernel)
+            if self._is_reference(node.op):
+                override = Override()
+            kernel = (found := self.release.kernel(node)) and override.applied_to(found)
+            self._kernels[key] = kernel and older.with_quirks(node.op, kernel, self.target)
         return self._kernels[key]
+
+    def forms(self, op: str) -> Sequence[Allocations]:
+        """Each form that the op's memory may have in an older tree. Empty if it has only the kernel's."""
+        is_unknown = not self.target.is_modelled or (
+            op == older.LSTM and Quirk.OLD_LSTM in self.target.quirks
+        )
+        if not self.target.is_older or is_unknown or self._is_reference(op):
+            return ()
+        return self.backend.older.get(op) or older.FORMS.get(op, ())
+
+    def runs_uint8(self, node: Node) -> bool:
+        """Whether this is a uint8 node that the tree, unlike today's TFLM, has a kernel for."""
+        has_kernel = f"{Quirk.UINT8}{node.op}" in self.target.quirks
+        return has_kernel and any(tensor.type == "uint8" for tensor in node.operands)
+
+    def _is_reference(self, op: str) -> bool:
+        return f"{Quirk.REFERENCE}{op}" in self.target.quirks
 
     def access(self, node: Node) -> Access:
         """How the node's kernel treats its operands. Of a kernel that is not modelled, nothing is assumed."""
         kernel = self.kernel(node)
-        is_known = self.target.is_modelled and node.op not in self.declared
+        is_known = self.target.is_modelled and node.op not in self.declared and self.target.release != "early"
         if kernel and (kernel.access.keeps_output or (is_known and kernel.memory)):
             return kernel.access
         return OPAQUE

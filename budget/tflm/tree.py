@@ -6,15 +6,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from budget.errors import BudgetError
+from budget.evidence import tree as evidence
 from budget.files import MIB, decode_text, read_bytes
 from budget.frozen import frozen
 from budget.tflm.resolver import Registration
 
-RESOLVER_HEADER = "tensorflow/lite/micro/micro_mutable_op_resolver.h"
+RESOLVER_HEADER = evidence.RESOLVER_HEADER
 LIBRARY = "libtensorflow-microlite.a"
 
-_EDGE_IMPULSE = "edge-impulse-sdk"
-_DEPENDENCY_FOLDERS = ("tensorflow/lite/micro/tools/make/downloads", "third_party")
+# As upstream, NXP and Silicon Labs, Arm, Raspberry Pi and Zephyr name it.
+_LIBRARIES = r"lib(tensorflow-microlite|tflm|tflu|pico-tflmicro|\w*tflite-micro)\.a"
+_DEPENDENCY_FOLDERS = ("tensorflow/lite/micro/tools/make/downloads", "third_party", "third_party_static", "")
 _DEPENDENCIES = ("", "flatbuffers/include", "gemmlowp", "ruy", "kissfft")
 _METHOD = re.compile(r"TfLiteStatus\s+(Add\w+)\s*\(\s*(\)?)")
 _WITHOUT_STATIC_MEMORY = re.compile(
@@ -30,10 +32,9 @@ class TflmTree:
     @classmethod
     def open(cls, path: Path | str) -> "TflmTree":
         path = Path(path)
-        for root in (path, path / "src", path / _EDGE_IMPULSE, path / "src" / _EDGE_IMPULSE):
-            if (root / RESOLVER_HEADER).is_file():
-                is_prefixed = f'"{_EDGE_IMPULSE}/' in _source(root / RESOLVER_HEADER)
-                return cls(root, f"{_EDGE_IMPULSE}/" if is_prefixed else "")
+        if root := evidence.find_root(path):
+            prefix = f"{evidence.EDGE_IMPULSE}/"
+            return cls(root, prefix if f'"{prefix}' in _source(root / RESOLVER_HEADER) else "")
         raise BudgetError(
             f"this is not a TFLM tree: it has no {RESOLVER_HEADER}",
             file=path,
@@ -49,13 +50,16 @@ class TflmTree:
         if self.include_prefix:
             return (self.root.resolve().parent,)
         folders = (self.root / folder / name for folder in _DEPENDENCY_FOLDERS for name in _DEPENDENCIES)
-        return (self.root, *(folder for folder in folders if folder.is_dir()))
+        return tuple(dict.fromkeys((self.root, *(folder for folder in folders if folder.is_dir()))))
 
     def find_library(self) -> Path | None:
         """The library built inside the tree. More than one is an error: they differ in their needs."""
-        found = sorted(self.root.rglob(LIBRARY))
+        top = (
+            self.root.parent if self.root.name == "include" else self.root
+        )  # a vendor keeps them beside that
+        found = sorted(path for path in top.rglob("lib*.a") if re.fullmatch(_LIBRARIES, path.name))
         if len(found) > 1:
-            names = ", ".join(path.relative_to(self.root).as_posix() for path in found)
+            names = ", ".join(path.relative_to(top).as_posix() for path in found)
             raise BudgetError(
                 f"it holds {len(found)} libraries ({names})",
                 file=self.root,

@@ -47,6 +47,7 @@ def _inputs(config: Config) -> Iterator[Path]:
     yield installed.FOLDER / "__init__.py"  # an upgrade replaces it
     yield from filter(None, (config.path, *(model.path for model in config.models)))
     yield from (file for output in outputs(config, tree) for file in output.reads)
+    yield from (file for file in config.watched if file.is_file())
     if any(model.measured for model in config.models):
         library = measure.library or (tree.find_library() if tree and not measure.results else None)
         files = measure.results, library, *measured_files(config)

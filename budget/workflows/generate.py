@@ -13,6 +13,7 @@ from budget.config import Config, Model
 from budget.errors import BudgetError, printable, suggest
 from budget.files import decode_text, is_current, is_same_file, peek, write_files
 from budget.firmware import Firmware, SizedArena
+from budget.firmware.age import arena_concerns, kernel_concerns
 from budget.firmware.figures import figures
 from budget.firmware.load import load_firmware
 from budget.firmware.models import load_model, model_row
@@ -139,7 +140,9 @@ def _resolver(name: str, graphs: Sequence[Graph], config: Config, tree: TflmTree
     entries = registrations(graphs, config.target, config.ops, config.specialise)
     if tree:
         entries = tree.adapt(entries, static_memory=config.target.static_memory)
-    return codegen.resolver_header(name, entries, include_prefix=_prefix(tree))
+    return codegen.resolver_header(
+        name, entries, include_prefix=_prefix(tree), concerns=kernel_concerns(graphs, config)
+    )
 
 
 def _arena(arena: SizedArena, config: Config, tree: TflmTree | None) -> str:
@@ -153,6 +156,7 @@ def _arena(arena: SizedArena, config: Config, tree: TflmTree | None) -> str:
         section=arena.settings.arena_section,
         include_prefix=_prefix(tree),
         members={member.name: member.arena.resource_variables for member in members},
+        concerns=arena_concerns(arena, config),
     )
 
 

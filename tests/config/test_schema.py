@@ -40,7 +40,7 @@ models:
   d: d.tflite
 groups:
   g: {models: [c, d], share: [resolver, arena], arena: {margin: 5%, section: .z}, symbols: {arena: o}}
-ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2]}}
+ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2], accept: [types]}}
 components: {radio: {objects: a.o, archives: [b.a], symbols: c}}
 limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}, stack: 2K, instructions: 9.5M}
 boards:

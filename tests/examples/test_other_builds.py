@@ -21,6 +21,12 @@ BUILDS = {
     "platformio": builds.platformio,
 }
 
+AS_ESP_IDF = """
+env.Append(PIOBUILDFILES=env.Clone().Object("$BUILD_DIR/listener.o", "$PROJECT_SRC_DIR/listener.cc"))
+radio = env.Clone().Object("$BUILD_DIR/radio.o", "$PROJECT_DIR/components/radio/radio.cc")
+env.Prepend(LIBS=env.StaticLibrary("$BUILD_DIR/radio", radio))
+"""
+
 
 @pytest.mark.parametrize("name", BUILDS)
 def test_five_lines_bring_the_code_and_the_gate(tmp_path, name):
@@ -94,7 +100,12 @@ def test_platformio_uploads_nothing_that_is_over_budget(tmp_path):
     example.write("lib/speech/speech.h", "")
     example.write("lib/speech/speech.cc", '#include "kws_model.h"\n')
     example.edit("platformio.ini", "build_flags", "lib_deps = speech\nbuild_flags")
+    # As the espidf framework does it: with copies of the environment, made before any post: script runs.
+    example.write("components/radio/radio.cc", '#include "kws_model.h"\n')
+    example.write("../kws/listener.cc", '#include "kws_model.h"\n')
+    example.edit("platform/builder/main.py", "elf = env.BuildProgram", f"{AS_ESP_IDF}elf = env.BuildProgram")
     output = example.build("--target", "upload")
+    assert "listener.o" in output and "libradio.a" in output
     assert "libspeech.a" in output and "Uploading" in output
     example.edit("tflm_budget.py", "env, projenv)", 'env, projenv, BUDGET_LIMITS="total.flash=1K")')
     output = example.build("--target", "upload", passes=False)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests import trees
 from tests.projects import CONFIG, DOUBLE, Project, chain, run
 
 
@@ -87,3 +88,23 @@ def test_a_mistake_gets_one_message_and_leaves_no_file(tmp_path, call, config, m
     project = Project.small(tmp_path, f"env.TflmSources({call})", config)
     assert project.scons(status=2).count(message) == 1
     assert not list(tmp_path.glob("gen/*"))
+
+
+def test_a_change_of_the_esp_idf_project_is_noticed(tmp_path):
+    project = Project.small(tmp_path, 'env.TflmArena("gen")', "models: {net: net.tflite}\n")
+    project.scons()
+    trees.esp_project(tmp_path)
+    project.scons()
+    assert "ESP-NN (1.1.2, esp32s3)" in (project / "gen/net_arena.h").read_text()
+
+
+def test_every_dependency_answers_as_a_file_does(tmp_path):
+    """RT-Thread's `--target=cmake` walks them so."""
+    script = """
+        def walk(node):
+            print("suffix", node.rfile().abspath.rsplit(".", 1)[1])
+            for child in node.all_children():
+                walk(child)
+        walk(env.TflmArena("gen")[0])
+    """
+    assert "suffix settings" in Project.small(tmp_path, script).scons()

@@ -10,7 +10,6 @@ from budget.tflm.tree import RESOLVER_HEADER
 from tests.projects import chain
 
 METHODS = "".join(f"TfLiteStatus {kernel.method}();\n" for kernel in KERNELS.values())
-CURRENT = f"TFLMRegistration slots[1];\n{METHODS}"
 
 
 def settings(folder, header, **overrides):
@@ -20,24 +19,10 @@ def settings(folder, header, **overrides):
     return load_config(None, Overrides(models=(folder / "net.tflite",), tflm=folder, **overrides))
 
 
-@pytest.mark.parametrize(
-    ("header", "lacking"),
-    [
-        (CURRENT, None),
-        (CURRENT.replace("SequenceLSTM", "SequenceLstm"), None),
-        (f"// TFLMRegistration\n{METHODS}", "lacks TFLMRegistration, and"),
-        (CURRENT.replace("AddReverseV2", "Other"), "lacks AddReverseV2, and"),
-        ("TfLiteStatus AddRelu();", "lacks TFLMRegistration, AddAbs, AddAdd and 1"),
-    ],
-    ids=["current", "spelling", "type", "method", "many"],
-)
-def test_an_older_tree_is_pointed_to_measuring(tmp_path, header, lacking):
-    config = settings(tmp_path, header)
-    for report in (api.arena(config), api.generate(config, tmp_path / "gen")):
-        assert report.ok
-        assert [lacking in note and "budget measure" in note for note in report.notes] == [True] * bool(
-            lacking
-        )
+def test_a_tree_that_cannot_be_dated_is_unverified(tmp_path):
+    assert api.arena(settings(tmp_path, METHODS)).outcome == "passed"
+    (item,) = api.arena(settings(tmp_path, "TfLiteStatus AddRelu();")).unverified
+    assert item.kind == "tflm-version" and "budget measure" in item.fix
 
 
 @pytest.mark.parametrize("guard", ["#ifndef TF_LITE_STATIC_MEMORY", "#if !defined(TF_LITE_STATIC_MEMORY)"])

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from budget.records.models import ArenaRow
-from budget.records.report import Report
+from budget.records.report import Report, Setup
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Tone, Toned
 from budget.report.sections import builds, change, explanation, forecast, measurement, shrinking, why
 from budget.report.wording import MEMORY_NAMES, limit_title, unverified_text, verdict_line
@@ -42,7 +42,7 @@ def heading(report: Report) -> Iterator[Lines]:
     )
     line = ", ".join(filter(None, facts))
     about = line if setup.map else line[:1].upper() + line[1:]
-    if lines := list(filter(None, (about, f"Target: {setup.target}" if report.models else ""))):
+    if lines := list(filter(None, (about, *(_target(setup) if report.models else ())))):
         yield Lines(lines)
 
 
@@ -72,6 +72,13 @@ def outcome(report: Report) -> Iterator[Lines]:
         yield Lines([line], tone="plain" if is_idle else TONES[report.outcome])
 
 
+def _target(setup: Setup) -> Iterator[str]:
+    yield f"Target: {setup.target}"
+    for source in dict.fromkeys(fact.source for fact in setup.read):
+        facts = (f"{f.name} {f.value}" for f in setup.read if f.source == source and f.name != "quirks")
+        yield f"From {source}: {', '.join(facts)}"
+
+
 def _models(report: Report) -> Iterator[Block]:
     for model in report.models or ():
         facts = [("ops", ", ".join(model.ops) or "none"), *(_arena(model.arena) if model.arena else ())]
@@ -84,7 +91,8 @@ def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
         yield "arena", f"shared: the figures are for all the models of the group {arena.group}"
     if arena.used:
         yield "used", f"{format_bytes(arena.used)} = head {arena.head:,} + tail {arena.tail:,}"
-    yield "minimum", f"{format_bytes(arena.minimum)} ({arena.source}): {arena.reason}"
+    bound = "at most " if arena.at_most else ""
+    yield "minimum", f"{bound}{format_bytes(arena.minimum)} ({arena.source}): {arena.reason}"
     how = "fixed" if arena.fixed else f"with a margin of {format_bytes(spare)}"
     yield "size", f"{format_bytes(arena.size)}, {how}"
     if arena.fast_scratch:

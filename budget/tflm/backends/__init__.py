@@ -52,6 +52,9 @@ class Backend(NamedTuple):
     # What may go wrong on the device although TFLM accepts these nodes.
     warnings: Callable[[Sequence[Needs], Target], Iterable[str]] = float_faults
     can_be_measured: bool = True  # it runs on a core that is emulated
+    older: Mapping[
+        str, Sequence[Allocations]
+    ] = {}  # by op: each form that its memory had until December 2024
 
 
 def backend_of(kernels: str) -> Backend:

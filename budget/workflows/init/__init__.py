@@ -56,8 +56,8 @@ def init(
         chosen = choice.linked_models(candidates, link, notes)
         names = given.names or tuple(each.name for each in chosen)
         given = replace(given, models=tuple(each.path for each in chosen), names=names)
-    config = _settings(given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
-    config = _with_usable_models(config, notes, are_given=bool(overrides and overrides.models))
+    config = _settings(folder, given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
+    config = _with_usable_models(config, link, notes, are_given=bool(overrides and overrides.models))
     # A map has the memory as it was linked, and a board that the user names is taken at its word.
     banks = () if link or given.board else hardware.script_banks(finds.scripts, notes)
     allowances = list(_allowances(_today(config, link), spare))
@@ -89,15 +89,16 @@ def _check_place(folder: Path, path: Path) -> None:
 
 
 def _settings(
-    given: Overrides, board: str | None, link: choice.Link | None, trees: Sequence[Path], notes: list[str]
+    folder: Path,
+    given: Overrides,
+    board: str | None,
+    link: choice.Link | None,
+    trees: Sequence[Path],
+    notes: list[str],
 ) -> Config:
     footprint = link.footprint if link else None
     if board and not given.board:
         notes.append(f"The board is taken to be {board}, by the name of a linker script or by sdkconfig.")
-    if not (given.kernels or (footprint and footprint.kernels)):
-        notes.append(
-            "Nothing shows which kernels your TFLM has. Check 'kernels:', which the arena depends on."
-        )
     found = Overrides(
         board=given.board or board,
         core=given.core,
@@ -105,25 +106,44 @@ def _settings(
         simd=footprint.simd if footprint else None,
         static_memory=footprint.static_memory if footprint else None,
         logging=logs(footprint) if footprint and footprint.has_tflm else None,
-        tflm=trees[0] if len(trees) == 1 else None,
+        # A managed component is found each time, and is not there in a fresh checkout.
+        tflm=trees[0] if len(trees) == 1 and "managed_components" not in trees[0].parts else None,
         models=given.models,
         names=given.names,
     )
-    return load_config(None, found)
+    config = load_config(None, found, project=folder)
+    if not (found.kernels or any(fact.name == "kernels" for fact in config.read)):
+        notes.append(
+            "Nothing shows which kernels your TFLM has. Check 'kernels:', which the arena depends on."
+        )
+    return config
 
 
-def _with_usable_models(config: Config, notes: list[str], *, are_given: bool) -> Config:
+def _with_usable_models(
+    config: Config, link: choice.Link | None, notes: list[str], *, are_given: bool
+) -> Config:
     """A model that cannot be sized would stop every command."""
     usable: list[Model] = []
+    arrays = [array.size for array in (link.footprint.arenas if link else ()) if not array.pointer_only]
     for model in config.models:
         try:
-            arena(replace(config, models=(model,)))
-            usable.append(model)
+            usable.append(_sized(model, config, max(arrays) if arrays and len(config.models) == 1 else None))
         except BudgetError as error:
             if are_given and not isinstance(error, UnknownNeeds):
                 raise
             notes.append(f"Left out: {error}")
     return replace(config, models=tuple(usable))
+
+
+def _sized(model: Model, config: Config, linked: int | None) -> Model:
+    """The model as it is, or with the size of the linked arena where none can be computed."""
+    try:
+        arena(replace(config, models=(model,)))
+    except UnknownNeeds:
+        if linked is None:
+            raise
+        return replace(model, size=linked)
+    return model
 
 
 def _today(config: Config, link: choice.Link | None) -> Report:

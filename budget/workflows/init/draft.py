@@ -89,7 +89,7 @@ def _build(draft: Draft) -> Iterator[str]:
     logging = "on" if config.logging else "off"
     yield _line(f"logging: {logging}", "off: built with TF_LITE_STRIP_ERROR_STRINGS and NDEBUG")
     yield "tflm:"
-    if config.tflm:
+    if config.tflm and config.is_stated("tflm"):
         yield _line(f"  path: {_path(config.tflm, draft)}", "the resolver is checked against this tree")
     static_memory = "on" if config.target.static_memory else "off"
     yield _line(f"  static_memory: {static_memory}", "whether TF_LITE_STATIC_MEMORY is defined")
@@ -104,7 +104,10 @@ def _models(draft: Draft) -> Iterator[str]:
     yield _line("models:", "each name is the C++ namespace of its generated code")
     for model in draft.config.models:
         yield from (f"  {model.name}:", f"    path: {_path(model.path, draft)}")
-        yield _line(f"    arena: {{margin: {model.margin}}}", "added to the computed minimum")
+        if model.size is None:
+            yield _line(f"    arena: {{margin: {model.margin}}}", "added to the computed minimum")
+        else:
+            yield _line(f"    arena: {{size: {_size(model.size)}}}", "as linked; it cannot be computed")
 
 
 def _limits(draft: Draft) -> Iterator[str]:

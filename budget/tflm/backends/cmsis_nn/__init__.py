@@ -1,7 +1,7 @@
 """Arm's CMSIS-NN kernels."""
 
 from budget.tflm.backends import Backend, Override
-from budget.tflm.backends.cmsis_nn import buffers, faults
+from budget.tflm.backends.cmsis_nn import buffers, faults, older
 from budget.tflm.checks import max_rank, symmetric_int16
 from budget.tflm.kernel import Allocations, Doubt, Sizes, Specialised
 from budget.tflm.ops import convolution, dense, reduction
@@ -92,4 +92,6 @@ _OVERRIDES = {
     "SignalRfft": _fft("rfft"),
 }
 
-BACKEND = Backend(_OVERRIDES, warnings=faults.warnings)
+_MEMORY = {op: override.memory for op, override in _OVERRIDES.items() if override.memory}
+
+BACKEND = Backend(_OVERRIDES, warnings=faults.warnings, older=older.forms(_MEMORY))

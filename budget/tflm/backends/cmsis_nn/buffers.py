@@ -25,7 +25,7 @@ def _columns(length: int, target: Target) -> int:
     return 4 * round_up(length, 16 if target.simd == "mve" else 4)
 
 
-def _is_pointwise(height: Axis, width: Axis) -> bool:
+def is_pointwise(height: Axis, width: Axis) -> bool:
     return all(axis.filter == 1 and axis.dilation == 1 and not axis.padding for axis in (height, width))
 
 
@@ -54,7 +54,7 @@ def conv_scratch(node: Node, target: Target) -> list[int]:
     if kind == "int16":
         return [8 * round_up(length, 8) if target.simd == "mve" else 4 * length]
     is_grouped = node.input(1).shape[3] != depth
-    if _is_pointwise(height, width) and not is_grouped:
+    if is_pointwise(height, width) and not is_grouped:
         return [4 * depth] if _armclang_dsp(target) and height.stride == width.stride == 1 else []
     if (
         target.simd == "mve"
@@ -91,7 +91,7 @@ def depthwise_scratch(node: Node, target: Target) -> list[int]:
     height, width = window(node)
     area, depth, channels = height.filter * width.filter, node.input(0).shape[3], node.output.shape[3]
     if _runs_as_conv(node, target):
-        return [(0 if _is_pointwise(height, width) else _columns(area, target)) + area * channels]
+        return [(0 if is_pointwise(height, width) else _columns(area, target)) + area * channels]
     if not is_plain_depthwise(node):
         return []
     if target.simd == "mve":
@@ -105,7 +105,7 @@ def depthwise_scratch(node: Node, target: Target) -> list[int]:
 def depthwise_doubt(node: Node, target: Target) -> str | None:
     if node.input(0).type == "int8" and _runs_as_conv(node, target):
         height, width = window(node)
-        if _is_one_row(height, width) and not _is_pointwise(height, width):
+        if _is_one_row(height, width) and not is_pointwise(height, width):
             return "TFLM sizes this scratch buffer from an uninitialised stride, so the largest size is used"
     return armclang_doubt(node, target)
 

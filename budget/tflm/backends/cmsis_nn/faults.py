@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from budget.model import Node
-from budget.target import Target, round_up
+from budget.target import Quirk, Target, round_up
 from budget.tflm.backends import HALTS, float_faults
 from budget.tflm.backends.cmsis_nn.buffers import (
     dense_spreads_scale,
@@ -123,12 +123,12 @@ def check_lstm(node: Node) -> None:
 
 def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
     yield from float_faults(needs, target)
-    requests = 0
+    requests, is_before = 0, Quirk.NO_PER_CHANNEL in target.quirks  # the faulty check came with those layers
     for need in needs:
         node = need.node
         op = None if node.is_custom else node.op
         # The kernel checks that its scratch buffer's index is at least 4, where it means 0.
-        if op == "FULLY_CONNECTED" and requests < 4 and dense_spreads_scale(node):
+        if op == "FULLY_CONNECTED" and requests < 4 and dense_spreads_scale(node) and not is_before:
             yield Halt(f"{node.place} {HALTS}")
         if op == "TRANSPOSE_CONV" and node.output.type == "int16" and not node.optional(3):
             yield f"{node.place} has no bias, so its kernel reads a null pointer, which some chips trap"

@@ -1,0 +1,32 @@
+"""What the user's files show of how their TFLM is built."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from budget.files import MIB, decode_text, read_bytes
+
+
+class Reading(NamedTuple):
+    """One thing that the build shows."""
+
+    name: str  # a field of Target; or "logging", "tflm" or "fpu"
+    value: object
+    source: str
+    is_firm: bool = True  # if not, it is only the usual case, and a setting may differ
+
+
+class Files:
+    """Reads files that need not exist, and remembers which were asked for: a build has to watch them."""
+
+    def __init__(self) -> None:
+        self.asked: list[Path] = []
+
+    def exists(self, path: Path) -> bool:
+        self.asked.append(path)
+        return os.path.isfile(path)  # noqa: PTH113
+
+    def text(self, *paths: Path) -> str:
+        """The text of the first that exists and is not empty."""
+        found = next((path for path in paths if self.exists(path) and path.stat().st_size), None)
+        return decode_text(read_bytes(found, "file", 16 * MIB)) if found else ""

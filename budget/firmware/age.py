@@ -1,0 +1,54 @@
+"""What an older TFLM would do to the models, for generated code that is to test the tree itself."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from budget.arena import arenas_for
+from budget.codegen.age import Concerns
+from budget.config import Config
+from budget.errors import BudgetError
+from budget.firmware import SizedArena
+from budget.model import Graph
+from budget.target import Quirk
+from budget.tflm.older import has_single_zero_points
+from budget.tflm.ops.dense import is_per_channel
+from budget.tflm.prepare import prepare
+from budget.tflm.runtime import Runtime
+
+
+def kernel_concerns(graphs: Sequence[Graph], config: Config) -> Concerns:
+    """Those that do not depend on the arena. There are none if the tree's age is known."""
+    mine = config.ops.get("FULLY_CONNECTED")
+    if config.target.release:
+        return Concerns()
+    dense = (node for graph in graphs for node in graph.nodes if node.op == "FULLY_CONNECTED")
+    return Concerns(
+        per_channel=not (mine and "per-channel" in mine.accept) and any(map(is_per_channel, dense)),
+        on_esp=config.target.kernel_set.has_chips,
+        single_zero_points=any(map(has_single_zero_points, graphs)),
+    )
+
+
+def arena_concerns(arena: SizedArena, config: Config) -> Concerns:
+    concerns, today = kernel_concerns([model.graph for model in arena.members], config), arena.needs
+    if config.target.release or today.is_measured or today.unknown:
+        return concerns
+    target = replace(config.target, release="older", quirks=(Quirk.OLD_LSTM, Quirk.ONE_PLAN))
+    runtime = Runtime(target, config.ops)
+    try:
+        bounds = arenas_for(
+            [
+                prepare(model.graph, runtime)._replace(separate_variables=model.prepared.separate_variables)
+                for model in arena.members
+            ]
+        )
+    except BudgetError as error:
+        return concerns._replace(obstacle=error.fault.rpartition(": ")[2])
+    for model, bound in zip(arena.members, bounds, strict=True):
+        known = (*model.arena.warnings, *model.arena.unchecked)
+        # A remark is about the order of the models, and has a figure in it.
+        if new := [
+            text for text in (*bound.warnings, *bound.unchecked) if text not in known and type(text) is str
+        ]:
+            return concerns._replace(obstacle=new[0])
+    return concerns._replace(minimum=bounds[0].minimum if bounds[0].minimum > today.minimum else None)
