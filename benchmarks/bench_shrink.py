@@ -1,4 +1,4 @@
-"""`budget shrink` on every corpus model that runs: the slowest, and the hungriest."""
+"""`budget shrink --overlap` on every corpus model that runs: the slowest, and the hungriest."""
 
 import csv
 from collections.abc import Iterator
@@ -17,9 +17,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
         model = in_corpus(f"models/{name}.tflite")
         return Command([program("budget"), *words, model, "--kernels", kernels[name]], scratch)
 
-    costs = {name: run(command(name, "shrink", "--out", "small.tflite")) for name in kernels}
+    costs = {name: run(command(name, "shrink", "--overlap", "--out", "small.tflite")) for name in kernels}
     slowest = max(costs, key=lambda name: costs[name].seconds)
     largest = max(costs, key=lambda name: costs[name].peak_mib)
     detail = f"{slowest}, of {len(costs)} models (CPU {costs[slowest].cpu_seconds:.2f} s)"
-    yield Figure("budget shrink, slowest model", costs[slowest].seconds, 5, " s", detail)
+    yield Figure("budget shrink, slowest model", costs[slowest].seconds, 10, " s", detail)
     yield Figure("budget shrink, peak memory", costs[largest].peak_mib, 500, " MiB", largest)

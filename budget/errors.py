@@ -36,5 +36,7 @@ def listed(names: Sequence[str], most: int) -> str:
 
 def printable(name: str, limit: int = 120) -> str:
     """A name from someone else's file, made safe for one line of a terminal."""
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name[:limit])
+    text = name[:limit]
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return text + "..." if len(name) > limit else text

@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from budget.advice.startup import starting
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.firmware import Firmware, LoadedModel
+from budget.forecast.routines import spared_flash
 from budget.forecast.table import registration_name
+from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE
 from budget.records.forecast import Advice
-from budget.shrink.estimate import estimate_savings
+from budget.shrink.estimate import Savings, estimate_overlap, estimate_savings
 from budget.tflm import registrations
+from budget.tflm.backends.cmsis_nn.shapes import spared
+from budget.tflm.backends.overlap import traced
+from budget.tflm.backends.sources import compare
 from budget.units import KIB
 
 
@@ -25,22 +31,59 @@ def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernel
 
 
 def shrinking(firmware: Firmware) -> Iterator[Advice]:
-    """Advise to shrink a model. Nearly every file has a few hundred bytes to spare, which are left unsaid."""
-    config = firmware.config
+    """Each of these is priced as if the models were shrunk first, so the savings add up."""
     for shared, model in firmware.members:
-        if model.settings.shrink:
-            continue
-        # A measurement that disagrees with the calculation has no buffers to place, and a shared head may be
-        # as large as it is for another model's sake.
-        arena = model.arena if model.arena.buffers and not shared.group else None
-        savings = estimate_savings(model.graph, arena, config.target, config.ops)
-        if savings.flash + savings.sram >= KIB:
-            holes = ", and its arena has holes" if savings.sram else ""
-            yield Advice(
-                "shrink",
-                f"The model {model.name} holds bytes that TFLM never reads{holes}.",
-                "Set 'shrink: true' under it, or run 'budget shrink'. Its outputs stay the same.",
-                flash=savings.flash,
-                sram=savings.sram,
-                source="forecast",
-            )
+        yield from _on_model(model, firmware.config, is_shared=bool(shared.group))
+    yield from _shapes(firmware)
+    yield from starting(firmware)
+
+
+def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterator[Advice]:
+    """Nearly every file has a few hundred bytes to spare, which are left unsaid."""
+    # A measurement that disagrees with the calculation has no buffers to place, and a shared head may be
+    # as large as it is for another model's sake.
+    arena, runtime = model.arena if model.arena.buffers and not is_shared else None, model.prepared.runtime
+    facts = traced(runtime)
+    may_overlap = bool(
+        facts and not model.settings.overlap and not compare(config.tflm, facts.sources).changed
+    )
+    if model.settings.shrink:
+        savings = Savings(0, 0, estimate_overlap(model.graph, arena, runtime) if arena and may_overlap else 0)
+    else:
+        savings = estimate_savings(model.graph, arena, config.target, config.ops, overlap=may_overlap)
+    if savings.flash + savings.sram >= KIB:
+        holes = ", and its arena can be smaller" if savings.sram else ""
+        yield Advice(
+            "shrink",
+            f"The model {model.name} holds bytes that TFLM never reads or needs{holes}.",
+            "Set 'shrink: true' under it, or run 'budget shrink'. Its outputs stay the same.",
+            flash=savings.flash,
+            sram=savings.sram,
+            source="forecast",
+        )
+    if savings.overlap >= KIB:
+        yield Advice(
+            "shrink-overlap",
+            f"The layers of {model.name} keep each output apart from an input that is not needed again.",
+            "Set 'shrink: {overlap: true}' under it. Its outputs stay the same, but it may run slower.",
+            sram=savings.overlap,
+            source="forecast",
+        )
+
+
+def _shapes(firmware: Firmware) -> Iterator[Advice]:
+    config, link, forecast = firmware.config, firmware.link, firmware.forecast
+    models, change = [model.prepared for model in firmware.models], "Set 'specialise: shapes'."
+    if link and link.footprint.has_tflm:
+        # A model that we were not told of may need any routine.
+        gone = spared(models, config.tflm) if len(link.footprint.models) <= len(models) else {}
+        flash, source = sum(piece.size for piece in link.image.pieces() if piece.symbol in gone), "map"
+        if config.shapes:
+            change = f"Link with the generated {ROUTINES_SOURCE} and @{ROUTINES_OPTIONS}."
+    elif forecast and forecast.table and forecast.table is not forecast.own_table and not config.shapes:
+        flash, source = spared_flash(models, config, forecast.table).total(), "forecast"
+    else:
+        return
+    if flash >= KIB:
+        finding = "CMSIS-NN's routines are linked for shapes of layer that no model has."
+        yield Advice("shrink-shapes", finding, change, flash, source=source, at_least=True)

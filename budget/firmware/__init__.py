@@ -48,6 +48,21 @@ class LoadedModel(NamedTuple):
         return self.settings.name
 
     @property
+    def has_start_up(self) -> bool:
+        """Whether start-up code can be generated for it: it shares no allocator."""
+        return not (self.settings.arena_group or self.settings.separate_variables)
+
+    @property
+    def has_exact_plan(self) -> bool:
+        """Whether the size and the lifetime of each of its buffers is known for certain."""
+        arena = self.arena
+        return (
+            bool(arena.buffers)
+            and not (arena.declared or arena.unchecked)
+            and self.prepared.runtime.is_newest
+        )
+
+    @property
     def plan_was_compared(self) -> bool:
         """Whether a run has compared its nodes' outputs with and without its offline plan."""
         inference = self.measurement.inference if self.measurement else None

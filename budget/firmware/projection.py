@@ -8,7 +8,7 @@ from budget.errors import BudgetError
 from budget.firmware import Firmware, Forecast, Link, LoadedModel, SizedArena
 from budget.footprint.regions import Span
 from budget.footprint.result import Footprint, LinkedArray
-from budget.forecast import projection, shipped
+from budget.forecast import projection, routines, shipped
 from budget.forecast.linked import likely_cores, linked_registrations, linked_routines, unlike_link
 from budget.forecast.projection import FORECAST, Addition
 from budget.forecast.table import ForecastTable, Size, op_of, registration_name
@@ -46,6 +46,9 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     additions: list[Addition] = []
     if table:
         additions += projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ())
+        if config.shapes and linked is None and table is not own:
+            saved = routines.spared_flash([model.prepared for model in firmware.models], config, table)
+            additions = list(routines.without(additions, saved))
         additions += projection.application_code(resolvers, table)
     additions += _arrays([model for model in firmware.models if not arrays[model.name]], arenas)
     additions = [addition for addition in additions if any(addition.size)]

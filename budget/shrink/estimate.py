@@ -1,6 +1,7 @@
-"""What shrinking would save, worked out without writing a file or searching for a plan."""
+"""What shrinking would save, worked out without writing a file or a full search for a plan."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from budget.arena import Arena, arenas_for
@@ -9,15 +10,18 @@ from budget.model import Graph
 from budget.shrink.channels import drop_dead_channels
 from budget.shrink.flash import distinct_zero_points, drop_unused, read_part, scaled_tensors, used_tensors
 from budget.shrink.nodes import drop_needless_reshapes
+from budget.shrink.overlap import rough_head
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.target import DeclaredOp, Target, round_up
 from budget.tflm.abi import int_array_bytes
+from budget.tflm.backends.overlap import traced
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 
 # What the encoder typically spends on each kind of table, with the reference to it.
 _MODEL, _SUBGRAPH, _CODE, _NODE, _OPTIONS, _TENSOR, _QUANTIZATION, _BUFFER = 180, 64, 24, 28, 24, 24, 16, 16
 _PLAN = 80
+_HANDLE = 4  # of the scratch buffer that a rerouted node asks for
 
 
 class Savings(NamedTuple):
@@ -25,26 +29,44 @@ class Savings(NamedTuple):
 
     flash: int  # off the model's file
     sram: int  # off its minimum arena
+    overlap: int = 0  # off that again, with `overlap`
 
 
 def estimate_savings(
-    graph: Graph, arena: Arena | None, target: Target, declared: Mapping[str, DeclaredOp] | None = None
+    graph: Graph,
+    arena: Arena | None,
+    target: Target,
+    declared: Mapping[str, DeclaredOp] | None = None,
+    *,
+    overlap: bool = False,
 ) -> Savings:
     """`arena` is the graph's own on this target, or None if that is not known.
 
     The SRAM figure supposes that the head reaches its lower bound with the ops in their present order.
     """
     runtime = Runtime(target, declared)
-    small, sram, is_planned = graph, 0, graph.offline_offsets is not None
+    small, sram, overlapped, is_planned = graph, 0, 0, graph.offline_offsets is not None
     if arena and not why_fixed(graph, runtime):
         small, needs = _rewritten(graph, arena, runtime)
-        placed = _placement_saving(small, needs, runtime)
-        sram, is_planned = max(0, arena.minimum - needs.minimum + placed), is_planned or placed > 0
+        head = min(needs.head, lower_bound(merge_aliases(needs.buffers, find_aliases(small, runtime))))
+        minimum = _minimum(needs, head)
+        sram, is_planned = max(0, arena.minimum - minimum), is_planned or minimum < needs.minimum
+        if overlap:
+            placed = replace(needs, head=head, minimum=min(minimum, arena.minimum))
+            overlapped = estimate_overlap(small, placed, runtime)
     size = _file_size(small, runtime)
     if is_planned:
         size += _PLAN + 4 * sum(len(subgraph.tensors) for subgraph in small.subgraphs)
     # A plan is never added at the price of a larger file.
-    return Savings(len(graph.data) - size, sram) if size < len(graph.data) else Savings(0, 0)
+    return Savings(len(graph.data) - size, sram, overlapped) if size < len(graph.data) else Savings(0, 0)
+
+
+def estimate_overlap(graph: Graph, arena: Arena, runtime: Runtime) -> int:
+    """What `overlap` would take off the minimum arena of a graph that is shrunk already."""
+    if not traced(runtime) or arena.phase != "steady" or why_fixed(graph, runtime):
+        return 0
+    lowest = _minimum(arena, rough_head(graph, runtime, arena.head))
+    return max(0, arena.minimum - lowest - _HANDLE * len(list(graph.nodes)))
 
 
 def _rewritten(graph: Graph, arena: Arena, runtime: Runtime) -> tuple[Graph, Arena]:
@@ -55,13 +77,9 @@ def _rewritten(graph: Graph, arena: Arena, runtime: Runtime) -> tuple[Graph, Are
     return small, arenas_for([prepare(small, runtime)])[0]
 
 
-def _placement_saving(graph: Graph, arena: Arena, runtime: Runtime) -> int:
-    if arena.phase != "steady":
-        return 0
-    bound = lower_bound(merge_aliases(arena.buffers, find_aliases(graph, runtime)))
-    if bound >= arena.head:
-        return 0
-    return arena.minimum - round_up(max(arena.startup_peak, bound + arena.tail))
+def _minimum(arena: Arena, head: int) -> int:
+    """With another head."""
+    return round_up(max(arena.startup_peak, head + arena.tail))
 
 
 def _file_size(graph: Graph, runtime: Runtime) -> int:

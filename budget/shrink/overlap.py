@@ -33,6 +33,13 @@ class _Problem(NamedTuple):
     leads: sliding.Leads
 
 
+class _Version(NamedTuple):
+    """The graph with no node rerouted, or with all."""
+
+    buffers: list[Buffer]
+    leads: dict[int, dict[tuple[Key, Key], int]]  # by node: of its output, on each store that it needs last
+
+
 def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlapped]:
     """Plans with ever smaller heads, under `below`: with the nodes as they are, and with some rerouted."""
     planner = _Planner(graph, runtime)
@@ -50,10 +57,10 @@ def all_rerouted(graph: Graph, runtime: Runtime, head: int) -> Overlapped | None
     return None if offsets is None else planner.result(planner.others, offsets)
 
 
-def overlap_bound(graph: Graph, runtime: Runtime) -> int:
-    """The head that `overlapped` aims at."""
+def rough_head(graph: Graph, runtime: Runtime, below: int) -> int:
+    """Much the head that `overlapped` finds, in a fraction of the time. `below` if none is found."""
     planner = _Planner(graph, runtime)
-    return min(sliding.bound(*planner.problem(rerouted)) for rerouted in ((), planner.others))
+    return sliding.roughly(*planner.problem(planner.others), below)
 
 
 class _Planner:
@@ -64,16 +71,21 @@ class _Planner:
         assert facts
         self.graph, self.runtime = replace(graph, offline_offsets=None), runtime
         self.aliases, self.spans = find_aliases(graph, runtime), lifetimes(graph)
-        self.plain = self.changed = prepare(self.graph, runtime)
+        plain = prepare(self.graph, runtime)
         self.others = {
             node.index: other
-            for node in self.plain.graph.subgraphs[0].nodes
+            for node in plain.graph.subgraphs[0].nodes
             if node.operands and lead(node, node.operands[0], runtime) is not None
             if (other := facts.rerouted(node))
         }
+        # Rerouting changes no shape, and nothing that Prepare checks.
+        nodes = (each._replace(node=self.other(each.node)) for each in plain.nodes)
+        self.versions = [self.version(plain)]
         if self.others:
-            self.changed = prepare(self.with_rerouted(self.others), runtime)
-        self.versions = [(self.buffers(model), self.leads(model)) for model in (self.plain, self.changed)]
+            self.versions.append(self.version(plain._replace(nodes=tuple(nodes))))
+
+    def other(self, node: Node) -> Node:
+        return node if node.subgraph else self.others.get(node.index, node)
 
     def with_rerouted(self, rerouted: Collection[int]) -> Graph:
         first, *rest = (subgraph.nodes for subgraph in self.graph.subgraphs)
@@ -82,25 +94,24 @@ class _Planner:
         )
         return with_nodes(self.graph, [nodes, *rest])
 
-    def buffers(self, model: Prepared) -> list[Buffer]:
-        buffers = head_buffers(model, node_needs(model), self.spans)
-        return joined_scratch(merge_aliases(buffers, self.aliases))
-
-    def leads(self, model: Prepared) -> dict[int, dict[tuple[Key, Key], int]]:
-        """For each node, the lead of its output on each store that it is the last to need."""
-        subgraph = model.graph.subgraphs[0]
-        last = {(b.subgraph, b.index): b.last for b in self.buffers(model) if b.kind == "tensor"}
-        kept = {self.store(tensor.index) for tensor in subgraph.outputs}
+    def version(self, model: Prepared) -> _Version:
+        buffers = joined_scratch(
+            merge_aliases(head_buffers(model, node_needs(model), self.spans), self.aliases)
+        )
+        last = {(b.subgraph, b.index): b.last for b in buffers if b.kind == "tensor"}
+        kept = {self.store(tensor.index) for tensor in model.graph.subgraphs[0].outputs}
         leads: dict[int, dict[tuple[Key, Key], int]] = {}
-        for node in subgraph.nodes:
-            own = [(self.store(t.index), lead(node, t, self.runtime)) for t in node.operands]
+        for node in (each.node for each in model.nodes if not each.node.subgraph):
+            own = [
+                (self.store(t.index), lead(node, t, self.runtime)) for t in node.operands if not t.is_constant
+            ]
             barred = kept | {store for store, distance in own if distance is None}
             leads[node.index] = {
                 (self.store(node.output.index), store): round_up(distance or 0)
                 for store, distance in own
                 if store not in barred and last.get(store) == self.spans.nodes[0, node.index][0]
             }
-        return leads
+        return _Version(buffers, leads)
 
     def store(self, tensor: int) -> Key:
         return self.aliases.get((0, tensor), (0, tensor))
@@ -109,13 +120,13 @@ class _Planner:
         def is_changed(buffer: Buffer) -> bool:
             return buffer.kind == "scratch" and not buffer.subgraph and buffer.index in rerouted
 
-        (plain, _), (changed, _) = self.versions
+        plain, changed = self.versions[0].buffers, self.versions[-1].buffers
         buffers = [b for b in plain if not is_changed(b)] + [b for b in changed if is_changed(b)]
         places = {(b.subgraph, b.index): i for i, b in enumerate(buffers) if b.kind == "tensor"}
         leads = {
             (places[new], places[old]): distance
             for node in self.graph.subgraphs[0].nodes
-            for (new, old), distance in self.versions[node.index in rerouted][1][node.index].items()
+            for (new, old), distance in self.versions[node.index in rerouted].leads[node.index].items()
             if new in places
         }
         return _Problem(buffers, leads)

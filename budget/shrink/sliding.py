@@ -16,6 +16,7 @@ Leads = Mapping[tuple[int, int], int]  # by the positions of an output and of it
 _WORK = 12_000  # for one size, in live buffers looked at: steps and not seconds, so that all machines agree
 _WIDEST = 48
 _MOST_RESTS = 4
+_ROUGH_WIDTH, _ROUGH_STEPS = 4, (16, 5, 2, 1)  # the steps divide the distance from the bound
 
 
 class _Partial(NamedTuple):
@@ -49,11 +50,20 @@ def smallest(buffers: Sequence[Buffer], leads: Leads, below: int) -> tuple[int, 
     return best
 
 
-def fit(buffers: Sequence[Buffer], leads: Leads, capacity: int) -> list[int] | None:
+def roughly(buffers: Sequence[Buffer], leads: Leads, below: int) -> int:
+    """A head that can be reached, or else `below`. It takes a few narrow searches, from the bound upwards."""
+    size = floor = bound(buffers, leads)
+    steps = iter(_ROUGH_STEPS)
+    while size < below and fit(buffers, leads, size, _ROUGH_WIDTH) is None:
+        size = round_up(floor + (below - floor) // next(steps))
+    return min(size, below)
+
+
+def fit(buffers: Sequence[Buffer], leads: Leads, capacity: int, widest: int = _WIDEST) -> list[int] | None:
     """An offset for each buffer, or None if none are found within `capacity`."""
     sizes, births = [round_up(buffer.size) for buffer in buffers], list(_births(buffers))
     rests = _rests(buffers, leads)
-    width = max(2, min(_WIDEST, _WORK // max(1, sum(1 + len(live) for _, live in births))))
+    width = max(2, min(widest, _WORK // max(1, sum(1 + len(live) for _, live in births))))
     beam: dict[tuple[int, ...], _Partial | None] = {(): None}  # by the offsets of the live buffers
     for (new, live), (_, later) in zip(births, [*births[1:], (0, ())], strict=False):
         clear = [min(sizes[new], leads.get((new, old), sizes[new])) for old in live]

@@ -19,6 +19,10 @@ class Runtime:
         self.abi = self.release.abi(target)
         self._kernels: dict[tuple[str, bool], Kernel | None] = {}
 
+    @property
+    def is_newest(self) -> bool:
+        return self.release is NEWEST
+
     def kernel(self, node: Node) -> Kernel | None:
         """The kernel that TFLM has for a node, as this back end has it."""
         key = node.op, node.is_custom

@@ -9,10 +9,10 @@ from budget.codegen.overlap import overlap_check
 from budget.codegen.routines import routines_options, routines_source
 from budget.codegen.startup import startup_header
 from budget.codegen.text import MARK
-from budget.config import Config, Model
+from budget.config import Config
 from budget.errors import BudgetError, printable, suggest
 from budget.files import decode_text, is_current, is_same_file, peek, write_files
-from budget.firmware import Firmware, SizedArena
+from budget.firmware import Firmware, LoadedModel, SizedArena
 from budget.firmware.age import arena_concerns, kernel_concerns
 from budget.firmware.figures import figures
 from budget.firmware.load import load_firmware
@@ -27,7 +27,6 @@ from budget.shrink.overlaps import relied_on
 from budget.tflm import registrations
 from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.prepare import prepare
-from budget.tflm.releases import NEWEST
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from budget.workflows.assess import assess
@@ -116,7 +115,7 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Fir
         elif output.kind == "arena":
             texts = [_arena(arenas[name], config, tree)]
         elif output.kind == STARTUP:
-            texts = [_startup(output.models[0], firmware, tree)]
+            texts = [_startup(model, tree) for model in firmware.models if model.name == name]
         elif output.kind == ROUTINES:
             runtime = Runtime(config.target, config.ops)
             unreached = shapes.unreached([prepare(graph, runtime) for graph in own], config.tflm)
@@ -160,17 +159,14 @@ def _arena(arena: SizedArena, config: Config, tree: TflmTree | None) -> str:
     )
 
 
-def _startup(settings: Model, firmware: Firmware, tree: TflmTree | None) -> str:
-    if settings.arena_group or settings.separate_variables:
+def _startup(model: LoadedModel, tree: TflmTree | None) -> str:
+    if not model.has_start_up:
         raise BudgetError(
-            f"there is no start-up code for {settings.name}, which shares an allocator",
+            f"there is no start-up code for {model.name}, which shares an allocator",
             fix="Leave out --startup or TflmStartup, and create its interpreter yourself.",
         )
-    (model,) = (model for model in firmware.models if model.name == settings.name)
-    arena, group = model.arena, settings.resolver_group
-    is_exact = arena.buffers and not (arena.declared or arena.unchecked)
-    stored = arena if is_exact and model.prepared.runtime.release is NEWEST else None
-    return startup_header(model.name, (group or model).name, stored, include_prefix=_prefix(tree))
+    resolver, stored = model.settings.resolver_group or model, model.arena if model.has_exact_plan else None
+    return startup_header(model.name, resolver.name, stored, include_prefix=_prefix(tree))
 
 
 def _prefix(tree: TflmTree | None) -> str:

@@ -61,7 +61,7 @@ void* _sbrk(ptrdiff_t increment) {
   return (void*)-1;
 }
 
-/* TFLM calls this when a check fails. The C library's own would bring in signals and the heap. */
+/* TFLM calls this when a check fails. The C library's own would bring in signal handling. */
 __attribute__((noreturn)) void abort(void) { Halt(); }
 
 /* C++ names this when it registers the destructor of a static object. */

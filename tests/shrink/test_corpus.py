@@ -39,3 +39,13 @@ def test_savings_and_their_estimate(name):
         saved = before.arena.minimum - after.arena.minimum
         assert 0 <= saved - estimate.sram <= 256
         assert after.arena.head == result.lower_bound
+
+
+@pytest.mark.parametrize("name", ok_models("cmsis-nn"))
+def test_the_estimate_of_overlap(name):
+    graph, (before, *_, apart) = load("corpus", name), shrunk(name).stages
+    if before.arena:
+        saved = apart.arena.minimum - shrink(graph, CMSIS, overlap=True).stages[-1].arena.minimum
+        assert (
+            0.5 * saved - 1024 <= estimate_savings(graph, before.arena, CMSIS, overlap=True).overlap <= saved
+        )

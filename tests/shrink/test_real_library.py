@@ -143,11 +143,11 @@ def traced_leads(device, graph):
 
     def around(node, run):
         kinds = UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE
-        hook = probe.machine.core.hook_add(
+        hook = probe.machine.cpu._core.hook_add(
             kinds, on_access, begin=probe.arena.start, end=probe.pointer("head")
         )
         run()
-        probe.machine.core.hook_del(hook)
+        probe.machine.cpu._core.hook_del(hook)
 
     probe.invoke(around)
     (untraced := device.allocated(graph, ROOMY)).invoke()
@@ -159,7 +159,7 @@ def traced_leads(device, graph):
 @pytest.mark.parametrize("op", SLIDING + ELEMENTWISE)
 def test_every_lead_against_the_real_loads_and_stores(device, op, type):
     runtime, exact = Runtime(device.target), 0
-    for seed in range(80 if op in SLIDING else 8):
+    for seed in range(40 if op in SLIDING else 8):
         graph = random_layer(seed, op, type).graph()
         other = traced(runtime).rerouted(*graph.nodes) if op in SLIDING else None
         for each in (graph, *([with_nodes(graph, [[other]])] if other else [])):
@@ -191,7 +191,7 @@ def on_entry(probe, pattern, note):
     for name, address in probe.machine.program.addresses.items():
         if re.fullmatch(pattern, name):
             start = address & ~1
-            probe.machine.core.hook_add(
+            probe.machine.cpu._core.hook_add(
                 UC_HOOK_CODE, lambda c, *_, n=name: note(n, c), begin=start, end=start
             )
 

@@ -8,7 +8,6 @@ from budget.tflm.backends import reference_overlap, sources
 from budget.tflm.backends.cmsis_nn import overlap as cmsis_overlap
 from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.backends.leads import SLIDING, Traced, is_traced
-from budget.tflm.releases import NEWEST
 from budget.tflm.runtime import Runtime
 
 _TRACED = {REFERENCE.name: reference_overlap.TRACED, CMSIS_NN.name: cmsis_overlap.TRACED}
@@ -17,7 +16,7 @@ _TRACED = {REFERENCE.name: reference_overlap.TRACED, CMSIS_NN.name: cmsis_overla
 def traced(runtime: Runtime) -> Traced | None:
     """None for kernels, a core, a compiler or a release that was not traced."""
     found = _TRACED.get(runtime.target.kernels)
-    return found if found and found.covers(runtime.target) and runtime.release is NEWEST else None
+    return found if found and found.covers(runtime.target) and runtime.is_newest else None
 
 
 def source_files(target: Target, tree: Path | None) -> tuple[Path, ...]:

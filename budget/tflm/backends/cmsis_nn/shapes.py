@@ -19,7 +19,6 @@ from budget.tflm.backends.cmsis_nn.routines import (
 )
 from budget.tflm.ops.dense import is_per_channel
 from budget.tflm.prepare import Prepared
-from budget.tflm.releases import NEWEST
 
 _DENSE, _PER_CHANNEL = "arm_fully_connected_s8", "arm_fully_connected_per_channel_s8"
 _TRANSPOSED = "arm_transpose_conv_s8"
@@ -31,6 +30,13 @@ BY_OP = {
     "FULLY_CONNECTED": (_DENSE, _PER_CHANNEL, POINTWISE),
     "TRANSPOSE_CONV": (_TRANSPOSED, GENERAL, GROUPED, UNGROUPED),
     **{op: (f"{stem}_s8", f"{stem}_s16") for op, stem in _POOLS.items()},
+}
+# What goes with those: each helper with the routines and the ops that call it.
+_HELPERS = {
+    "arm_nn_mat_mult_nt_t_s8": {POINTWISE, STRIDED_POINTWISE},
+    "arm_nn_vec_mat_mult_t_s8": {_DENSE, "SVDF", "BATCH_MATMUL"},
+    "arm_nn_vec_mat_mult_t_per_ch_s8": {_PER_CHANNEL},
+    "arm_nn_transpose_conv_row_s8_s32": {_TRANSPOSED},
 }
 SOURCES = routines.SOURCES | {
     "micro/cmsis_nn/fully_connected.cc": "d4634aa8c79e",
@@ -74,10 +80,24 @@ def unreached(models: Sequence[Prepared], tree: Path | None) -> list[str]:
     return sorted(offered({op for model in models for op in model.graph.ops}) - reached(models))
 
 
+def spared(models: Sequence[Prepared], tree: Path | None) -> dict[str, str]:
+    """The routines and helpers that narrowing would take out of a link, each with an op that brings it in."""
+    if models[0].runtime.target.kernel_set is not CMSIS_NN or why_unknown(models, tree):
+        return {}
+    nodes = [node for model in models for node in model.graph.nodes]
+    needed = reached(models) | {node.op for node in nodes}
+    ops = sorted({node.op for node in nodes if _of_node(node)})
+    gone = {name: op for op in ops for name in BY_OP[op] if name not in needed}
+    for helper, callers in _HELPERS.items():
+        if needed.isdisjoint(callers) and (lost := sorted(callers & gone.keys())):
+            gone[helper] = gone[lost[0]]
+    return gone
+
+
 def why_unknown(models: Sequence[Prepared], tree: Path | None) -> str | None:
     """What keeps the routines that a firmware reaches from being known, if anything does."""
     runtime = models[0].runtime
-    if not routines.is_known(runtime.target) or runtime.release is not NEWEST:
+    if not routines.is_known(runtime.target) or not runtime.is_newest:
         return f"the choice of routines is known only for {sources.KNOWN} with {routines.BUILD}"
     if own := sorted({op for model in models for op in model.graph.ops if op in runtime.declared}):
         return f"your own kernel for {listed(own, _SHOWN)} may call any routine"
