@@ -31,6 +31,7 @@ _ACCESSES = {
     uc.UC_MEM_FETCH_UNMAPPED: "jump",
     uc.UC_MEM_FETCH_PROT: "jump",
 }
+_IT_STATE = 0x0600_FC00
 _TRANSLATED_BYTES = 64 << 20
 
 
@@ -97,11 +98,15 @@ class _Unicorn:
 
     def watch(self, start: int, end: int, handler: WriteHook) -> Callable[[], None]:
         def on_write(core: Uc, access: int, address: int, size: int, value: int, _: object) -> None:
+            self._mend()
             handler(address, size, value & WORD)
 
         hook = self._core.hook_add(uc.UC_HOOK_MEM_WRITE, on_write, begin=start, end=end - 1)
         self._watches[hook] = start, end, handler
         return partial(self._unwatch, hook)
+
+    def _mend(self) -> None:
+        """Undo what calling a hook on an access has done to the core."""
 
     def _unwatch(self, hook: int) -> None:
         self._core.hook_del(hook)
@@ -209,6 +214,11 @@ class CortexM(_Unicorn):
 
     def set_float_result(self, bits: int, size: int) -> None:
         self._core.reg_write(arm.UC_ARM_REG_S0 if size == 4 else arm.UC_ARM_REG_D0, bits)
+
+    def _mend(self) -> None:
+        # Unicorn saves an IT block's state for the hook, and would apply it again to later code.
+        if (status := self._get(arm.UC_ARM_REG_XPSR)) & _IT_STATE:
+            self._core.reg_write(arm.UC_ARM_REG_XPSR, status & ~_IT_STATE)
 
 
 class RiscV(_Unicorn):

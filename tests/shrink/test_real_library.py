@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from unicorn import UC_HOOK_CODE, UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE, UC_MEM_WRITE
-from unicorn.arm_const import UC_ARM_REG_R1, UC_ARM_REG_R2, UC_ARM_REG_R3, UC_ARM_REG_XPSR
+from unicorn.arm_const import UC_ARM_REG_R1, UC_ARM_REG_R2, UC_ARM_REG_R3
 
 from budget.arena import compute_arena
 from budget.config import CORES
@@ -41,7 +41,6 @@ pytestmark = [needs_tflm, needs_cross_compiler]
 CORE = CORES["cortex-m4f"]
 ROOMY = 8 << 20
 LARGE = 200_000  # bytes of a model
-IT_STATE = 0x0600_FC00
 NO_LIMIT = 2**40  # instructions
 # Shrunk or not, it starts from whatever the arena held.
 UNFIT = ("circular_buffer",)
@@ -131,9 +130,7 @@ def traced_leads(device, graph):
 
     def on_access(core, access, address, size, *_):
         nonlocal written
-        # Unicorn saves an IT block's state for a hook, and would apply it again to later code.
-        if (status := core.reg_read(UC_ARM_REG_XPSR)) & IT_STATE:
-            core.reg_write(UC_ARM_REG_XPSR, status & ~IT_STATE)
+        probe.machine.cpu._mend()
         if access == UC_MEM_WRITE and output.start <= address < output.end:
             written = max(written, address + size - output.start)
         for index, (start, end) in inputs.items():
