@@ -1,7 +1,7 @@
 """Checks on the user's own kernels that a model's offline plan changes no node's output."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from budget import progress
@@ -9,12 +9,14 @@ from budget.config import Core
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.faults import Fault
 from budget.emulate.machine import Machine
-from budget.emulate.probe import LARGEST_ARENA, Job, Probe
+from budget.emulate.probe import LARGEST_ARENA, Job, Probe, Runner
 from budget.errors import BudgetError
 from budget.linkmap.executable import Executable
-from budget.model import Node
+from budget.model import Node, Tensor
 from budget.model.flatbuffer import OFFLINE_PLAN
 from budget.records.measurement import Measurement
+
+Digests = list[tuple[str, bytes]]  # of what each node wrote, in the order of the run
 
 
 def with_plan_compared(
@@ -40,24 +42,32 @@ def spoiled_nodes(program: Executable, cpu: str, job: Job, resolver: int) -> tup
     name = OFFLINE_PLAN.encode()
     # TFLM finds the plan by its name.
     unplanned = replace(job.graph, data=job.graph.data.replace(name, name.lower()), offline_offsets=None)
-    ours, theirs = (
-        _digests(Probe(Machine(program, cpu), replace(job, graph=graph)), resolver)
-        for graph in (job.graph, unplanned)
-    )
+    digests = []
+    for graph in (job.graph, unplanned):
+        probe = Probe(Machine(program, cpu), replace(job, graph=graph))
+        probe.start(resolver, LARGEST_ARENA, watched=False)
+        probe.allocate()
+        digests.append(node_digests(probe))
+    return first_difference(*digests)
+
+
+def first_difference(ours: Digests, theirs: Digests) -> tuple[str, ...]:
     return tuple(mine[0] for mine, other in zip(ours, theirs, strict=False) if mine != other)[:1]
 
 
-def _digests(probe: Probe, resolver: int) -> list[tuple[str, bytes]]:
+def node_digests(runner: Runner) -> Digests:
     """Of every node, since a softmax at the end hides most errors. Then of the outputs, as they are left."""
     digests = []
 
+    def note(place: str, subgraph: int, tensors: Iterable[Tensor]) -> None:
+        spans = (runner.tensor(subgraph, tensor.index) for tensor in tensors if tensor.type != "resource")
+        content = b"".join(runner.machine.read(start, end - start) for start, end in spans)
+        digests.append((place, hashlib.sha256(content).digest()))
+
     def around(node: Node, run: Callable[[], None]) -> None:
         run()
-        spans = (probe.tensor(node.subgraph, t.index) for t in node.outputs if t.type != "resource")
-        content = b"".join(probe.machine.read(start, end - start) for start, end in spans)
-        digests.append((node.place, hashlib.sha256(content).digest()))
+        note(node.place, node.subgraph, node.outputs)
 
-    probe.start(resolver, LARGEST_ARENA, watched=False)
-    probe.allocate()
-    probe.invoke(around)
-    return [*digests, ("the model", b"".join(probe.outputs()))]
+    runner.invoke(around)
+    note("the model", 0, runner.graph.subgraphs[0].outputs)
+    return digests

@@ -58,7 +58,7 @@ class LoadedModel(NamedTuple):
         arena = self.arena
         return (
             bool(arena.buffers)
-            and not (arena.declared or arena.unchecked)
+            and not (arena.declared or arena.unchecked or arena.at_most)
             and self.prepared.runtime.is_newest
         )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from budget.arena import with_margin
@@ -9,6 +10,7 @@ from budget.config import Config, Model
 from budget.config.settings import DEFAULT_MARGIN
 from budget.emulate.inputs import model_inputs
 from budget.firmware.measurement import REASONS, phase_of, require_emulator, timed
+from budget.firmware.overlap import may_overlap, of_compared_plan
 from budget.linkmap.executable import read_executable
 from budget.linkmap.flash_image import read_flash_image
 from budget.model import Graph
@@ -42,9 +44,13 @@ def run_finished(
         )
         for model, graph in models
     ]
+    overlaps = partial(may_overlap, config=config)
     outcomes, found = session.run_firmware(
-        program, session.Wanted(given, replaces, invoke, config.measure.max_instructions)
+        program, session.Wanted(given, replaces, invoke, config.measure.max_instructions, overlaps)
     )
+    for name, graph, startup, each in outcomes:
+        if startup.allocates is not False and overlaps(graph):
+            found += of_compared_plan(name, each)
     rows = tuple(
         _row(name, graph, startup, each and timed(each, config)) for name, graph, startup, each in outcomes
     )

@@ -16,9 +16,10 @@ _NAME_TREE = "Name the tree that the library was built from, with 'tflm: {path: 
 
 def overlapped_plans(firmware: Firmware) -> Iterator[Finding]:
     link, target = firmware.link, firmware.config.target
+    ran = (firmware.ran and firmware.ran.models) or ()  # a run of the firmware has its own verdict on each
     for model in firmware.models:
         found, inference = model.overlapping, model.measurement and model.measurement.inference
-        if found is None:
+        if found is None or (not found.unsafe and any(row.name == model.name for row in ran)):
             continue
         if found.unsafe:
             fault = (

@@ -12,7 +12,8 @@ from budget.footprint.result import ComponentUse, Footprint
 from budget.linkmap.image import Image, Piece, Section
 from budget.records.measurement import Inference, Measurement
 from budget.workflows.assess import assess
-from tests.projects import run
+from tests.emulate import tiny
+from tests.projects import chain, run
 from tests.shrink.networks import separable
 from tests.support import CORPUS, needs_corpus, needs_cross_compiler
 
@@ -102,3 +103,15 @@ def test_the_gate():
     for facts in ({"simd": "mve"}, {"kernels": "reference", "simd": None}, {"routines": ROUTINES[1:]}):
         assert gate(**facts, is_known=True) == {"unsafe-plan"}
     assert gate(spoiled=("node 1 (CONV_2D)",), is_known=True) == {"unsafe-plan"}
+
+
+@tiny.needs_compilers
+def test_a_finished_firmware_has_to_run_the_plan_to_pass_it(budget):
+    m = chain("RELU", "RELU", width=16)
+    m.plan_offline([0, 0, 0])
+    words = m.save(Path("piled.tflite")), "--elf", tiny.firmware("arm")
+    whole, partial = (
+        budget(f"measure --no-config --format json {flag}", *words).json for flag in ("", "--arena-only")
+    )
+    assert (whole["outcome"], whole["models"][0]["measurement"]["inference"]["spoiled"]) == ("passed", [])
+    assert [item["kind"] for item in partial["unverified"]] == ["overlap-unchecked"]

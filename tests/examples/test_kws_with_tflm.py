@@ -15,7 +15,8 @@ from budget.model import read_model
 from budget.tflm.tree import TflmTree
 from tests.examples.emulator import OK, run_firmware
 from tests.projects import Project, run
-from tests.shrink.models import without_softmax
+from tests.shrink.models import with_plan, without_softmax
+from tests.shrink.networks import Network
 from tests.support import ROOT, corpus_model, corpus_rows, needs_corpus, needs_cross_compiler, needs_tflm
 
 pytestmark = [needs_tflm, needs_cross_compiler]
@@ -87,6 +88,16 @@ def test_the_smallest_firmware_gives_the_same_logits(tmp_path, name):
         flash.append(report["total"]["flash"])
     assert scores[0] == scores[1] != b""
     assert flash[1] < flash[0] - 4000 or kernels() == "reference"
+
+
+def test_a_run_of_the_firmware_catches_a_lead_that_is_too_short(tmp_path):
+    project, m = Project.example(tmp_path), Network()
+    graph = m.finish(m.conv(m.start(1, 8, 8, 16), 16)).graph()
+    for lead, status, kinds in ((160, 0, []), (112, 2, ["unsafe-plan"])):
+        (project / "net.tflite").write_bytes(with_plan(graph, (lead, -1, -1, 0)).data)
+        build(project, project / "net.tflite", status=status)
+        report = api.measure_firmware(load_config(), project / "build/stm32f411/firmware.unchecked.elf")
+        assert [each.kind for each in (*(report.causes or ()), *report.unverified)] == kinds
 
 
 def test_a_library_of_the_other_kernels_fails_the_build(tmp_path):

@@ -14,6 +14,7 @@ from budget.emulate.probe import Job, Runner, Span, Stage
 from budget.emulate.watched import WatchedInvoke
 from budget.model import Node
 from budget.records.measurement import Inference
+from budget.target import round_up
 from budget.tflm.abi import tensor_bytes
 
 _INVOKE = 3  # its place among a registration's functions
@@ -68,10 +69,28 @@ class Inferrer(Runner):
         self._slots: set[int] = set()
         self.status = 0
 
-    def infer(self) -> Inference:
+    def begin(self) -> bool:
+        """Get ready for Invoke. Returns whether the nodes and the tensors were found."""
         self._device.begin_strictly()
         self._device.allows_hardware = False
-        if self._tables and any(self._find_nodes(self._tables[0], stride) for stride in (8, 12)):
+        return bool(self._tables and any(self._find_nodes(self._tables[0], stride) for stride in (8, 12)))
+
+    def spread(self) -> None:
+        """Give each tensor of the head a place of its own, in the upper half of a roomy arena."""
+        free = round_up((self._pointers.head + self._pointers.tail) // 2)
+        for number, subgraph in enumerate(self.graph.subgraphs):
+            for tensor in subgraph.tensors:
+                start, end = self.tensor(number, tensor.index)
+                if self.arena.start <= start < self._pointers.head:
+                    if free + end - start > self._pointers.tail:
+                        raise Fault("there is no room to lay its tensors apart")
+                    record = self._tensors[number] + 4 * _TENSOR_WORDS * tensor.index
+                    self.machine.write(free, self.machine.read(start, end - start))
+                    self.machine.write(record, free.to_bytes(4, "little"))
+                    free += round_up(end - start)
+
+    def infer(self) -> Inference:
+        if self.begin() and self._tables:
             return replace(WatchedInvoke(self, self._survey(*self._tables[1:])).run(), resolver="own")
         self.machine.write(self.arena.start, bytes(self._pointers.head - self.arena.start))
         run = self.run_invoke(self.invoke_limit())

@@ -1,6 +1,6 @@
 """Measure the models of a finished firmware, or other models in their place, and say what is in doubt."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -48,6 +48,7 @@ class Wanted(NamedTuple):
     replaces: bool = False  # they take the place of the firmware's own; otherwise they should be among those
     invoke: bool = True
     max_instructions: int | None = None
+    overlaps: Callable[[Graph], bool] = lambda graph: False  # whether its plan has to be tried without
 
 
 def run_firmware(program: Executable, wanted: Wanted) -> tuple[list[Outcome], list[Finding]]:
@@ -222,6 +223,10 @@ class _Session:
                 minimum = trials.minimum_with_invoke(minimum, sound)
                 allocates = allocates and trials.runs(None, sound)
                 invoked |= {index: trials.invoke(minimum, index, job) for index, job, _ in sound}
+        for index, job in jobs.items():
+            if (inference := invoked[index].inference) and self._wanted.overlaps(job.graph):
+                inference = replace(inference, spoiled=trials.spoiled(index, job))
+                invoked[index] = invoked[index]._replace(inference=inference)
         last = trials.roomy[-1]
         is_tight = minimum == round_up(last.head + last.tail)
         for member in members:

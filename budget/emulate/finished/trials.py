@@ -8,6 +8,7 @@ from budget.emulate.faults import UNDEFINED, Fault
 from budget.emulate.finished.inference import Inferrer, Requests
 from budget.emulate.finished.rehearsal import ROOMY, Allocation, Plan, Rehearsal, Seen
 from budget.emulate.minimum import smallest
+from budget.emulate.overlap import first_difference, node_digests
 from budget.emulate.probe import Job
 from budget.records.measurement import Inference
 from budget.target import round_up
@@ -101,6 +102,24 @@ class Trials:
         )
         moves = -1 if pointers.overlaps else pointers.moves - before[0]
         return found._replace(stand_ins=frozenset(device.stand_ins), allocates=allocates, moves=moves)
+
+    def spoiled(self, index: int, job: Job) -> tuple[str, ...] | None:
+        """The first node whose output changes once no tensors overlap. None if that cannot be tried."""
+        digests = []
+        for is_spread in (False, True):
+            self._run(ROOMY)
+            interpreter = self._rehearsal.seen.interpreters[index]
+            inferrer = Inferrer(self._rehearsal.device, interpreter, job, self._requests)
+            if not inferrer.begin():
+                return None
+            try:
+                if is_spread:
+                    inferrer.spread()
+                with self._rehearsal.untimed():
+                    digests.append(node_digests(inferrer))
+            except Fault:
+                return None
+        return first_difference(*digests)
 
     def minimum_with_invoke(self, least: int, jobs: Sequence[tuple[int, Job, Invoked]]) -> int:
         """For kernels that allocate during Invoke. Each job comes with how it went in a roomy arena."""
