@@ -70,7 +70,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     module = import_module(f"{__name__}.{argv[0]}")
     command = Parser(prog=f"budget {argv[0]}", description=module.__doc__)
     module.configure(command)
-    command.set_defaults(run=module.run)
+    command.set_defaults(command=module.run)
     return command.parse_command(argv[1:])
 
 
@@ -92,7 +92,7 @@ def _run(arguments: argparse.Namespace) -> int:
     # First, so that a misspelt format stops before any file is written.
     outputs = output.read_outputs(arguments)
     with progress.shown(progress.to_stderr):
-        result = arguments.run(arguments)
+        result = arguments.command(arguments)
     if isinstance(result, Path):
         print(result.as_posix())
         return WITHIN_BUDGET

@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
     flag = parser.add_argument
     flag("map", type=Path, metavar="MAP", help="the linker's map file")
     flag("--elf", type=Path, help="the linked program, whose symbols sharpen the map")
-    options.add(parser, "models", "arena_symbol", "components", "table", "baseline", "growth")
+    options.add(parser, "models", "arena_symbol", "components", "table", "baseline", "growth", "run")
     flag(
         "--without-tflm",
         action="store_true",
@@ -26,4 +26,4 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Report:
     config = options.read_config(arguments)
-    return api.check(config, arguments.map, arguments.elf, tflm_absent=arguments.without_tflm)
+    return api.check(config, arguments.map, arguments.elf, tflm_absent=arguments.without_tflm, keeps_run=True)

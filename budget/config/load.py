@@ -25,7 +25,7 @@ VERSION = 1
 
 _KEYS = (
     *("version", "board", "kernels", "logging", "specialise", "tflm", "strict", "accept"),
-    *("models", "groups", "ops", "components", "limits", "growth", "measure", "boards"),
+    *("models", "groups", "ops", "components", "limits", "growth", "measure", "run", "boards"),
 )
 # The settings that the build can supply.
 _READ = (
@@ -179,6 +179,7 @@ def _read_settings(
         shapes=shapes,
         ops=read_ops(fields.section("ops")),
         components=components,
+        run=fields.read("run", Entry.flag, False),
         strict=fields.read("strict", Entry.flag, False),
         accept=_accepted(entry),
         limits=read_limits(fields.section("limits"), components),

@@ -140,6 +140,7 @@ class Overrides:
         "separate: the table of resource variables is on another allocator, as in ESPHome", MODELS)
     overlap: bool | None = _one(
         "--overlap", "", "shrink each model, and let its outputs overwrite inputs that are dead", MODELS)
+    run: bool | None = _one("--run", "run", "run the firmware's own TFLM, on an emulated core")
     # fmt: on
 
 

@@ -119,6 +119,7 @@ class Config:
     read: tuple[Fact, ...] = ()  # what the build shows
     contradictions: tuple[Fact, ...] = ()  # what it shows against a setting
     watched: tuple[Path, ...] = field(default=(), compare=False, repr=False)  # the files that were looked for
+    run: bool = False  # the gate runs the firmware's own TFLM
 
     def is_stated(self, name: str) -> bool:
         """Whether the user gave this setting, or a program has changed it since. Most are the target's."""

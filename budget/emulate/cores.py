@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from budget.config import Core
 from budget.errors import BudgetError
-from budget.linkmap.executable import RISCV, XTENSA
 
 
 class _Emulated(NamedTuple):
@@ -27,11 +26,11 @@ _CORES = {
     "cortex-m23": _Emulated("m33", (*_V6, "v8-M.baseline")),
     "cortex-m33": _Emulated("m33", (*_V7E, "v8-M.baseline", "v8-M.mainline")),
 }
-FIRMWARE_CORES = (*_CORES, RISCV, XTENSA)
+ARM_CORES = tuple(_CORES)
 
 
 def cpu_for(core: str) -> str:
-    """The machine's model for one of FIRMWARE_CORES."""
+    """The machine's model for the core of an `Executable`."""
     return _CORES[core].cpu if core in _CORES else core
 
 

@@ -186,6 +186,7 @@ class _Unicorn:
     def _on_bad_access(self, core: Uc, access: int, address: int, size: int, *_: object) -> bool:
         kind = _ACCESSES.get(access, "read")
         if kind in ("read", "write") and self.supply(address):
+            self._mend()
             return True
         self._trap = BadAccess(kind, address)
         return False

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def figures(firmware: Firmware) -> Report:
-    models = tuple(_model_row(model, arena) for arena, model in firmware.members) or None
+    rows = {model.name: _model_row(model, arena) for arena, model in firmware.members}
+    others = (row for row in (firmware.ran and firmware.ran.models) or () if row.name not in rows)
+    models = (*rows.values(), *others) or None
     setup, forecast = setup_of(firmware.config, firmware.link), firmware.forecast
     if firmware.whole is None:
         return Report(setup, models)
@@ -61,7 +63,7 @@ def arena_share(firmware: Firmware, footprint: Footprint, name: str) -> int | No
 
 def _model_row(model: LoadedModel, arena: SizedArena) -> ModelRow:
     row = model.row.arena and replace(model.row.arena, linked=arena.linked.size if arena.linked else None)
-    return replace(model.row, arena=row, measurement=model.measurement)
+    return replace(model.row, arena=row, measurement=model.measurement or model.row.measurement)
 
 
 def _component_rows(firmware: Firmware, footprint: Footprint) -> Iterator[ComponentRow]:

@@ -11,10 +11,8 @@ from budget.config.settings import DEFAULT_MARGIN
 from budget.emulate.inputs import model_inputs
 from budget.firmware.measurement import REASONS, phase_of, require_emulator, timed
 from budget.firmware.overlap import may_overlap, of_compared_plan
-from budget.linkmap.executable import read_executable
-from budget.linkmap.flash_image import read_flash_image
 from budget.model import Graph
-from budget.records.limits import Failure, Finding, Unverified
+from budget.records.limits import Failure, Unverified
 from budget.records.measurement import Measurement, Startup
 from budget.records.models import ArenaRow, ModelRow
 from budget.records.report import Report
@@ -37,7 +35,6 @@ def run_finished(
     require_emulator()
     from budget.emulate.finished import session
 
-    program = read_flash_image(file, map_path) if map_path else read_executable(file)
     given = [
         session.Given(
             model.name, graph, model_inputs(graph, model.inputs) if model.inputs else (), model.model_symbol
@@ -46,7 +43,7 @@ def run_finished(
     ]
     overlaps = partial(may_overlap, config=config)
     outcomes, found = session.run_firmware(
-        program, session.Wanted(given, replaces, invoke, config.measure.max_instructions, overlaps)
+        file, map_path, session.Wanted(given, replaces, invoke, config.measure.max_instructions, overlaps)
     )
     for name, graph, startup, each in outcomes:
         if startup.allocates is not False and overlaps(graph):
@@ -59,10 +56,6 @@ def run_finished(
         causes=tuple(each for each in found if isinstance(each, Failure)),
         unverified=tuple(each for each in found if isinstance(each, Unverified)),
     )
-
-
-def findings(ran: Report) -> list[Finding]:
-    return [*(ran.causes or ()), *(ran.unverified or ())]
 
 
 def _row(name: str, graph: Graph, startup: Startup, found: Measurement | None) -> ModelRow:

@@ -12,6 +12,8 @@ def load_firmware(
     elf: Path | str | None = None,
     *,
     tflm_absent: bool = False,
+    runs: bool = False,
+    keeps_run: bool = False,
 ) -> Firmware:
     """The firmware. With no map, there has to be a model. Neither reader is imported without need."""
     firmware = Firmware(config, tflm_absent=tflm_absent)
@@ -23,20 +25,23 @@ def load_firmware(
     # The link says which TFLM the models are to be sized for, and they say which of its arrays are theirs.
     files = Path(map_path), Path(elf) if elf else None
     bare = with_build(with_link(firmware, *files))
-    if not config.models:
+    if not (config.models or runs):
         return bare
-    return with_link(_with_models(firmware._replace(config=bare.config))._replace(link=bare.link), *files)
+    sized = _with_models(firmware._replace(config=bare.config), (files[1], keeps_run) if runs else None)
+    return with_link(sized._replace(link=bare.link), *files)
 
 
-def _with_models(firmware: Firmware) -> Firmware:
-    from budget.firmware.models import with_models
+def _with_models(firmware: Firmware, run: tuple[Path | None, bool] | None = None) -> Firmware:
+    from budget.firmware.models import with_models, with_run
 
-    return with_models(firmware)
+    return with_run(firmware, *run) if run else with_models(firmware)
 
 
 def with_runs(firmware: Firmware) -> Firmware:
     """The firmware with a measurement of each model, if the settings ask for any."""
     config = firmware.config
+    if firmware.ran and not config.measure.results:
+        return firmware._replace(is_run=True)
     if not (config.run_limits or config.measure.results or any(m.measurement for m in firmware.models)):
         return firmware
     if config.run_limits:

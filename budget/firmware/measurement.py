@@ -154,7 +154,7 @@ def notes(model: Model, found: Measurement, config: Config) -> Iterator[Finding]
         )
         if found.cmsis_nn and config.target.kernel_set.is_reference:
             text += " The library holds CMSIS-NN's kernels: set 'kernels: cmsis-nn'."
-        elif not model.measured:
+        elif not (model.measured or config.run):
             text += " The generated header has the computed one until you set 'arena: {source: measured}'."
         yield text
     if found.overwrites_below:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from budget.arena import arenas_for, arenas_of_size, with_margin
@@ -11,13 +12,13 @@ from budget.arena.result import Arena
 from budget.config import Config, Model
 from budget.errors import BudgetError, listed, suggest
 from budget.evidence.tree import find_root
-from budget.firmware import Firmware, LoadedModel, SizedArena, measurement
+from budget.firmware import Firmware, LoadedModel, SizedArena, gate_run, measurement
 from budget.firmware.overlap import with_overlaps
 from budget.model import Graph, read_model
 from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.records.models import ArenaRow, ModelRow
-from budget.records.report import Fact
+from budget.records.report import Fact, Report
 from budget.target import Quirk
 from budget.tflm import UnknownNeeds
 from budget.tflm.kernel import Halt, Remark
@@ -39,15 +40,31 @@ def load_model(model: Model, config: Config) -> Graph:
     return shrink_as_set(graph, model, config).graph
 
 
-def with_models(firmware: Firmware) -> Firmware:
-    config = firmware.config
+def with_models(firmware: Firmware, graphs: Mapping[str, Graph] | None = None) -> Firmware:
+    config, ran = firmware.config, firmware.ran
     config.require_models()
-    graphs = {model.name: load_model(model, config) for model in config.models}
-    owners = config.owners("arena").items()
-    return with_arenas(firmware, (_sized(name, members, graphs, config) for name, members in owners))
+    graphs = graphs or {model.name: load_model(model, config) for model in config.models}
+    arenas = (_sized(name, members, graphs, config, ran) for name, members in config.owners("arena").items())
+    return with_arenas(firmware, (gate_run.as_run(arena, ran, config) if ran else arena for arena in arenas))
 
 
-def _sized(name: str, members: Sequence[Model], graphs: Mapping[str, Graph], config: Config) -> SizedArena:
+def with_run(firmware: Firmware, elf: Path | None, keeps: bool) -> Firmware:
+    """The firmware with a run of its own TFLM, and with its models as that found them."""
+    config = firmware.config
+    models = [(model, load_model(model, config)) for model in config.models]
+    ran = gate_run.gate_run(config, models, elf, keeps)
+    firmware = firmware._replace(ran=ran, config=gate_run.with_own_ops(config, models, ran))
+    try:
+        return with_models(firmware, {model.name: graph for model, graph in models}) if models else firmware
+    except UnknownNeeds:
+        if not ran.causes:
+            raise
+        return firmware  # the run has failed, and says why there is no minimum
+
+
+def _sized(
+    name: str, members: Sequence[Model], graphs: Mapping[str, Graph], config: Config, ran: Report | None
+) -> SizedArena:
     if members[0].measured:
         found = measurement.obtain(members[0], graphs[name], config)
         measurement.require_sound(found, graphs[name])
@@ -56,9 +73,10 @@ def _sized(name: str, members: Sequence[Model], graphs: Mapping[str, Graph], con
     prepared = [
         prepare(graphs[m.name], runtime)._replace(separate_variables=m.separate_variables) for m in members
     ]
+    size = members[0].size or gate_run.measured_minimum(ran, members[0].name)
     models = tuple(
         LoadedModel(m, graphs[m.name], ready, needs, model_row(m, graphs[m.name], needs, group))
-        for m, ready, needs in zip(members, prepared, _arenas(prepared, members[0].size), strict=True)
+        for m, ready, needs in zip(members, prepared, _arenas(prepared, size), strict=True)
     )
     return SizedArena(name, models, _size(members[0], models[0].arena))
 

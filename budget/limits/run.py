@@ -25,11 +25,19 @@ class _Run(NamedTuple):
 
 
 def _runs(firmware: Firmware) -> list[_Run]:
+    on_library = {m.name: _Run(m.name, m.measurement) for m in firmware.models if firmware.is_run}
     if firmware.ran is None:
-        return [_Run(model.name, model.measurement) for model in firmware.models if firmware.is_run]
+        return list(on_library.values())
     rows = firmware.ran.models or ()
-    runs = [_Run(row.name, row.measurement, row.startup.stand_ins if row.startup else ()) for row in rows]
-    return runs or [_Run("", None, ())]
+    runs = {
+        row.name: _Run(row.name, row.measurement, row.startup.stand_ins if row.startup else ())
+        for row in rows
+    }
+    for name, run in on_library.items():
+        # A measurement on a library has a fingerprint, and has run Invoke where the firmware's may not have.
+        if name not in runs or (run.measurement and run.measurement.fingerprint):
+            runs[name] = run._replace(stand_ins=())
+    return list(runs.values()) or [_Run("", None, ())]
 
 
 def worst(

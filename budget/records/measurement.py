@@ -5,12 +5,13 @@ from typing import Literal
 from budget.frozen import frozen
 
 Comparison = Literal["same", "different", "unspecialised", "own"]  # "own": a firmware's, with no comparison
-Place = Literal["static", "heap", "stack", "fixed", "unknown"]
+Place = Literal["static", "heap", "stack", "fixed", "read-only", "unknown"]
 PLACES: dict[Place, str] = {
     "static": "in static memory",
     "heap": "on the heap",
     "stack": "on a stack",
     "fixed": "at an address outside the link",
+    "read-only": "in a section that is not writable",
     "unknown": "at an address that is settled at run time",
 }
 

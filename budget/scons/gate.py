@@ -17,7 +17,7 @@ from SCons.Errors import StopError
 from SCons.Util import adjustixes, flatten
 
 from budget.scons.actions import action, work
-from budget.scons.link import declared_map, request_map, watch_link
+from budget.scons.link import declared_map, keep_for_run, request_map, watch_link
 from budget.scons.measurement import measurement_nodes, with_measurement
 from budget.scons.reports import baseline_files, format_files
 from budget.scons.settings import Settings
@@ -59,6 +59,8 @@ def budgeted_program(
     own.Requires(linked, headers)
     request_map(linked, map_file)
     check = _Check(own, linked, map_file, _report_file(env, program, report), tflm_absent, formats)
+    if check.runs:
+        keep_for_run(linked)
     watch_link(linked, check.explain_failed_link, stands_for=program)
     check.declare([_beside(program, ".passed"), program])
     return SCons.Node.NodeList([program])
@@ -94,6 +96,8 @@ def budget_check(
     own = env.Override(variables)
     check = _Check(own, program, map_file, _report_file(env, program, report), tflm_absent, formats)
     if is_linked_here:
+        if check.runs:
+            keep_for_run(program)
         watch_link(program, check.explain_failed_link)
     passed = _beside(program, ".passed")
     check.declare([passed])
@@ -150,7 +154,10 @@ class _Check:
             env = env.Override(models)
             self._settings = Settings(env)
         config = self._settings.facts["config"]
-        is_wanted = (config["run_limits"] and not tflm_absent) or any(m["measured"] for m in config["models"])
+        self.runs = config["run"] and not tflm_absent
+        is_wanted = (config["run_limits"] and not (tflm_absent or self.runs)) or any(
+            m["measured"] for m in config["models"]
+        )
         self._settings = with_measurement(env, self._settings, program.dir, is_wanted=is_wanted)
 
     def declare(self, gate_targets: list[Any]) -> None:
@@ -164,6 +171,8 @@ class _Check:
             env.Depends(self._report, settings.file(table))
         env.Depends(self._report, baseline_files(settings, [*reports, self._map]))
         env.Depends(self._report, measurement_nodes(settings))
+        if self.runs:
+            env.Depends(self._report, [settings.file(path) for m in config["models"] for path in m["inputs"]])
         env.Command(gate_targets, [self._report, self._program], action(self._enforce, "$BUDGETGATECOMSTR"))
         env.NoCache(gate_targets)  # a pass from the cache would print no table
         env.Alias(ALIAS, gate_targets)

@@ -11,6 +11,7 @@ from SCons.Node.FS import find_file
 from SCons.Scanner import FindPathDirs, ScannerBase
 
 from budget.files import decode_text
+from budget.installed import FILES
 
 # -Ttext=0 and its like give an address, not a script.
 _SCRIPT_FLAG = r"(?:-T(?!(?:text|data|bss|\w+-segment)(?:=|$))|--script=?|--default-script=?|-dT)(.*)"
@@ -34,6 +35,22 @@ def request_map(program: Any, map_file: Any) -> None:
         _MAPFILE=map_file,
         # Not -Wl, which would split a path at its commas.
         LINKFLAGS=["$_OTHERLINKFLAGS", "-Xlinker", "-Map=${_MAPFILE}"],
+    )
+
+
+def keep_for_run(program: Any) -> None:
+    """Under LTO, keep the functions of TFLM's that a run of the firmware calls."""
+    own = program.get_build_env()
+
+    def flags(target: Any, source: Any, env: Any, for_signature: bool) -> list[str]:
+        has_lto = "-flto" in env.subst("$_PLAINLINKFLAGS $CCFLAGS $CXXFLAGS", target=target, source=source)
+        return [f"-Wl,{flag}" for flag in FILES["keep"].read_text().split()] if has_lto else []
+
+    _override(
+        program,
+        _PLAINLINKFLAGS=lambda target, source, env, for_signature: own.get("LINKFLAGS", ""),
+        _KEEPFLAGS=flags,
+        LINKFLAGS=["$_PLAINLINKFLAGS", "$_KEEPFLAGS"],
     )
 
 

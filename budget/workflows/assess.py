@@ -6,6 +6,7 @@ from budget.firmware import Comparison, Firmware
 from budget.firmware.figures import figures
 from budget.limits import KINDS, RULES
 from budget.limits.judge import judge
+from budget.limits.settled import with_run
 from budget.records.forecast import Advice
 from budget.records.limits import Failure, Finding, Unverified
 from budget.records.report import Report
@@ -15,7 +16,8 @@ from budget.report.wording import broken_limit, failure_text, unchecked_limit
 def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Report:
     """The firmware's figures, held to the rules and the limits. `findings` are the caller's own."""
     config, verdicts = firmware.config, []
-    found: list[Finding | None] = [*firmware.notes, *(each for rule in RULES for each in rule(firmware))]
+    ruled = (*firmware.notes, *(each for rule in RULES for each in rule(firmware)))
+    found: list[Finding | None] = [*with_run(firmware, ruled)]
     for limit in config.all_limits:
         if usage := KINDS[limit.kind].usage(firmware, limit):
             verdicts.append(judge(limit, KINDS[limit.kind], usage))

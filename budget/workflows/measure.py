@@ -5,7 +5,7 @@ from pathlib import Path
 
 from budget.config import Config
 from budget.firmware import Firmware, measurement
-from budget.firmware.finished import findings, run_finished
+from budget.firmware.finished import run_finished
 from budget.firmware.models import load_model, measured_arena, with_arenas
 from budget.records.report import Report
 from budget.workflows.assess import assess
@@ -41,6 +41,6 @@ def measure_firmware(
         replaces=bool(models),
         invoke=not arena_only,
     )
-    report = assess(Firmware(config, is_run=True, ran=ran), *findings(ran), *[_ARENA_ONLY] * arena_only)
+    report = assess(Firmware(config, is_run=True, ran=ran), *[_ARENA_ONLY] * arena_only)
     # The settings describe a TFLM, but this one was the firmware's own.
-    return replace(report, setup=None, models=ran.models or None)
+    return replace(report, setup=None)

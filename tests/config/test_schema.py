@@ -28,6 +28,7 @@ kernels: cmsis-nn
 logging: off
 specialise: on
 strict: on
+run: on
 accept: [tflm-build]
 tflm: {path: t, optimize: size, static_memory: on, short_enums: on,
        simd: mve, cmsis_nn_for: size, compiler: gcc, library: l.a, esp_nn: 1.1.2}

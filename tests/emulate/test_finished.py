@@ -153,6 +153,7 @@ def test_a_resolver_is_supplied_where_the_set_up_cannot_be_followed(target):
     ("macro", "kind", "words"),
     [
         ("STACK", "arena-not-reserved", "is on a stack"),
+        ("CONSTANT", "arena-not-reserved", "not writable"),
         ("CHOSEN", "setup-not-followed", "depends on a call that cannot be run"),
         ("SPLIT", "setup-not-followed", "in two parts"),
         ("OVERSTATED", "arena-too-small", f"has {MINIMUM + 16} B, but it has {MINIMUM} B"),

@@ -5,6 +5,7 @@ Run these once with a library of reference kernels, and once with one of CMSIS-N
 
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -124,3 +125,31 @@ def test_the_generated_code_compiles_and_links_for_every_model(tmp_path):
     done = run("arm-none-eabi-g++", *flags, "all.cc", given("TFLM_LIB"), "--specs=nosys.specs", cwd=tmp_path)
     assert done.returncode == 0, done.stdout
     assert len(names) > 50
+
+
+@pytest.mark.parametrize(
+    ("specialise", "flags"), [(True, ""), (False, ""), (True, "-fuse-ld=lld -B."), (True, "-flto")]
+)
+def test_the_gate_runs_it(tmp_path, specialise, flags):
+    project, model = Project.example(tmp_path), ROOT / "examples/kws/kws.tflite"
+    if "lld" in flags:
+        (project / "ld.lld").symlink_to(shutil.which("ld.lld"))
+    added = f"env.Append(CCFLAGS={flags.split()}, LINKFLAGS={flags.split()}, BUDGET_RUN='on')"
+    project.edit("examples/kws/SConscript", "sources = [", f"{added}\nsources = [")
+    build(project, model, specialise=specialise)
+    report = project.report("build/stm32f411/report.json")
+    arena = report["models"][0]["arena"]
+    assert (report["outcome"], arena["source"]) == ("passed", "measured")
+
+    project.edit("examples/kws/main.cc", "kws::kArenaSize)", f"{arena['minimum'] - 16})")
+    assert f"Set it to at least {arena['minimum']:,} B" in build(
+        project, model, specialise=specialise, status=2
+    )
+    own = """[&] {
+        static tflite::MicroMutableOpResolver<1> resolver;
+        resolver.AddConv2D();
+        static tflite::MicroInterpreter made(tflite::GetModel(model), resolver, arena, arena_size);
+        return &made;
+    }()"""
+    project.edit("examples/kws/inference.cc", "kws::CreateInterpreter(model, arena, arena_size)", own)
+    assert "resolver lacks DEPTHWISE_CONV_2D" in build(project, model, specialise=specialise, status=2)

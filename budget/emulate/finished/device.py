@@ -73,6 +73,7 @@ class Abort(Fault):
 
 class Device:
     def __init__(self, program: Executable, tick: Callable[[int], None] | None = None) -> None:
+        self.read_only = [each for each in program.segments if not each.writable]
         # A section's flags do not say whether it is in RAM: the Pico's .data is not marked writable.
         program = program._replace(segments=tuple(each._replace(writable=True) for each in program.segments))
         self.machine, self.names = Machine(program, cpu_for(program.core), tick), Names(program)

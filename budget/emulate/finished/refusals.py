@@ -2,10 +2,10 @@
 
 import re
 
-from budget.emulate.cores import FIRMWARE_CORES
+from budget.emulate.cores import ARM_CORES
 from budget.emulate.finished.names import Names
 from budget.files import MIB
-from budget.linkmap.executable import ARMV8_1, Executable
+from budget.linkmap.executable import ARMV8_1, RISCV, XTENSA, Executable
 from budget.records.limits import Unverified
 
 _MOST_MEMORY = 192 * MIB
@@ -19,7 +19,7 @@ KEEP = "With LTO, link with -Wl,@$(budget locate keep)."
 
 def refusal(program: Executable) -> Unverified | None:
     core = ARMV8_1 if _is_armv8_1(program) else program.core
-    if core not in FIRMWARE_CORES:
+    if core not in (*ARM_CORES, RISCV, XTENSA):
         return not_run(f"its code is for {core}, which the emulator lacks")
     if not program.functions:
         return not_run("it has no symbols", "Give the file from before it was stripped.")

@@ -281,6 +281,8 @@ class Rehearsal:
 
     def _place(self, address: int) -> Place:
         device, machine = self.device, self._machine
+        if address >= NULL_SIZE and any(0 <= address - each.address < each.size for each in device.read_only):
+            return "read-only"
         if not machine.is_free(address, 1) and address > 1:
             return "static"
         if address < NULL_SIZE or 0 <= address - device.spare < SLOT:

@@ -36,8 +36,8 @@ def of_model(
             "setup-not-followed", f"{name}: the size of its arena is settled at run time.", OTHERWISE
         )
     elif startup.place != "static":
-        fault = f"{name}: its arena of {startup.size:,} B is {PLACES[startup.place]}, which may lack room."
-        fix = "Make it a static array."
+        fault = f"{name}: its arena of {startup.size:,} B is {PLACES[startup.place]}, which may not hold it."
+        fix = "Make it a static array, in RAM."
         is_heap = startup.place == "heap"
         yield (
             Unverified("arena-on-heap", fault, fix)

@@ -12,6 +12,7 @@ from budget.files import MIB, create_file, read_bytes, write_files
 from budget.forecast.linked import logs
 from budget.installed import FILES
 from budget.limits.judge import capacity
+from budget.limits.settled import GAPS
 from budget.records.link import MEMORIES
 from budget.records.report import FileRow
 from budget.report import Report
@@ -58,6 +59,7 @@ def init(
         given = replace(given, models=tuple(each.path for each in chosen), names=names)
     config = _settings(folder, given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
     config = _with_usable_models(config, link, notes, are_given=bool(overrides and overrides.models))
+    config = _with_run(config, link, notes)
     # A map has the memory as it was linked, and a board that the user names is taken at its word.
     banks = () if link or given.board else hardware.script_banks(finds.scripts, notes)
     allowances = list(_allowances(_today(config, link), spare))
@@ -144,6 +146,19 @@ def _sized(model: Model, config: Config, linked: int | None) -> Model:
             raise
         return replace(model, size=linked)
     return model
+
+
+def _with_run(config: Config, link: choice.Link | None, notes: list[str]) -> Config:
+    """With `run` on, if a run sees every interpreter of this firmware."""
+    if not (link and link.elf and link.footprint.has_tflm):
+        return config
+    try:
+        report = _today(replace(config, run=True), link)
+        gaps = [item.fault for item in report.unverified or () if item.kind in GAPS]
+    except BudgetError as error:
+        gaps = [str(error)]
+    notes += (f"'run' is left off: {gap}" for gap in gaps[:1])
+    return replace(config, run=not gaps)
 
 
 def _today(config: Config, link: choice.Link | None) -> Report:

@@ -48,6 +48,7 @@ def draft_text(draft: Draft) -> str:
         *_build(draft),
         "",
         *_models(draft),
+        *[_line("run: true", "the gate runs the firmware's own TFLM, emulated")] * draft.config.run,
         "",
         *_limits(draft),
     )

@@ -24,7 +24,11 @@ APART void AddOps(Resolver& resolver) {
 #ifndef NO_RELU
   resolver.AddRelu();
 #endif
+#ifdef CUSTOM
+  resolver.Add(*Register_TANH(), 32, ParseTanh);
+#else
   resolver.AddTanh();
+#endif
 }
 
 __attribute__((always_inline)) inline int Run(const uint8_t* model, uint8_t* arena, size_t size) {
@@ -78,6 +82,9 @@ extern "C" int main() {
   return interpreter.AllocateTensors() || interpreter.Invoke();
 #elif defined(CHOSEN)
   return Run(g_model, tensor_arena, driver(0) ? SIZE - 16 : SIZE);
+#elif defined(CONSTANT)
+  alignas(16) static const uint8_t arena[SIZE] = {1};
+  return Run(g_model, const_cast<uint8_t*>(arena), SIZE);
 #elif defined(OVERSTATED)
   return Run(g_model, tensor_arena, SIZE + 16);
 #elif defined(LOADED)

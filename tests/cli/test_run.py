@@ -1,0 +1,167 @@
+"""`run: true` in the gate: the command, init, SCons and CMake, on firmware around a toy interpreter."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from budget.installed import FILES
+from tests.emulate import tiny
+from tests.emulate.tiny import MINIMUM, MODEL
+from tests.graphs import Model
+from tests.projects import Project, run
+
+pytestmark = tiny.needs_compilers
+
+CONFIG = "run: true\nstrict: true\nmodels: {net: net.tflite}\n"
+KEPT = "--undefined=_ZN6tflite16MicroInterpreter15AllocateTensorsEv"
+
+
+def link(*macros, target="arm", **sizes):
+    elf = tiny.firmware(target, *macros, **sizes)
+    shutil.copy(elf, "fw.elf")
+    shutil.copy(elf.with_suffix(".map"), "fw.map")
+    shutil.copy(tiny.model_file(MODEL), "net.tflite")
+
+
+def check(budget, flags="", config=CONFIG):
+    result = budget(f"check fw.map --elf fw.elf --format json {flags}", config=config)
+    found = [*result.json.get("causes", ()), *result.json["unverified"]]
+    return result.json, {each["kind"]: each for each in found if each["kind"] != "strict"}
+
+
+def test_the_measured_minimum_replaces_the_computed_one_and_settles_the_map(budget):
+    link()
+    computed, doubts = check(budget, "--no-run")
+    report, found = check(budget)
+    (model,) = report["models"]
+    assert doubts and not found and report["outcome"] == "passed"
+    assert (model["arena"]["source"], model["arena"]["minimum"]) == ("measured", MINIMUM)
+    assert model["measurement"]["computed"] == computed["models"][0]["arena"]["minimum"] != MINIMUM
+    assert model["arena"]["size"] == computed["models"][0]["arena"]["size"]
+    assert budget("check fw.map --run", config="strict: true").status == 0
+
+
+def test_a_failure_says_what_to_set(budget):
+    link(size=MINIMUM - 16)
+    report, found = check(budget)
+    assert list(found) == ["arena-too-small"] and len(report["causes"]) == 1
+    assert found["arena-too-small"]["fix"] == f"Set it to at least {MINIMUM} B."
+    link("NO_RELU")
+    assert "lacks RELU" in check(budget)[1]["kernel-missing"]["fault"]
+
+
+def test_a_model_that_is_not_listed_is_judged_too(budget):
+    link("SHARED")
+    report, found = check(budget)
+    assert [model["name"] for model in report["models"]] == ["net", "g_other"]
+    assert list(found) == ["arena-too-small"]
+
+
+def test_what_a_run_cannot_see_stays_unverified(budget):
+    link("GUARDED")
+    assert {"setup-not-followed", *check(budget, "--no-run")[1]} - {"tflm-build"} <= check(budget)[1].keys()
+    link()
+    shutil.copy(tiny.model_file(MODEL, 64), "net.tflite")
+    assert "model-differs" in check(budget)[1]
+
+
+def test_a_model_whose_arena_cannot_be_computed_needs_no_size(budget):
+    link("LOADED", "CUSTOM", size=2048)
+    model = Model()
+    model.op("MY_OP", [model.input([1, 16])], [model.output([1, 16])])
+    model.save(Path("net.tflite"))
+    assert budget("check fw.map --elf fw.elf --no-run", config=CONFIG).status == 2
+    report, found = check(budget)
+    assert (found, report["models"][0]["arena"]["minimum"]) == ({}, tiny.minimum(["MY_OP"]))
+
+
+def test_invoke_runs_for_a_limit(budget):
+    link()
+    assert check(budget)[0]["models"][0]["measurement"]["inference"] is None
+    assert "limit" in check(budget, "--limit instructions=100")[1]
+    assert "limit" in check(budget, "--limit stack=32")[1]
+
+
+def test_the_same_firmware_is_not_run_twice_and_a_run_needs_the_emulator(budget, monkeypatch):
+    link()
+    first = check(budget)
+    monkeypatch.setattr("budget.firmware.measurement.find_spec", lambda name: None)
+    assert check(budget) == first
+    link(size=MINIMUM - 16)
+    result = budget("check fw.map --elf fw.elf")
+    assert result.status == 2 and "pip install 'tflm-budget[measure]'" in result.err
+    Path("fw.elf").unlink()
+    assert "needs its ELF" in budget("check fw.map").err
+
+
+@pytest.mark.parametrize(("macros", "is_on"), [((), True), (("GUARDED",), False)])
+def test_init_turns_it_on_where_it_works(budget, macros, is_on):
+    Path("kws.tflite").unlink()
+    link(*macros, size=2048)
+    result = budget("init")
+    assert (
+        ("\nrun: true" in Path("budget.yaml").read_text()) == is_on == ("'run' is left off" not in result.out)
+    )
+    assert budget("check fw.map").status == 0
+
+
+def flags(size):
+    compiling = [*tiny.TARGETS["arm"][1], *tiny.FLAGS.split(), *tiny.defines(size=size)]
+    return compiling, [*tiny.TARGETS["arm"][1], *map(str, tiny.link_flags("arm")), "-Wl,-u,main"]
+
+
+def project_in(folder):
+    project = Project(folder)
+    project.write("budget.yaml", CONFIG)
+    for name in ("app.cc", "tiny.h"):
+        shutil.copy(tiny.SOURCES / name, folder)
+    shutil.copy(tiny.library("arm"), folder / "tiny.o")
+    shutil.copy(tiny.model_file(MODEL), folder / "net.tflite")
+    return project
+
+
+def test_scons_runs_after_a_link_and_keeps_what_that_needs_under_lto(tmp_path):
+    project, (compiling, linking) = project_in(tmp_path), flags(MINIMUM)
+    script = f"""
+        import budget
+        DefaultEnvironment(tools=[])
+        env = Environment(tools=["g++", "gnulink", budget.generate], CXX="arm-none-eabi-g++", LIBS="gcc")
+        env.Replace(CCFLAGS={compiling}, LINKFLAGS={linking})
+        env.BudgetedProgram("fw", ["app.cc", "tiny.o"])
+        env.Append(CCFLAGS=ARGUMENTS.get("more", "").split())
+    """
+    project.write("SConstruct", script)
+    assert KEPT not in project.scons()
+    assert project.report()["models"][0]["arena"]["minimum"] == MINIMUM
+    assert "up to date" in project.scons()
+    output = project.scons(f"more=-flto -USIZE -DSIZE={MINIMUM - 16}", status=2)
+    assert KEPT in output and f"Set it to at least {MINIMUM} B" in output
+
+
+@pytest.mark.skipif(not (shutil.which("cmake") or os.environ.get("CI")), reason="cmake is not on PATH")
+def test_cmake_does_too(tmp_path):
+    project, (compiling, linking) = project_in(tmp_path), flags(MINIMUM)
+    script = f"""
+        cmake_minimum_required(VERSION 3.20)
+        set(CMAKE_SYSTEM_NAME Generic)
+        set(CMAKE_CXX_COMPILER arm-none-eabi-g++)
+        set(CMAKE_CXX_COMPILER_FORCED ON)
+        project(fw CXX)
+        include("{FILES["cmake"]}")
+        add_executable(fw app.cc tiny.o)
+        budget_check(fw)
+        target_compile_options(fw PRIVATE -flto {" ".join(compiling)})
+        target_link_libraries(fw PRIVATE "{" ".join(linking)}" gcc)
+    """
+    project.write("CMakeLists.txt", script)
+    command = Path(sys.executable).with_name("budget")
+    assert run("cmake", "-B", "out", f"-DBUDGET_EXECUTABLE={command}", cwd=tmp_path).returncode == 0
+    done = run("cmake", "--build", "out", "--verbose", cwd=tmp_path)
+    assert done.returncode == 0 and KEPT in done.stdout, done.stdout
+    assert project.report("out/fw.report.json")["models"][0]["arena"]["minimum"] == MINIMUM
+    before = (project / "out/fw.run.json").stat().st_ino
+    assert run("cmake", "--build", "out", cwd=tmp_path).returncode == 0
+    assert (project / "out/fw.run.json").stat().st_ino == before
