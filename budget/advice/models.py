@@ -48,7 +48,7 @@ def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterato
         facts and not model.settings.overlap and not compare(config.tflm, facts.sources).changed
     )
     if model.settings.shrink:
-        savings = Savings(0, 0, estimate_overlap(model.graph, arena, runtime) if arena and may_overlap else 0)
+        savings = Savings(0, 0, estimate_overlap(model.prepared, arena) if arena and may_overlap else 0)
     else:
         savings = estimate_savings(model.graph, arena, config.target, config.ops, overlap=may_overlap)
     if savings.flash + savings.sram >= KIB:

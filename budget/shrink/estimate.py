@@ -15,7 +15,7 @@ from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.target import DeclaredOp, Target, round_up
 from budget.tflm.abi import int_array_bytes
 from budget.tflm.backends.overlap import traced
-from budget.tflm.prepare import prepare
+from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
 
 # What the encoder typically spends on each kind of table, with the reference to it.
@@ -47,13 +47,16 @@ def estimate_savings(
     runtime = Runtime(target, declared)
     small, sram, overlapped, is_planned = graph, 0, 0, graph.offline_offsets is not None
     if arena and not why_fixed(graph, runtime):
-        small, needs = _rewritten(graph, arena, runtime)
+        small, needs, prepared = _rewritten(graph, runtime), arena, None
+        if small is not graph:
+            prepared = prepare(small, runtime)
+            (needs,) = arenas_for([prepared])
         head = min(needs.head, lower_bound(merge_aliases(needs.buffers, find_aliases(small, runtime))))
         minimum = _minimum(needs, head)
         sram, is_planned = max(0, arena.minimum - minimum), is_planned or minimum < needs.minimum
         if overlap:
             placed = replace(needs, head=head, minimum=min(minimum, arena.minimum))
-            overlapped = estimate_overlap(small, placed, runtime)
+            overlapped = estimate_overlap(prepared or prepare(small, runtime), placed)
     size = _file_size(small, runtime)
     if is_planned:
         size += _PLAN + 4 * sum(len(subgraph.tensors) for subgraph in small.subgraphs)
@@ -61,20 +64,17 @@ def estimate_savings(
     return Savings(len(graph.data) - size, sram, overlapped) if size < len(graph.data) else Savings(0, 0)
 
 
-def estimate_overlap(graph: Graph, arena: Arena, runtime: Runtime) -> int:
-    """What `overlap` would take off the minimum arena of a graph that is shrunk already."""
-    if not traced(runtime) or arena.phase != "steady" or why_fixed(graph, runtime):
+def estimate_overlap(model: Prepared, arena: Arena) -> int:
+    """What `overlap` would take off the minimum arena of a model that is shrunk already."""
+    if not traced(model.runtime) or arena.phase != "steady" or why_fixed(model.graph, model.runtime):
         return 0
-    lowest = _minimum(arena, rough_head(graph, runtime, arena.head))
-    return max(0, arena.minimum - lowest - _HANDLE * len(list(graph.nodes)))
+    lowest = _minimum(arena, rough_head(model, arena.head))
+    return max(0, arena.minimum - lowest - _HANDLE * len(model.nodes))
 
 
-def _rewritten(graph: Graph, arena: Arena, runtime: Runtime) -> tuple[Graph, Arena]:
+def _rewritten(graph: Graph, runtime: Runtime) -> Graph:
     small = drop_dead_channels(drop_needless_reshapes(graph, runtime), runtime)
-    if small is graph:
-        return graph, arena
-    small = drop_unused(small, runtime)
-    return small, arenas_for([prepare(small, runtime)])[0]
+    return graph if small is graph else drop_unused(small, runtime)
 
 
 def _minimum(arena: Arena, head: int) -> int:

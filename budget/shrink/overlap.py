@@ -42,7 +42,7 @@ class _Version(NamedTuple):
 
 def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlapped]:
     """Plans with ever smaller heads, under `below`: with the nodes as they are, and with some rerouted."""
-    planner = _Planner(graph, runtime)
+    planner = _Planner(graph, prepare(graph, runtime))
     if found := sliding.smallest(*planner.problem(()), below):
         below, offsets = found
         yield planner.result((), offsets)
@@ -52,26 +52,27 @@ def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlappe
 
 def all_rerouted(graph: Graph, runtime: Runtime, head: int) -> Overlapped | None:
     """A plan for this head with every node rerouted that can be, if there is any such node."""
-    planner = _Planner(graph, runtime)
+    planner = _Planner(graph, prepare(graph, runtime))
     offsets = sliding.fit(*planner.problem(planner.others), head) if planner.others else None
     return None if offsets is None else planner.result(planner.others, offsets)
 
 
-def rough_head(graph: Graph, runtime: Runtime, below: int) -> int:
+def rough_head(model: Prepared, below: int) -> int:
     """Much the head that `overlapped` finds, in a fraction of the time. `below` if none is found."""
-    planner = _Planner(graph, runtime)
+    planner = _Planner(model.graph, model)
     return sliding.roughly(*planner.problem(planner.others), below)
 
 
 class _Planner:
     """A node is named by its index. Only those of the first subgraph overlap: each runs just once."""
 
-    def __init__(self, graph: Graph, runtime: Runtime) -> None:
+    def __init__(self, graph: Graph, prepared: Prepared) -> None:
+        runtime = prepared.runtime
         facts = traced(runtime)
         assert facts
         self.graph, self.runtime = replace(graph, offline_offsets=None), runtime
         self.aliases, self.spans = find_aliases(graph, runtime), lifetimes(graph)
-        plain = prepare(self.graph, runtime)
+        plain = prepared._replace(graph=replace(prepared.graph, offline_offsets=None))
         self.others = {
             node.index: other
             for node in plain.graph.subgraphs[0].nodes

@@ -91,6 +91,8 @@ def _requantised(low: int, high: int, multiplier: float, zero_point: int) -> Int
     # A multiplier of one or more is applied as a shift to the left first, which may overflow as well.
     if (largest + 1) * max(1.0, 2 * multiplier) >= _ACCUMULATOR - 256:
         return _ANY
+    if low * multiplier < -256 and high * multiplier > 256:  # as most channels are
+        return _ANY
     # The first of two roundings moves the result by at most the multiplier, and the last by a half.
     error = 0.5 + min(multiplier, 0.5) + _FLOAT_ERROR * (1 + largest * multiplier)
     least, most = math.ceil(low * multiplier - error), math.floor(high * multiplier + error)

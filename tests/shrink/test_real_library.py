@@ -40,7 +40,6 @@ pytestmark = [needs_tflm, needs_cross_compiler]
 
 CORE = CORES["cortex-m4f"]
 ROOMY = 8 << 20
-LARGE = 200_000  # bytes of a model
 NO_LIMIT = 2**40  # instructions
 # Shrunk or not, it starts from whatever the arena held.
 UNFIT = ("circular_buffer",)
@@ -89,6 +88,11 @@ class Device:
         return results, probe.pointer("head") - probe.arena.start
 
 
+def has_state(graph):
+    """Only then does a later invocation show more than the first."""
+    return any(t.is_variable or t.type == "resource" for s in graph.subgraphs for t in s.tensors)
+
+
 @pytest.fixture(scope="module")
 def device():
     return Device(Path(os.environ["TFLM"]), Path(os.environ["TFLM_LIB"]))
@@ -107,8 +111,7 @@ def test_same_outputs_in_the_minimum(device, kind, name):
     if kind == "corpus" and name not in ok_models(device.target.kernels):
         pytest.skip("these kernels cannot run it")
     graph = load(kind, name)
-    # Only a model with state needs more than one invocation, and no large one has any.
-    inputs = random_inputs(graph, seed=2)[: 1 if len(graph.data) > LARGE else None]
+    inputs = random_inputs(graph, seed=2)[: None if has_state(graph) else 1]
     expected = device.outputs(graph, ROOMY, inputs)[0]
     both = (shrunk_file(graph, device.target, overlap=overlap) for overlap in (False, True))
     for small in {each.data: each for each in both}.values():
