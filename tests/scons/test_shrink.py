@@ -13,14 +13,19 @@ SHRUNK = CONFIG.replace("net.tflite", "net.tflite, shrink: true")
 def test_the_firmware_follows_the_setting_and_the_kernels(tmp_path):
     script = """
         code = env.TflmSources("gen")
-        env.BudgetedProgram("app", ["main.cc", "gen/net_model.cc"])
+        env.Default(code, env.BudgetedProgram("app", ["main.cc", "gen/net_model.cc"]))
     """
     project = Project.small(tmp_path, script)
-    fan().save(project / "net.tflite")
+    m = fan()
+    m.op("RESHAPE", m.inputs, [flat := m.tensor([8])])
+    m.op("FULLY_CONNECTED", [flat, m.weights([2, 8])], [m.output([1, 2])])
+    m.save(project / "net.tflite")
     project.scons()
+    assert "AddReshape" in (project / "gen/net_resolver.h").read_text()
     before = project.report()["total"]
     project.write("budget.yaml", SHRUNK)
-    assert "Generating gen/net_resolver.h" not in project.steps()
+    project.scons()
+    assert "AddReshape" not in (project / "gen/net_resolver.h").read_text()
     after = project.report()["total"]
     assert after["flash"] < before["flash"] - 600 and after["sram"] < before["sram"] - 3000
     assert project.report()["models"][0]["bytes"] == len(read_model(project / "gen/net_model.cc").data)
