@@ -40,7 +40,7 @@ def request_map(program: Any, map_file: Any) -> None:
 
 def keep_for_run(program: Any) -> None:
     """Under LTO, keep the functions of TFLM's that a run of the firmware calls."""
-    own = program.get_build_env()
+    own = program.get_executor().get_build_env()  # the node remembers one from before the map was asked for
 
     def flags(target: Any, source: Any, env: Any, for_signature: bool) -> list[str]:
         has_lto = "-flto" in env.subst("$_PLAINLINKFLAGS $CCFLAGS $CXXFLAGS", target=target, source=source)

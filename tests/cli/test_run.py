@@ -123,14 +123,16 @@ def project_in(folder):
     return project
 
 
-def test_scons_runs_after_a_link_and_keeps_what_that_needs_under_lto(tmp_path):
+# PlatformIO's gate is the second.
+@pytest.mark.parametrize("builder", ["env.BudgetedProgram({})", "env.BudgetCheck(env.Program({}))"])
+def test_scons_runs_after_a_link_and_keeps_what_that_needs_under_lto(tmp_path, builder):
     project, (compiling, linking) = project_in(tmp_path), flags(MINIMUM)
     script = f"""
         import budget
         DefaultEnvironment(tools=[])
         env = Environment(tools=["g++", "gnulink", budget.generate], CXX="arm-none-eabi-g++", LIBS="gcc")
         env.Replace(CCFLAGS={compiling}, LINKFLAGS={linking})
-        env.BudgetedProgram("fw", ["app.cc", "tiny.o"])
+        {builder.format('"fw", ["app.cc", "tiny.o"]')}
         env.Append(CCFLAGS=ARGUMENTS.get("more", "").split())
     """
     project.write("SConstruct", script)
