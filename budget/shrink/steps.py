@@ -23,7 +23,7 @@ from budget.shrink.overlaps import find_overlaps
 from budget.shrink.placement import best_plan
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.shrink.work import extra_work_note, is_worth_rerouting
-from budget.target import DeclaredOp, Target
+from budget.target import DeclaredOp, Quirk, Target
 from budget.tflm import UnknownNeeds, check_model
 from budget.tflm.backends import sources
 from budget.tflm.backends.overlap import traced
@@ -91,6 +91,8 @@ class _Run:
 
     def result(self, overlap: bool, tree: Path | None, shapes: bool) -> Shrunk:
         reason = why_fixed(self.graph, self.runtime)
+        if not self.arena and Quirk.SHORT_CONV_DATA in self.runtime.target.quirks:
+            reason = reason or "this esp-tflite-micro overruns CONV_2D's data at one alignment of the tail"
         if not reason:
             self.drop_unsafe_plan()
         self.shrink_file(keep_tensors=reason is not None)

@@ -1,5 +1,7 @@
 """Trees from before December 2024: the bound, the refusals, and what `shrink` keeps."""
 
+from dataclasses import replace
+
 import pytest
 
 from budget import api
@@ -146,6 +148,9 @@ def test_the_overrun_of_esp_tflite_micro_1_3_depends_on_the_tail_and_shrink_avoi
             m.tensor([1])
         overruns.append(len(compute_arena(m.graph(), target).warnings))
         assert len(compute_arena(shrink(m.graph(), target).graph, target).warnings) <= overruns[-1]
+        # With no figure to go by, no tensor may go.
+        unknown = shrink(m.graph(), replace(target, chip="esp32s3")).graph
+        assert len(compute_arena(unknown, target).warnings) == overruns[-1]
     assert sum(overruns) == 1
 
 
