@@ -14,6 +14,7 @@ from budget.model import Graph
 from budget.records.models import Buffer
 from budget.target import DeclaredOp, Quirk, Target, round_up
 from budget.tflm import older
+from budget.tflm.calls import callees
 from budget.tflm.kernel import Needs, Remark
 from budget.tflm.needs import node_needs, possible_needs
 from budget.tflm.ops import ethos_u
@@ -130,7 +131,12 @@ def _allocate(plans: Sequence[_Planned], head: int) -> tuple[Startup, Peak]:
     for plan in plans:
         startup.allocate(plan.model, plan.needs, len(plan.buffers))
     steady = Peak(head + startup.tail, "steady", "the head and the tail")
-    return startup, max([steady, *startup.peaks], key=lambda peak: round_up(peak.size))
+    # A control op's views are still there when the first node that it calls makes its own.
+    needs = [need for plan in plans for need in plan.needs if need.eval_views]
+    views = sum(need.eval_views for need in needs if callees(need.node))
+    views += max((need.eval_views for need in needs if not callees(need.node)), default=0)
+    running = Peak(steady.size + views, "temporary", "the head, the tail and a kernel's temporary tensors")
+    return startup, max([steady, running, *startup.peaks], key=lambda peak: round_up(peak.size))
 
 
 def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterator[str]:
@@ -138,6 +144,9 @@ def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterato
     target = model.runtime.target
     if target.is_older:
         yield from older.doubts(model.graph, target)
+        # Until February 2023, RESHAPE wrote the size that it works out into the model itself.
+        for each in (each for each in model.nodes if each.node.op == "RESHAPE" and each.kept):
+            yield f"{each.node.place} has a shape with -1, which a TFLM of this age may write to Flash"
     if Quirk.SHORT_CONV_DATA in target.quirks:
         places = {node.place for node in model.graph.nodes if node.op == "CONV_2D"}
         for before, own in pairwise(allocations):

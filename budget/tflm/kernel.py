@@ -63,6 +63,7 @@ class Allocations(NamedTuple):
     # What stops these rules from being certain for a node, if anything does.
     doubt: Doubt | None = None
     state: Sizes = nothing  # what Init allocates after the op data
+    eval_views: str = ""  # as `views`, for those that Eval makes above the head
 
     def viewed(self, node: Node) -> list[Tensor]:
         tensors: list[Tensor] = []
@@ -153,3 +154,4 @@ class Needs(NamedTuple):
     is_declared: bool = False
     doubt: str | None = None
     is_unknown: bool = False  # its kernel takes more than this, and nothing says how much
+    eval_views: int = 0  # temporary bytes during Eval

@@ -110,4 +110,5 @@ def _needs(prepared: PreparedNode, runtime: Runtime) -> Needs | None:
     persistent = (*prepared.kept, *memory.persistent(node, target))
     scratch = tuple(memory.scratch(node, target))
     made = (*filter(None, [init]), *memory.state(node, target))
-    return Needs(node, options, made, persistent, scratch, views, doubt=doubt)
+    late = sum(sum(runtime.abi.view(t)) for t in Allocations(views=memory.eval_views).viewed(node))
+    return Needs(node, options, made, persistent, scratch, views, doubt=doubt, eval_views=late)

@@ -39,8 +39,12 @@ def _without_indices(op: str) -> tuple[Allocations, ...]:
 # Each form that an op's memory has had. A back end adds those of its own kernels.
 FORMS: Mapping[str, Sequence[Allocations]] = {
     "CONCATENATION": (
-        memory_of("CONCATENATION")._replace(views=_concatenation_views, persistent=_concatenation_scales),
+        memory_of("CONCATENATION")._replace(
+            views=_concatenation_views, persistent=_concatenation_scales, eval_views="o0"
+        ),
     ),
+    "IF": (memory_of("IF")._replace(eval_views="i0"),),
+    "SELECT_V2": (memory_of("SELECT_V2")._replace(eval_views="all"),),
     "MEAN": _without_indices("MEAN"),
     "SUM": _without_indices("SUM"),
 }
@@ -97,6 +101,10 @@ def doubts(graph: Graph, target: Target) -> Iterator[str]:
             late.setdefault("has int16 or int4 operands", node)
         if node.op == "CONV_2D" and node.input(1).shape[3:] != node.input(0).shape[3:]:
             late.setdefault("is a grouped convolution", node)
+        if node.op == "CONV_2D" and types != ["float32"] and not node.optional(2):
+            late.setdefault("is quantised and has no bias", node)
+        if node.op in ("ADD", "SUB", "DIV") and types == ["int32"]:
+            late.setdefault("is int32", node)
     for feature, node in late.items():
         yield f"{node.place} {feature}, which a TFLM of this age may not run"
     first = graph.subgraphs[0]

@@ -62,6 +62,18 @@ def test_the_bound_has_the_scales_of_a_concatenation_and_the_multipliers_of_a_de
     assert bound.tail - today.tail == 8 * 64
 
 
+@pytest.mark.parametrize(("name", "views"), [("select-float32", 4 * 64), ("branch-two_branches", 64)])
+def test_the_bound_has_the_views_that_old_kernels_make_in_invoke(name, views):
+    bound = compute_arena(op_models.CASES[name]().graph(), older(static_memory=False))
+    assert bound.minimum >= bound.used + views
+
+
+@pytest.mark.parametrize("name", ["binary-ADD_int32", "layout-reshape_open-int8", "binary-ADD_int16"])
+def test_what_an_older_tree_may_not_run_is_unverified(tmp_path, name):
+    found = report(tmp_path, op_models.CASES[name](), trees.OF_2023)
+    assert [item.kind for item in found.unverified] == ["kernel-fault"]
+
+
 def test_no_bound_is_below_todays_minimum():
     for name, case in op_models.CASES.items():
         if name.startswith(("conv", "depthwise", "transpose_conv", "reduc", "dense")):
