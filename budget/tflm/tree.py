@@ -32,7 +32,7 @@ class TflmTree:
     @classmethod
     def open(cls, path: Path | str) -> "TflmTree":
         path = Path(path)
-        if root := evidence.find_root(path):
+        if path.is_dir() and (root := evidence.find_root(path)):
             prefix = f"{evidence.EDGE_IMPULSE}/"
             return cls(root, prefix if f'"{prefix}' in _source(root / RESOLVER_HEADER) else "")
         raise BudgetError(
