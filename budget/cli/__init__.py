@@ -68,7 +68,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     module = import_module(f"{__name__}.{argv[0]}")
     command = Parser(prog=f"budget {argv[0]}", description=module.__doc__)
     module.configure(command)
-    command.set_defaults(run=module.run)
+    command.set_defaults(command=module.run)
     return command.parse_command(argv[1:])
 
 
@@ -91,7 +91,7 @@ def _run(arguments: argparse.Namespace) -> int:
     outputs = output.read_outputs(arguments)
     try:
         with progress.shown(progress.to_stderr):
-            result = arguments.run(arguments)
+            result = arguments.command(arguments)
     except BaseException:
         output.remove_stale(arguments)
         raise

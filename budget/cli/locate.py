@@ -7,14 +7,15 @@ from budget.errors import BudgetError
 from budget.files import find_settings
 from budget.installed import FILES
 
-SUMMARY = "print the path of the CMake module, the JSON Schema or the settings"
+SUMMARY = "print the path of the CMake module, the JSON Schema, the flags for LTO or the settings"
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "file",
         choices=(*FILES, "settings"),
-        help="the module for CMake's include(), the JSON Schema, or the budget.yaml that applies here",
+        help="the module for CMake's include(), the JSON Schema of budget.yaml, the linker's flags that "
+        "keep what a run needs from LTO, or the budget.yaml that applies here",
     )
     parser.set_defaults(formats=None)
 

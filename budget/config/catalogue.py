@@ -119,5 +119,8 @@ _PLACEMENTS: dict[str, dict[str, Any]] = {
     "esp32": {"boot_loader": 64 * KIB, "static_sram": 0x2C200},
     "esp32s3": {"boot_loader": 64 * KIB, "static_sram": 0x53700},
     "esp32c3": {"boot_loader": 64 * KIB, "static_sram": 0x4E710},
+    "esp32s2": {"boot_loader": 64 * KIB, "static_sram": 0x2C000},
+    "esp32c6": {"boot_loader": 64 * KIB, "static_sram": 0x6E610},
+    "esp32p4": {"boot_loader": 64 * KIB, "static_sram": 0x8CBD0},
 }
 CATALOGUE = tuple(replace(board, **_PLACEMENTS.get(board.name, {})) for board in _BOARDS)

@@ -26,6 +26,12 @@ _CORES = {
     "cortex-m23": _Emulated("m33", (*_V6, "v8-M.baseline")),
     "cortex-m33": _Emulated("m33", (*_V7E, "v8-M.baseline", "v8-M.mainline")),
 }
+ARM_CORES = tuple(_CORES)
+
+
+def cpu_for(core: str) -> str:
+    """The machine's model for the core of an `Executable`."""
+    return _CORES[core].cpu if core in _CORES else core
 
 
 def emulated_cpu(core: Core) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from budget.config import Config, Model
 from budget.records.limits import Finding
-from budget.records.report import Report
+from budget.records.report import Fact, Report
 
 if TYPE_CHECKING:  # a firmware may have no model or no link, and should then not wait for their readers
     from budget.arena.result import Arena
@@ -46,6 +46,21 @@ class LoadedModel(NamedTuple):
     @property
     def name(self) -> str:
         return self.settings.name
+
+    @property
+    def has_start_up(self) -> bool:
+        """Whether start-up code can be generated for it: it shares no allocator."""
+        return not (self.settings.arena_group or self.settings.separate_variables)
+
+    @property
+    def has_exact_plan(self) -> bool:
+        """Whether the size and the lifetime of each of its buffers is known for certain."""
+        arena = self.arena
+        return (
+            bool(arena.buffers)
+            and not (arena.declared or arena.unchecked or arena.at_most)
+            and self.prepared.runtime.is_newest
+        )
 
     @property
     def plan_was_compared(self) -> bool:
@@ -123,6 +138,8 @@ class Firmware(NamedTuple):
     is_run: bool = False  # the models were run, as far as the settings ask for it and TFLM is at hand
     tflm_absent: bool = False  # TFLM is knowingly left out of the link
     notes: tuple[Finding, ...] = ()  # what reading it had to say
+    ran: Report | None = None  # what a run of its own TFLM showed
+    harmless: tuple[Fact, ...] = ()  # those contradictions of the settings that change no arena
 
     @property
     def members(self) -> list[tuple[SizedArena, LoadedModel]]:

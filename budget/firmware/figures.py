@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def figures(firmware: Firmware) -> Report:
-    models = tuple(_model_row(model, arena) for arena, model in firmware.members) or None
+    rows = {model.name: _model_row(model, arena) for arena, model in firmware.members}
+    others = (row for row in (firmware.ran and firmware.ran.models) or () if row.name not in rows)
+    models = (*rows.values(), *others) or None
     setup, forecast = setup_of(firmware.config, firmware.link), firmware.forecast
     if firmware.whole is None:
         return Report(setup, models)
@@ -43,6 +45,7 @@ def setup_of(config: Config, link: Link | None = None) -> Setup:
         optimize=config.optimize,
         config=config.path.as_posix() if config.path else None,
         map=link.image.path.name if link else None,
+        read=config.read,
         linker=link.image.linker if link else None,
     )
 
@@ -67,7 +70,7 @@ def at_run_time(firmware: Firmware, footprint: Footprint) -> bool:
 
 def _model_row(model: LoadedModel, arena: SizedArena) -> ModelRow:
     row = model.row.arena and replace(model.row.arena, linked=arena.linked.size if arena.linked else None)
-    return replace(model.row, arena=row, measurement=model.measurement)
+    return replace(model.row, arena=row, measurement=model.measurement or model.row.measurement)
 
 
 def _component_rows(firmware: Firmware, footprint: Footprint) -> Iterator[ComponentRow]:

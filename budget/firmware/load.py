@@ -12,23 +12,36 @@ def load_firmware(
     elf: Path | str | None = None,
     *,
     tflm_absent: bool = False,
+    runs: bool = False,
+    keeps_run: bool = False,
 ) -> Firmware:
     """The firmware. With no map, there has to be a model. Neither reader is imported without need."""
     firmware = Firmware(config, tflm_absent=tflm_absent)
-    if config.models or map_path is None:
-        from budget.firmware.models import with_models
+    if map_path is None:
+        return _with_models(firmware)
+    from budget.firmware.build import with_build
+    from budget.firmware.link import with_link
 
-        firmware = with_models(firmware)
-    if map_path is not None:
-        from budget.firmware.link import with_link
+    # The link says which TFLM the models are to be sized for, and they say which of its arrays are theirs.
+    files = Path(map_path), Path(elf) if elf else None
+    bare = with_build(with_link(firmware, *files))
+    if not (config.models or runs):
+        return bare
+    sized = _with_models(firmware._replace(config=bare.config), (files[1], keeps_run) if runs else None)
+    return with_link(sized._replace(link=bare.link), *files)
 
-        firmware = with_link(firmware, Path(map_path), Path(elf) if elf else None)
-    return firmware
+
+def _with_models(firmware: Firmware, run: tuple[Path | None, bool] | None = None) -> Firmware:
+    from budget.firmware.models import with_models, with_run
+
+    return with_run(firmware, *run) if run else with_models(firmware)
 
 
 def with_runs(firmware: Firmware) -> Firmware:
     """The firmware with a measurement of each model, if the settings ask for any."""
     config = firmware.config
+    if firmware.ran and not config.measure.results:
+        return firmware._replace(is_run=True)
     if not (config.run_limits or config.measure.results or any(m.measurement for m in firmware.models)):
         return firmware
     if config.run_limits:

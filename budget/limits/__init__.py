@@ -18,6 +18,7 @@ KINDS = {
 # A rule takes the firmware, and yields failures, unverified items and notes.
 RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     rules.same_tflm,
+    runtime.agrees_with_build,
     runtime.has_npu,
     overlap.overlapped_plans,
     shapes.narrowed_routines,

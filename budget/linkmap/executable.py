@@ -1,14 +1,30 @@
-"""Read a linked program so that it can be run: its memory and its symbols."""
+"""Read a linked program so that it can be run: its memory, its symbols and its core."""
 
-from collections.abc import Mapping
+import bisect
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from elftools.elf.constants import P_FLAGS
-from elftools.elf.elffile import ELFFile
+from elftools.elf.constants import SH_FLAGS
 
-from budget.linkmap.elf import read_elf
+from budget.linkmap.elf_tables import FUNCTION, INIT_ARRAY, LABEL, NOBITS, OBJECT, ElfTables, linked_program
 from budget.linkmap.listing import Symbol
+
+RISCV, XTENSA = "rv32", "xtensa"
+ARMV8_1 = "Armv8.1-M"
+
+_ABSOLUTE = 0xFFF1
+_ARM_CORES = {
+    10: "cortex-m3",
+    11: "cortex-m0plus",
+    12: "cortex-m0plus",
+    13: "cortex-m4",
+    16: "cortex-m23",
+    17: "cortex-m33",
+    21: ARMV8_1,
+}
+_FPV5 = (7, 8)
+_ARM_HARD_FLOAT = 0x400
 
 
 class Segment(NamedTuple):
@@ -20,21 +36,89 @@ class Segment(NamedTuple):
 
 class Executable(NamedTuple):
     segments: tuple[Segment, ...]
-    addresses: Mapping[str, int]  # by symbol, without the Thumb bit
+    addresses: Mapping[str, int]  # by symbol, without the Thumb bit; also those that the linker script sets
     functions: tuple[Symbol, ...]  # by address
+    objects: tuple[Symbol, ...] = ()  # by address
+    core: str = ""  # a Cortex-M that runs its code, RISCV or XTENSA; or else what it is for
+    float_registers: int = 0  # the size of the widest float that is passed in one
+    constructors: tuple[tuple[int, int], ...] = ()  # the start and end of each table of static constructors
+
+    def read(self, address: int, size: int) -> bytes:
+        """As much of it as one segment holds."""
+        for segment in self.segments:
+            if 0 <= (start := address - segment.address) < len(segment.content):
+                return segment.content[start : start + size]
+        return b""
+
+
+def symbol_at(symbols: Sequence[Symbol], address: int) -> Symbol | None:
+    index = bisect.bisect_right(symbols, address, key=lambda symbol: symbol.address) - 1
+    return symbols[index] if index >= 0 and address < symbols[index].address + symbols[index].size else None
+
+
+def in_order(symbols: Iterable[Symbol]) -> tuple[Symbol, ...]:
+    return tuple(sorted(set(symbols)))
 
 
 def read_executable(path: Path) -> Executable:
-    sections = [section for section in read_elf(path).sections if section.allocated]
-    with path.open("rb") as stream:
-        segments = tuple(
-            Segment(part["p_vaddr"], part["p_memsz"], part.data(), bool(part["p_flags"] & P_FLAGS.PF_W))
-            for part in ELFFile(stream).iter_segments("PT_LOAD")
-            if part["p_memsz"]
-        )
-    functions = (symbol for section in sections if section.executable for symbol in section.symbols)
-    return Executable(
-        segments,
-        {symbol.name: symbol.address for section in sections for symbol in section.symbols},
-        tuple(sorted(functions, key=lambda symbol: (symbol.address, symbol.size))),
+    """Each section is at the address where it runs, as the start-up code would leave it."""
+    with linked_program(path, "Pass the linked program. A flash image takes --image and --map.") as elf:
+        if elf.file.elfclass != 32 or not elf.file.little_endian:
+            order, machine = "" if elf.file.little_endian else " big-endian", elf.machine.removeprefix("EM_")
+            return Executable((), {}, (), core=f"{elf.file.elfclass}-bit{order} {machine}")
+        return _read(elf)
+
+
+def _read(elf: ElfTables) -> Executable:
+    loaded = [header for header in elf.headers if header.flags & SH_FLAGS.SHF_ALLOC and header.size]
+    stored = sum(header.size for header in loaded if header.type != NOBITS)
+    if stored > len(elf.data) or any(header.address + header.size > 2**32 for header in loaded):
+        raise ValueError
+    segments = (
+        Segment(each.address, each.size, bytes(elf.content(each)), bool(each.flags & SH_FLAGS.SHF_WRITE))
+        for each in loaded
     )
+    addresses: dict[str, int] = {}
+    symbols: dict[int, list[Symbol]] = {LABEL: [], OBJECT: [], FUNCTION: []}
+    for name, value, size, kind, _, index in elf.symbols():
+        if index and name and kind in symbols:
+            addresses[name] = elf.address(value, kind)
+            if index != _ABSOLUTE:
+                symbols[kind].append(Symbol(addresses[name], size, name))
+    return Executable(
+        tuple(segments),
+        addresses,
+        in_order(symbols[FUNCTION]),
+        in_order(each for each in (*symbols[OBJECT], *symbols[LABEL]) if each.size),
+        *_core(elf),
+        constructor_tables(addresses)
+        or tuple((each.address, each.address + each.size) for each in elf.of_type(INIT_ARRAY)),
+    )
+
+
+def constructor_tables(addresses: Mapping[str, int]) -> tuple[tuple[int, int], ...]:
+    """Those that the usual linker scripts mark out."""
+    ends = (
+        ("__init_priority_array_start", "__init_priority_array_end"),
+        ("__init_array_start", "__init_array_end"),
+        ("__zephyr_init_array_start", "__zephyr_init_array_end"),
+        ("__ctors_start__", "__ctors_end__"),
+    )
+    return tuple(
+        (addresses[start], addresses[end]) for start, end in ends if {start, end} <= addresses.keys()
+    )
+
+
+def _core(elf: ElfTables) -> tuple[str, int]:
+    machine, flags = elf.machine.removeprefix("EM_"), elf.file["e_flags"]
+    if machine == "RISCV":
+        return ("RV32E", 0) if flags & 8 else (RISCV, 2 * (flags & 6))
+    if machine != "ARM":
+        return XTENSA if machine == "XTENSA" else f"machine {machine}", 0
+    tags = elf.arm_attributes()
+    core = _ARM_CORES.get(tags.get("TAG_CPU_ARCH", 17), "")
+    if not core or tags.get("TAG_CPU_ARCH_PROFILE", ord("M")) != ord("M"):
+        core = "an Arm core that is no Cortex-M"
+    elif core == "cortex-m4" and tags.get("TAG_FP_ARCH") in _FPV5:
+        core = "cortex-m7"
+    return core, 8 if flags & _ARM_HARD_FLOAT else 0

@@ -1,21 +1,28 @@
 """Read a relocatable object: the sections that could end up on the target, and what each refers to."""
 
-import io
 import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import ARMAttributesSection
 
 from budget.errors import BudgetError, printable
-from budget.linkmap.elf import DAMAGE, string_at
+from budget.linkmap.elf_tables import (
+    DAMAGE,
+    FUNCTION,
+    GROUP,
+    MAGIC,
+    NOBITS,
+    OBJECT,
+    REL,
+    RELA,
+    SYMTAB,
+    ElfTables,
+    Header,
+)
 
-_SYMTAB, _RELA, _NOBITS, _REL, _GROUP = 2, 4, 8, 9, 17
 _LOCAL, _WEAK = 0, 2
-_NAMED = (1, 2)  # an object or a function
 _UNDEFINED, _COMMON = 0, 0xFFF2
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _SLIM_LTO = "__gnu_lto_slim"
@@ -61,52 +68,32 @@ class Origin(NamedTuple):
     attributes: Mapping[str, object]  # Arm's build attributes: "TAG_CPU_ARCH"
 
 
-class _Header(NamedTuple):
-    name: int
-    type: int
-    flags: int
-    address: int
-    offset: int
-    size: int
-    link: int
-    info: int
-    alignment: int
-    entry_size: int
-
-
 def read_object(name: str, content: memoryview, library: object) -> ObjectFile:
     """A member that is no object at all comes back empty, as a linker would pass over it."""
     data = bytes(content)
-    if not data.startswith(b"\x7fELF"):
+    if not data.startswith(MAGIC):
         return ObjectFile(name, is_bytecode=data.startswith(_BITCODE))
     try:
-        elf = ELFFile(io.BytesIO(data))
-        if elf.elfclass != 32:
+        elf = ElfTables(data)
+        if elf.file.elfclass != 32:
             raise BudgetError(
                 "the library is 64-bit code, which says nothing about a microcontroller",
                 file=library,
                 fix="Give the one that was built for your core.",
             )
-        return _Reader(elf, data).read(name)
+        return _Reader(elf).read(name)
     except DAMAGE:
         raise _damaged(name, library) from None
 
 
 def read_origin(name: str, content: memoryview, library: object) -> Origin:
     try:
-        elf = ELFFile(io.BytesIO(content))
-        comment, section = elf.get_section_by_name(".comment"), elf.get_section_by_name(".ARM.attributes")
-        compiler = comment.data().strip(b"\0").partition(b"\0")[0] if comment else b""
-        attributes = dict(_attributes(section)) if isinstance(section, ARMAttributesSection) else {}
+        elf = ElfTables(bytes(content))
+        comment = dict(zip(elf.names(), elf.headers, strict=True)).get(".comment")
+        compiler = bytes(elf.content(comment)).strip(b"\0").partition(b"\0")[0] if comment else b""
+        return Origin(compiler.decode(errors="replace"), elf.arm_attributes())
     except DAMAGE:
         raise _damaged(name, library) from None
-    return Origin(compiler.decode(errors="replace"), attributes)
-
-
-def _attributes(section: ARMAttributesSection) -> Iterator[tuple[str, object]]:
-    for vendor in section.iter_subsections("aeabi"):
-        for scope in vendor.iter_subsubsections():
-            yield from ((attribute.tag, attribute.value) for attribute in scope.iter_attributes())
 
 
 def _damaged(name: str, library: object) -> BudgetError:
@@ -116,32 +103,25 @@ def _damaged(name: str, library: object) -> BudgetError:
 
 
 class _Reader:
-    """Unpacks the tables itself: pyelftools' objects for a library's 100,000 rows would take a minute."""
-
-    def __init__(self, elf: ELFFile, data: bytes) -> None:
-        self._elf, self._data = elf, data
-        self._order = "<" if elf.little_endian else ">"
-        table = self._slice(elf["e_shoff"], elf.num_sections() * 40)
-        self._headers = list(map(_Header._make, struct.iter_unpack(f"{self._order}10I", table)))
-        names = self._content(self._headers[elf.get_shstrndx()])
+    def __init__(self, elf: ElfTables) -> None:
+        self._elf = elf
         self._sections = {
-            index: self._section(header, string_at(names, header.name))
-            for index, header in enumerate(self._headers)
+            index: self._section(header, name)
+            for index, (name, header) in enumerate(zip(elf.names(), elf.headers, strict=True))
             if header.flags & SH_FLAGS.SHF_ALLOC
         }
 
     def read(self, name: str) -> ObjectFile:
-        file = ObjectFile(name, str(self._elf["e_machine"]), list(self._sections.values()))
-        table = next((header for header in self._headers if header.type == _SYMTAB), None)
-        if table is None:
+        file = ObjectFile(name, self._elf.machine, list(self._sections.values()))
+        if not self._elf.of_type(SYMTAB):
             file.is_stripped = any(section.size for section in file.sections)
             return file
-        symbols = list(self._symbols(table, file))
+        symbols = list(self._symbols(file))
         file.is_bytecode = _SLIM_LTO in file.defines
-        for index, header in enumerate(self._headers):
-            if header.type in (_REL, _RELA) and header.info in self._sections:
+        for index, header in enumerate(self._elf.headers):
+            if header.type in (REL, RELA) and header.info in self._sections:
                 self._relocate(header, symbols)
-            elif header.type == _GROUP:
+            elif header.type == GROUP:
                 for number in self._words(header)[1:]:
                     if number in self._sections:
                         self._sections[number].group = symbols[header.info][0]
@@ -150,19 +130,16 @@ class _Reader:
                 self._sections[header.link].near.append(self._sections[index])
         return file
 
-    def _symbols(self, table: _Header, file: ObjectFile) -> Iterator[tuple[str, InputSection | None]]:
+    def _symbols(self, file: ObjectFile) -> Iterator[tuple[str, InputSection | None]]:
         """Each symbol's name, with its section if it is local."""
-        names = self._content(self._headers[table.link])
         local_names = []
-        for offset, value, size, info, index in struct.iter_unpack(
-            f"{self._order}IIIBxH", self._content(table)
-        ):
-            name, binding, section = string_at(names, offset), info >> 4, self._sections.get(index)
+        for name, value, size, kind, binding, index in self._elf.symbols():
+            section = self._sections.get(index)
             if index == _COMMON:
                 section = InputSection("COMMON", size, value or 1, stored=False, writable=True)
                 file.sections.append(section)
             if binding == _LOCAL:
-                if section and info & 0xF in _NAMED:
+                if section and kind in (OBJECT, FUNCTION):
                     local_names.append((section, name))
             elif section:
                 section.symbols.append(name)
@@ -175,10 +152,10 @@ class _Reader:
         for section, name in local_names:
             section.symbols.append(name)
 
-    def _relocate(self, header: _Header, symbols: list[tuple[str, InputSection | None]]) -> None:
+    def _relocate(self, header: Header, symbols: list[tuple[str, InputSection | None]]) -> None:
         section = self._sections[header.info]
         for number in dict.fromkeys(
-            info >> 8 for info in self._words(header)[1 :: 2 + (header.type == _RELA)]
+            info >> 8 for info in self._words(header)[1 :: 2 + (header.type == RELA)]
         ):
             name, local = symbols[number]
             if local:
@@ -186,24 +163,16 @@ class _Reader:
             elif name:
                 section.far.append(name)
 
-    def _section(self, header: _Header, name: str) -> InputSection:
-        stored, writable = header.type != _NOBITS, bool(header.flags & SH_FLAGS.SHF_WRITE)
+    def _section(self, header: Header, name: str) -> InputSection:
+        stored, writable = header.type != NOBITS, bool(header.flags & SH_FLAGS.SHF_WRITE)
         section = InputSection(name, header.size, header.alignment or 1, stored, writable)
         if header.flags & SH_FLAGS.SHF_MERGE and stored and (width := header.entry_size):
-            content = self._content(header)
+            content = bytes(self._elf.content(header))
             if not header.flags & SH_FLAGS.SHF_STRINGS:
                 section.constants = tuple(content[at : at + width] for at in range(0, len(content), width))
             elif width == 1:
                 section.constants = tuple(text + b"\0" for text in content.split(b"\0") if text)
         return section
 
-    def _words(self, header: _Header) -> tuple[int, ...]:
-        return struct.unpack(f"{self._order}{header.size // 4}I", self._content(header))
-
-    def _content(self, header: _Header) -> bytes:
-        return self._slice(header.offset, header.size)
-
-    def _slice(self, offset: int, size: int) -> bytes:
-        if offset + size > len(self._data):
-            raise ValueError
-        return self._data[offset : offset + size]
+    def _words(self, header: Header) -> tuple[int, ...]:
+        return struct.unpack(f"{self._elf.order}{header.size // 4}I", self._elf.content(header))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from budget.frozen import frozen
 from budget.records.link import Source
-from budget.records.measurement import Measurement
+from budget.records.measurement import Measurement, Startup
 
 Area = Literal["before", "head", "spare", "tail", "after"]
 
@@ -26,6 +26,7 @@ class ArenaRow:
     linked: int | None = None  # the size of the buffer that the map holds for it
     group: str | None = None  # whose arena this is, if it is shared: count it once for all its models
     fast_scratch: int | None = None  # what the Ethos-U needs, if its driver is given fast memory
+    at_most: bool = False  # the figures are an upper bound, for an older TFLM
 
 
 @frozen
@@ -121,6 +122,7 @@ class ModelRow:
     measurement: Measurement | None = None
     explanation: ArenaPlan | None = None
     location: Location | None = None  # of the address that was asked about
+    startup: Startup | None = None  # in a run of the finished firmware
 
 
 @frozen

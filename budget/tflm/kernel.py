@@ -19,9 +19,11 @@ FIX_QUANTIZATION = "Quantise the model again with the converter's full-integer m
 class Refusal(Exception):
     """Why a node would fail on the device. Whoever catches it adds the file and the node."""
 
-    def __init__(self, fault: str, fix: str = FIX_SHAPES) -> None:
+    def __init__(self, fault: str, fix: str = FIX_SHAPES, name: str = "") -> None:
         super().__init__(fault)
         self.fault, self.fix = fault, fix
+        # One of REFUSALS, by which the user can accept it.
+        self.name = name or {FIX_SHAPES: "shapes", FIX_QUANTIZATION: "quantisation"}.get(fix, "kernel")
 
 
 class Remark(str):
@@ -61,6 +63,7 @@ class Allocations(NamedTuple):
     # What stops these rules from being certain for a node, if anything does.
     doubt: Doubt | None = None
     state: Sizes = nothing  # what Init allocates after the op data
+    eval_views: str = ""  # as `views`, for those that Eval makes above the head
 
     def viewed(self, node: Node) -> list[Tensor]:
         tensors: list[Tensor] = []
@@ -151,3 +154,4 @@ class Needs(NamedTuple):
     is_declared: bool = False
     doubt: str | None = None
     is_unknown: bool = False  # its kernel takes more than this, and nothing says how much
+    eval_views: int = 0  # temporary bytes during Eval

@@ -5,6 +5,7 @@ Run these once with a library of reference kernels, and once with one of CMSIS-N
 
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,8 @@ from budget.model import read_model
 from budget.tflm.tree import TflmTree
 from tests.examples.emulator import OK, run_firmware
 from tests.projects import Project, run
-from tests.shrink.models import without_softmax
+from tests.shrink.models import with_plan, without_softmax
+from tests.shrink.networks import Network
 from tests.support import ROOT, corpus_model, corpus_rows, needs_corpus, needs_cross_compiler, needs_tflm
 
 pytestmark = [needs_tflm, needs_cross_compiler]
@@ -89,6 +91,16 @@ def test_the_smallest_firmware_gives_the_same_logits(tmp_path, name):
     assert flash[1] < flash[0] - 4000 or kernels() == "reference"
 
 
+def test_a_run_of_the_firmware_catches_a_lead_that_is_too_short(tmp_path):
+    project, m = Project.example(tmp_path), Network()
+    graph = m.finish(m.conv(m.start(1, 8, 8, 16), 16)).graph()
+    for lead, status, kinds in ((160, 0, []), (112, 2, ["unsafe-plan"])):
+        (project / "net.tflite").write_bytes(with_plan(graph, (lead, -1, -1, 0)).data)
+        build(project, project / "net.tflite", status=status)
+        report = api.measure_firmware(load_config(), project / "build/stm32f411/firmware.unchecked.elf")
+        assert [each.kind for each in (*(report.causes or ()), *report.unverified)] == kinds
+
+
 def test_a_library_of_the_other_kernels_fails_the_build(tmp_path):
     other = "reference" if kernels() == "cmsis-nn" else "cmsis-nn"
     output = build(Project.example(tmp_path), ROOT / "examples/kws/kws.tflite", kernel_set=other, status=2)
@@ -113,3 +125,31 @@ def test_the_generated_code_compiles_and_links_for_every_model(tmp_path):
     done = run("arm-none-eabi-g++", *flags, "all.cc", given("TFLM_LIB"), "--specs=nosys.specs", cwd=tmp_path)
     assert done.returncode == 0, done.stdout
     assert len(names) > 50
+
+
+@pytest.mark.parametrize(
+    ("specialise", "flags"), [(True, ""), (False, ""), (True, "-fuse-ld=lld -B."), (True, "-flto")]
+)
+def test_the_gate_runs_it(tmp_path, specialise, flags):
+    project, model = Project.example(tmp_path), ROOT / "examples/kws/kws.tflite"
+    if "lld" in flags:
+        (project / "ld.lld").symlink_to(shutil.which("ld.lld"))
+    added = f"env.Append(CCFLAGS={flags.split()}, LINKFLAGS={flags.split()}, BUDGET_RUN='on')"
+    project.edit("examples/kws/SConscript", "sources = [", f"{added}\nsources = [")
+    build(project, model, specialise=specialise)
+    report = project.report("build/stm32f411/report.json")
+    arena = report["models"][0]["arena"]
+    assert (report["outcome"], arena["source"]) == ("passed", "measured")
+
+    project.edit("examples/kws/main.cc", "kws::kArenaSize)", f"{arena['minimum'] - 16})")
+    assert f"Set it to at least {arena['minimum']:,} B" in build(
+        project, model, specialise=specialise, status=2
+    )
+    own = """[&] {
+        static tflite::MicroMutableOpResolver<1> resolver;
+        resolver.AddConv2D();
+        static tflite::MicroInterpreter made(tflite::GetModel(model), resolver, arena, arena_size);
+        return &made;
+    }()"""
+    project.edit("examples/kws/inference.cc", "kws::CreateInterpreter(model, arena, arena_size)", own)
+    assert "resolver lacks DEPTHWISE_CONV_2D" in build(project, model, specialise=specialise, status=2)

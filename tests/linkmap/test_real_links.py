@@ -141,6 +141,15 @@ def test_damaged_elf_files_give_no_traceback(tmp_path):
         read_image(tmp_path / "a.map", tmp_path / "part (0).o")
 
 
+@pytest.mark.parametrize("lengths", [bytes(4), b"\xff" * 4])
+def test_attributes_of_any_length_end(tmp_path, lengths):
+    link_random(tmp_path, "arm-none-eabi-ld", 0)
+    before, vendor, after = (tmp_path / "a.elf").read_bytes().partition(b"aeabi\0\x01")
+    assert vendor
+    (tmp_path / "bad.elf").write_bytes(before[:-4] + lengths + vendor + lengths + after[4:])
+    assert not read_image(tmp_path / "a.map", tmp_path / "bad.elf").has_doubles
+
+
 PROGRAM = """
 #include <stdio.h>
 namespace tflite { [[gnu::noinline]] int MicroInterpreterRun(const char* m, char* a) { return a[*m] += *m; } }

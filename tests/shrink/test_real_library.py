@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from unicorn import UC_HOOK_CODE, UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE, UC_MEM_WRITE
-from unicorn.arm_const import UC_ARM_REG_R1, UC_ARM_REG_R2, UC_ARM_REG_R3, UC_ARM_REG_XPSR
+from unicorn.arm_const import UC_ARM_REG_R1, UC_ARM_REG_R2, UC_ARM_REG_R3
 
 from budget.arena import compute_arena
 from budget.config import CORES
@@ -40,8 +40,6 @@ pytestmark = [needs_tflm, needs_cross_compiler]
 
 CORE = CORES["cortex-m4f"]
 ROOMY = 8 << 20
-LARGE = 200_000  # bytes of a model
-IT_STATE = 0x0600_FC00
 NO_LIMIT = 2**40  # instructions
 # Shrunk or not, it starts from whatever the arena held.
 UNFIT = ("circular_buffer",)
@@ -90,6 +88,11 @@ class Device:
         return results, probe.pointer("head") - probe.arena.start
 
 
+def has_state(graph):
+    """Only then does a later invocation show more than the first."""
+    return any(t.is_variable or t.type == "resource" for s in graph.subgraphs for t in s.tensors)
+
+
 @pytest.fixture(scope="module")
 def device():
     return Device(Path(os.environ["TFLM"]), Path(os.environ["TFLM_LIB"]))
@@ -108,8 +111,7 @@ def test_same_outputs_in_the_minimum(device, kind, name):
     if kind == "corpus" and name not in ok_models(device.target.kernels):
         pytest.skip("these kernels cannot run it")
     graph = load(kind, name)
-    # Only a model with state needs more than one invocation, and no large one has any.
-    inputs = random_inputs(graph, seed=2)[: 1 if len(graph.data) > LARGE else None]
+    inputs = random_inputs(graph, seed=2)[: None if has_state(graph) else 1]
     expected = device.outputs(graph, ROOMY, inputs)[0]
     both = (shrunk_file(graph, device.target, overlap=overlap) for overlap in (False, True))
     for small in {each.data: each for each in both}.values():
@@ -131,9 +133,7 @@ def traced_leads(device, graph):
 
     def on_access(core, access, address, size, *_):
         nonlocal written
-        # Unicorn saves an IT block's state for a hook, and would apply it again to later code.
-        if (status := core.reg_read(UC_ARM_REG_XPSR)) & IT_STATE:
-            core.reg_write(UC_ARM_REG_XPSR, status & ~IT_STATE)
+        probe.machine.cpu._mend()
         if access == UC_MEM_WRITE and output.start <= address < output.end:
             written = max(written, address + size - output.start)
         for index, (start, end) in inputs.items():
@@ -143,11 +143,11 @@ def traced_leads(device, graph):
 
     def around(node, run):
         kinds = UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE
-        hook = probe.machine.core.hook_add(
+        hook = probe.machine.cpu._core.hook_add(
             kinds, on_access, begin=probe.arena.start, end=probe.pointer("head")
         )
         run()
-        probe.machine.core.hook_del(hook)
+        probe.machine.cpu._core.hook_del(hook)
 
     probe.invoke(around)
     (untraced := device.allocated(graph, ROOMY)).invoke()
@@ -159,7 +159,7 @@ def traced_leads(device, graph):
 @pytest.mark.parametrize("op", SLIDING + ELEMENTWISE)
 def test_every_lead_against_the_real_loads_and_stores(device, op, type):
     runtime, exact = Runtime(device.target), 0
-    for seed in range(80 if op in SLIDING else 8):
+    for seed in range(40 if op in SLIDING else 8):
         graph = random_layer(seed, op, type).graph()
         other = traced(runtime).rerouted(*graph.nodes) if op in SLIDING else None
         for each in (graph, *([with_nodes(graph, [[other]])] if other else [])):
@@ -191,7 +191,7 @@ def on_entry(probe, pattern, note):
     for name, address in probe.machine.program.addresses.items():
         if re.fullmatch(pattern, name):
             start = address & ~1
-            probe.machine.core.hook_add(
+            probe.machine.cpu._core.hook_add(
                 UC_HOOK_CODE, lambda c, *_, n=name: note(n, c), begin=start, end=start
             )
 

@@ -12,6 +12,7 @@ from budget.errors import BudgetError
 from budget.files import MIB, SETTINGS_FILES, create_file, read_bytes, write_files
 from budget.forecast.linked import logs
 from budget.installed import FILES
+from budget.limits.settled import GAPS
 from budget.records.limits import Unverified
 from budget.records.link import MEMORIES
 from budget.records.report import FileRow
@@ -60,8 +61,9 @@ def init(
     elif not given.names and {each.path for each in candidates} == set(given.models):
         ordered = sorted(candidates, key=lambda each: given.models.index(each.path))
         given = replace(given, names=choice.namespaces(ordered, link))
-    config = _settings(given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
-    config = _with_usable_models(config, notes, are_given=bool(overrides and overrides.models))
+    config = _settings(folder, given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
+    config = _with_usable_models(config, link, notes, are_given=bool(overrides and overrides.models))
+    config = _with_run(config, link, notes)
     # A map has the memory as it was linked, and a board that the user names is taken at its word.
     banks = () if link or given.board else hardware.script_banks(finds.scripts, notes)
     today = _today(config, link)
@@ -96,15 +98,16 @@ def _check_place(folder: Path) -> None:
 
 
 def _settings(
-    given: Overrides, board: str | None, link: choice.Link | None, trees: Sequence[Path], notes: list[str]
+    folder: Path,
+    given: Overrides,
+    board: str | None,
+    link: choice.Link | None,
+    trees: Sequence[Path],
+    notes: list[str],
 ) -> Config:
     footprint = link.footprint if link else None
     if board and not given.board:
         notes.append(f"The board is taken to be {board}, by the name of a linker script or by sdkconfig.")
-    if not (given.kernels or (footprint and footprint.kernels)):
-        notes.append(
-            "Nothing shows which kernels your TFLM has. Check 'kernels:', which the arena depends on."
-        )
     found = Overrides(
         board=given.board or board,
         core=given.core,
@@ -112,25 +115,57 @@ def _settings(
         simd=footprint.simd if footprint else None,
         static_memory=footprint.static_memory if footprint else None,
         logging=logs(footprint) if footprint and footprint.has_tflm else None,
-        tflm=trees[0] if len(trees) == 1 else None,
+        # A managed component is found each time, and is not there in a fresh checkout.
+        tflm=trees[0] if len(trees) == 1 and "managed_components" not in trees[0].parts else None,
         models=given.models,
         names=given.names,
     )
-    return load_config(None, found)
+    config = load_config(None, found, project=folder)
+    if not (found.kernels or any(fact.name == "kernels" for fact in config.read)):
+        notes.append(
+            "Nothing shows which kernels your TFLM has. Check 'kernels:', which the arena depends on."
+        )
+    return config
 
 
-def _with_usable_models(config: Config, notes: list[str], *, are_given: bool) -> Config:
+def _with_usable_models(
+    config: Config, link: choice.Link | None, notes: list[str], *, are_given: bool
+) -> Config:
     """A model that cannot be sized would stop every command."""
     usable: list[Model] = []
+    arrays = [array.size for array in (link.footprint.arenas if link else ()) if not array.pointer_only]
     for model in config.models:
         try:
-            arena(replace(config, models=(model,)))
-            usable.append(model)
+            usable.append(_sized(model, config, max(arrays) if arrays and len(config.models) == 1 else None))
         except BudgetError as error:
             if are_given and not isinstance(error, UnknownNeeds):
                 raise
             notes.append(f"Left out: {error}")
     return replace(config, models=tuple(usable))
+
+
+def _sized(model: Model, config: Config, linked: int | None) -> Model:
+    """The model as it is, or with the size of the linked arena where none can be computed."""
+    try:
+        arena(replace(config, models=(model,)))
+    except UnknownNeeds:
+        if linked is None:
+            raise
+        return replace(model, size=linked)
+    return model
+
+
+def _with_run(config: Config, link: choice.Link | None, notes: list[str]) -> Config:
+    """With `run` on, if a run sees every interpreter of this firmware."""
+    if not (link and link.elf and link.footprint.has_tflm):
+        return config
+    try:
+        report = _today(replace(config, run=True), link)
+        gaps = [item.fault for item in report.unverified or () if item.kind in GAPS]
+    except BudgetError as error:
+        gaps = [str(error)]
+    notes += (f"'run' is left off: {gap}" for gap in gaps[:1])
+    return replace(config, run=not gaps)
 
 
 def _today(config: Config, link: choice.Link | None) -> Report:
@@ -141,7 +176,8 @@ def _today(config: Config, link: choice.Link | None) -> Report:
 
 def _to_accept(config: Config, link: choice.Link | None) -> dict[str, Unverified]:
     """What is unverified today, by kind. A check may lack the ELF, and `generate` has no map."""
-    reports = [_today(config, link), _today(config, None), *([check(config, link.map)] if link else [])]
+    reports = [_today(config, link), _today(config, None)]
+    reports += [check(config, link.map)] if link and link.elf and not config.run else []
     return {item.kind: item for report in reversed(reports) for item in reversed(report.unverified or ())}
 
 
