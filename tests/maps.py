@@ -43,7 +43,7 @@ def gnu_map(*sections, regions=REGIONS, head="", tail=""):
     )
 
 
-def kws_map(path="app.map", *, kernels="cmsis-nn", static_memory=True, printf=0):
+def kws_map(path="app.map", *, kernels="cmsis-nn", static_memory=True, printf=0, flash=0x80000):
     """Write the map of a firmware around the example's model, and return its path.
 
     It takes 65,144 B of Flash, 8,000 of them for the kernels, and 25,088 B of SRAM. `printf` adds Flash.
@@ -57,7 +57,10 @@ def kws_map(path="app.map", *, kernels="cmsis-nn", static_memory=True, printf=0)
         (".text.main", 1000, "main.o", "main"),
         code("_ZN6tflite16MicroInterpreter6InvokeEv", 4000, "micro_interpreter"),
         code("_ZN6tflite14MicroAllocator6CreateEPhj", 2000, "micro_allocator"),
-        code("_ZN6tflite16Register_CONV_2DEv", 1000, "conv"),
+        code("_ZN6tflite16Register_CONV_2DEv", 700, "conv"),
+        code("_ZN6tflite26Register_DEPTHWISE_CONV_2DEv", 100, "depthwise_conv"),
+        code("_ZN6tflite24Register_FULLY_CONNECTEDEv", 100, "fully_connected"),
+        code("_ZN6tflite24Register_AVERAGE_POOL_2DEv", 100, "pooling"),
         code(inner, 5000, inner if kernels == "cmsis-nn" else "conv"),
         code("_ZN6tflite16Register_SOFTMAXEv", 2000, "softmax"),
         code("memcpy", 1000, "memcpy", "lib/libc_nano.a"),
@@ -76,7 +79,7 @@ def kws_map(path="app.map", *, kernels="cmsis-nn", static_memory=True, printf=0)
         gnu_map(
             section(".text", FLASH, *text),
             section(".bss", RAM, *bss),
-            regions=(("FLASH", FLASH, 0x80000, "xr"), ("RAM", RAM, 0x20000, "xrw")),
+            regions=(("FLASH", FLASH, flash, "xr"), ("RAM", RAM, 0x20000, "xrw")),
             head=f"Discarded input sections\n\n{discarded}",
         )
     )

@@ -104,7 +104,7 @@ def test_the_commands_on_a_map(budget, python, tmp_path):
     assert kernels["flash"] == 600 and "SIGN" in [part["name"] for part in kernels["parts"]]
     shutil.copy(tmp_path / "out.json", tmp_path / "old.json")
     assert "holds Acme NN kernels" in budget("check app.map --kernels reference", status=1)["failures"][0]
-    assert budget("plan --map app.map")["total"]["flash"] > 2000
+    assert budget("plan --map app.map --no-strict")["total"]["flash"] > 2000
     (tmp_path / "new.map").write_text(MAP.replace(" 300 ", " 340 "))
     assert budget("diff old.json new.map")["change"]["total"]["flash"]["change"] == 40
     assert python("-m", "budget", "report", "old.json", "--format", "badge") == "passing\n"

@@ -24,5 +24,9 @@ extern "C" {{
 
 
 def routines_options(unreached: Sequence[str]) -> str:
-    """A response file for the compiler that links. It can hold no comment, so its mark is an idle option."""
-    return f'"-Wl,--wrap={MARK}"\n' + "".join(f"-Wl,--wrap={name}\n" for name in unreached)
+    """A response file for the compiler that links. It can hold no comment, so its mark is an idle option.
+
+    With --cref, the map shows whether any code but TFLM's calls CMSIS-NN.
+    """
+    options = [f'"-Wl,--wrap={MARK}"', *(f"-Wl,--wrap={name}" for name in unreached)]
+    return "".join(f"{option}\n" for option in (*options, *["-Wl,--cref"] * bool(unreached)))

@@ -116,13 +116,13 @@ class Config:
     strict: bool = False  # what is unverified fails
     accept: tuple[str, ...] = ()  # but for these kinds
     shapes: bool = False  # link only the CMSIS-NN routines that the models' shapes select
-    unchosen: tuple[str, ...] = ()  # the boards that the file has settings for, if no board is in use
     # The value of each setting that the user left to a default or to the build.
     assumed: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
     read: tuple[Fact, ...] = ()  # what the build shows
     contradictions: tuple[Fact, ...] = ()  # what it shows against a setting
     watched: tuple[Path, ...] = field(default=(), compare=False, repr=False)  # the files that were looked for
     run: bool = False  # the gate runs the firmware's own TFLM
+    unchosen: tuple[str, ...] = ()  # the boards that the file has settings for, if no board is in use
 
     def is_stated(self, name: str) -> bool:
         """Whether the user gave this setting, or a program has changed it since. Most are the target's."""

@@ -161,5 +161,12 @@ class Firmware(NamedTuple):
         """Whether the footprint is known to leave TFLM's code out."""
         return bool(self.forecast.gap and not self.forecast.table) if self.forecast else self.tflm_absent
 
+    @property
+    def hides_types(self) -> bool:
+        """Whether a kernel may be registered for one type only, which then only Invoke can show."""
+        link = self.link
+        is_hidden = link and (link.footprint.hides_registrations or link.image.discards is False)
+        return bool(is_hidden) and self.config.target.kernel_set.has_variants
+
     def noting(self, notes: Iterable[Finding]) -> Firmware:
         return self._replace(notes=(*self.notes, *notes))

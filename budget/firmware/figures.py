@@ -65,7 +65,7 @@ def at_run_time(firmware: Firmware, footprint: Footprint) -> bool:
     """Whether some arena is allocated at run time. With no model, only a pointer can show that."""
     if firmware.arenas:
         return any(arena.on_heap for arena in firmware.arenas)
-    return bool(footprint.arenas) and all(array.pointer_only for array in footprint.arenas)
+    return footprint.arena_at_run_time
 
 
 def _model_row(model: LoadedModel, arena: SizedArena) -> ModelRow:
@@ -88,13 +88,17 @@ def is_heap(row: ComponentUse, part: Part) -> bool:
     return row.name == "reserved" and "heap" in part.name.lower()
 
 
+def on_own_heap(firmware: Firmware) -> list[SizedArena]:
+    """The arenas that are allocated at run time from the chip's own SRAM."""
+    external = {r.name.casefold() for r in firmware.link.layout.all if r.external} if firmware.link else ()
+    return [
+        a for a in firmware.arenas if a.on_heap and (a.settings.arena_region or "").casefold() not in external
+    ]
+
+
 def beyond_heap(firmware: Firmware, footprint: Footprint, *, with_margins: bool) -> int:
     """What the arenas on the heap take of the chip's SRAM, beyond the heap that the link sets aside."""
-    external = {r.name.casefold() for r in firmware.link.layout.all if r.external} if firmware.link else ()
-    arenas = (
-        a for a in firmware.arenas if a.on_heap and (a.settings.arena_region or "").casefold() not in external
-    )
     heaps = (p for row in footprint.components for p in row.parts if is_heap(row, p) and not p.fills)
     # A margin is the user's to leave out, but a size that they fixed is what they allocate.
-    sizes = (a.size if with_margins or a.settings.size else a.needs.minimum for a in arenas)
+    sizes = (a.size if with_margins or a.settings.size else a.needs.minimum for a in on_own_heap(firmware))
     return max(0, sum(sizes) - sum(heap.sram for heap in heaps))

@@ -10,7 +10,7 @@ from budget.arena.result import Allocation, Arena
 from budget.config import Config, Model
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes, write_files
-from budget.firmware import LoadedModel, SizedArena
+from budget.firmware import Firmware, LoadedModel, SizedArena
 from budget.firmware.finished import run_finished
 from budget.firmware.measurement import REASONS, phase_of
 from budget.firmware.overlap import may_overlap
@@ -24,15 +24,18 @@ from budget.target import DeclaredOp
 from budget.tflm.releases import NEWEST
 
 
-def gate_run(config: Config, models: Sequence[tuple[Model, Graph]], elf: Path | None, keeps: bool) -> Report:
+def gate_run(
+    firmware: Firmware, models: Sequence[tuple[Model, Graph]], elf: Path | None, keeps: bool
+) -> Report:
     """With `keeps`, the result is stored beside the ELF, so that the same firmware is not run twice."""
     if elf is None:
         raise BudgetError("running the firmware needs its ELF", fix="Pass it with --elf, or give --no-run.")
+    config = firmware.config
     kept = elf.with_name(f"{elf.name}.run.json") if keeps else None
     has_stack = any(model.stack is not None for model, _ in models)
     invoke = bool(config.run_limits or has_stack) and not config.measure.results
     overlapping = [may_overlap(graph, config) for _, graph in models]
-    invoke = invoke or any(overlapping)
+    invoke = invoke or any(overlapping) or firmware.hides_types
     settings = (invoke, overlapping, config.measure.max_instructions, config.board and config.board.clock)
     parts = [repr(settings).encode(), read_bytes(elf, "ELF", LIBRARY_LIMIT)]
     parts += (source.read_bytes() for source in sorted(FOLDER.glob("emulate/**/*.py")))  # for an upgrade

@@ -1,35 +1,52 @@
 """Read a firmware's link, and find the models' arenas in it."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from budget.config import Config
 from budget.firmware import Firmware, Link, SizedArena
+from budget.firmware.build import with_build
 from budget.firmware.figures import is_heap
 from budget.firmware.matching import arrays_of_models, with_arrays
 from budget.footprint import Bank, ModelSymbols
-from budget.footprint.attribution import footprint_of
+from budget.footprint.attribution import Attribution
 from budget.footprint.regions import lay_out
 from budget.footprint.result import Footprint
 from budget.forecast.linked import linked_registrations
 from budget.linkmap.reader import read_image
 
 
-def with_link(firmware: Firmware, map_path: Path, elf: Path | None) -> Firmware:
-    config, image = firmware.config, firmware.link.image if firmware.link else read_image(map_path, elf)
+def with_link(
+    firmware: Firmware, map_path: Path, elf: Path | None, sized: Callable[[Firmware], Firmware]
+) -> Firmware:
+    """The firmware with its link, and with the models that `sized` gives it.
+
+    The link says which TFLM the models are to be sized for, and they say which of its arrays are theirs.
+    """
+    config, image = firmware.config, read_image(map_path, elf)
     placed = [bank for bank in (config.board.banks if config.board else ()) if bank.origin is not None]
-    banks = [Bank(b.name, b.origin or 0, b.length, b.memory) for b in placed]
-    layout = lay_out(image, banks)
-    symbols = [
-        ModelSymbols(m.name, m.settings.model_symbol, m.settings.arena_symbol, len(m.graph.data), arena.group)
-        for arena, m in firmware.members
-    ]
-    footprint = footprint_of(image, layout, config.components, symbols)
+    layout = lay_out(image, [Bank(b.name, b.origin or 0, b.length, b.memory) for b in placed])
+    attribution = Attribution(image, layout, config.components)
+    footprint = attribution.footprint(_symbols(config, {}))
+    link = Link(image, footprint, layout.spans, layout, {}, linked_registrations(footprint))
+    firmware = sized(with_build(firmware._replace(link=link)))
+    if sizes := {model.name: len(model.graph.data) for model in firmware.models}:
+        footprint = attribution.footprint(_symbols(config, sizes))
     arrays = arrays_of_models(firmware.models, footprint.models)
     arenas = with_arrays(firmware.arenas, footprint.arenas, arrays)
     return firmware._replace(
         arenas=tuple(_placed(arena, footprint) for arena in arenas),
-        link=Link(image, footprint, layout.spans, layout, arrays, linked_registrations(footprint)),
+        link=link._replace(footprint=footprint, arrays=arrays),
         notes=(*footprint.notes, *firmware.notes),
     )
+
+
+def _symbols(config: Config, sizes: Mapping[str, int]) -> list[ModelSymbols]:
+    return [
+        ModelSymbols(m.name, m.model_symbol, m.arena_symbol, sizes.get(m.name), owner if others else None)
+        for owner, (first, *others) in config.owners("arena").items()
+        for m in (first, *others)
+    ]
 
 
 def _placed(arena: SizedArena, footprint: Footprint) -> SizedArena:

@@ -1,5 +1,6 @@
 """Read a firmware: the models of its settings, and its link."""
 
+from functools import partial
 from pathlib import Path
 
 from budget.config import Config
@@ -19,16 +20,11 @@ def load_firmware(
     firmware = Firmware(config, tflm_absent=tflm_absent)
     if map_path is None:
         return _with_models(firmware)
-    from budget.firmware.build import with_build
     from budget.firmware.link import with_link
 
-    # The link says which TFLM the models are to be sized for, and they say which of its arrays are theirs.
-    files = Path(map_path), Path(elf) if elf else None
-    bare = with_build(with_link(firmware, *files))
-    if not (config.models or runs):
-        return bare
-    sized = _with_models(firmware._replace(config=bare.config), (files[1], keeps_run) if runs else None)
-    return with_link(sized._replace(link=bare.link), *files)
+    file = Path(elf) if elf else None
+    sized = partial(_with_models, run=(file, keeps_run) if runs else None)
+    return with_link(firmware, Path(map_path), file, sized if config.models or runs else lambda bare: bare)
 
 
 def _with_models(firmware: Firmware, run: tuple[Path | None, bool] | None = None) -> Firmware:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,12 +37,8 @@ def obtain(model: Model, graph: Graph, config: Config) -> Measurement:
     if path is None:
         return run([(model, graph)], config)[0]
     fix = "Write it again with 'budget measure --format json'."
-    wanted = _fingerprint(model, graph, config)
-    stored = [row.measurement for row in read_report(path).models or () if row.measurement]
-    found = next((each for each in stored if each.fingerprint == wanted), None)
+    found = _stored(path, model, graph, config)
     if found is None:
-        if model.shrink:
-            fix += " A shrunk model also changes with an upgrade of tflm-budget that shrinks it further."
         raise BudgetError(
             f"it holds no measurement of {model.name} as it is now, with these settings", file=path, fix=fix
         )
@@ -56,6 +53,17 @@ def obtain(model: Model, graph: Graph, config: Config) -> Measurement:
             "it was made with another library, or other kernels of your own", file=path, fix=fix
         )
     return _in_context(found, graph, config)
+
+
+def is_stored(model: Model, graph: Graph, config: Config) -> bool:
+    with suppress(BudgetError):  # `obtain` reports that, where a measurement is needed
+        return bool(config.measure.results and _stored(config.measure.results, model, graph, config))
+    return False
+
+
+def _stored(path: Path, model: Model, graph: Graph, config: Config) -> Measurement | None:
+    wanted, rows = _fingerprint(model, graph, config), read_report(path).models or ()
+    return next((r.measurement for r in rows if r.measurement and r.measurement.fingerprint == wanted), None)
 
 
 def run(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool = True) -> list[Measurement]:

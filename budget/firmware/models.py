@@ -35,9 +35,14 @@ def load_model(model: Model, config: Config) -> Graph:
     graph = read_model(model.path, model.model_symbol)
     if not model.shrink:
         return graph
-    from budget.shrink.steps import shrink_as_set
+    from budget.shrink.steps import shrink, shrink_as_set
 
-    return shrink_as_set(graph, model, config).graph
+    shrunk = shrink_as_set(graph, model, config).graph
+    if config.measure.results and not (model.overlap or measurement.is_stored(model, shrunk, config)):
+        # A measurement that release 0.1.0 stored holds for the model as that release shrank it.
+        earlier = shrink(graph, config.target, config.ops, rewrites=False).graph
+        return earlier if measurement.is_stored(model, earlier, config) else shrunk
+    return shrunk
 
 
 def with_models(firmware: Firmware, graphs: Mapping[str, Graph] | None = None) -> Firmware:
@@ -52,7 +57,7 @@ def with_run(firmware: Firmware, elf: Path | None, keeps: bool) -> Firmware:
     """The firmware with a run of its own TFLM, and with its models as that found them."""
     config = firmware.config
     models = [(model, load_model(model, config)) for model in config.models]
-    ran = gate_run.gate_run(config, models, elf, keeps)
+    ran = gate_run.gate_run(firmware, models, elf, keeps)
     firmware = firmware._replace(ran=ran, config=gate_run.with_own_ops(config, models, ran))
     try:
         return with_models(firmware, {model.name: graph for model, graph in models}) if models else firmware

@@ -66,7 +66,7 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
         additions += projection.application_code(resolvers, table)
     additions += _arrays([model for model in firmware.models if model.name not in arrays], arenas)
     additions = [addition for addition in additions if any(addition.size)]
-    if config.board and config.board.runs_from_ram:
+    if config.board and config.board.runs_from_ram and (not link or _has_code_in_ram(link)):
         additions = [
             a if a.is_elsewhere else a._replace(size=a.size.plus(Size(0, a.size.flash))) for a in additions
         ]
@@ -79,6 +79,10 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     notes = [*_notes(forecast, how_to_link, link)]
     notes += (Unverified("forecast-differs", _GUESSED.format(c), "Name it with --core.") for c in guesses)
     return firmware._replace(arenas=arenas, forecast=forecast, tflm_absent=True).noting(notes)
+
+
+def _has_code_in_ram(link: Link) -> bool:
+    return any(s.memory == "sram" and s.section and s.section.writable is False for s in link.spans)
 
 
 def _if_own(arena: SizedArena, may_guess: bool) -> SizedArena:

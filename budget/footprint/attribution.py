@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, Component
 from budget.footprint import kernels
@@ -20,14 +21,13 @@ from budget.footprint.classify import (
 from budget.footprint.notes import REASONS, UNNAMED_LTO, notes, unsure
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import RegionLayout, Span, lay_out
-from budget.footprint.result import Bank, Footprint, LinkedArray, ModelSymbols
+from budget.footprint.result import Bank, ComponentUse, Footprint, LinkedArray, ModelSymbols
 from budget.footprint.tally import Row, Tally, add_up, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
-from budget.records.link import Memory, Total
+from budget.records.link import GAPS, Memory, Total
 from budget.symbols import plain_name, section_symbol
 
-_GAPS = Row("other", "gaps between sections")
 _INLINE = "(inline functions and templates)"
 
 
@@ -39,65 +39,71 @@ def attribute(
     banks: Sequence[Bank] = (),
 ) -> Footprint:
     """Regions, totals and components. Every byte that counts towards a total has exactly one owner."""
-    return footprint_of(image, lay_out(image, banks), components, models)
+    return Attribution(image, lay_out(image, banks), components).footprint(models)
 
 
-def footprint_of(
-    image: Image, layout: RegionLayout, components: Sequence[Component], models: Sequence[ModelSymbols]
-) -> Footprint:
-    """As `attribute`, for an image that is laid out already."""
-    link = _Link(image, Patterns(components))
-    # Flash that is seen through a window counts only where it is stored.
-    at_home = {id(span.section) for span in layout.spans if not span.is_copy}
-    placed = [
-        Placed(piece, span, owner.component in ("application", "other"))
-        for span in layout.spans
-        if span.section and not (span.is_copy and id(span.section) in at_home)
-        for piece, owner in link.owned(span.section)
-        if owner and (piece.size >= SMALLEST or not piece.section.startswith(".text"))
-    ]
-    finds = find_buffers(placed, models, link.has_tflm, image)
-    roles = {id(find.placed.piece): find.role for find in finds if not find.pointer_only}
+class Attribution:
+    """An image whose pieces have their owners, but for the arrays that turn out to be models and arenas."""
 
-    tally: Tally = defaultdict(list)
-    for span in layout.spans:
-        link.charge(span, roles, tally)
-    split = COMPONENTS.index("reserved")
-    rows = add_up(tally, [*COMPONENTS[:split], *(c.name for c in components), *COMPONENTS[split:]])
-    flash, sram = sum(row.flash for row in rows), sum(row.sram for row in rows)
+    def __init__(self, image: Image, layout: RegionLayout, components: Sequence[Component]) -> None:
+        self._image, self._layout, self._link = image, layout, _Link(image, Patterns(components))
+        split = COMPONENTS.index("reserved")
+        self._order = [*COMPONENTS[:split], *(c.name for c in components), *COMPONENTS[split:]]
+        # Flash that is seen through a window counts only where it is stored.
+        at_home = {id(span.section) for span in layout.spans if not span.is_copy}
+        self._placed = [
+            Placed(piece, span, owner.component in ("application", "other"))
+            for span in layout.spans
+            if span.section and not (span.is_copy and id(span.section) in at_home)
+            for piece, owner in self._link.owned(span.section)
+            if owner and (piece.size >= SMALLEST or not piece.section.startswith(".text"))
+        ]
+        self._rows = cache(self._add_up)
 
-    def arrays(role: Role) -> tuple[LinkedArray, ...]:
-        return tuple(_array(find, image, link.labels) for find in finds if find.role == role)
+    def _add_up(self, roles: frozenset[tuple[int, Role]]) -> tuple[ComponentUse, ...]:
+        tally: Tally = defaultdict(list)
+        for span in self._layout.spans:
+            self._link.charge(span, dict(roles), tally)
+        return add_up(tally, self._order)
 
-    def needed(memory: Memory, total: int) -> int:
-        regions = (region for region in layout.regions if region.memory == memory)
-        return total - sum(
-            region.used if region.external else region.used - region.need for region in regions
+    def footprint(self, models: Sequence[ModelSymbols]) -> Footprint:
+        image, layout, link = self._image, self._layout, self._link
+        finds = find_buffers(self._placed, models, link.has_tflm, image)
+        rows = self._rows(frozenset((id(f.placed.piece), f.role) for f in finds if not f.pointer_only))
+        flash, sram = sum(row.flash for row in rows), sum(row.sram for row in rows)
+
+        def arrays(role: Role) -> tuple[LinkedArray, ...]:
+            return tuple(_array(find, image, link.labels) for find in finds if find.role == role)
+
+        def needed(memory: Memory, total: int) -> int:
+            regions = (region for region in layout.regions if region.memory == memory)
+            return total - sum(
+                region.used if region.external else region.used - region.need for region in regions
+            )
+
+        kernel_set = kernels.kernel_set(link.kernel_names, link.ops, link.has_lto) if link.has_tflm else None
+        shows_variant = (
+            kernel_set and kernel_set.has_variants and not link.has_lto and image.discards is not False
         )
-
-    kernel_set = kernels.kernel_set(link.kernel_names, link.ops, link.has_lto) if link.has_tflm else None
-    shows_variant = (
-        kernel_set and kernel_set.has_variants and not link.has_lto and image.discards is not False
-    )
-    footprint = Footprint(
-        linker=image.linker,
-        flash=flash,
-        sram=sram,
-        regions=layout.regions,
-        components=rows,
-        kernels=kernel_set.name if kernel_set else None,
-        simd=kernels.cmsis_variant(link.kernel_names) if shows_variant else None,
-        cpu=kernels.architecture(archive for archive, _ in link.labels),
-        ops=tuple(sorted(link.ops)),
-        models=arrays("model"),
-        arenas=arrays("arena"),
-        static_memory=kernels.has_static_memory(image) if link.has_tflm else None,
-        needed=Total(needed("flash", flash), needed("sram", sram)),
-        unregistered=tuple(sorted(link.unregistered)),
-        hides_registrations=link.hides_registrations,
-        unsure=tuple(unsure(rows, link.joined)) if link.has_tflm else (),
-    )
-    return replace(footprint, notes=(*image.notes, *notes(footprint, link.has_lto)))
+        footprint = Footprint(
+            linker=image.linker,
+            flash=flash,
+            sram=sram,
+            regions=layout.regions,
+            components=rows,
+            kernels=kernel_set.name if kernel_set else None,
+            simd=kernels.cmsis_variant(link.kernel_names) if shows_variant else None,
+            cpu=kernels.architecture(archive for archive, _ in link.labels),
+            ops=tuple(sorted(link.ops)),
+            models=arrays("model"),
+            arenas=arrays("arena"),
+            static_memory=kernels.has_static_memory(image) if link.has_tflm else None,
+            needed=Total(needed("flash", flash), needed("sram", sram)),
+            unregistered=tuple(sorted(link.unregistered)),
+            hides_registrations=link.hides_registrations,
+            unsure=tuple(unsure(rows, link.joined)) if link.has_tflm else (),
+        )
+        return replace(footprint, notes=(*image.notes, *notes(footprint, link.has_lto)))
 
 
 class _Link:
@@ -153,12 +159,12 @@ class _Link:
         return zip(section.pieces, self._owners[id(section)], strict=True)
 
     def charge(self, span: Span, roles: Mapping[int, Role], tally: Tally) -> None:
-        section, start, end, memory, region, _, only_fills = span
+        section, start, end, memory, region, _, only_fills, fillers = span
         if section is None:
             row = (
                 Row("other", f"unused, below a fixed section of {region}", (), region)
                 if only_fills
-                else _GAPS
+                else Row("other", GAPS)
             )
             tally[row].append((f"({region})", "", memory, end - start))
             return
@@ -173,7 +179,7 @@ class _Link:
                 tally[Row("reserved", section.name)].append((symbol, label, memory, size))
             elif owner is None:
                 row = _unowned_row(piece, section, memory)
-                if address in section.fillers:
+                if address in fillers:
                     row = row._replace(part=f"{row.part} that fills {region}", fills=region)
                 tally[row].append((symbol, "", memory, size))
             else:

@@ -1,7 +1,7 @@
 """Place an image's sections in memory regions, and find the ranges that count towards the totals."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ class Span(NamedTuple):
     region: str
     is_copy: bool = False
     only_fills: bool = False  # for a gap: it shrinks as what lies below it grows
+    fillers: frozenset[int] = frozenset()  # the addresses of the section's pieces that do so
 
 
 class RegionLayout(NamedTuple):
@@ -87,7 +88,7 @@ def lay_out(image: Image, banks: Sequence[Bank]) -> RegionLayout:
     is_ram_image = all(area.memory == "sram" for area in areas if area.extents)
     uses, spans = [], []
     for area in areas:
-        counted = list(_spans(area, placeholders, image.counts_gaps))
+        counted = list(_with_fillers(_spans(area, placeholders, image.counts_gaps)))
         uses.append(_use(area, counted, image.counts_gaps))
         if area.memory == "sram" or not _is_window(area):
             spans += counted
@@ -119,21 +120,26 @@ def _use(area: _Area, spans: Sequence[Span], counts_gaps: bool) -> RegionUse:
     return RegionUse(region.name, region.origin, region.length, used, occupied, memory, aliases, needed)
 
 
+def _with_fillers(spans: Iterable[Span]) -> Iterator[Span]:
+    """Padding that runs to a fixed address only fills the region, unless it starts at one too."""
+    is_pinned = False
+    for index, span in enumerate(spans):
+        # A stack at the region's origin has nothing below it to give way to.
+        is_pinned |= span.only_fills or (index == 0 and _is_stack(span.section))
+        fillers = set()
+        for piece in span.section.pieces if span.section and (is_pinned or span.section.fillers) else ():
+            if span.section and piece.address in span.section.fillers and not is_pinned:
+                fillers.add(piece.address)
+                is_pinned = True
+            elif piece.kind is Kind.INPUT:
+                is_pinned = False
+        yield span._replace(fillers=frozenset(fillers))
+
+
 def _spare(spans: Sequence[Span]) -> int:
-    """The bytes that only fill the region. Padding from one fixed address to the next is a reserve."""
-    # A stack at the region's origin has nothing below it to give way to.
-    spare, is_pinned = 0, bool(spans) and _is_stack(spans[0].section)
-    for span in spans:
-        if not span.section:
-            spare += span.only_fills * (span.end - span.start)
-            is_pinned |= span.only_fills
-        elif is_pinned or span.section.fillers:
-            for piece in span.section.pieces:
-                if piece.address in span.section.fillers and not is_pinned:
-                    spare, is_pinned = spare + piece.size, True
-                elif piece.kind is Kind.INPUT:
-                    is_pinned = False
-    return spare
+    """The bytes that only fill the region."""
+    pieces = (p for s in spans if s.section and s.fillers for p in s.section.pieces if p.address in s.fillers)
+    return sum(span.end - span.start for span in spans if span.only_fills) + sum(p.size for p in pieces)
 
 
 def _room(regions: Sequence[RegionUse], banks: Sequence[Bank], placeholders: Sequence[Section]) -> int | None:

@@ -67,6 +67,11 @@ class Footprint:
     def has_tflm(self) -> bool:
         return bool(self.component("interpreter") or self.component("allocator"))
 
+    @property
+    def arena_at_run_time(self) -> bool:
+        """Whether the link holds a pointer to an arena, and no array."""
+        return bool(self.arenas) and all(array.pointer_only for array in self.arenas)
+
     def symbols(self) -> Iterator[tuple[str, Part, Contributor]]:
         """Each symbol, with its component's name and its part."""
         return ((row.name, p, item) for row in self.components for p in row.parts for item in p.contributors)

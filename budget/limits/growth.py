@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from budget.config import Limit
 from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TOTAL
 from budget.firmware import Comparison, Firmware
+from budget.firmware.figures import on_own_heap
 from budget.limits.judge import Usage
 from budget.limits.region import find_region
 from budget.records.limits import Share, Unverified
-from budget.records.link import Memory
+from budget.records.link import GAPS, Memory
 from budget.records.report import Report
 from budget.report.wording import forecast_suffix
 from budget.symbols import short_symbol
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from budget.records.change import Change, Figure
 
 
+_ALIGNED = 16  # a gap that is smaller is alignment
 _NO_BASELINE = Usage(
     None,
     note="no baseline",
@@ -41,11 +43,11 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
             limit, (*(new.regions or ()), *(firmware.link.layout.empty if firmware.link else ()))
         )
         name, memory = region.name, region.memory
-    usage = _growth(replace(limit, name=name), memory, change) if change else _NO_BASELINE
+    usage = _growth(replace(limit, name=name), memory, change, firmware) if change else _NO_BASELINE
     return usage._replace(name=name, memory=memory)
 
 
-def _growth(limit: Limit, memory: Memory, change: Change) -> Usage:
+def _growth(limit: Limit, memory: Memory, change: Change, firmware: Firmware) -> Usage:
     """What has been added. A percentage is of the baseline's figure."""
     if not change.total:
         return _of_models(limit, change)
@@ -59,15 +61,27 @@ def _growth(limit: Limit, memory: Memory, change: Change) -> Usage:
             None, note="the baseline counts this memory in another way", cure="Store the baseline again."
         )
     if limit.name == TOTAL:
-        total: Figure = getattr(change.needed or change.total, memory)
-        shares = (Share(row.name, row.need(memory).change) for row in change.components)
-        # An arena on the heap is in no link, and grows with its model.
-        arena = next((row.arena_share for row in change.components if row.name == "arena"), None)
-        more = arena.change if arena and memory == "sram" else 0
-        return Usage(
-            total.change + more, _grown((*shares, Share("the arena, on the heap", more))), whole=total.old
-        )
+        return _of_total(memory, change, firmware)
     return _of_component(limit.name, memory, change)
+
+
+def _of_total(memory: Memory, change: Change, firmware: Firmware) -> Usage:
+    total: Figure = getattr(change.needed or change.total, memory)
+    rows = {row.name: row for row in change.components}
+    shares = [Share(name, row.need(memory).change) for name, row in rows.items()]
+    # An arena on the heap is in no link, and grows with its model.
+    is_external = any(arena.on_heap for arena in firmware.arenas) and not on_own_heap(firmware)
+    arena = rows["arena"].arena_share if "arena" in rows and memory == "sram" and not is_external else None
+    shares.append(Share("the arena, on the heap", arena.change if arena else 0))
+    usage = Usage(total.change + shares[-1].bytes, _grown(shares), whole=total.old)
+    link = firmware.link
+    if link and any(region.length is None and region.memory == memory for region in link.layout.regions):
+        # Where a memory's end is not known, a small gap below a fixed section looks like alignment.
+        gaps = (part for part in (rows["other"].parts if "other" in rows else ()) if part.name == GAPS)
+        closed = -sum(getattr(part, memory).change for part in gaps)
+        if closed >= _ALIGNED:
+            return usage._replace(gap="it may have grown into a gap", unsure=closed, cure="Name the board.")
+    return usage
 
 
 def _of_component(name: str, memory: Memory, change: Change) -> Usage:

@@ -44,9 +44,7 @@ def contents(whole: Link | Forecast, region: str) -> tuple[Share, ...]:
     sizes: Counter[tuple[str, str]] = Counter()
     for span in whole.spans:
         if span.region == region and span.section:
-            for piece in (
-                piece for piece in span.section.pieces if piece.address not in span.section.fillers
-            ):
+            for piece in (piece for piece in span.section.pieces if piece.address not in span.fillers):
                 symbol = piece.symbol or f"({piece.section or span.section.name})"
                 sizes[symbol, piece.object] += piece.size  # two files may each have a static of one name
     return tuple(Share(short_symbol(symbol), size) for (symbol, _), size in sizes.most_common(LARGEST))

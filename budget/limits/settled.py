@@ -10,7 +10,7 @@ GAPS = ("not-run", "setup-not-followed", "model-differs")
 # What the map says of these is a guess beside what the run says.
 _SETTLED = (
     *("arena-not-found", "arena-guessed", "arena-unsized", "arena-on-heap", "arena-too-small"),
-    *("model-not-found", "model-not-listed", "model-unseen", "model-differs", "kernels-unseen"),
+    *("model-not-found", "model-not-listed", "model-unseen", "model-differs"),
     *("tflm-version", "tflm-build"),
 )
 
@@ -20,6 +20,9 @@ def with_run(firmware: Firmware, findings: Iterable[Finding]) -> Iterator[Findin
     ran = firmware.ran
     own: list[Failure | Unverified] = [*(ran.causes or ()), *(ran.unverified or ())] if ran else []
     is_whole = ran and ran.models and not any(each.kind in GAPS for each in own)
-    settled = _SETTLED if is_whole else ()
+    is_invoked = ran and all(row.measurement and row.measurement.inference for row in ran.models or ())
+    settled = (
+        (*_SETTLED, *["kernels-unseen"] * bool(is_invoked or not firmware.hides_types)) if is_whole else ()
+    )
     yield from (each for each in findings if isinstance(each, str) or each.kind not in settled)
     yield from own

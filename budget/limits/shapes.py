@@ -17,6 +17,7 @@ def narrowed_routines(firmware: Firmware) -> Iterator[Finding]:
     link = firmware.link
     if not (link and firmware.models and link.image.mentions(f"{TRAP_PREFIX}arm_")):
         return
+    from budget.footprint.callers import callers_of_cmsis_nn
     from budget.tflm.backends import sources
     from budget.tflm.backends.cmsis_nn import shapes
 
@@ -36,6 +37,11 @@ def narrowed_routines(firmware: Firmware) -> Iterator[Finding]:
     elif len(link.footprint.models) > len(models):
         fault = "The link holds more models than the settings list, and its routines may not serve them all."
         yield Unverified("routines-unchecked", fault, "List every model.")
+    elif callers := callers_of_cmsis_nn(link.image):
+        fault = (
+            f"{listed(callers, _SHOWN)} calls CMSIS-NN itself, and may reach a routine that is now a trap."
+        )
+        yield Unverified("routines-unchecked", fault, "Set 'specialise: on', or check its calls and accept.")
     elif not sources.compare(tree, shapes.SOURCES).are_known:
         fault = "Nothing shows that the link's CMSIS-NN chooses its routines as 'specialise: shapes' assumes."
         yield Unverified("routines-unchecked", fault, _NAME_TREE)

@@ -49,7 +49,7 @@ def size_usage(firmware: Firmware, limit: Limit) -> Usage | None:
             if name == TOTAL
             else _of_component(firmware, footprint, limit, memory)
         )
-        usage = _against_partition(firmware, limit, usage._replace(whole=whole))
+        usage = _against_slot(firmware, limit, usage._replace(whole=whole))
     if not (firmware.link or usage.note) and name in _SHARED_WITH_APPLICATION:
         usage = usage._replace(note="without your application")
     return without_tflm(firmware, usage, memory) if name in _GROWN_BY_TFLM else usage
@@ -75,24 +75,21 @@ def without_tflm(firmware: Firmware, usage: Usage, memory: Memory) -> Usage:
     )
 
 
-def _against_partition(firmware: Firmware, limit: Limit, usage: Usage) -> Usage:
-    """An ESP32's map shows the addresses that Flash can have. Only its partition table shows the room."""
-    layout = firmware.link and firmware.link.layout
-    if (
-        layout
-        and layout.is_boot_loaded
-        and limit.memory == "flash"
-        and not layout.room["flash"]
-        and isinstance(limit.amount, Percent)
-    ):
-        cure = "Keep the build's partition table beside the map, or give the limit in bytes."
-        return usage._replace(
-            gap="the app partition is not known",
-            unsure=math.inf,
-            cure=cure,
-            note=usage.note or "the app partition is not known",
-        )
-    return sized(limit, usage)
+def _against_slot(firmware: Firmware, limit: Limit, usage: Usage) -> Usage:
+    """A percentage is of the Flash that the link may use, which some maps do not show."""
+    link, board = firmware.link, firmware.config.board
+    if not (link and limit.memory == "flash" and isinstance(limit.amount, Percent)):
+        return sized(limit, usage)
+    starts = {region.origin for region in link.layout.regions if region.memory == "flash"}
+    origins = {bank.origin for bank in board.banks if bank.memory == "flash"} - {None} if board else set()
+    if link.layout.is_boot_loaded and not link.layout.room["flash"]:
+        gap, cure = "the app partition is not known", "Keep the build's partition table beside the map"
+    elif not (link.layout.is_boot_loaded or link.image.regions) and origins and not starts & origins:
+        gap, cure = "the map does not show where its slot ends", "Give the slot as the board's 'flash'"
+    else:
+        return sized(limit, usage)
+    cure += ", or give the limit in bytes."
+    return usage._replace(gap=gap, unsure=math.inf, cure=cure, note=usage.note or gap)
 
 
 def total_usage(

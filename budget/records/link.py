@@ -6,6 +6,7 @@ from budget.frozen import frozen
 
 Memory = Literal["flash", "sram"]
 MEMORIES: tuple[Memory, ...] = ("flash", "sram")
+GAPS = "gaps between sections"  # a part of `other`
 Source = Literal["map", "computed", "measured", "forecast", "declared"]
 
 

@@ -58,15 +58,17 @@ def shrink(
     overlap: bool = False,
     tree: Path | None = None,
     shapes: bool = False,
+    rewrites: bool = True,
 ) -> Shrunk:
     """A model with the same outputs on this target, whose file and minimum arena are no larger.
 
     With `overlap`, outputs may grow into dead inputs, unless the kernels in `tree` are not the traced ones.
     `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving.
+    Without `rewrites`, every node and channel stays, as in release 0.1.0.
     """
     check_model(graph, target, declared)
     require_covered(graph)
-    return _Run(graph, Runtime(target, declared)).result(overlap, tree, shapes)
+    return _Run(graph, Runtime(target, declared), rewrites).result(overlap, tree, shapes)
 
 
 def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
@@ -76,9 +78,9 @@ def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
 
 
 class _Run:
-    def __init__(self, original: Graph, runtime: Runtime) -> None:
+    def __init__(self, original: Graph, runtime: Runtime, rewrites: bool) -> None:
         self.original = self.graph = original
-        self.runtime = runtime
+        self.runtime, self.rewrites = runtime, rewrites
         self.notes: list[str] = []
         self.aliases: dict[Key, Key] = {}
         self.overlapped: Overlapped | None = None
@@ -122,7 +124,7 @@ class _Run:
     def shrink_file(self, keep_tensors: bool) -> None:
         graph = self.graph
         self.offer("unread and repeated fields", graph)
-        if self.arena and not keep_tensors:
+        if self.arena and self.rewrites and not keep_tensors:
             graph = self.rewrite("needless nodes", graph, drop_needless_reshapes(graph, self.runtime))
             graph = self.rewrite("dead channels", graph, drop_dead_channels(graph, self.runtime))
         graph = flash.trim_quantization(graph, self.runtime)

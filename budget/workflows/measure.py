@@ -19,7 +19,8 @@ def measure(config: Config, *, arena_only: bool = False) -> Report:
     `arena_only` leaves Invoke out, which on a large model takes far longer than the rest.
     """
     config.require_models()
-    models = [(model, load_model(model, config)) for model in config.models]
+    afresh = replace(config, measure=replace(config.measure, results=None))
+    models = [(model, load_model(model, afresh)) for model in config.models]
     found = measurement.run(models, config, invoke=not arena_only)
     arenas = (measured_arena(*model, each, config) for model, each in zip(models, found, strict=True))
     return assess(with_arenas(Firmware(config, is_run=True), arenas), *[_ARENA_ONLY] * arena_only)

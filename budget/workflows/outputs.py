@@ -38,14 +38,17 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
         names, first = Names(name), models[0]
         shrinking = [(model.shrink, model.overlap, model.overlap and config.shapes) for model in models]
         is_traced = kind == ROUTINES or any(model.overlap for model in models)
-        traced = _kernel_sources(config) if is_traced else ()
+        deciding = _kernel_sources(config) if is_traced else ()
+        # A stored measurement can hold a model to the way in which it was shrunk then.
+        stored = config.measure.results
+        deciding += (stored,) if stored and stored.is_file() and any(m.shrink for m in models) else ()
         settings: dict[str, Any] = {"arrays": [(m.name, m.model_symbol) for m in models]}
         if kind == "resolver":
             settings |= {**kernels, "specialise": config.specialise, "shrink": shrinking}
-            yield Output(kind, name, models, (names.resolver_header,), settings, headers)
+            yield Output(kind, name, models, (names.resolver_header,), settings, headers + deciding)
         elif kind == ROUTINES:
             settings |= {**kernels, "shrink": shrinking}
-            yield Output(kind, name, models, (ROUTINES_SOURCE, ROUTINES_OPTIONS), settings, traced)
+            yield Output(kind, name, models, (ROUTINES_SOURCE, ROUTINES_OPTIONS), settings, deciding)
         elif kind in ("arena", STARTUP):
             settings |= {
                 **kernels,
@@ -59,11 +62,11 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
             settings["limit"] = limit and (repr(limit.amount), config.board and config.board.capacity("sram"))
             settings["groups"] = repr((first.resolver_group, first.arena_group))
             file = names.arena_header if kind == "arena" else names.startup_header
-            yield Output(kind, name, models, (file,), settings, headers + traced)
+            yield Output(kind, name, models, (file,), settings, headers + deciding)
         else:
             # A shrunk model differs from one target to the next, and so does the check of an overlapped plan.
             settings |= {**kernels, "section": first.model_section, "shrink": shrinking}
-            yield Output(kind, name, models, (names.model_header, names.model_source), settings, traced)
+            yield Output(kind, name, models, (names.model_header, names.model_source), settings, deciding)
 
 
 def _kernel_sources(config: Config) -> tuple[Path, ...]:

@@ -18,8 +18,9 @@ COMMON = 'extern "C" int TfLiteIntArrayGetSizeInBytes(int size) { return 4 * siz
 
 
 def linked(*flags):
-    """The map of a real link against the stand-in library, with an arena for the example's model."""
+    """The map of a real link against the stand-in library, and a model in kws.tflite that it can run."""
     body = uses("RELU", "SOFTMAX", "TANH") + "sink = tensor_arena[sink];"
+    chain("RELU").save(Path("kws.tflite"))
     return link(Path(), body, build_library(Path("lib")), *flags, declarations=ARENA + COMMON)
 
 
@@ -132,7 +133,7 @@ def test_a_link_without_tflm(budget):
     refused = budget(line, other)
     assert refused.status == 2 and "limits.kernels.flash: the map holds nothing of 'kernels'" in refused.err
     status, out, _ = budget(f"{line} --without-tflm", other)
-    assert status == 0 and out.endswith("1 of 2 limits met, 1 NOT CHECKED.\n")
+    assert status == 0 and out.endswith("0 of 2 limits met, 2 NOT CHECKED.\n")
 
 
 def test_a_full_region_is_explained_by_what_lies_in_it(budget):

@@ -55,7 +55,7 @@ def test_sram_growth_counts_the_share_of_the_arena_only_where_both_sides_know_it
     assert (verdict["ok"], verdict["largest"][0]["name"]) == (False, "its share of the arena")
     # Nothing says which model a bare map was linked with, so it must not be given today's.
     report = budget(f"{line} --baseline", NEW, NEW, *large).json
-    assert report["change"]["models"] == [] and "without its share" in report["limits"][0]["note"]
+    assert report["change"]["models"] == [] and "needs the model in both" in report["limits"][0]["note"]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,7 @@ def test_a_limit_on_growth_is_exact(budget, reports, limit, met, missed):
 
 def test_a_failure_names_its_line_and_what_grew(budget, reports):
     config = "growth:\n  kernels: {flash: 64}\nboards:\n  nrf52840: {growth: {kernels: {flash: 1K}}}\n"
+    config += "board: rp2040\n"
     assert budget("diff old.json new.json", config=config).out.endswith(
         "FAILED: kernels Flash growth is 36 B over its limit (budget.yaml:2): 100 of 64 B. "
         "Largest: CONV_2D 100 B.\n"

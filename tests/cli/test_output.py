@@ -32,7 +32,7 @@ def linked(tmp_path_factory):
     [
         ("arena kws.tflite", "SOFTMAX"),
         ("generate kws.tflite --out gen", "kws_resolver.h"),
-        ("check --baseline old.map new.map", "SOFTMAX"),
+        ("check --accept model-not-listed --baseline old.map new.map", "SOFTMAX"),
         ("diff old.map new.map", "_vfprintf_r"),
         pytest.param("why SOFTMAX", "Register_SOFTMAX", marks=needs_cross_compiler),
         ("shrink kws.tflite --out small.tflite", "small.tflite"),
@@ -88,8 +88,12 @@ def test_a_mistake_in_the_formats_writes_nothing(budget, flags, fault):
 
 def test_boards_combine_into_one_table(budget):
     config = "limits:\n  total: {flash: 10%, sram: 64K}\n"
-    for board in ("stm32f411", "stm32f407"):
-        budget(f"check --board {board} --format json={board}.json", kws_map(), config=config)
+    for board, flash in (("stm32f411", 2**19), ("stm32f407", 2**20)):
+        budget(
+            f"check --accept model-not-listed --board {board} --format json={board}.json",
+            kws_map(flash=flash),
+            config=config,
+        )
     result = budget(f"report stm32f411.json stm32f407.json {EVERY_FORMAT}")
     rows = [line.split() for line in result.out.splitlines()[2:4]]
     assert rows == [

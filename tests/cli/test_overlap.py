@@ -8,6 +8,7 @@ import pytest
 from budget.config import Overrides, load_config
 from budget.firmware import Link
 from budget.firmware.load import load_firmware
+from budget.footprint.regions import lay_out
 from budget.footprint.result import ComponentUse, Footprint
 from budget.linkmap.image import Image, Piece, Section
 from budget.records.measurement import Inference, Measurement
@@ -89,9 +90,11 @@ def gate(routines=ROUTINES, kernels="cmsis-nn", simd="dsp", spoiled=None, is_kno
     )
     code = Section(".text", 0, 0, 0, False, tuple(Piece(0, 0, symbol=name) for name in routines))
     footprint = Footprint("GNU ld", 0, 0, (), (ComponentUse("interpreter", 0, 0, ()),))
-    link = Link(
-        Image(Path("a.map"), "GNU ld", (), (code,)), replace(footprint, kernels=kernels, simd=simd), ()
+    image, footprint = (
+        Image(Path("a.map"), "GNU ld", (), (code,)),
+        replace(footprint, kernels=kernels, simd=simd),
     )
+    link = Link(image, footprint, (), lay_out(image, ()), {}, set())
     report = assess(firmware._replace(link=link, arenas=(arena._replace(members=(model,)),)), advise=False)
     kinds = {item.kind for item in (*(report.causes or ()), *(report.unverified or ()))}
     return kinds & {"unsafe-plan", "overlap-unchecked"}

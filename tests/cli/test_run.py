@@ -85,6 +85,18 @@ def test_invoke_runs_for_a_limit(budget):
     assert "limit" in check(budget, "--limit stack=32")[1]
 
 
+def test_invoke_runs_for_a_stack_and_where_a_typed_kernel_could_hide(budget):
+    link()
+    assert (
+        "stack-too-small"
+        in check(budget, config=CONFIG.replace("net.tflite", "{path: net.tflite, stack: 32}"))[1]
+    )
+    # Without its list of discarded sections, a map does not show which kernels are registered.
+    text = Path("fw.map").read_text()
+    Path("fw.map").write_text(text[text.index("Memory Configuration") :])
+    assert check(budget, "--kernels cmsis-nn")[0]["models"][0]["measurement"]["inference"]
+
+
 def test_the_same_firmware_is_not_run_twice_and_a_run_needs_the_emulator(budget, monkeypatch):
     link()
     first = check(budget)

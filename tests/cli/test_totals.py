@@ -157,3 +157,32 @@ def test_a_boot_loader_is_not_taken_off_flash_that_the_user_describes(budget):
     config = "boards: {nrf52840: {banks: {FLASH: {origin: 0x10000, length: 960K}}}}"
     report = budget("plan kws.tflite --limit total.flash=100% --format json", config=config).json
     assert report["limits"][0]["limit"] == 960 * 1024
+
+
+def test_a_stack_between_two_fixed_addresses_is_reserved_with_or_without_a_gap(check):
+    sized = f"{'':16}{0x1000:#010x}{'':24}STACK_SIZE = 0x1000\n"
+    stack = padded(".stack", RAM + 0x7000, 0x1000, TO_THE_END)
+    for size in (1000, 0x7000):
+        report = check(sized, code(), variables(size), stack, flags="--limit reserved.sram=4095")
+        assert (report["needed"]["sram"], report["limits"][0]["used"]) == (size + 0x1000, 0x1000)
+
+
+def test_a_share_of_a_slot_that_the_map_does_not_show_is_not_checked(check):
+    flags = "--board stm32f411 --limit total.flash=50%"
+    assert check(code(), regions=(), flags=flags)["outcome"] == "passed"
+    assert check(code(address=FLASH + 0x8000), regions=(), flags=flags)["limits"][0]["ok"] is None
+
+
+def test_growth_into_a_gap_that_may_be_alignment_is_not_a_pass(check):
+    def link(size, flags):
+        return check(
+            code(),
+            variables(size),
+            padded(".stack", RAM + 0x1000, 0x1000, "(. + 0x1000)"),
+            regions=(),
+            flags=flags,
+        )
+
+    link(1000, "--format json=old.json")
+    flags = "--baseline old.json --growth total.sram="
+    assert [link(1500, flags + str(limit))["limits"][0]["ok"] for limit in (499, 500)] == [None, True]

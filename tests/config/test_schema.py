@@ -34,13 +34,15 @@ tflm: {path: t, optimize: size, static_memory: on, short_enums: on,
        simd: mve, cmsis_nn_for: size, compiler: gcc, library: l.a, esp_nn: 1.1.2}
 measure: {cxx: g++, sources: [k.cc], include: i, flags: [-O2], max_instructions: 2G, results: m.json}
 models:
-  a: {path: a.tflite, section: .x, arena: {margin: 10%, section: .y}, symbols: {model: m, arena: n}}
+  a: {path: a.tflite, section: .x, arena: {margin: 10%, section: .y, region: RAM}, stack: 2K,
+      symbols: {model: m, arena: n}}
   b: {path: b.tflite, arena: {size: 24K, source: measured, variables: separate},
       inputs: [i.bin], shrink: {overlap: true}}
   c: c.tflite
   d: d.tflite
 groups:
-  g: {models: [c, d], share: [resolver, arena], arena: {margin: 5%, section: .z}, symbols: {arena: o}}
+  g: {models: [c, d], share: [resolver, arena], arena: {margin: 5%, section: .z, region: RAM},
+      symbols: {arena: o}}
 ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2], accept: [types]}}
 components: {radio: {objects: a.o, archives: [b.a], symbols: c}}
 limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}, stack: 2K, instructions: 9.5M}

@@ -53,7 +53,8 @@ def test_scons_and_the_gate(tmp_path, libraries):
         convolution(size).save(project / "net.tflite")
         project.scons()
         assert routines(project / "app.elf") == {kept, f"__wrap_{trapped}"}
-    assert "routines-unchecked" in [item["kind"] for item in project.report()["unverified"]]
+    doubts = {item["kind"]: item["fault"] for item in project.report()["unverified"]}
+    assert doubts["routines-unchecked"].startswith("main.o calls CMSIS-NN itself")
     assert not project.steps()
     # The link is now for other shapes than this model's.
     other = Overrides(kernels="cmsis-nn", models=(convolution(1).save(project / "other.tflite"),))

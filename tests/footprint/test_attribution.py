@@ -171,7 +171,8 @@ def test_named_symbols(tmp_path):
     footprint = firmware(
         tmp_path, {"weights": 500}, {"_ZZ5setupvE4pool": 300, "tensor_arena": 999}, models=[model]
     )
-    assert (sizes(footprint)["model"], sizes(footprint)["arena"]) == ((500, 0), (0, 300))
+    assert (sizes(footprint)["model"], sizes(footprint)["arena"]) == ((500, 0), (0, 300 + 999))
+    assert [(a.size, a.model) for a in footprint.arenas] == [(300, "kws"), (999, None)]
 
 
 def test_a_named_symbol_must_be_there_and_unique(tmp_path):
@@ -209,7 +210,7 @@ def test_likely_names_mean_nothing_without_tflm(tmp_path):
 
 def test_a_size_that_the_map_only_implies_is_reported(tmp_path):
     footprint = footprint_of(tmp_path, section(".bss", RAM, (".bss", 2048, "a.o", "tensor_arena")))
-    assert "2,048 B may include static data" in footprint.notes[0]
+    assert "2,048 B may be too much" in footprint.notes[0]
 
 
 def test_a_pointer_is_no_arena(tmp_path):

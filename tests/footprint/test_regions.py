@@ -18,7 +18,8 @@ def used(footprint):
 def test_gaps_count_as_used_and_have_a_row(tmp_path):
     footprint = footprint_of(tmp_path, CODE, section(".config", FLASH + 1000, (".config", 24, "a.o")))
     assert (footprint.flash, footprint.regions[0].occupied) == (1024, 280)
-    assert parts(footprint, "other") == {"gaps between sections": (744, 0)}
+    assert parts(footprint, "other") == {"unused, below a fixed section of FLASH": (744, 0)}
+    assert footprint.needed.flash == 280
 
 
 def test_overlays_share_ram_but_not_flash(tmp_path):

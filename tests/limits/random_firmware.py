@@ -282,8 +282,7 @@ def random_firmwares(seed, linker, model):
 
     def fitted(region):
         """From all but full to mostly empty."""
-        # With no gap below it, a stack that is given an end reads in a map as one that fills RAM.
-        spare = chance.choice([16 * (stack_form == TOP_STACKS[-1]), 3 * K, 20 * K, 200 * K])
+        spare = chance.choice([0, 3 * K, 20 * K, 200 * K])
         return region._replace(length=up(new.region_needs[region.name] + spare, K))
 
     regions = {"flash": fitted(old.flash), "ram": fitted(old.ram)}

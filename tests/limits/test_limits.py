@@ -58,7 +58,6 @@ def verdict(check):
         ("total.flash", 1000),
         ("total.sram", 300),
         ("kernels.flash", 600),
-        ("kernels.sram", 20),
         ("application.sram", 280),
         ("regions.ccm", 100),
         ("regions.ROM", 1000),
@@ -79,9 +78,10 @@ def test_a_broken_limit_names_the_largest_first(check, verdict):
     assert report.limits[0].used == share + 20 > 1000
 
 
-def test_a_percentage_is_of_the_board_or_else_of_the_map(verdict):
+def test_a_percentage_is_of_the_map_or_else_of_the_board(verdict):
     assert verdict("total.sram=10%").limit == 150
-    assert verdict("total.sram=10%", board="stm32f411").limit == 13_107
+    assert verdict("total.sram=10%", board="stm32f411").limit == 150
+    assert verdict("total.sram=10%", board="stm32f411", regions=()).limit == 13_107
     assert verdict("regions.CCM=10%", board="stm32f411").limit == 50
     with pytest.raises(BudgetError, match="Name the board"):
         verdict("total.sram=10%", regions=())
@@ -112,6 +112,6 @@ def test_a_share_of_the_arena_is_unknown_without_a_model(check):
 def test_an_arena_on_the_heap_is_held_to_its_computed_size(verdict):
     on_heap = {"array": "tensor_arena", "models": (MODEL,), "arena_size": "30000"}
     assert verdict("arena.sram=29999", **on_heap).headroom == -1
-    assert verdict("total.sram=1K", **on_heap).used == 300
+    assert verdict("total.sram=1K", **on_heap).used == 300 + 30_000
     with pytest.raises(BudgetError, match="allocated at run time"):
         verdict("arena.sram=1K", array="tensor_arena")

@@ -180,7 +180,10 @@ def test_the_elf_names_what_the_map_cannot(tmp_path, flags):
     # With no MEMORY command, the totals are those of `size`.
     text, data, bss = [int(word) for word in run(tmp_path, "arm-none-eabi-size", "a.elf").split()[6:9]]
     assert sum(region.occupied for region in footprint.regions) == text + data + bss
-    assert footprint.flash - parts(footprint, "other").get("gaps between sections", (0, 0))[0] == text + data
+    assert (
+        footprint.needed.flash - parts(footprint, "other").get("gaps between sections", (0, 0))[0]
+        == text + data
+    )
 
 
 def test_why_on_a_real_link(tmp_path):

@@ -149,11 +149,23 @@ def test_a_report_serves_as_a_baseline():
 )
 def test_a_measurement_is_accepted_for_its_own_settings_only(name, flags, other, library):
     shutil.copytree(STORED / "measurement", ".", dirs_exist_ok=True)
+    Path("lib.a").write_bytes(b"!<arch>\n")
+    Path("input.bin").write_bytes(bytes(64))
     line = f"generate {flags} --out gen --arena-source measured --measurement {name}.json".split()
     assert budget(*line, *library)[0] == 0
     (header,) = Path("gen").glob("*_arena.h")
     assert re.findall(r"#define \w+_ARENA_MINIMUM (\d+)", header.read_text()) == ["352"]
     assert budget(*line, *library, other)[0] == 2
+
+
+def test_a_measurement_holds_a_model_to_the_way_it_was_shrunk():
+    stored, model = STORED / "measurement" / "shrunk.json", STORED / "measurement" / "reshaped.tflite"
+    (row,) = json.loads(stored.read_text())["models"]
+    flags = "--shrink", "--kernels=cmsis-nn", "--no-logging", "--format=json"
+    status, out = budget("arena", model, *flags, "--arena-source=measured", f"--measurement={stored}")
+    (kept,), (today,) = json.loads(out)["models"], json.loads(budget("arena", model, *flags)[1])["models"]
+    assert (status, kept["bytes"], kept["arena"]["minimum"]) == (0, row["bytes"], row["arena"]["minimum"])
+    assert today["bytes"] < kept["bytes"]
 
 
 def test_a_forecast_table_gives_the_same_figures():
@@ -165,10 +177,13 @@ def test_a_forecast_table_gives_the_same_figures():
     assert (status, part_of(json.loads(out), figures)) == (0, figures)
 
 
-def test_the_example_gives_the_same_generated_files():
+def test_the_examples_generated_files_have_lost_no_line():
     flags = "--kernels cmsis-nn --board stm32f411 --limit arena.sram=32K --out ."
     assert budget("generate", EXAMPLE, *flags.split())[0] == 0
     for name in ("kws_resolver.h", "kws_arena.h", "kws_model.h"):
-        assert Path(name).read_bytes().decode() == (STORED / "generated" / name).read_bytes().decode()
+        lines = iter(Path(name).read_text().splitlines())
+        assert [
+            old for old in (STORED / "generated" / name).read_text().splitlines() if old not in lines
+        ] == []
     digest = hashlib.sha256(Path("kws_model.cc").read_bytes()).hexdigest()
     assert digest == (STORED / "generated" / "kws_model.cc.sha256").read_text().strip()

@@ -46,7 +46,7 @@ def project(tmp_path_factory):
     assert used["model.flash"] == (project / "net.tflite").stat().st_size
     cases = {limit: [f"{limit}={used[limit] - 1}"] for limit in LIMITS}
     cases |= {"exact": [f"{limit}={used[limit]}" for limit in LIMITS], "missing": ["logging.flash=1K"]}
-    cases |= {"share": ["total.sram=5%"], "small_share": ["total.sram=1%"]}
+    cases |= {"share": ["total.sram=20%"], "small_share": ["total.sram=1%"]}
     project.output = programs(project, cases, status=2)
     return project
 
@@ -64,8 +64,8 @@ def test_one_byte_too_many_fails(project, limit):
     assert f"[{limit}/firmware.passed] the budget check failed" in project.output
 
 
-def test_a_share_of_the_board_fails(project):
-    assert project.report("small_share/report.json")["limits"][0]["limit"] == 128 * 1024 // 100
+def test_a_share_of_the_links_memory_fails(project):
+    assert project.report("small_share/report.json")["limits"][0]["limit"] == 32 * 1024 // 100
     assert "[small_share/firmware.passed] the budget check failed" in project.output
 
 

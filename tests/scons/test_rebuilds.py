@@ -104,7 +104,7 @@ def test_an_overflow_is_broken_down_and_leaves_no_stale_report(project):
     project.edit("link.ld", "LENGTH = 32K", "LENGTH = 1K")
     output = project.scons(status=2)
     assert re.search(r"region RAM is [\d,]+ B over .*net::arena", output, re.DOTALL)
-    assert not (project / "report.json").exists()
+    assert project.report()["ok"] is False
     project.edit("link.ld", "LENGTH = 1K", "LENGTH = 32K")
     project.scons()
     assert project.report()["ok"] is True

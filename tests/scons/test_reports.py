@@ -44,7 +44,7 @@ def test_growth_fails_the_gate_until_the_baseline_moves(project):
     output = project.scons("BASELINE=main.json", status=2)
     assert "region `RAM' overflowed" in output and "FAILED: region RAM is" in output
     assert "Against main.json: Flash unchanged, SRAM +39,424 B" in output
-    assert not list(project.folder.glob("report.*"))
+    assert "region RAM is" in (project / "report.html").read_text() and not project.report()["ok"]
 
 
 @pytest.mark.parametrize(

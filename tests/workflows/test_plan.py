@@ -165,6 +165,6 @@ def test_the_boards_that_fit(tmp_path):
     for config in (each for each in configs if each.board.name in ("nrf52840", "rp2040")):
         row, total = fits[config.board.name], api.plan(config).total
         assert (row.fits, row.flash, row.sram) == (True, total.flash, total.sram)
-    assert fits["nrf52840"].flash_headroom == 1024 * 1024 // 5 - fits["nrf52840"].flash
+    assert fits["nrf52840"].flash_headroom == (1024 - 64) * 1024 // 5 - fits["nrf52840"].flash
     assert "Does not fit: tiny: total Flash is" in render(report)
     assert not api.plan_boards([config for config in configs if config.board.name == "tiny"]).ok

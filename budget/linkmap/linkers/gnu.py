@@ -109,7 +109,7 @@ def _read_rows(text: str, start: int, end: int, section: ListedSection) -> dict[
         if name == "*fill*":
             purpose = statement and reservation(statement)
             pieces += [Piece(address, size, purpose, kind=Kind.PADDING)] if size else ()
-            if statement and only_fills(statement, address, size, text):
+            if statement and only_fills(statement, address, size, section.name, text):
                 section.fillers.add(address)
         elif rest.startswith(_DATA_STATEMENTS):
             pieces.append(Piece(address, size, section.name, kind=Kind.LINKER))

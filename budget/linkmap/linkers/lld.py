@@ -44,7 +44,7 @@ def read(text: str, path: Path) -> Listing:
         elif section and indent <= _INPUT_INDENT:
             section.pieces.append(_piece(address, size, name, section.name))
             thumb = False
-            if name.startswith(". ") and only_fills(name, address, size, text):
+            if name.startswith(". ") and only_fills(name, address, size, section.name, text):
                 section.fillers.add(address)
         elif _MAPPING_SYMBOL.match(name):
             thumb = name[1] == "t"

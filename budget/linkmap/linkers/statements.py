@@ -2,12 +2,14 @@
 
 import re
 
+from budget.linkmap.listing import reservation
+
 _WORD = re.compile(r"\b0x[0-9a-fA-F]+\b|\b[A-Za-z_][\w.$]*")
 _ROUNDING = re.compile(r"\bALIGN ?\((?: ?\. ?,)? ?\w+ ?\)|& ?0x\w+")  # whose number is no address
 _MOST_SYMBOLS = 16  # whose definitions are looked up, each by a search of the whole map
 
 
-def only_fills(statement: str, address: int, size: int, text: str) -> bool:
+def only_fills(statement: str, address: int, size: int, section: str, text: str) -> bool:
     """Whether the statement moves on to a fixed address, and so shrinks as what lies before it grows.
 
     . = ((ORIGIN (RAM) + LENGTH (RAM)) - 0x1000)      it does
@@ -19,13 +21,19 @@ def only_fills(statement: str, address: int, size: int, text: str) -> bool:
     symbols: list[str] = []
     for word in words:  # which grows, by each symbol's definition
         if word == "ORIGIN" or (word.startswith("0x") and int(word, 16) >= address > size):
-            return True
+            return not (reservation(f"{section} {statement}") == "stack" and _names_stack_of(size, text))
         is_new = not word.startswith("0x") and word not in (*symbols, "ALIGN", "LENGTH")
         if is_new and len(symbols) < _MOST_SYMBOLS:
             symbols.append(word)
             start = max(text.find(f" {word} = "), text.find(f"({word} = "))
             words += _words(text[start : text.find("\n", start)]) if start > 0 else ()
     return False
+
+
+def _names_stack_of(size: int, text: str) -> bool:
+    """Whether the script gives a stack this size. Its start is then fixed too, though no gap shows that."""
+    spellings = f"{size}|0x0*{size:x}|{size / 1024:g}K"
+    return bool(re.search(rf"(?i)stack\w* = .*\b({spellings})\b", text))
 
 
 def _words(assignment: str) -> list[str]:

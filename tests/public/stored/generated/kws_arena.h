@@ -37,11 +37,9 @@ KWS_ASSERT_((KWS_ARENA_SIZE) <= KWS_ARENA_LIMIT,
     "kws: the arena is " KWS_TEXT_(KWS_ARENA_SIZE) " bytes, "
     "over its limit of 32768 (the model needs 22832). "
     "Make the arena or its margin smaller, or raise the limit in budget.yaml.");
-#define KWS_CHECK_AGE_(size) KWS_ASSERT_(1, "") /* replaced below */
 
 /* Check an array that you declare yourself: KWS_CHECK_ARENA(tensor_arena); */
 #define KWS_CHECK_ARENA(buffer) \
-  KWS_CHECK_AGE_(sizeof(buffer) - (KWS_ALIGNMENT_OF_(buffer) >= 16 ? 0 : 16)); \
   KWS_ASSERT_(sizeof(buffer) >= KWS_ARENA_MINIMUM, \
       "kws: " #buffer " is smaller than the 22832 bytes that the model needs. " \
       "Declare it as an array of KWS_ARENA_SIZE bytes."); \
@@ -93,7 +91,6 @@ KWS_ASSERT_(sizeof(TfLiteTensor) == 32,
     "Define that macro in every file, or set tflm: {static_memory: false} in budget.yaml.");
 KWS_ASSERT_(sizeof(TfLiteNode) == 28,
     "kws: the arena was computed for a 28-byte TfLiteNode, as in a build with TF_LITE_STATIC_MEMORY. "
-    "If your TFLM is from before August 2021, name it with tflm: {path: DIR} in budget.yaml. If not: "
     "Define that macro in every file, or set tflm: {static_memory: false} in budget.yaml.");
 KWS_ASSERT_(sizeof(TfLiteEvalTensor) == 12,
     "kws: the arena was computed for a 12-byte TfLiteEvalTensor, as in a build with TF_LITE_STATIC_MEMORY. "
@@ -101,41 +98,6 @@ KWS_ASSERT_(sizeof(TfLiteEvalTensor) == 12,
 #endif
 
 #endif /* KWS_SKIP_TARGET_CHECK */
-
-/* An older TFLM does otherwise with this model, so its age is checked wherever its headers can be found. */
-#if defined(__cplusplus) && !defined(KWS_SKIP_TARGET_CHECK)
-extern "C++" {
-#ifdef __has_include
-#if __has_include("tensorflow/lite/micro/micro_interpreter.h")
-#include "tensorflow/lite/micro/micro_interpreter.h"
-#endif
-#endif
-#ifdef TENSORFLOW_LITE_MICRO_MICRO_INTERPRETER_H_
-#ifdef __has_include
-#if __has_include("tensorflow/lite/micro/kernels/fully_connected.h")
-#include "tensorflow/lite/micro/kernels/fully_connected.h"
-#endif
-#endif
-#ifdef TENSORFLOW_LITE_MICRO_KERNELS_FULLY_CONNECTED_H_
-namespace tflite { struct OpDataFullyConnected; }
-template <class T, class = void> struct kws_arena_per_channel_ { static constexpr bool value = false; };
-template <class T>
-struct kws_arena_per_channel_<T, decltype(void(&T::is_per_channel))> { static constexpr bool value = true; };
-static_assert(kws_arena_per_channel_<::tflite::OpDataFullyConnected>::value,
-    "kws: this TFLM cannot run a FULLY_CONNECTED with a scale per channel. Convert with "
-    "converter._experimental_disable_per_channel_quantization_for_dense_layers = True, or update TFLM.");
-#endif
-template <class T, class = void> struct kws_is_current_ { static constexpr bool value = false; };
-template <class T>
-struct kws_is_current_<T, decltype(void(&T::SetAlternateProfiler))> { static constexpr bool value = true; };
-#undef KWS_CHECK_AGE_
-#define KWS_CHECK_AGE_(size) static_assert(kws_is_current_<::tflite::MicroInterpreter>::value || (size) >= 24000, \
-    "kws: this TFLM is from before December 2024, and may need 24000 bytes. " \
-    "Name your TFLM with tflm: {path: DIR} in budget.yaml, or with --tflm, and generate again.")
-KWS_CHECK_AGE_(KWS_ARENA_SIZE);
-#endif
-}
-#endif
 
 /* Or write KWS_DEFINE_ARENA; in one source file, outside any namespace or function. */
 #ifdef __cplusplus

@@ -9,21 +9,6 @@
 #include "tensorflow/lite/micro/kernels/pooling.h"
 #include "tensorflow/lite/micro/kernels/softmax.h"
 
-#ifdef __has_include
-#if __has_include("tensorflow/lite/micro/kernels/fully_connected.h")
-#include "tensorflow/lite/micro/kernels/fully_connected.h"
-#endif
-#endif
-#ifdef TENSORFLOW_LITE_MICRO_KERNELS_FULLY_CONNECTED_H_
-namespace tflite { struct OpDataFullyConnected; }
-template <class T, class = void> struct kws_resolver_per_channel_ { static constexpr bool value = false; };
-template <class T>
-struct kws_resolver_per_channel_<T, decltype(void(&T::is_per_channel))> { static constexpr bool value = true; };
-static_assert(kws_resolver_per_channel_<::tflite::OpDataFullyConnected>::value,
-    "kws: this TFLM cannot run a FULLY_CONNECTED with a scale per channel. Convert with "
-    "converter._experimental_disable_per_channel_quantization_for_dense_layers = True, or update TFLM.");
-#endif
-
 namespace kws {
 
 constexpr unsigned int kOpCount = 5;
