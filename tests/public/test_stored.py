@@ -161,7 +161,7 @@ def test_a_measurement_is_accepted_for_its_own_settings_only(name, flags, other,
 def test_a_measurement_holds_a_model_to_the_way_it_was_shrunk():
     stored, model = STORED / "measurement" / "shrunk.json", STORED / "measurement" / "reshaped.tflite"
     (row,) = json.loads(stored.read_text())["models"]
-    flags = "--shrink", "--kernels=cmsis-nn", "--no-logging", "--format=json"
+    flags = "--shrink", "--kernels=cmsis-nn", "--format=json"
     status, out = budget("arena", model, *flags, "--arena-source=measured", f"--measurement={stored}")
     (kept,), (today,) = json.loads(out)["models"], json.loads(budget("arena", model, *flags)[1])["models"]
     assert (status, kept["bytes"], kept["arena"]["minimum"]) == (0, row["bytes"], row["arena"]["minimum"])
