@@ -38,6 +38,7 @@ def add_groups(parser: ArgumentParser, *titles: str, unlisted: Collection[str] =
 def add_settings(parser: ArgumentParser, *, unlisted: Collection[str] = ()) -> None:
     """Add the flags for budget.yaml, and for what it can say of the models, the limits and TFLM's build."""
     add_common(parser)
+    add(parser, "label")
     add_groups(parser, MODELS, BUILD, unlisted=unlisted)
 
 

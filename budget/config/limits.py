@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from budget.config.entry import Entry
-from budget.config.settings import COMPONENTS, TOTAL, Component, Limit
+from budget.config.settings import COMPONENTS, TFLM, TOTAL, Component, Limit, is_op
 from budget.errors import suggest
 from budget.records.link import MEMORIES, Memory
 from budget.units import Percent, parse_amount, parse_count, parse_size
@@ -21,12 +22,15 @@ def read_components(section: Entry) -> tuple[Component, ...]:
 
 
 def read_limits(section: Entry, components: Sequence[Component]) -> tuple[Limit, ...]:
-    names = (TOTAL, *COMPONENTS, *(component.name for component in components), _REGIONS)
+    names = (TOTAL, TFLM, *COMPONENTS, *(component.name for component in components), _REGIONS)
     limits: list[Limit] = []
     for name, entry in section.items().items():
         if _is_run_limit(name, entry):
             continue
-        if name not in names:
+        names_op = (
+            is_op(name) and isinstance(entry.value, Mapping) and name.lower() not in (*names, *MEMORIES)
+        )
+        if not (name in names or names_op):
             raise entry.error("unknown key", _name_fix(name, entry, names))
         if name == _REGIONS:
             for region, amount in entry.items().items():
@@ -86,6 +90,17 @@ def read_run_limits(section: Entry) -> tuple[Limit, ...]:
         for name, entry in section.items().items()
         if _is_run_limit(name, entry) and entry.text().lower() != _LIFTED
     )
+
+
+def read_warnings(section: Entry, components: Sequence[Component]) -> tuple[tuple[Limit, ...], Limit | None]:
+    """The levels of `warn`, which are written as limits are; or else its share of each limit."""
+    if not isinstance(section.value, str):
+        sizes = (replace(w, kind="size" if w.memory else "region") for w in read_limits(section, components))
+        return (*sizes, *(replace(level, kind=level.name) for level in read_run_limits(section))), None
+    share = next(_limit("", None, section), None)
+    if share and not isinstance(share.amount, Percent):
+        raise section.error("a size has to say what it is for", "Write 90%, or {total: {flash: SIZE}}.")
+    return (), share
 
 
 def _is_run_limit(name: str, entry: Entry) -> bool:

@@ -8,7 +8,7 @@ from typing import get_args
 
 from budget.config.board import Board, Core
 from budget.config.entry import Entry, Fields, fold, from_flags
-from budget.config.limits import read_components, read_limits, read_run_limits
+from budget.config.limits import read_components, read_limits, read_run_limits, read_warnings
 from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
 from budget.config.settings import Component, Config, Measuring, Optimize
@@ -25,7 +25,7 @@ VERSION = 1
 
 _KEYS = (
     *("version", "board", "kernels", "logging", "specialise", "tflm", "strict", "accept"),
-    *("models", "groups", "ops", "components", "limits", "growth", "measure", "run", "boards"),
+    *("models", "groups", "ops", "components", "limits", "warn", "growth", "measure", "run", "boards"),
 )
 # The settings that the build can supply.
 _READ = (
@@ -70,7 +70,7 @@ def for_other_models(config: Config) -> Config:
     Someone who tries a new model in a project's folder wants that project's kernels and board, but the file's
     limits were set for its own models.
     """
-    if not any(limit.file for limit in (*config.limits, *config.run_limits)):
+    if not any(limit.file for limit in (*config.limits, *config.run_limits, *config.warn)):
         return config
     listed = load_config(config.path).models
     if not listed or any(
@@ -81,6 +81,7 @@ def for_other_models(config: Config) -> Config:
         config,
         limits=tuple(limit for limit in config.limits if limit.file is None),
         run_limits=tuple(limit for limit in config.run_limits if limit.file is None),
+        warn=tuple(level for level in config.warn if level.file is None),
         limits_set_aside=True,
     )
 
@@ -123,6 +124,7 @@ def _load(document: Entry, overrides: Overrides) -> Config:
         models=read_models(written.section("models"), written.section("groups"), overrides),
         boards=tuple(boards.values()),
         baseline=overrides.baseline,
+        label=overrides.label,
         unchosen=() if board else tuple(board_settings),
         accept=tuple(dict.fromkeys(kind for layer in layers for kind in _accepted(layer))),
     )
@@ -162,6 +164,7 @@ def _read_settings(
         # Short enums are arm-none-eabi-gcc's default; the Xtensa and RISC-V compilers use 4 bytes.
         usual = Target(simd=core.simd, short_enums=core.is_arm)
     shapes = fields.read("specialise", lambda entry: entry.text() == "shapes", False)
+    warn, warn_share = read_warnings(fields.section("warn"), components)
     config = Config(
         core=core,
         target=Target(
@@ -189,6 +192,8 @@ def _read_settings(
         growth=read_limits(fields.section("growth"), components),
         measure=_read_measuring(fields.section("measure"), tflm),
         run_limits=read_run_limits(fields.section("limits")),
+        warn=warn,
+        warn_share=warn_share,
     )
     given = {*tflm, *fields} - {"tflm"}
     given |= {"tflm"} if "path" in tflm else set()

@@ -117,7 +117,7 @@ class Overrides:
         "--arena-symbol NAME", "models.*.symbols.arena", "the model's arena, if it is not the generated one")
     limits: tuple[str, ...] = _many(
         "--limit NAME.MEMORY=SIZE", "limits",
-        "a limit, as total.flash=128K, arena.sram=25%, stack=2K or regions.CCM=60K",
+        "a limit, as total.flash=128K, arena.sram=25%, CONV_2D.flash=9K, stack=2K or regions.CCM=60K",
         MODELS, "kernels.flash=40K")
     ops: tuple[str, ...] = _many(
         "--op OP.KEY=VALUE", "ops", "an op's registration, header, persistent or scratch bytes, or accept",
@@ -141,6 +141,10 @@ class Overrides:
     overlap: bool | None = _one(
         "--overlap", "", "shrink each model, and let its outputs overwrite inputs that are dead", MODELS)
     run: bool | None = _one("--run", "run", "run the firmware's own TFLM, on an emulated core")
+    warn: tuple[str, ...] = _many(
+        "--warn LEVEL", "warn", "warn without failing: at a share of each limit, as 90%, or as total.flash=100K",
+        MODELS, "total.flash=100K")
+    label: str | None = _one("--label TEXT", "", "a name for the report, such as its commit")
     # fmt: on
 
 
@@ -161,7 +165,10 @@ def as_entry(overrides: Overrides, *, per_model: bool = False) -> Entry:
         if setting.key and setting.key.startswith(PER_MODEL) == per_model and value not in (None, (), []):
             *sections, key = setting.key.removeprefix(PER_MODEL).split(".")
             section = reduce(lambda outer, inner: outer.setdefault(inner, {}), sections, top)
-            section[key] = _assignments(value, setting) if setting.example else value
+            is_share = key == "warn" and len(value) == 1 and "=" not in value[0]
+            section[key] = (
+                value[0] if is_share else _assignments(value, setting) if setting.example else value
+            )
     return from_flags(top)
 
 
@@ -172,7 +179,7 @@ def _assignments(texts: Sequence[str], setting: Setting) -> dict[str, Any]:
     for text in texts:
         left, equals, value = text.partition("=")
         name, _, key = left.strip().rpartition(".")
-        if setting.key == "limits" and not name and key in RUN_LIMITS:
+        if setting.key in ("limits", "warn") and not name and key in RUN_LIMITS:
             whole[key] = value
         elif not (name and key and equals):
             raise BudgetError(

@@ -1,5 +1,6 @@
 """The settings of one run, as plain, frozen data."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import field, replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from budget.units import Amount, Percent
 
 Optimize = Literal["default", "size"]
 
-TOTAL = "total"
+TOTAL, TFLM = "total", "tflm"  # the sums that a limit may name
 TFLM_COMPONENTS = ("interpreter", "allocator", "kernels", "resolver", "logging")
 COMPONENTS = (*TFLM_COMPONENTS, "model", "arena", "libraries", "application", "reserved", "other")
 IN_ARENA = ("interpreter", "kernels", "allocator")  # the components that have a share of the arena
@@ -65,6 +66,11 @@ class Limit:
     file: Path | None = None  # None for one from the command line
     line: int | None = field(default=None, compare=False, repr=False)  # moving a limit changes nothing
     kind: str = ""  # a key of `budget.limits.KINDS`. `Config.all_limits` fills it in
+
+
+def is_op(name: str) -> bool:
+    """Whether a limit's name is spelt like a builtin op's."""
+    return re.fullmatch(r"[A-Z][A-Z0-9_]+", name) is not None
 
 
 @frozen
@@ -123,6 +129,9 @@ class Config:
     watched: tuple[Path, ...] = field(default=(), compare=False, repr=False)  # the files that were looked for
     run: bool = False  # the gate runs the firmware's own TFLM
     unchosen: tuple[str, ...] = ()  # the boards that the file has settings for, if no board is in use
+    warn: tuple[Limit, ...] = ()  # levels on size and on a run, which warn and do not fail
+    warn_share: Limit | None = None  # its amount is the share of each limit from which there is a warning
+    label: str | None = None
 
     def is_stated(self, name: str) -> bool:
         """Whether the user gave this setting, or a program has changed it since. Most are the target's."""
@@ -154,7 +163,7 @@ class Config:
         )
 
     def without_limits(self) -> "Config":
-        return replace(self, limits=(), run_limits=(), growth=(), baseline=None)
+        return replace(self, limits=(), run_limits=(), growth=(), baseline=None, warn=(), warn_share=None)
 
     def require_models(self) -> None:
         if not self.models:

@@ -13,7 +13,18 @@ from budget.units import MAX_BYTES, parse_frequency, parse_size
 
 HARDWARE_KEYS = ("base", "title", "core", "clock", "flash", "sram", "banks")
 # These replace the top-level ones while the board is used.
-SETTING_KEYS = ("kernels", "logging", "tflm", "limits", "growth", "measure", "strict", "accept", "run")
+SETTING_KEYS = (
+    "kernels",
+    "logging",
+    "tflm",
+    "limits",
+    "warn",
+    "growth",
+    "measure",
+    "strict",
+    "accept",
+    "run",
+)
 
 _MAIN_BANKS: dict[Memory, str] = {"flash": "FLASH", "sram": "RAM"}
 

@@ -13,6 +13,7 @@ from budget.target import Target
 
 if TYPE_CHECKING:  # making these classes takes a tenth of a check that has no use for them
     from budget.records.change import Change
+    from budget.records.history import HistoryRow
     from budget.records.models import ModelRow, ShrinkRow
     from budget.records.why import Explanation
 
@@ -98,6 +99,9 @@ class Report:
     causes: tuple[Failure, ...] | None = None  # what each of `failures` was worded from
     unverified: tuple[Unverified, ...] | None = None  # None where nothing was judged
     needed: Total | None = None  # `total`, without external memory and what only fills a region
+    warnings: tuple[Verdict, ...] | None = None  # each warning level that is passed, where no limit is broken
+    label: str | None = None  # the user's name for this report, such as its commit
+    history: tuple[HistoryRow, ...] | None = None  # of several reports, the oldest first
 
     @property
     def ok(self) -> bool:

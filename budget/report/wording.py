@@ -31,13 +31,18 @@ def over_limit_message(subject: str, used: int, bound: str, allowed: int, unit: 
     )
 
 
-def broken_limit(verdict: Verdict) -> Failure | None:
+def broken_limit(verdict: Verdict, what: str = "limit") -> Failure | None:
     """The failure, if the limit is broken: by how much, where it is set, and what takes the room."""
     if verdict.ok is not False or verdict.used is None or verdict.limit is None:
         return None
-    bound, unit = f"its limit{f' ({verdict.file}:{verdict.line})' if verdict.file else ''}", unit_of(verdict)
+    bound, unit = f"its {what}{f' ({verdict.file}:{verdict.line})' if verdict.file else ''}", unit_of(verdict)
     fault = over_limit_message(limit_title(verdict), verdict.used, bound, verdict.limit, unit)
     return Failure("limit", fault, largest=verdict.largest, unit=unit)
+
+
+def warning_text(verdict: Verdict) -> str:
+    passed = broken_limit(verdict, "warning level")
+    return failure_text(passed) if passed else ""
 
 
 def unchecked_limit(verdict: Verdict, fix: str = "") -> Unverified | None:

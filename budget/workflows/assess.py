@@ -7,8 +7,9 @@ from budget.firmware.figures import figures
 from budget.limits import KINDS, RULES
 from budget.limits.judge import judge
 from budget.limits.settled import with_run
+from budget.limits.warnings import warnings
 from budget.records.forecast import Advice
-from budget.records.limits import Failure, Finding, Unverified
+from budget.records.limits import Failure, Finding, Unverified, Verdict
 from budget.records.report import Report
 from budget.report.wording import broken_limit, failure_text, unchecked_limit
 
@@ -27,7 +28,8 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Repor
             name = f"{limit.name}.{limit.memory}" if limit.memory else limit.name
             fault = f"The limit on {name} is NOT CHECKED by this command."
             found.append(Unverified("limit-not-checked", fault, "'budget check' holds a link to it."))
-    found = list(dict.fromkeys((*found, *findings)))
+    warned = list(warnings(firmware, verdicts))
+    found = list(dict.fromkeys((*found, *findings, *(each for each in warned if isinstance(each, str)))))
     causes = [each for each in found if isinstance(each, Failure)]
     unverified = [replace(u, accepted=u.kind in config.accept) for u in found if isinstance(u, Unverified)]
     if config.strict and (kinds := dict.fromkeys(item.kind for item in unverified if not item.accepted)):
@@ -42,6 +44,8 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Repor
         failures=tuple(map(failure_text, causes)),
         causes=tuple(causes) or None,
         unverified=tuple(unverified),
+        warnings=tuple(each for each in warned if isinstance(each, Verdict)) or None,
+        label=config.label,
     )
 
 

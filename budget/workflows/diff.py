@@ -14,6 +14,6 @@ from budget.workflows.assess import assess
 def diff(config: Config, old: Path | str, new: Path | str) -> Report:
     """The change from `old` to `new`, each a stored report, a map or a model. Only growth can fail it."""
     after = read_figures(Path(new), config)
-    growth_only = replace(config.without_limits(), growth=config.growth)
+    growth_only = replace(config.without_limits(), growth=config.growth, warn_share=config.warn_share)
     report = assess(Firmware(growth_only, comparison=compared(Path(old), after, config)))
     return replace(report, setup=after.setup and replace(after.setup, config=setup_of(config).config))

@@ -79,5 +79,5 @@ def _build(kind: Any, value: object, place: str) -> Any:
 
 @cache
 def _hints(kind: type) -> dict[str, Any]:
-    parts = (vars(import_module(f"budget.records.{name}")) for name in ("change", "models", "why"))
+    parts = (vars(import_module(f"budget.records.{name}")) for name in ("change", "history", "models", "why"))
     return get_type_hints(kind, localns=ChainMap(*parts))

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from budget.records.models import ArenaRow
 from budget.records.report import Report, Setup
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Tone, Toned
-from budget.report.sections import builds, change, explanation, forecast, measurement, shrinking, why
-from budget.report.wording import MEMORY_NAMES, limit_title, unverified_text, verdict_line
+from budget.report.sections import builds, change, explanation, forecast, history, measurement, shrinking, why
+from budget.report.wording import MEMORY_NAMES, limit_title, unverified_text, verdict_line, warning_text
 from budget.units import format_bytes, format_capacity
 
 _ITEMISED = ("kernels", "other")  # components whose parts get rows: ops, and reasons
@@ -39,6 +39,7 @@ def heading(report: Report) -> Iterator[Lines]:
         f"{setup.map} ({setup.linker})" if setup.map else "",
         f"board {setup.board}" if setup.board else "",
         f"settings from {setup.config}" if setup.config else "",
+        f"labelled {report.label}" if report.label else "",
     )
     line = ", ".join(filter(None, facts))
     about = line if setup.map else line[:1].upper() + line[1:]
@@ -63,6 +64,8 @@ def outcome(report: Report) -> Iterator[Lines]:
     """The verdict, after what is unverified: last in a terminal, where the eye lands, and first on a page."""
     if accepted := [unverified_text(item) for item in report.unverified or () if item.accepted]:
         yield Lines(accepted, "Accepted")
+    if report.warnings:
+        yield Lines(list(map(warning_text, report.warnings)), "WARNING", "warning")
     if report.doubts:
         yield Lines(list(map(unverified_text, report.doubts)), "UNVERIFIED", "warning")
     if report.failures:
@@ -207,6 +210,7 @@ _BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (
     forecast.fit_blocks,
     forecast.cost_blocks,
     builds.blocks,
+    history.blocks,
     why.blocks,
     _files,
     _boards,
