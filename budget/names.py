@@ -1,6 +1,7 @@
 """What the generated files and symbols of a model are called."""
 
 import re
+from typing import NamedTuple
 
 from budget.errors import BudgetError, printable
 from budget.frozen import frozen
@@ -84,3 +85,14 @@ class Names:
     @property
     def startup_header(self) -> str:
         return f"{self.name}_startup.h"
+
+
+class ArrayNames(NamedTuple):
+    variable: str  # "persistent_arena"
+    constant: str  # "PersistentArena", as in kPersistentArenaSize
+
+
+def array_names(part: str = "") -> ArrayNames:
+    """The names of an arena's array, or of one part of a split arena."""
+    variable = f"{part}_arena".lstrip("_")
+    return ArrayNames(variable, variable.title().replace("_", ""))

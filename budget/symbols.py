@@ -115,3 +115,9 @@ def demangle(symbols: Iterable[str]) -> dict[str, str]:
 def short_symbol(symbol: str) -> str:
     """A symbol without its parameters. Bytes with no symbol keep their label, as "(.rodata)"."""
     return symbol if symbol.startswith("(") and not symbol.startswith("(anonymous") else plain_name(symbol)
+
+
+def short_file(file: str) -> str:
+    """An object without its archive: `printf.o` for `libc.a(printf.o)`."""
+    _, bracket, member = file.partition(".a(")
+    return member.removesuffix(")") if bracket else file

@@ -1,6 +1,7 @@
 """What the user tells us about their TFLM build, and about ops that only they know."""
 
 import re
+from dataclasses import replace
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -39,6 +40,9 @@ class Quirk(StrEnum):
     SHORT_CONV_DATA = "short-conv-data"  # esp-tflite-micro 1.3.0 to 1.3.3 write past CONV_2D's op data
     UINT8 = "uint8:"  # before the name of an op that still runs on uint8
     REFERENCE = "reference:"  # before the name of an op that has no optimised kernel yet
+
+
+S3, P4 = "esp32s3", "esp32p4"  # the chips for which ESP-NN has code of their own
 
 
 class KernelSet(NamedTuple):
@@ -115,6 +119,13 @@ class Target:
     def is_modelled(self) -> bool:
         """Whether the rules for its kernels were read from their source."""
         return self.kernel_set.is_modelled
+
+    @property
+    def essence(self) -> "Target":
+        """This without what its kernels ignore, so that two targets with the same arenas are equal."""
+        is_tuned = self.kernel_set.has_chips and (self.chip in (S3, P4) or not self.chip)
+        simd = self.simd if self.kernel_set.has_variants else "dsp"
+        return replace(self, simd=simd, chip=self.chip if is_tuned else "other")
 
     def defines(self, logging: bool) -> list[str]:
         """The macros that TFLM's headers must see, as its library did."""

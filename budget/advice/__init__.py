@@ -31,10 +31,10 @@ def _advice(firmware: Firmware) -> Iterator[Advice]:
         if link and link.image.discards is False:
             yield from code.no_garbage_collection(None, is_assumed=True)
         yield from _on_forecast(forecast, firmware.models)
-    for arena in firmware.arenas if forecast else ():
+    for arena in firmware.arrays if forecast else ():
         what = "fixed size" if arena.settings.size is not None else "margin"
         change = f"Replace its {what} with 'margin: {DEFAULT_MARGIN}'."
-        if not arena.linked:
+        if not (arena.linked or _is_for_later(arena)):
             yield from data.oversized_arena(f"The arena of {arena.name}", arena.size, _need(arena), change)
     if firmware.arenas:
         from budget.advice.models import shrinking
@@ -47,13 +47,13 @@ def _on_link(firmware: Firmware, link: Link, models: Sequence[LoadedModel]) -> I
     footprint, forecast, names = link.footprint, firmware.forecast, {model.name for model in models}
     config = forecast.config if forecast else firmware.config
     # A model that we were not told of may need every kernel and every byte of the arena.
-    knows_all = bool(models) and len(footprint.models) <= len(models)
+    knows_all = bool(models) and len(footprint.models) <= sum(model.settings.linked for model in models)
     yield from data.model_arrays(
         footprint.models, has_flash=any(r.memory == "flash" for r in footprint.regions)
     )
     yield from data.stored_arenas(footprint.arenas)
     yield from code.demangler(footprint)
-    arenas = [arena for arena in firmware.arenas if any(model.name in names for model in arena.members)]
+    arenas = [arena for arena in firmware.arrays if any(model.name in names for model in arena.members)]
     yield from _linked_arenas(footprint, arenas, knows_all)
     own = forecast.own_table if forecast else own_table(config.table)
     if footprint.has_tflm:
@@ -85,14 +85,19 @@ def _linked_arenas(footprint: Footprint, arenas: Sequence[SizedArena], knows_all
             if knows_all and unowned == [array]
             else [a for a in arenas if a.name == array.model]
         )
-        if users:
+        if users and not any(map(_is_for_later, users)):
             change = (
-                f"Size it with {' + '.join(f'{arena.name}::kArenaSize' for arena in users)} from "
+                f"Size it with {' + '.join(arena.size_constant for arena in users)} from "
                 f"'budget generate', with 'margin: {DEFAULT_MARGIN}'."
             )
             yield from data.oversized_arena(
                 f"The arena '{array.symbol}'", array.size, sum(map(_need, users)), change
             )
+
+
+def _is_for_later(arena: SizedArena) -> bool:
+    """Whether its spare bytes may be meant for a model that is yet to come."""
+    return any(model.settings.reserve_ops or not model.settings.linked for model in arena.members)
 
 
 def _need(arena: SizedArena) -> int:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from budget.advice.startup import starting
 from budget.config import Config
+from budget.config.settings import reserved_ops
 from budget.errors import BudgetError
 from budget.firmware import Firmware, LoadedModel
 from budget.forecast.routines import spared_flash
@@ -22,20 +23,22 @@ from budget.units import KIB
 
 def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernels: str) -> dict[str, str]:
     """Each op's smallest safe registration among these kernels, if all the models share one resolver."""
-    graphs = [model.graph for model in models]
+    graphs, reserved = [model.graph for model in models], reserved_ops(model.settings for model in models)
     try:
-        entries = registrations(graphs, replace(config.target, kernels=kernels), config.ops)
+        entries = registrations(
+            graphs, replace(config.target, kernels=kernels), config.ops, reserved=reserved
+        )
         if config.tflm:
             entries = TflmTree.open(config.tflm).adapt(entries, static_memory=config.target.static_memory)
     except BudgetError:
         # The settings are for another TFLM than the link's, which the verdict says already.
-        return {op: op for graph in graphs for op in graph.ops}
+        return {op: op for ops in (reserved, *(graph.ops for graph in graphs)) for op in ops}
     return {entry.op: registration_name(entry.op, entry.specialised) for entry in entries}
 
 
 def shrinking(firmware: Firmware) -> Iterator[Advice]:
     """Each of these is priced as if the models were shrunk first, so the savings add up."""
-    for shared, model in firmware.members:
+    for shared, model in (member for member in firmware.members if member[1].settings.linked):
         yield from _on_model(model, firmware.config, is_shared=bool(shared.group))
     yield from _shapes(firmware)
     yield from starting(firmware)
@@ -77,6 +80,8 @@ def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterato
 def _shapes(firmware: Firmware) -> Iterator[Advice]:
     config, link, forecast = firmware.config, firmware.link, firmware.forecast
     models, change = [model.prepared for model in firmware.models], "Set 'specialise: shapes'."
+    if reserved_ops(config.models):
+        return
     if link and link.footprint.has_tflm:
         # A model that we were not told of may need any routine.
         gone = spared(models, config.tflm) if len(link.footprint.models) <= len(models) else {}

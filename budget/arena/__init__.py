@@ -52,29 +52,44 @@ def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     if not models[0].runtime.target.is_older:
         return _replay([_plan(model, node_needs(model)) for model in models])
     # With more scratch the greedy plan can come out smaller, so every form is tried, not only the largest.
-    tried = (_replay(list(map(_plan, models, needs))) for needs in possible_needs(models))
+    tried = [_replay(list(map(_plan, models, needs))) for needs in possible_needs(models)]
     worst = max(tried, key=lambda arenas: (arenas[0].minimum, arenas[0].used))
-    return tuple(replace(arena, at_most=True) for arena in worst)
+    return tuple(replace(_enough_for(arena, [each[0] for each in tried]), at_most=True) for arena in worst)
 
 
-def arenas_of_size(models: Sequence[Prepared], size: int) -> tuple[Arena, ...]:
-    """Arenas whose minimum is the user's `size`, for models with kernels whose memory is not known.
+def in_turn(arenas: Sequence[Arena]) -> tuple[Arena, ...]:
+    """The arenas of models that replace each other, each on a new allocator, with a minimum for them all."""
+    return tuple(_enough_for(arena, arenas) for arena in arenas)
 
-    The minimum is higher only where the rest of the models is certain to need more.
+
+def _enough_for(arena: Arena, others: Sequence[Arena]) -> Arena:
+    most = max(others, key=lambda other: (other.minimum, other.used))
+    parts = tuple(map(max, zip(*(other.parts for other in others), strict=True)))
+    return replace(
+        arena, minimum=sum(parts) or most.minimum, phase=most.phase, reason=most.reason, parts=parts
+    )
+
+
+def arenas_of_size(models: Sequence[Prepared], *sizes: int) -> tuple[Arena, ...]:
+    """Arenas whose minimum is the user's size, for models with kernels whose memory is not known.
+
+    The minimum is higher only where the rest of the models is certain to need more. A split one has two.
     """
     plans = [_plan(model, node_needs(model, partly=True)) for model in models]
     unknown = tuple(sorted({need.node.op for plan in plans for need in plan.needs if need.is_unknown}))
     arenas = _replay(plans)
     # The unknown scratch could change the greedy plan for the better, but no plan is below the lower bound.
     head = max(min(head_size(plan.buffers), lower_bound(plan.buffers)) for plan in plans)
-    least = round_up(max(head + arenas[0].tail, arenas[0].startup_peak))
-    reason = "what is known of it, which is not all" if least > size else "the fixed size, taken on trust"
+    known = (arenas[0].tail, head) if sizes[1:] else (max(head + arenas[0].tail, arenas[0].startup_peak),)
+    least = tuple(map(max, map(round_up, known), sizes))
+    reason = "what is known of it, which is not all" if least != sizes else "the fixed size, taken on trust"
     return tuple(
         Arena(
-            *(0, 0, max(least, size), "steady", reason, arena.resource_variables, (), (), ()),
+            *(0, 0, sum(least), "steady", reason, arena.resource_variables, (), (), ()),
             warnings=arena.warnings,
             fast_scratch=arena.fast_scratch,
             unknown=unknown,
+            parts=least if sizes[1:] else (),
         )
         for arena in arenas
     )
@@ -82,7 +97,7 @@ def arenas_of_size(models: Sequence[Prepared], size: int) -> tuple[Arena, ...]:
 
 def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
     head = max(head_size(plan.buffers) for plan in plans)
-    startup, peak = _allocate(plans, head)
+    startup, peak, parts = _allocate(plans, head)
     # A model's start-up peak is highest when all the other tails are already there.
     rotated = (_allocate(plans[i:] + plans[:i], head)[1].size for i in range(1, len(plans)))
     minimum, worst = round_up(peak.size), round_up(max(rotated, default=0))
@@ -111,6 +126,7 @@ def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
             startup_peak=max(peak.size for peak in startup.peaks),
             fast_scratch=ethos_u.fast_scratch(plan.model.graph.nodes),
             separate_variables=plan.model.separate_variables,
+            parts=parts,
         )
         for plan in plans
     )
@@ -126,17 +142,25 @@ def _plan(model: Prepared, needs: tuple[Needs, ...]) -> _Planned:
     return _Planned(model, needs, place(head_buffers(model, needs, spans)), tuple(spans.steps))
 
 
-def _allocate(plans: Sequence[_Planned], head: int) -> tuple[Startup, Peak]:
-    startup = Startup(plans[0].model.runtime.abi)
+def _allocate(plans: Sequence[_Planned], head: int) -> tuple[Startup, Peak, tuple[int, ...]]:
+    """The replay, the moment that sets the minimum, and the two parts of that if the arena is split."""
+    is_split = plans[0].model.is_split
+    startup = Startup(plans[0].model.runtime.abi, is_split)
     for plan in plans:
         startup.allocate(plan.model, plan.needs, len(plan.buffers))
-    steady = Peak(head + startup.tail, "steady", "the head and the tail")
+    steady = Peak(head + startup.tail, "steady", "the head and the tail", startup.tail)
     # A control op's views are still there when the first node that it calls makes its own.
     needs = [need for plan in plans for need in plan.needs if need.eval_views]
     views = sum(need.eval_views for need in needs if callees(need.node))
     views += max((need.eval_views for need in needs if not callees(need.node)), default=0)
-    running = Peak(steady.size + views, "temporary", "the head, the tail and a kernel's temporary tensors")
-    return startup, max([steady, running, *startup.peaks], key=lambda peak: round_up(peak.size))
+    reason = "the head, the tail and a kernel's temporary tensors"
+    peaks = [steady, Peak(steady.size + views, "temporary", reason, startup.tail), *startup.peaks]
+    if not is_split:
+        return startup, max(peaks, key=lambda peak: round_up(peak.size)), ()
+    # The other part cannot lend a peak the room that it does not need yet.
+    peak = max(peaks, key=lambda peak: round_up(peak.size - peak.tail))
+    parts = round_up(startup.tail), round_up(peak.size - peak.tail)
+    return startup, peak._replace(size=sum(parts)), parts
 
 
 def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterator[str]:

@@ -10,27 +10,46 @@ from budget.records.models import Buffer
 from budget.target import round_up
 
 UNPLACED = -1
+_PERIOD = 128  # steps
 
 
 def place(buffers: Sequence[Buffer]) -> tuple[Buffer, ...]:
     """Give an offset to each buffer that has none: largest first, in the lowest gap that fits."""
-    placed = sorted(
-        (b.offset, b.offset + round_up(b.size), b.first, b.last) for b in buffers if b.offset != UNPLACED
-    )
+    placed = _Placed()
+    for buffer in (buffer for buffer in buffers if buffer.offset != UNPLACED):
+        placed.add(buffer.offset, buffer)
     result = list(buffers)
     waiting = [i for i, buffer in enumerate(buffers) if buffer.offset == UNPLACED]
     # Among equal sizes, TFLM takes the later buffer first.
     for i in sorted(waiting, key=lambda i: (round_up(buffers[i].size), i), reverse=True):
         size, first, last = round_up(buffers[i].size), buffers[i].first, buffers[i].last
         offset = 0
-        for start, end, born, dies in placed:
+        for start, end, born, dies in placed.around(first, last):
             if born <= last and first <= dies:
                 if start - offset >= size:
                     break
                 offset = max(offset, end)
-        bisect.insort(placed, (offset, offset + size, first, last))
+        placed.add(offset, buffers[i])
         result[i] = dataclasses.replace(buffers[i], offset=offset)
     return tuple(result)
+
+
+class _Placed:
+    """Buffers by offset, as (start, end, first, last). A long model has too many to search them all."""
+
+    def __init__(self) -> None:
+        self._all: list[tuple[int, int, int, int]] = []
+        self._by_period: dict[int, list[tuple[int, int, int, int]]] = collections.defaultdict(list)
+
+    def add(self, offset: int, buffer: Buffer) -> None:
+        entry = offset, offset + round_up(buffer.size), buffer.first, buffer.last
+        periods = range(min(entry[2:]) // _PERIOD, max(entry[2:]) // _PERIOD + 1)
+        for entries in (self._all, *(self._by_period[period] for period in periods)):
+            bisect.insort(entries, entry)
+
+    def around(self, first: int, last: int) -> list[tuple[int, int, int, int]]:
+        """At least those that are live at some step from `first` to `last`."""
+        return self._by_period[first // _PERIOD] if first // _PERIOD == last // _PERIOD else self._all
 
 
 def head_size(buffers: Sequence[Buffer]) -> int:

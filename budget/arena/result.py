@@ -51,6 +51,7 @@ class Arena:
     separate_variables: bool = False  # the table of resource variables is not in it
     unknown: tuple[str, ...] = ()  # ops whose memory is not known. The minimum is then the user's fixed size
     at_most: bool = False  # the figures are those of the older TFLM that needs most
+    parts: tuple[int, ...] = ()  # if it is split: the persistent and the non-persistent minimum
 
     @property
     def used(self) -> int:

@@ -17,17 +17,22 @@ class Peak(NamedTuple):
     size: int
     phase: Phase
     reason: str
+    tail: int  # the part of `size` that is persistent
 
 
 class Startup:
     """One MicroAllocator, which may serve several models in turn."""
 
-    def __init__(self, abi: Abi) -> None:
+    def __init__(self, abi: Abi, is_split: bool) -> None:
         self.abi = abi
         self.tail = 0
         self.allocations: list[Allocation] = []
         self.peaks: list[Peak] = []
-        for size in (abi.arena_allocator, abi.planner, abi.allocator):
+        for size in (
+            *(abi.split_allocators if is_split else [abi.arena_allocator]),
+            abi.planner,
+            abi.allocator,
+        ):
             self._keep("allocator objects", "allocator", size, abi.pointer)
 
     def allocate(self, model: Prepared, needs: Sequence[Needs], planned_buffers: int) -> None:
@@ -69,7 +74,8 @@ class Startup:
                     self._keep("op buffers", "kernels", size, label=need.node.place)
             # TFLM does not notice the tail growing over live views, so a smaller arena may seem to work.
             size = self._request_table(requests) + need.views + self.tail
-            self.peaks.append(Peak(size, "prepare", f"temporary tensors while preparing {need.node.place}"))
+            reason = f"temporary tensors while preparing {need.node.place}"
+            self.peaks.append(Peak(size, "prepare", reason, self.tail))
             requests += len(need.scratch)
         return requests
 
@@ -78,7 +84,7 @@ class Startup:
         records = requests + sum(len(subgraph.tensors) for subgraph in subgraphs)
         low = self._request_table(requests) + abi.pointer * len(subgraphs) + abi.allocation_info * records
         size = round_up(low) + round_up(abi.planner_entry * planned_buffers) + round_up(self.tail)
-        self.peaks.append(Peak(size, "planning", "the memory planner's working tables"))
+        self.peaks.append(Peak(size, "planning", "the memory planner's working tables", round_up(self.tail)))
 
     def _request_table(self, requests: int) -> int:
         return self.abi.scratch_request * (requests + MAX_SCRATCH_REQUESTS)

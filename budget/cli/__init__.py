@@ -98,5 +98,5 @@ def _run(arguments: argparse.Namespace) -> int:
     if isinstance(result, Path):
         print(result.as_posix())
         return WITHIN_BUDGET
-    output.write_outputs(result, outputs)
+    output.write_outputs(result, outputs, is_brief=getattr(arguments, "brief", False))
     return WITHIN_BUDGET if result.ok else OVER_BUDGET

@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="write the report there, as JSON, only if it fails",
     )
+    options.add(parser, "baseline")
     options.add_measured(parser)
     options.add_settings(parser)
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
@@ -64,10 +65,14 @@ def read_outputs(arguments: Namespace) -> list[Output]:
     return outputs if printed else [*outputs, Output("text", None)]
 
 
-def write_outputs(report: Report, outputs: list[Output]) -> None:
+def write_outputs(report: Report, outputs: list[Output], *, is_brief: bool) -> None:
     write_files({output.path: render(report, output.format) for output in outputs if output.path})
     printed = [output.format for output in outputs if not output.path]
-    _print("".join(render(report, name, colour=wants_colour(sys.stdout)) for name in printed))
+    stored = next(
+        (shlex.quote(str(each.path)) for each in outputs if each.path and each.format == "json"), ""
+    )
+    colour, brief = wants_colour(sys.stdout), stored if is_brief else None
+    _print("".join(render(report, name, colour=colour, brief=brief) for name in printed))
     if "text" not in printed:
         # The report is likely on its way to a file, and the log should still say why the step failed.
         doubts = (f"UNVERIFIED: {unverified_text(item)}" for item in report.doubts)

@@ -75,7 +75,7 @@ function(budget_check target)
     "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]] CALL _budget_settle [[${target}]])")
   add_custom_target(${target}_budget ALL
     COMMAND "${BUDGET_EXECUTABLE}" check "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},BUDGET_MAP>>"
-            --elf "$<TARGET_FILE:${target}>" --format "json=${report}" ${flags}
+            --elf "$<TARGET_FILE:${target}>" --format "json=${report}" --brief ${flags}
     BYPRODUCTS "${report}" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Checking ${target} against the budget" VERBATIM)
   add_dependencies(${target}_budget ${target})

@@ -1,15 +1,34 @@
 """The header with the arena's size and the static_asserts that guard it. It is valid C and C++."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from budget.arena.result import Arena
 from budget.codegen.age import Concerns, age_checks
 from budget.codegen.assumptions import target_checks
 from budget.codegen.text import comment_text, header_file, section_attribute
-from budget.names import Names
+from budget.names import Names, array_names
 from budget.target import ALIGNMENT, Target
+
+
+class Array(NamedTuple):
+    """An array that the header declares: the arena, or one part of it."""
+
+    minimum: int
+    size: int
+    limit: int | None = None
+    section: str | None = None
+    part: str = ""
+
+    @property
+    def title(self) -> str:
+        return array_names(self.part).variable.replace("_a", " a").replace("_", "-")
+
+    def macro(self, names: Names) -> str:
+        """The start of its macros' names: KWS_ARENA."""
+        return f"{names.macro}_{array_names(self.part).variable.upper()}"
 
 
 def arena_header(
@@ -23,29 +42,33 @@ def arena_header(
     include_prefix: str = "",
     members: Mapping[str, int] | None = None,
     concerns: Concerns | None = None,
+    parts: Sequence[Array] = (),
+    one_at_a_time: bool = False,
 ) -> str:
     """`<name>_arena.h`.
 
     `size` is the minimum with its margin, or the user's fixed size. If it is below the minimum or above
     `limit`, the header is still made, and does not compile. For a shared arena, `members` has each model's
-    number of resource variables, in the order of allocation.
+    number of resource variables, in the order of allocation. A split arena has `parts`.
     """
     names, concerns = Names(name), concerns or Concerns()
+    whole = Array(arena.minimum, size, limit, section)
     if members:
-        arena = replace(arena, resource_variables=sum(members.values()))
-    parts = (
-        _figures(names, arena, target, size, limit),
+        arena = replace(arena, resource_variables=(max if one_at_a_time else sum)(members.values()))
+    texts = (
+        _figures(names, arena, target, whole, parts),
         _helpers(names),
-        _size_checks(names, arena.minimum, limit, bool(concerns.minimum)),
+        *(_size_checks(names, array, bool(concerns.minimum)) for array in parts or [whole]),
+        _limit_check(names, whole)[0] if parts and limit is not None else "",
         target_checks(names, target, include_prefix),
         age_checks(names, concerns, include_prefix),
-        _declarations(names, section),
-        *([_members(members)] if members else []),
+        _declarations(names, parts or [whole]),
+        *([_members(members, one_at_a_time)] if members else []),
     )
-    return header_file(names.arena_header, "\n\n".join(part.strip() for part in parts if part))
+    return header_file(names.arena_header, "\n\n".join(text.strip() for text in texts if text))
 
 
-def _figures(names: Names, arena: Arena, target: Target, size: int, limit: int | None) -> str:
+def _figures(names: Names, arena: Arena, target: Target, whole: Array, parts: Sequence[Array]) -> str:
     m = names.macro
     facts = [
         f"{'Measured on a library with' if arena.is_measured else 'Computed for'} {target}.",
@@ -54,12 +77,23 @@ def _figures(names: Names, arena: Arena, target: Target, size: int, limit: int |
     ]
     if arena.unknown:
         facts = [f"Not computed: the memory of {', '.join(arena.unknown)} is not known for {target}."]
+    if parts:
+        facts.append("In two arrays: give MicroAllocator::Create the persistent one, and then the other.")
     if arena.separate_variables and arena.resource_variables:
         facts.append("Create the MicroResourceVariables on another allocator: there is no room for it here.")
     if arena.declared:
         facts.append(f"With the memory that was declared for {', '.join(arena.declared)}.")
     comment = "\n * ".join(line for fact in facts for line in textwrap.wrap(comment_text(fact), 100))
-    limit_line = "" if limit is None else f"#define {m}_ARENA_LIMIT {limit}\n"
+    limit_line = "".join(
+        f"#define {a.macro(names)}_LIMIT {a.limit}\n" for a in (whole, *parts) if a.limit is not None
+    )
+    minimums = "\n".join(f"#define {array.macro(names)}_MINIMUM {array.minimum}" for array in (whole, *parts))
+    sizes = "\n".join(
+        f"#ifndef {array.macro(names)}_SIZE\n#define {array.macro(names)}_SIZE {array.size}\n#endif"
+        for array in parts or [whole]
+    )
+    if parts:
+        sizes += f"\n#define {m}_ARENA_SIZE ({' + '.join(f'({part.macro(names)}_SIZE)' for part in parts)})"
     if arena.fast_scratch:
         limit_line += (
             "/* The least that ethosu_init() may be given as fast memory, if it is given any. */\n"
@@ -70,14 +104,12 @@ def _figures(names: Names, arena: Arena, target: Target, size: int, limit: int |
 #include <stdint.h>
 
 /* {comment} */
-#define {m}_ARENA_MINIMUM {arena.minimum}
+{minimums}
 #define {m}_ARENA_ALIGNMENT {ALIGNMENT}
 #define {m}_RESOURCE_VARIABLE_COUNT {arena.resource_variables}
 {limit_line}
 /* To override the size, define this for the whole build. */
-#ifndef {m}_ARENA_SIZE
-#define {m}_ARENA_SIZE {size}
-#endif
+{sizes}
 """
 
 
@@ -99,82 +131,110 @@ def _helpers(names: Names) -> str:
 """
 
 
-def _size_checks(names: Names, minimum: int, limit: int | None, checks_age: bool) -> str:
-    m, name = names.macro, names.name
-    size_is = f'"{name}: the arena is " {m}_TEXT_({m}_ARENA_SIZE) " bytes, "'
+def _size_checks(names: Names, array: Array, checks_age: bool) -> str:
+    m, name, a, minimum = names.macro, names.name, array.macro(names), array.minimum
     size_checks = [
-        f"""{m}_ASSERT_(({m}_ARENA_SIZE) >= {m}_ARENA_MINIMUM,
-    {size_is}
-    "but the model needs {minimum}. Raise {m}_ARENA_SIZE, or the arena's size in budget.yaml.");"""
+        f"""{m}_ASSERT_(({a}_SIZE) >= {a}_MINIMUM,
+    {_size_is(names, array)}
+    "but the model needs {minimum}. Raise {a}_SIZE, or the arena's size in budget.yaml.");"""
     ]
     buffer_checks = [
-        f"""{m}_ASSERT_(sizeof(buffer) >= {m}_ARENA_MINIMUM,
+        f"""{m}_ASSERT_(sizeof(buffer) >= {a}_MINIMUM,
       "{name}: " #buffer " is smaller than the {minimum} bytes that the model needs. "
-      "Declare it as an array of {m}_ARENA_SIZE bytes.")""",
+      "Declare it as an array of {a}_SIZE bytes.")""",
         # TFLM rounds the start of the arena up, so a buffer that may be misaligned needs that much more.
-        f"""{m}_ASSERT_(sizeof(buffer) < {m}_ARENA_MINIMUM || {m}_ALIGNMENT_OF_(buffer) >= {ALIGNMENT} ||
-      sizeof(buffer) >= {m}_ARENA_MINIMUM + {ALIGNMENT},
+        f"""{m}_ASSERT_(sizeof(buffer) < {a}_MINIMUM || {m}_ALIGNMENT_OF_(buffer) >= {ALIGNMENT} ||
+      sizeof(buffer) >= {a}_MINIMUM + {ALIGNMENT},
       "{name}: " #buffer " is not {ALIGNMENT}-aligned, so the model needs {minimum + ALIGNMENT} bytes. "
       "Declare it alignas({ALIGNMENT}), or make it that large.")""",
     ]
-    if limit is not None:
-        fix = (
-            "Make the arena or its margin smaller, or raise the limit in budget.yaml."
-            if minimum <= limit
-            else "Use a smaller model, or raise the limit in budget.yaml."
-        )
-        over = f'"over its limit of {limit} (the model needs {minimum}). "\n    "{fix}"'
-        size_checks.append(f"{m}_ASSERT_(({m}_ARENA_SIZE) <= {m}_ARENA_LIMIT,\n    {size_is}\n    {over});")
-        buffer_checks.append(
-            f'{m}_ASSERT_(sizeof(buffer) <= {m}_ARENA_LIMIT,\n    "{name}: " #buffer " is " {over})'
-        )
+    if array.limit is not None:
+        of_size, of_buffer = _limit_check(names, array)
+        size_checks.append(of_size)
+        buffer_checks.append(of_buffer)
     if checks_age:
         size_checks.append(f'#define {m}_CHECK_AGE_(size) {m}_ASSERT_(1, "") /* replaced below */')
         usable = f"sizeof(buffer) - ({m}_ALIGNMENT_OF_(buffer) >= {ALIGNMENT} ? 0 : {ALIGNMENT})"
         buffer_checks.insert(0, f"{m}_CHECK_AGE_({usable})")
-    macro = f"#define {m}_CHECK_ARENA(buffer)\n  " + ";\n  ".join(buffer_checks)
-    comment = f"\n/* Check an array that you declare yourself: {m}_CHECK_ARENA(tensor_arena); */"
+    check = f"{m}_CHECK_{array_names(array.part).variable.upper()}"
+    macro = f"#define {check}(buffer)\n  " + ";\n  ".join(buffer_checks)
+    comment = f"\n/* Check an array that you declare yourself: {check}(tensor_arena); */"
     return "\n".join([*size_checks, comment, macro.replace("\n", " \\\n")])
 
 
-def _declarations(names: Names, section: str | None) -> str:
-    m, name, placed = names.macro, names.name, section_attribute(section)
+def _size_is(names: Names, array: Array) -> str:
+    return f'"{names.name}: the {array.title} is " {names.macro}_TEXT_({array.macro(names)}_SIZE) " bytes, "'
+
+
+def _limit_check(names: Names, array: Array) -> tuple[str, str]:
+    """For the header's own size, and for a buffer of the user's."""
+    m, a = names.macro, array.macro(names)
+    cure = (
+        "Make the arena or its margin smaller"
+        if array.minimum <= (array.limit or 0)
+        else "Use a smaller model"
+    )
+    over = f'"over its limit of {array.limit} (the model needs {array.minimum}). "'
+    over += f'\n    "{cure}, or raise the limit in budget.yaml."'
+    return (
+        f"{m}_ASSERT_(({a}_SIZE) <= {a}_LIMIT,\n    {_size_is(names, array)}\n    {over});",
+        f'{m}_ASSERT_(sizeof(buffer) <= {a}_LIMIT,\n    "{names.name}: " #buffer " is " {over})',
+    )
+
+
+def _declarations(names: Names, arrays: Sequence[Array]) -> str:
+    m, name = names.macro, names.name
+    constants, declared, in_cpp, in_c = (list[str]() for _ in range(4))
+    for array in arrays:
+        (variable, k), a, placed = (
+            array_names(array.part),
+            array.macro(names),
+            section_attribute(array.section),
+        )
+        constants += (f"constexpr size_t k{k}{what} = {a}_{what.upper()};" for what in ("Minimum", "Size"))
+        declared.append(f"alignas({ALIGNMENT}) extern uint8_t {variable}[k{k}Size];")
+        in_cpp.append(f"alignas({ALIGNMENT}) {placed}uint8_t {name}::{variable}[{name}::k{k}Size]")
+        in_c.append(f"_Alignas({ALIGNMENT}) {placed}uint8_t {name}_{variable}[{a}_SIZE]")
+    lines, statements = "\n".join, "; \\\n  ".join
     return f"""
 /* Or write {m}_DEFINE_ARENA; in one source file, outside any namespace or function. */
 #ifdef __cplusplus
 
 namespace {name} {{
 
-constexpr size_t kArenaMinimum = {m}_ARENA_MINIMUM;
-constexpr size_t kArenaSize = {m}_ARENA_SIZE;
+{lines(constants)}
 constexpr size_t kArenaAlignment = {m}_ARENA_ALIGNMENT;
 constexpr int kResourceVariableCount = {m}_RESOURCE_VARIABLE_COUNT;
 
-alignas({ALIGNMENT}) extern uint8_t arena[kArenaSize];
+{lines(declared)}
 
 }}  // namespace {name}
 
-#define {m}_DEFINE_ARENA alignas({ALIGNMENT}) {placed}uint8_t {name}::arena[{name}::kArenaSize]
+#define {m}_DEFINE_ARENA {statements(in_cpp)}
 
 #else
 
-#define {m}_DEFINE_ARENA _Alignas({ALIGNMENT}) {placed}uint8_t {name}_arena[{m}_ARENA_SIZE]
+#define {m}_DEFINE_ARENA {statements(in_c)}
 
 #endif
 """
 
 
-def _members(members: Mapping[str, int]) -> str:
+def _members(members: Mapping[str, int], one_at_a_time: bool) -> str:
     macros = "".join(
         f"#define {Names(name).macro}_RESOURCE_VARIABLE_COUNT {n}\n" for name, n in members.items()
     )
     constants = "".join(
         f"namespace {name} {{ constexpr int kResourceVariableCount = {n}; }}\n" for name, n in members.items()
     )
-    return f"""
-/* Create one tflite::MicroAllocator on the arena. Then give each model its resource variables, its
+    how = f"""Create one tflite::MicroAllocator on the arena. Then give each model its resource variables, its
  * interpreter and its AllocateTensors() call, in this order: {", ".join(members)}.
- * The models take turns in the head: running one overwrites the inputs and outputs of the others. */
+ * The models take turns in the head: running one overwrites the inputs and outputs of the others."""
+    if one_at_a_time:
+        how = f"""The arena holds one of these models at a time: {", ".join(members)}.
+ * For the next, make a new tflite::MicroAllocator, new resource variables and a new interpreter."""
+    return f"""
+/* {how} */
 {macros}#ifdef __cplusplus
 {constants}#endif
 """

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from budget.codegen.text import comment_text, if_found, include_path
 from budget.names import Names
-from budget.target import ANSI, KERNEL_SETS, Target
-from budget.tflm.backends.esp_nn.buffers import P4, S3
+from budget.target import ANSI, KERNEL_SETS, P4, S3, Target
 from budget.tflm.runtime import Runtime
 
 # The macros by which CMSIS-NN itself chooses its code.

@@ -1,25 +1,38 @@
 """The model as a const, aligned array."""
 
+from budget.codegen.signature import signature
 from budget.codegen.text import BANNER, header_file, section_attribute
 from budget.names import Names
+from budget.records.models import ModelRow
 from budget.target import ALIGNMENT
 
 _BYTES_PER_LINE = 16
 
 
-def model_header(name: str, data: bytes, *, checks: str = "") -> str:
-    """`<name>_model.h`, for a model whose file holds `data`. `checks` are lines for the preprocessor."""
+def model_header(name: str, data: bytes, *, checks: str = "", row: ModelRow | None = None) -> str:
+    """`<name>_model.h`, for a model whose file holds `data`.
+
+    `checks` are lines for the preprocessor. `row` gives its inputs and outputs, and whether it is linked.
+    """
+    array = f"alignas({ALIGNMENT}) extern const unsigned char kModelData[kModelSize];\n"
+    if row and not row.linked:
+        array = f"// The firmware loads this model itself, to an address that is {ALIGNMENT}-aligned.\n"
     body = f"""
 #include <stddef.h>
+#include <stdint.h>
 {checks}
 namespace {name} {{
 
 constexpr size_t kModelSize = {len(data)};
-alignas({ALIGNMENT}) extern const unsigned char kModelData[kModelSize];
-
+{array}{signature(row.inputs or (), row.outputs or ()) if row else ""}
 }}  // namespace {name}
 """
     return header_file(Names(name).model_header, body)
+
+
+def empty_source(name: str) -> str:
+    """`<name>_model.cc` for a model that is not linked. It is there so that no build has to change."""
+    return f'{BANNER}\n#include "{Names(name).model_header}"\n'
 
 
 def model_source(name: str, data: bytes, *, section: str | None = None) -> str:

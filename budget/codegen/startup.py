@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from budget.arena.result import Arena
 from budget.codegen.text import header_file, include_path
 from budget.names import Names
+from budget.records.link import PARTS
 from budget.records.models import Buffer
 from budget.target import round_up
 
@@ -13,16 +14,21 @@ _HEADERS = ("memory_planner/micro_memory_planner.h", "micro_interpreter.h", "mic
 _FACTOR = 16_777_619
 
 
-def startup_header(name: str, resolver: str, arena: Arena | None, *, include_prefix: str = "") -> str:
-    """`<name>_startup.h`. `resolver` names the model's own, or its group's.
+def startup_header(
+    name: str, resolver: str, arena: Arena | None, *, owner: str, is_split: bool, include_prefix: str
+) -> str:
+    """`<name>_startup.h`. `resolver` and the arena's `owner` name the model itself, or its group.
 
     `arena` has the plan to store. Where that is not known to the byte, it is None, and TFLM makes its own.
     """
-    names = Names(name)
+    names = Names(owner)
     paths = [include_path(names.arena_header), include_path(Names(resolver).resolver_header)]
     paths += (include_path(f"tensorflow/lite/micro/{header}", include_prefix) for header in _HEADERS)
     includes = "".join(f"#include {path}\n" for path in paths)
-    allocator = "  ::tflite::MicroAllocator* allocator = ::tflite::MicroAllocator::Create(buffer, size"
+    arrays = [(part, f"{part}_size") for part in PARTS] if is_split else [("buffer", "size")]
+    parameters = ", ".join(f"uint8_t* {buffer}, size_t {size}" for buffer, size in arrays)
+    allocator = "  ::tflite::MicroAllocator* allocator = ::tflite::MicroAllocator::Create("
+    allocator += ", ".join(map(", ".join, arrays))
     create = f"{allocator});"
     if arena:
         create = f"""#ifdef {names.macro}_SKIP_TARGET_CHECK  // on another target, buffers have other sizes
@@ -39,7 +45,7 @@ namespace {name} {{
 {_planner(arena) if arena else ""}
 // An interpreter with the model's ops and resource variables, ready for AllocateTensors(), or null if an op
 // cannot be added. Nothing here is ever destroyed, so no destructor and no atexit is linked.
-inline ::tflite::MicroInterpreter* CreateInterpreter(const void* model, uint8_t* buffer, size_t size) {{
+inline ::tflite::MicroInterpreter* CreateInterpreter(const void* model, {parameters}) {{
   using Resolver = ::{resolver}::OpResolver;
   alignas(Resolver) static unsigned char resolver[sizeof(Resolver)];
   Resolver* ops = ::new (resolver) Resolver;
@@ -56,7 +62,7 @@ inline ::tflite::MicroInterpreter* CreateInterpreter(const void* model, uint8_t*
 
 }}  // namespace {name}
 """
-    return header_file(names.startup_header, body)
+    return header_file(Names(name).startup_header, body)
 
 
 def checksum(buffers: Sequence[Buffer]) -> int:

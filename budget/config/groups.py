@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from budget.config.arenas import ARENA_KEYS, SYMBOL_KEYS
 from budget.config.entry import Entry, Fields, from_flags
 from budget.config.settings import DEFAULT_MARGIN, Group, Model
 from budget.errors import printable, suggest
 from budget.names import check_name
 
 FLAG_GROUP = "shared"  # the name of the group that --share makes
+_LOADED = ("together", "one-at-a-time")
 _SHAREABLE = ("resolver", "arena")
 
 
@@ -19,11 +21,12 @@ def read_groups(section: Entry, models: Entry) -> list[tuple[Group, Fields]]:
         entry._replace(value=name).parse(check_name)
         if name.upper() in (other.upper() for other in (*models.items(), *(g.name for g, _ in groups))):
             raise entry.error(f"'{name}' is already the name of a model or group", "Choose another.")
-        fields = entry.fields("models", "share", "arena", "symbols")
+        fields = entry.fields("models", "share", "arena", "symbols", "loaded")
         members = fields.read("models", lambda listed: _members(listed, models), tuple(models.items()))
         if len(members) < 2:
             raise entry.error("a group needs two models or more", "List them under 'models:'.")
-        group = Group(name, members, fields.read("share", _shared, _SHAREABLE))
+        in_turn = fields.choice("loaded", _LOADED, _LOADED[0]) == _LOADED[1]
+        group = Group(name, members, fields.read("share", _shared, _SHAREABLE), in_turn)
         for other, _ in groups:
             both = [m for m in members if m in other.models], [s for s in group.share if s in other.share]
             if all(both):
@@ -55,6 +58,7 @@ def joined(model: Model, group: Group) -> Model:
             arena_symbol=None,
             arena_section=None,
             arena_region=None,
+            parts=(),
         )
     return model
 
@@ -79,10 +83,10 @@ def _members(listed: Entry, models: Entry) -> tuple[str, ...]:
 
 def _arena_settings(group: Group, fields: Fields, models: Entry) -> Fields:
     settings = Fields({key: fields[key] for key in ("arena", "symbols") if key in fields})
-    fields.section("arena").fields("margin", "size", "section", "region")
-    fields.section("symbols").fields("arena")
+    fields.section("arena").fields(*ARENA_KEYS)
+    fields.section("symbols").fields(*SYMBOL_KEYS)
     if "arena" not in group.share:
-        for entry in settings.values():
+        for entry in filter(None, (*settings.values(), fields.get("loaded"))):
             raise entry.error(
                 "this group shares no arena", "Add 'arena' to 'share', or move this to a model."
             )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from budget.config.entry import Entry
 from budget.config.settings import COMPONENTS, TFLM, TOTAL, Component, Limit, is_op
 from budget.errors import suggest
-from budget.records.link import MEMORIES, Memory
+from budget.records.link import MEMORIES, PARTS, Memory
 from budget.units import Percent, parse_amount, parse_count, parse_size
 
 # The limits on what only a measurement can show, and how each is read.
@@ -22,7 +22,7 @@ def read_components(section: Entry) -> tuple[Component, ...]:
 
 
 def read_limits(section: Entry, components: Sequence[Component]) -> tuple[Limit, ...]:
-    names = (TOTAL, TFLM, *COMPONENTS, *(component.name for component in components), _REGIONS)
+    names = (TOTAL, TFLM, *COMPONENTS, *PARTS, *(component.name for component in components), _REGIONS)
     limits: list[Limit] = []
     for name, entry in section.items().items():
         if _is_run_limit(name, entry):

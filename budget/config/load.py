@@ -13,7 +13,7 @@ from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
 from budget.config.settings import Component, Config, Measuring, Optimize
 from budget.config.settling import value_of, with_project
-from budget.config.user_boards import choose_board, read_boards, read_core
+from budget.config.user_boards import MODEL_KEYS, choose_board, for_board, read_boards, read_core
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
 from budget.records.kinds import UNVERIFIED
@@ -72,7 +72,7 @@ def for_other_models(config: Config) -> Config:
     """
     if not any(limit.file for limit in (*config.limits, *config.run_limits, *config.warn)):
         return config
-    listed = load_config(config.path).models
+    listed = load_config(config.path, Overrides(board=config.board.name if config.board else None)).models
     if not listed or any(
         a.name == b.name or is_same_file(a.path, b.path) for a in config.models for b in listed
     ):
@@ -104,7 +104,10 @@ def _load(document: Entry, overrides: Overrides) -> Config:
 
     # What a flag or a board replaces is read too, so that a fault in the file does not come and go with them.
     for own in (Entry(), *board_settings.values()):
-        _read_settings(common.overlaid(own), None, components)
+        fields = Fields(for_board(common, own).items())
+        _read_settings(common._replace(value=fields), None, components)
+        if own.items().keys() & set(MODEL_KEYS):
+            read_models(fields.section("models"), fields.section("groups"), Overrides())
     name = written.optional("board", lambda entry: choose_board(entry, boards))
     if overrides.board is not None:
         name = choose_board(flags.items()["board"], boards)
@@ -117,11 +120,12 @@ def _load(document: Entry, overrides: Overrides) -> Config:
         core = read_core(from_flags(overrides.core, ("core",)))
     layers = common, board_settings.get(name or "", Entry()), flags
     settings = reduce(Entry.overlaid, map(_with_implied_kernels, layers))
+    listed = Fields(for_board(*layers[:2]).items())
     return replace(
         _read_settings(settings, core, components, board),
         path=document.file,
         board=board,
-        models=read_models(written.section("models"), written.section("groups"), overrides),
+        models=read_models(listed.section("models"), listed.section("groups"), overrides),
         boards=tuple(boards.values()),
         baseline=overrides.baseline,
         label=overrides.label,

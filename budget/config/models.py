@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from budget.config.arenas import with_arena
 from budget.config.entry import Entry, Fields
 from budget.config.groups import flag_group, joined, read_groups
 from budget.config.overrides import Overrides, as_entry
@@ -13,10 +14,7 @@ from budget.errors import BudgetError, printable
 from budget.files import is_same_file
 from budget.names import check_name, name_from
 from budget.target import REFUSALS, DeclaredOp
-from budget.units import parse_amount, parse_size
-
-_SOURCES = ("computed", "measured")
-_PLACES = ("inside", "separate")
+from budget.units import parse_size
 
 
 def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Model, ...]:
@@ -54,12 +52,45 @@ def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Mo
         )
     models = [_configured(model, Fields(flags.items())) for model in models]
     for model in models:
-        if model.arena_group and model.measured:
-            raise BudgetError(
-                f"{model.name} shares the arena '{model.arena_group.name}', which can only be computed",
-                fix="Give the model an arena of its own to use its measured minimum.",
-            )
+        _check_combination(model)
     return tuple(models)
+
+
+def _check_combination(model: Model) -> None:
+    if model.arena_group and model.measured:
+        raise BudgetError(
+            f"{model.name} shares the arena '{model.arena_group.name}', which can only be computed",
+            fix="Give the model an arena of its own to use its measured minimum.",
+        )
+    if model.parts and model.measured:
+        raise BudgetError(
+            f"{model.name} has a split arena, which can only be computed",
+            fix="Give each part a fixed size, and verify those with 'run: true'.",
+        )
+    if model.shrink and not model.linked:
+        raise BudgetError(
+            f"{model.name} is not linked, so the device gets its file, and not the shrunk model",
+            fix="Write the shrunk model with 'budget shrink --out FILE', and list that file.",
+        )
+
+
+def overlaid_models(section: Entry, own: Entry) -> Entry:
+    """The `models` or `groups` section, with what a board's own says in its place, key by key."""
+    merged = dict(section.items())
+    for name, entry in own.items().items():
+        lower, upper = (
+            each._replace(value={"path": each}) if isinstance(each.value, str) else each
+            for each in (merged.get(name, entry), entry)
+        )
+        # A margin replaces a fixed size, and the other way round.
+        if {"margin", "size"} & upper.items().get(
+            "arena", Entry()
+        ).items().keys() and "arena" in lower.items():
+            arena = lower.items()["arena"]
+            kept = {key: item for key, item in arena.items().items() if key not in ("margin", "size")}
+            lower = lower._replace(value={**lower.items(), "arena": arena._replace(value=kept)})
+        merged[name] = lower.overlaid(upper)
+    return section._replace(value=merged) if own.items() else section
 
 
 def read_ops(section: Entry) -> dict[str, DeclaredOp]:
@@ -70,37 +101,29 @@ def _model(name: str, entry: Entry) -> Model:
     entry._replace(value=name).parse(check_name)
     if not isinstance(entry.value, Mapping):
         return Model(name, entry.path())
-    fields = entry.fields("path", "arena", "symbols", "section", "shrink", "inputs", "stack")
+    fields = entry.fields(
+        "path", "arena", "symbols", "section", "shrink", "inputs", "stack", "reserve_ops", "linked"
+    )
     if "path" not in fields:
         raise entry.error("the model has no path", f"Add 'path: {name}.tflite'.")
     return _configured(Model(name, fields["path"].path()), fields)
 
 
 def _configured(model: Model, fields: Fields) -> Model:
-    arena = fields.section("arena").fields("margin", "size", "section", "source", "variables", "region")
-    symbols = fields.section("symbols").fields("model", "arena")
-    if "margin" in arena and "size" in arena:
-        raise arena["size"].error("a fixed size leaves no use for a margin", "Give only one of the two.")
-    if "margin" in arena:
-        model = replace(model, margin=arena["margin"].parse(parse_amount), size=None)
     if "shrink" in fields and isinstance(fields["shrink"].value, Mapping):
         overlap = fields["shrink"].fields("overlap").read("overlap", Entry.flag, False)
         model = replace(model, shrink=True, overlap=overlap)
     elif "shrink" in fields:
         model = replace(model, shrink=fields["shrink"].flag())
     return replace(
-        model,
-        size=arena.read("size", lambda entry: entry.parse(parse_size), model.size),
-        model_symbol=symbols.read("model", Entry.text, model.model_symbol),
-        arena_symbol=symbols.read("arena", Entry.text, model.arena_symbol),
+        with_arena(model, fields),
         model_section=fields.read("section", Entry.text, model.model_section),
-        arena_section=arena.read("section", Entry.text, model.arena_section),
-        measured=arena.choice("source", _SOURCES, _SOURCES[model.measured]) == "measured",
-        separate_variables=arena.choice("variables", _PLACES, _PLACES[model.separate_variables])
-        == "separate",
-        arena_region=arena.read("region", Entry.text, model.arena_region),
         stack=fields.read("stack", _stack, model.stack),
         inputs=fields.read("inputs", Entry.paths, model.inputs),
+        reserve_ops=fields.read(
+            "reserve_ops", lambda ops: tuple(map(Entry.text, ops.each())), model.reserve_ops
+        ),
+        linked=fields.read("linked", Entry.flag, model.linked),
     )
 
 

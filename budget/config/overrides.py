@@ -142,7 +142,7 @@ class Overrides:
         "--overlap", "", "shrink each model, and let its outputs overwrite inputs that are dead", MODELS)
     run: bool | None = _one("--run", "run", "run the firmware's own TFLM, on an emulated core")
     warn: tuple[str, ...] = _many(
-        "--warn LEVEL", "warn", "warn without failing: at a share of each limit, as 90%, or as total.flash=100K",
+        "--warn LEVEL", "warn", "a level that only warns: 90% of each limit, or total.flash=100K",
         MODELS, "total.flash=100K")
     label: str | None = _one("--label TEXT", "", "a name for the report, such as its commit")
     # fmt: on

@@ -1,7 +1,7 @@
 """The settings of one run, as plain, frozen data."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal
@@ -31,6 +31,18 @@ class Group:
     name: str  # the namespace of that code
     models: tuple[str, ...]  # in the order in which they are allocated
     share: tuple[str, ...]  # "resolver", "arena"
+    one_at_a_time: bool = False  # they replace each other in the arena
+
+
+@frozen
+class ArenaPart:
+    """One of the two arrays of a split arena."""
+
+    name: str  # one of PARTS
+    size: int | None = None
+    section: str | None = None
+    region: str | None = None
+    symbol: str | None = None
 
 
 @frozen
@@ -54,6 +66,9 @@ class Model:
     overlap: bool = False  # in the shrunk model, outputs may overwrite inputs that are dead
     arena_region: str | None = None  # where the arena has to lie
     stack: int | str | None = None  # the size or the symbol of the stack that inference runs on
+    parts: tuple[ArenaPart, ...] = ()  # of its arena, if that is split
+    reserve_ops: tuple[str, ...] = ()  # registered too, for the models that will replace it
+    linked: bool = True  # the firmware holds it, and does not load it from elsewhere
 
 
 @frozen
@@ -81,6 +96,10 @@ class Component:
     objects: tuple[str, ...] = ()  # "drivers/*.o": matched against the end of the path, at a folder boundary
     archives: tuple[str, ...] = ()  # "libfreertos.a", likewise
     symbols: tuple[str, ...] = ()  # "dsp::*": matched against the name without its parameters
+
+
+def reserved_ops(models: Iterable[Model]) -> tuple[str, ...]:
+    return tuple(sorted({op for model in models for op in model.reserve_ops}))
 
 
 @frozen

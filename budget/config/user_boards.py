@@ -7,6 +7,7 @@ from dataclasses import replace
 from budget.config.board import CORES, Board, Core
 from budget.config.catalogue import CATALOGUE
 from budget.config.entry import Entry, Fields, fold
+from budget.config.models import overlaid_models
 from budget.errors import printable, suggest
 from budget.records.link import MEMORIES, Bank, Memory
 from budget.units import MAX_BYTES, parse_frequency, parse_size
@@ -26,6 +27,7 @@ SETTING_KEYS = (
     "run",
 )
 
+MODEL_KEYS = ("models", "groups")  # and so do these, model by model
 _MAIN_BANKS: dict[Memory, str] = {"flash": "FLASH", "sram": "RAM"}
 
 
@@ -36,7 +38,7 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
     settings: dict[str, Entry] = {}
     # A change to a board of the catalogue reaches those that are based on it, wherever it stands.
     for key, entry in sorted(section.items().items(), key=lambda item: "base" in item[1].items()):
-        fields = entry.fields(*HARDWARE_KEYS, *SETTING_KEYS)
+        fields = entry.fields(*HARDWARE_KEYS, *SETTING_KEYS, *MODEL_KEYS)
         name = known.setdefault(fold(key), key)
         if name in settings:
             raise entry.error(
@@ -46,9 +48,18 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
             _check_new(name, entry, boards)
         base = fields.read("base", lambda item: choose_board(item, boards), name)
         boards[name] = _changed(replace(boards.get(base, Board(name)), name=name), fields)
-        own = entry._replace(value={key: fields[key] for key in SETTING_KEYS if key in fields})
-        settings[name] = own._replace(value=settings[base].overlaid(own).value) if base in settings else own
+        own = entry._replace(
+            value={key: fields[key] for key in (*SETTING_KEYS, *MODEL_KEYS) if key in fields}
+        )
+        settings[name] = own._replace(value=for_board(settings[base], own).value) if base in settings else own
     return boards, settings
+
+
+def for_board(settings: Entry, own: Entry) -> Entry:
+    """The settings, with a board's own in their place."""
+    lower, upper = Fields(settings.items()), Fields(own.items())
+    models = {key: overlaid_models(lower.section(key), upper[key]) for key in MODEL_KEYS if key in upper}
+    return settings._replace(value={**settings.overlaid(own).items(), **models})
 
 
 def choose_board(entry: Entry, boards: Mapping[str, Board]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from budget.config import Config, Model
+from budget.names import array_names
 from budget.records.limits import Finding
 from budget.records.report import Fact, Report
 
@@ -50,7 +51,8 @@ class LoadedModel(NamedTuple):
     @property
     def has_start_up(self) -> bool:
         """Whether start-up code can be generated for it: it shares no allocator."""
-        return not (self.settings.arena_group or self.settings.separate_variables)
+        group = self.settings.arena_group
+        return not ((group and not group.one_at_a_time) or self.settings.separate_variables)
 
     @property
     def has_exact_plan(self) -> bool:
@@ -59,6 +61,8 @@ class LoadedModel(NamedTuple):
         return (
             bool(arena.buffers)
             and not (arena.declared or arena.unchecked or arena.at_most)
+            # TFLM takes no planner with two arenas, and a model from elsewhere may be replaced.
+            and not (arena.parts or self.settings.reserve_ops or not self.settings.linked)
             and self.prepared.runtime.is_newest
         )
 
@@ -74,13 +78,14 @@ class LoadedModel(NamedTuple):
 
 
 class SizedArena(NamedTuple):
-    """One array that TFLM is given, for one model or for a group."""
+    """The arena of one model or of a group, or one part of such an arena."""
 
     name: str
     members: tuple[LoadedModel, ...]
     size: int  # what the generated header declares
     linked: LinkedArray | None = None
     on_heap: bool = False  # the link has TFLM, and shows that this arena is no static array
+    parts: tuple[SizedArena, ...] = ()  # if it is split. They, and not it, are then linked or on the heap
 
     @property
     def settings(self) -> Model:
@@ -88,7 +93,14 @@ class SizedArena(NamedTuple):
 
     @property
     def needs(self) -> Arena:
-        return self.members[0].arena
+        """Where the models replace each other, that of the one that uses most."""
+        return max((model.arena for model in self.members), key=lambda arena: (arena.minimum, arena.used))
+
+    @property
+    def size_constant(self) -> str:
+        """As the generated header names it."""
+        owner, _, part = self.name.partition(".")
+        return f"{owner}::k{array_names(part).constant}Size"
 
     @property
     def group(self) -> str | None:
@@ -146,6 +158,18 @@ class Firmware(NamedTuple):
         """Each model with its arena, in the order of the settings."""
         by_name = {model.name: (arena, model) for arena in self.arenas for model in arena.members}
         return [by_name[model.name] for model in self.config.models if model.name in by_name]
+
+    @property
+    def arrays(self) -> list[SizedArena]:
+        """Each array that TFLM is given."""
+        return [part for arena in self.arenas for part in arena.parts or (arena,)]
+
+    def with_arrays(self, arrays: Iterable[SizedArena]) -> Firmware:
+        new = {array.name: array for array in arrays}
+        arenas = (
+            new.get(a.name) or a._replace(parts=tuple(new[p.name] for p in a.parts)) for a in self.arenas
+        )
+        return self._replace(arenas=tuple(arenas))
 
     @property
     def models(self) -> list[LoadedModel]:

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from budget.arena import arenas_for
 from budget.codegen.age import Concerns
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.firmware import SizedArena
+from budget.firmware.models import arenas_as_set, prepare_as_set
 from budget.model import Graph
 from budget.target import Quirk
 from budget.tflm.older import has_single_zero_points
 from budget.tflm.ops.dense import is_per_channel
-from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 
 
@@ -36,12 +35,8 @@ def arena_concerns(arena: SizedArena, config: Config) -> Concerns:
     target = replace(config.target, release="older", quirks=(Quirk.OLD_LSTM, Quirk.ONE_PLAN))
     runtime = Runtime(target, config.ops)
     try:
-        bounds = arenas_for(
-            [
-                prepare(model.graph, runtime)._replace(separate_variables=model.prepared.separate_variables)
-                for model in arena.members
-            ]
-        )
+        prepared = [prepare_as_set(model.graph, model.settings, runtime) for model in arena.members]
+        bounds = arenas_as_set(prepared, arena.settings)
     except BudgetError as error:
         return concerns._replace(obstacle=error.fault.rpartition(": ")[2])
     for model, bound in zip(arena.members, bounds, strict=True):
@@ -51,4 +46,6 @@ def arena_concerns(arena: SizedArena, config: Config) -> Concerns:
             text for text in (*bound.warnings, *bound.unchecked) if text not in known and type(text) is str
         ]:
             return concerns._replace(obstacle=new[0])
+    if any(old > new for old, new in zip(bounds[0].parts, today.parts, strict=True)):
+        return concerns._replace(obstacle="its two arenas may have to be larger")
     return concerns._replace(minimum=bounds[0].minimum if bounds[0].minimum > today.minimum else None)

@@ -53,7 +53,7 @@ def setup_of(config: Config, link: Link | None = None) -> Setup:
 def arena_share(firmware: Firmware, footprint: Footprint, name: str) -> int | None:
     """The SRAM that a component takes beyond what the map charges it. None if that is not known."""
     if name == "arena" and at_run_time(firmware, footprint):
-        shares = [arena.size for arena in firmware.arenas if arena.on_heap]
+        shares = [arena.size for arena in firmware.arrays if arena.on_heap]
     elif name in IN_ARENA:
         shares = [arena.needs.shares[name] for arena in firmware.arenas]
     else:
@@ -64,12 +64,18 @@ def arena_share(firmware: Firmware, footprint: Footprint, name: str) -> int | No
 def at_run_time(firmware: Firmware, footprint: Footprint) -> bool:
     """Whether some arena is allocated at run time. With no model, only a pointer can show that."""
     if firmware.arenas:
-        return any(arena.on_heap for arena in firmware.arenas)
+        return any(arena.on_heap for arena in firmware.arrays)
     return footprint.arena_at_run_time
 
 
 def _model_row(model: LoadedModel, arena: SizedArena) -> ModelRow:
     row = model.row.arena and replace(model.row.arena, linked=arena.linked.size if arena.linked else None)
+    if row and row.persistent and row.non_persistent:
+        first, second = (part.linked.size if part.linked else None for part in arena.parts)
+        persistent, other = replace(row.persistent, linked=first), replace(row.non_persistent, linked=second)
+        row = replace(
+            row, persistent=persistent, non_persistent=other, linked=first and second and first + second
+        )
     return replace(model.row, arena=row, measurement=model.measurement or model.row.measurement)
 
 
@@ -92,7 +98,7 @@ def on_own_heap(firmware: Firmware) -> list[SizedArena]:
     """The arenas that are allocated at run time from the chip's own SRAM."""
     external = {r.name.casefold() for r in firmware.link.layout.all if r.external} if firmware.link else ()
     return [
-        a for a in firmware.arenas if a.on_heap and (a.settings.arena_region or "").casefold() not in external
+        a for a in firmware.arrays if a.on_heap and (a.settings.arena_region or "").casefold() not in external
     ]
 
 

@@ -11,6 +11,7 @@ from budget.config.settings import DEFAULT_MARGIN
 from budget.emulate.inputs import model_inputs
 from budget.firmware.measurement import REASONS, phase_of, require_emulator, timed
 from budget.firmware.overlap import may_overlap, of_compared_plan
+from budget.firmware.rows import model_row
 from budget.model import Graph
 from budget.records.limits import Failure, Unverified
 from budget.records.measurement import Measurement, Startup
@@ -37,7 +38,11 @@ def run_finished(
 
     given = [
         session.Given(
-            model.name, graph, model_inputs(graph, model.inputs) if model.inputs else (), model.model_symbol
+            model.name,
+            graph,
+            model_inputs(graph, model.inputs) if model.inputs else (),
+            model.model_symbol,
+            not model.linked,
         )
         for model, graph in models
     ]
@@ -59,7 +64,7 @@ def run_finished(
 
 
 def _row(name: str, graph: Graph, startup: Startup, found: Measurement | None) -> ModelRow:
-    row = ModelRow(name, len(graph.data), graph.ops, measurement=found, startup=startup)
+    row = replace(model_row(Model(name, Path(graph.source)), graph), measurement=found, startup=startup)
     if found is None:
         return row
     arena = ArenaRow(

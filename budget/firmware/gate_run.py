@@ -41,7 +41,7 @@ def gate_run(
     parts += (source.read_bytes() for source in sorted(FOLDER.glob("emulate/**/*.py")))  # for an upgrade
     for model, graph in models:
         parts += (
-            model.name.encode(),
+            f"{model.name} {model.linked} {model.model_symbol}".encode(),
             graph.data,
             *(read_bytes(f, "input", LIBRARY_LIMIT) for f in model.inputs),
         )
@@ -82,7 +82,7 @@ def as_run(arena: SizedArena, ran: Report, config: Config) -> SizedArena:
     ]
     heap = max(sizes, default=None)
     members = tuple(_member(model, ran, config, heap) for model in arena.members)
-    return arena._replace(members=members, size=heap or arena.size)
+    return arena._replace(members=members, size=arena.size if arena.parts else heap or arena.size)
 
 
 def _rows(ran: Report | None, name: str) -> list[ModelRow]:
@@ -98,7 +98,7 @@ def _member(model: LoadedModel, ran: Report, config: Config, heap: int | None) -
     worst = max(own, key=lambda row: row.measurement.minimum if row.measurement else 0)
     found, is_followed = worst.measurement, worst.startup and worst.startup.followed
     # A supplied resolver and allocator may take less than the firmware's.
-    if found is None or not (is_followed or found.minimum > model.arena.minimum):
+    if found is None or model.arena.parts or not (is_followed or found.minimum > model.arena.minimum):
         return model
     is_computed = not (model.arena.unknown or model.arena.is_measured)
     found = replace(found, computed=model.arena.minimum if is_computed else None)

@@ -32,10 +32,9 @@ def with_link(
     firmware = sized(with_build(firmware._replace(link=link)))
     if sizes := {model.name: len(model.graph.data) for model in firmware.models}:
         footprint = attribution.footprint(_symbols(config, sizes))
-    arrays = arrays_of_models(firmware.models, footprint.models)
-    arenas = with_arrays(firmware.arenas, footprint.arenas, arrays)
-    return firmware._replace(
-        arenas=tuple(_placed(arena, footprint) for arena in arenas),
+    arrays = arrays_of_models([model for model in firmware.models if model.settings.linked], footprint.models)
+    arenas = with_arrays(firmware.arrays, footprint.arenas, arrays)
+    return firmware.with_arrays(_placed(arena, footprint) for arena in arenas)._replace(
         link=link._replace(footprint=footprint, arrays=arrays),
         notes=(*footprint.notes, *firmware.notes),
     )
@@ -43,7 +42,11 @@ def with_link(
 
 def _symbols(config: Config, sizes: Mapping[str, int]) -> list[ModelSymbols]:
     return [
-        ModelSymbols(m.name, m.model_symbol, m.arena_symbol, sizes.get(m.name), owner if others else None)
+        ModelSymbols(
+            *(m.name, m.model_symbol, m.arena_symbol, sizes.get(m.name), owner if others else None),
+            parts=tuple((part.name, part.symbol) for part in m.parts),
+            linked=m.linked,
+        )
         for owner, (first, *others) in config.owners("arena").items()
         for m in (first, *others)
     ]

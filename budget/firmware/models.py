@@ -1,38 +1,39 @@
 """Read the models of the settings, and size their arenas."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from budget.arena import arenas_for, arenas_of_size, with_margin
-from budget.arena.explain import layout_of
+from budget.arena import arenas_for, arenas_of_size, in_turn
 from budget.arena.result import Arena
 from budget.config import Config, Model
+from budget.config.settings import ArenaPart
 from budget.errors import BudgetError, listed, suggest
 from budget.evidence.tree import find_root
 from budget.firmware import Firmware, LoadedModel, SizedArena, gate_run, measurement
 from budget.firmware.overlap import with_overlaps
+from budget.firmware.rows import fixed_sizes, model_row
 from budget.model import Graph, read_model
 from budget.records.limits import Finding, Unverified
+from budget.records.link import PARTS
 from budget.records.measurement import Measurement
-from budget.records.models import ArenaRow, ModelRow
+from budget.records.models import PartRow
 from budget.records.report import Fact, Report
 from budget.target import Quirk
 from budget.tflm import UnknownNeeds
 from budget.tflm.kernel import Halt, Remark
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
-from budget.units import share_of
 
 _SHOWN = 3
 _MEASURE = "'budget measure' finds the minimum on your own library."
 
 
-def load_model(model: Model, config: Config) -> Graph:
+def load_model(model: Model, config: Config, read: Callable[[Path, str | None], Graph] = read_model) -> Graph:
     """The model that the firmware holds: the file's, shrunk if its settings say so."""
-    graph = read_model(model.path, model.model_symbol)
+    graph = read(model.path, model.model_symbol)
     if not model.shrink:
         return graph
     from budget.shrink.steps import shrink, shrink_as_set
@@ -75,24 +76,60 @@ def _sized(
         measurement.require_sound(found, graphs[name])
         return measured_arena(members[0], graphs[name], found, config)
     runtime, group = Runtime(config.target, config.ops), name if len(members) > 1 else None
-    prepared = [
-        prepare(graphs[m.name], runtime)._replace(separate_variables=m.separate_variables) for m in members
-    ]
-    size = members[0].size or gate_run.measured_minimum(ran, members[0].name)
+    prepared = [prepare_as_set(graphs[model.name], model, runtime) for model in members]
+    fixed = fixed_sizes(members[0])
+    if fixed == [None]:
+        fixed = [gate_run.measured_minimum(ran, members[0].name)]
     models = tuple(
         LoadedModel(m, graphs[m.name], ready, needs, model_row(m, graphs[m.name], needs, group))
-        for m, ready, needs in zip(members, prepared, _arenas(prepared, size), strict=True)
+        for m, ready, needs in zip(members, prepared, arenas_as_set(prepared, members[0], fixed), strict=True)
     )
-    return SizedArena(name, models, _size(members[0], models[0].arena))
+    return _with_size(name, models)
 
 
-def _arenas(models: Sequence[Prepared], size: int | None) -> tuple[Arena, ...]:
+def prepare_as_set(graph: Graph, model: Model, runtime: Runtime) -> Prepared:
+    ready = prepare(graph, runtime)
+    return ready._replace(separate_variables=model.separate_variables, is_split=bool(model.parts))
+
+
+def arenas_as_set(
+    models: Sequence[Prepared], first: Model, fixed: Sequence[int | None] = (None,)
+) -> tuple[Arena, ...]:
+    """The arena of each model of one group. The `fixed` sizes stand in where it cannot be computed."""
+    if models[1:] and first.arena_group and first.arena_group.one_at_a_time:
+        return in_turn([arenas_as_set([model], first, fixed)[0] for model in models])
     try:
         return arenas_for(models)
     except UnknownNeeds:
-        if size is None:
+        if None in fixed:
             raise
-        return arenas_of_size(models, size)
+        return arenas_of_size(models, *(size or 0 for size in fixed))
+
+
+def _with_size(name: str, models: tuple[LoadedModel, ...]) -> SizedArena:
+    row = models[0].row.arena
+    assert row
+    parts = (
+        SizedArena(f"{name}.{part.name}", tuple(_as_part(m, part, figures) for m in models), figures.size)
+        for part in models[0].settings.parts
+        if (figures := getattr(row, part.name))
+    )
+    return SizedArena(name, models, row.size, parts=tuple(parts))
+
+
+def _as_part(model: LoadedModel, part: ArenaPart, figures: PartRow) -> LoadedModel:
+    """The model as one part of its arena sees it: the persistent one has the tail, the other the head."""
+    own, arena = model.settings, replace(model.arena, minimum=figures.minimum, parts=())
+    settings = replace(
+        own,
+        size=part.size,
+        arena_symbol=part.symbol,
+        arena_section=part.section or own.arena_section,
+        arena_region=part.region or own.arena_region,
+    )
+    if part.name == PARTS[0]:
+        return model._replace(settings=settings, arena=replace(arena, head=0, buffers=(), steps=()))
+    return model._replace(settings=settings, arena=replace(arena, tail=0, allocations=()))
 
 
 def with_arenas(firmware: Firmware, arenas: Iterable[SizedArena]) -> Firmware:
@@ -104,40 +141,7 @@ def with_arenas(firmware: Firmware, arenas: Iterable[SizedArena]) -> Firmware:
 def measured_arena(model: Model, graph: Graph, found: Measurement, config: Config) -> SizedArena:
     ready, needs = prepare(graph, Runtime(config.target, config.ops)), measurement.arena(found, graph, config)
     loaded = LoadedModel(model, graph, ready, needs, model_row(model, graph, needs), found)
-    return SizedArena(model.name, (loaded,), _size(model, needs))
-
-
-def model_row(model: Model, graph: Graph, arena: Arena | None = None, group: str | None = None) -> ModelRow:
-    if arena is None:
-        return ModelRow(model.name, len(graph.data), graph.ops)
-    figures = ArenaRow(
-        head=arena.head,
-        tail=arena.tail,
-        used=arena.used,
-        minimum=arena.minimum,
-        size=_size(model, arena),
-        source="measured"
-        if arena.is_measured
-        else "declared"
-        if arena.declared or arena.unknown
-        else "computed",
-        fixed=model.size is not None,
-        phase=arena.phase,
-        reason=arena.reason,
-        resource_variables=arena.resource_variables,
-        declared=arena.declared,
-        unchecked=arena.unchecked,
-        group=group,
-        at_most=arena.at_most,
-        fast_scratch=arena.fast_scratch or None,
-    )
-    layout = layout_of(arena) if arena.steps else None
-    return ModelRow(model.name, len(graph.data), graph.ops, figures, layout)
-
-
-def _size(model: Model, arena: Arena) -> int:
-    margin = share_of(model.margin, arena.minimum)
-    return with_margin(arena.minimum, margin) if model.size is None else model.size
+    return _with_size(model.name, (loaded,))
 
 
 def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
@@ -160,6 +164,9 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
                 f"{listed(model.arena.unknown, _SHOWN)} is not known for this build."
             )
             yield Unverified("arena-not-computed", fault, "Verify it with 'budget check --run'.")
+        if model.arena.parts and model.arena.at_most:
+            fault = f"{model.name}: the rules for a split arena were never run against a TFLM of this age."
+            yield Unverified("rule-unchecked", fault, "Verify it with 'budget check --run'.")
         if model.measurement:
             yield from measurement.notes(model.settings, model.measurement, config)
         if model.settings.shrink:
@@ -173,7 +180,7 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
             f"The limits in {config.path} are for the models that it lists, and were not applied. "
             f"To apply them, add --config {config.path}."
         )
-    used = sorted({op for model in models for op in model.graph.ops})
+    used = sorted({op for model in models for op in (*model.graph.ops, *model.settings.reserve_ops)})
     for op in config.ops:
         if op not in used:
             yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"

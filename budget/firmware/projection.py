@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from budget.config.board import CORES
+from budget.config.settings import reserved_ops
 from budget.errors import BudgetError
 from budget.firmware import Firmware, Forecast, Link, LoadedModel, SizedArena
 from budget.footprint.regions import Span
@@ -41,13 +42,21 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     arenas = tuple(
         _if_own(
             arena,
-            not has_stranger and (len(firmware.models) == 1 or all(m.name in arrays for m in arena.members)),
+            not has_stranger
+            and (
+                len(firmware.models) == 1
+                or all(m.name in arrays or not m.settings.linked for m in arena.members)
+            ),
         )
-        for arena in firmware.arenas
+        for arena in firmware.arrays
     )
 
     # A model that the firmware runs already has its resolver, though that may lack an op.
-    joining = {model.name for model in firmware.models if linked is None or model.name not in arrays}
+    joining = {
+        model.name
+        for model in firmware.models
+        if linked is None or (model.settings.linked and model.name not in arrays)
+    }
     resolvers, wanted = [], set[str]()
     for name, members in config.owners("resolver").items():
         names = _registrations(name, firmware, table, is_own=table is own)
@@ -64,7 +73,9 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
             saved = routines.spared_flash([model.prepared for model in firmware.models], config, table)
             additions = list(routines.without(additions, saved))
         additions += projection.application_code(resolvers, table)
-    additions += _arrays([model for model in firmware.models if model.name not in arrays], arenas)
+    additions += _arrays(
+        [model for model in firmware.models if model.settings.linked and model.name not in arrays], arenas
+    )
     additions = [addition for addition in additions if any(addition.size)]
     if config.board and config.board.runs_from_ram and (not link or _has_code_in_ram(link)):
         additions = [
@@ -78,7 +89,7 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     forecast = Forecast(config, table, own, wanted, tuple(additions), footprint, spans, gap)
     notes = [*_notes(forecast, how_to_link, link)]
     notes += (Unverified("forecast-differs", _GUESSED.format(c), "Name it with --core.") for c in guesses)
-    return firmware._replace(arenas=arenas, forecast=forecast, tflm_absent=True).noting(notes)
+    return firmware.with_arrays(arenas)._replace(forecast=forecast, tflm_absent=True).noting(notes)
 
 
 def _has_code_in_ram(link: Link) -> bool:
@@ -105,9 +116,10 @@ def _gap(table: ForecastTable | None, wanted: set[str]) -> str:
 def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, *, is_own: bool) -> set[str]:
     """The table's name for each registration of one resolver."""
     config, names = firmware.config, set()
-    owned = {model.name for model in config.owners("resolver")[owner]}
+    settings = config.owners("resolver")[owner]
+    owned, reserved = {model.name for model in settings}, reserved_ops(settings)
     members = [m.prepared for m in firmware.models if m.name in owned]
-    for entry in choose_registrations(members, config.specialise):
+    for entry in choose_registrations(members, config.specialise, reserved):
         name = registration_name(entry.op, None if entry.is_custom else entry.specialised)
         if table and is_own and entry.op not in table.registrations and entry.op not in config.ops:
             raise BudgetError(

@@ -22,7 +22,7 @@ from budget.footprint.notes import REASONS, UNNAMED_LTO, notes, unsure
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import RegionLayout, Span, lay_out
 from budget.footprint.result import Bank, ComponentUse, Footprint, LinkedArray, ModelSymbols
-from budget.footprint.tally import Row, Tally, add_up, short_names
+from budget.footprint.tally import Row, Tally, add_up, folders, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
 from budget.records.link import GAPS, Memory, Total
@@ -136,6 +136,8 @@ class _Link:
         # `ld -r` and unity builds make one object of the interpreter and the kernels.
         invoking = {p.object for p, _ in owned if plain_name(p.symbol) == "tflite::MicroInterpreter::Invoke"}
         self.joined = {self.labels[f] for f in self.labels if f[1] in invoking & registering.keys() - {LTO}}
+        own = (p for s in image.sections for p, o in self.owned(s) if o and o.component == "application")
+        self._folders = folders({piece.object for piece in own if not piece.archive} - {LTO})
         self._file_rows: dict[tuple[Owner, str, str], Row] = {}
 
     def _classify(self, section: Section) -> list[Owner | None]:
@@ -208,7 +210,8 @@ class _Link:
         if owner.component == "other":
             return Row("other", UNNAMED_LTO)
         if not is_tflm:
-            return Row(owner.component, self._library_or_file(piece))
+            folder = "" if piece.archive else self._folders.get(piece.object, "")
+            return Row(owner.component, self._library_or_file(piece), folder=folder)
         at_home = piece.object == LTO or file_owner(piece.object).component == owner.component
         return Row(owner.component, base_name(piece.object) if at_home else _INLINE)
 

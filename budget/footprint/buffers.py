@@ -9,6 +9,7 @@ from budget.errors import BudgetError, printable, suggest
 from budget.footprint.regions import Span
 from budget.footprint.result import ModelSymbols
 from budget.linkmap.image import Image, Piece
+from budget.names import array_names
 from budget.symbols import MERGEABLE, plain_name
 
 Role = Literal["model", "arena"]
@@ -59,21 +60,22 @@ def find_buffers(
     }
 
     finds: list[Find] = []
-    for role, member in _GENERATED.items():
+    for role in _GENERATED:
         lacking = []
-        owners = {(m.group if m and role == "arena" else None) or name: m for name, m in namespaces.items()}
-        for name, model in owners.items():
-            if model and (given := model.model if role == "model" else model.arena):
+        wanted = {
+            each.owner: each for name, model in namespaces.items() for each in _wanted(role, name, model)
+        }
+        for name, symbol, given, model in wanted.values():
+            if given:
                 finds.append(Find(role, _named(given, _index(data), role, name, path), name, guessed=False))
-            elif found := _largest(by_name.get(f"{name}::{member}", ())):
+            elif found := _largest(by_name.get(symbol, ())):
                 finds.append(Find(role, found, name if model else None, guessed=False))
             else:
                 lacking.append(model)
         taken = {id(find.placed) for find in finds}
         free = [item for item in data if id(item) not in taken]
-        missing = (sum(map(bool, owners.values())) or len(generated) or 1) - sum(
-            f.role == role for f in finds
-        )
+        expected = sum(bool(each.model) for each in wanted.values()) or len(generated) or 1
+        missing = expected - sum(find.role == role for find in finds)
         if role == "arena":
             finds += (Find(role, item, None, guessed=True) for item in _guess_arenas(free, has_tflm, missing))
         elif known := [find for find in _identified(placed, image) if id(find.placed) not in taken]:
@@ -82,6 +84,24 @@ def find_buffers(
             sizes = {model.size for model in lacking if model}
             finds += (Find(role, item, None, guessed=True) for item in _guess_model(free, sizes, has_tflm))
     return finds
+
+
+class _Wanted(NamedTuple):
+    owner: str  # a model, a group, or a part of its arena: "kws.persistent"
+    generated: str
+    given: str | None
+    model: ModelSymbols | None
+
+
+def _wanted(role: Role, name: str, model: ModelSymbols | None) -> Iterator[_Wanted]:
+    if role == "model" and (not model or model.linked):
+        yield _Wanted(name, f"{name}::{_GENERATED[role]}", model.model if model else None, model)
+    elif role == "arena":
+        owner = (model and model.group) or name
+        for part, given in (model and model.parts) or [("", model.arena if model else None)]:
+            yield _Wanted(
+                f"{owner}.{part}".rstrip("."), f"{owner}::{array_names(part).variable}", given, model
+            )
 
 
 def _identified(placed: Sequence[Placed], image: Image) -> Iterator[Find]:

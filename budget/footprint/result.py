@@ -89,6 +89,8 @@ class ModelSymbols:
     arena: str | None = None
     size: int | None = None  # of the model file: a constant array of this size is the best guess
     group: str | None = None  # whose arena it shares, and so the namespace of that arena
+    parts: tuple[tuple[str, str | None], ...] = ()  # of a split arena: each one's name, and its symbol
+    linked: bool = True  # if not, only its arena is looked for
 
 
 @frozen

@@ -1,5 +1,7 @@
 """Add owned bytes up into components, parts and contributors."""
 
+import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from budget.linkmap.image import file_name
 from budget.records.link import Contributor, Memory, Part
 from budget.symbols import demangle
 
+_CMAKE_FOLDER = re.compile(r"CMakeFiles/[^/]+\.dir/")
 _DEEPEST = 16  # folders in a short name
 
 
@@ -18,6 +21,7 @@ class Row(NamedTuple):
     part: str
     ops: tuple[str, ...] = ()
     fills: str = ""
+    folder: str = ""
 
 
 Entry = tuple[str, str, Memory, int]  # symbol, file, memory and bytes
@@ -50,7 +54,7 @@ def _part(row: Row, entries: list[Entry], readable: Mapping[str, str]) -> Part:
     ranked = sorted([(-flash - sram, key, flash, sram) for key, (flash, sram) in merged.items()])
     contributors = tuple([Contributor(*key, flash, sram) for _, key, flash, sram in ranked])
     flash, sram = map(sum, zip(*merged.values(), strict=True))
-    return Part(row.part, flash, sram, contributors, row.ops, row.fills)
+    return Part(row.part, flash, sram, contributors, row.ops, row.fills, row.folder)
 
 
 def short_names(files: Iterable[File]) -> dict[File, str]:
@@ -69,3 +73,13 @@ def short_names(files: Iterable[File]) -> dict[File, str]:
         )
         names.update((file, "/".join(path[-depth:])) for file, path in zip(group, paths, strict=True))
     return names
+
+
+def folders(objects: Iterable[str]) -> dict[str, str]:
+    """Each object's folder, without the start that all share and without CMake's own folders."""
+    paths = {path: posixpath.dirname(_CMAKE_FOLDER.sub("", path)).lstrip("/") for path in objects}
+    shared = posixpath.commonpath(list(paths.values())) if paths else ""
+    return {
+        path: posixpath.normpath(folder).removeprefix(shared).strip("/") or "."
+        for path, folder in paths.items()
+    }

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from budget.footprint.result import LinkedArray
 
 _WORD = 4  # a FlatBuffer is read in words, which many cores cannot load from other addresses
-_NAME_ARENA = "name it with 'symbols: {arena: NAME}' under the model."
 _NAME_MODEL = "name it with 'symbols: {model: NAME}' under the model."
 
 
@@ -29,7 +28,7 @@ def model_arrays(firmware: Firmware) -> Iterator[Finding]:
     for model in firmware.models:
         if array := link.arrays.get(model.name):
             yield from _same_bytes(model, array)
-        elif not firmware.tflm_absent:
+        elif model.settings.linked and not firmware.tflm_absent:
             fault = f"{model.name}: the link holds no array that is known to be this model."
             yield Unverified("model-not-found", fault, f"Pass the ELF, or {_NAME_MODEL}")
     listed = list(link.arrays.values())
@@ -78,7 +77,10 @@ def _same_bytes(model: LoadedModel, array: LinkedArray) -> Iterator[Finding]:
 def arenas(firmware: Firmware) -> Iterator[Finding]:
     """Hold each arena to its minimum, and to memory that TFLM can write."""
     link = firmware.link
-    for arena in firmware.arenas:
+    if link and firmware.arenas and not any(a.parts for a in firmware.arenas) and _splits(link):
+        fault = "The firmware can give TFLM two arenas, and no model's arena is set to be split."
+        yield Unverified("arena-not-found", fault, "Set 'arena: {split: true}' under the model.")
+    for arena in firmware.arrays:
         if arena.size < arena.needs.minimum:
             yield _shortfall(arena, "the fixed arena size", arena.size, "Raise it, or use a margin instead.")
         if link and arena.linked:
@@ -88,11 +90,17 @@ def arenas(firmware: Firmware) -> Iterator[Finding]:
             _region(arena, link)
             fault = f"{arena.name}: the arena is allocated at run time, so the link does not show its size."
             yield Unverified(
-                "arena-on-heap", fault, f"Allocate {arena.name}::kArenaSize bytes, and check the result."
+                "arena-on-heap", fault, f"Allocate {arena.size_constant} bytes, and check the result."
             )
         elif link and not firmware.tflm_absent:
             fault = f"{arena.name}: the map holds no arena array to compare with the minimum."
-            yield Unverified("arena-not-found", fault, f"If there is one, {_NAME_ARENA}")
+            yield Unverified("arena-not-found", fault, f"If there is one, {_name_it(arena)}")
+
+
+def _splits(link: Link) -> bool:
+    name = "NonPersistentArenaBufferAllocator"
+    is_kept = link.image.discards and link.image.mentions(name)
+    return bool(is_kept) and any(name in piece.symbol for piece in link.image.pieces())
 
 
 def _region(arena: SizedArena, link: Link) -> RegionUse | None:
@@ -116,22 +124,30 @@ def _size(arena: SizedArena, array: LinkedArray, firmware: Firmware) -> Iterator
     # TFLM uses only the aligned part of the array.
     usable, symbol = max(0, array.address + array.size - round_up(array.address)), printable(array.symbol)
     if usable < arena.needs.minimum:
-        what, fix = f"the linked arena '{symbol}'", f"Declare it with {arena.name}::kArenaSize bytes."
+        what, fix = f"the linked arena '{symbol}'", f"Declare it with {arena.size_constant} bytes."
         if usable != array.size:
             what = f"the {ALIGNMENT}-aligned part of {what}"
-            fix = f"Declare it alignas({ALIGNMENT}), with {arena.name}::kArenaSize bytes."
+            fix = f"Declare it alignas({ALIGNMENT}), with {arena.size_constant} bytes."
         yield _shortfall(
-            arena, what, usable, fix + (f" If that is not its arena, {_NAME_ARENA}" if array.guessed else "")
+            arena,
+            what,
+            usable,
+            fix + (f" If that is not its arena, {_name_it(arena)}" if array.guessed else ""),
         )
     elif array.guessed:
-        sharing = [other.name for other in firmware.arenas if other.linked == array]
+        sharing = [other.name for other in firmware.arrays if other.linked == array]
         how = " as if each had it to itself" if sharing[1:] else ", which was only guessed to be its arena"
         fault = f"{', '.join(sharing)}: the minimum was compared with '{symbol}'{how}."
-        yield Unverified("arena-guessed", fault, f"To be sure, {_NAME_ARENA}")
+        yield Unverified("arena-guessed", fault, f"To be sure, {_name_it(arena)}")
     if usable >= arena.needs.minimum and not array.is_size_known:
         yield Unverified(
             "arena-unsized", f"{arena.name}: the map does not give the size of '{symbol}'.", "Pass the ELF."
         )
+
+
+def _name_it(arena: SizedArena) -> str:
+    key, owner = arena.name.partition(".")[2] or "arena", "group" if arena.group else "model"
+    return f"name it with 'symbols: {{{key}: NAME}}' under the {owner}."
 
 
 def _shortfall(arena: SizedArena, what: str, size: int, fix: str) -> Failure:

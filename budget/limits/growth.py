@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from budget.config import Limit
-from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TOTAL
+from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TFLM, TFLM_COMPONENTS, TOTAL
 from budget.firmware import Comparison, Firmware
 from budget.firmware.figures import on_own_heap
-from budget.limits.judge import Usage
+from budget.limits.judge import Usage, limit_error
 from budget.limits.region import find_region
+from budget.limits.sums import is_of_op, is_sum
 from budget.records.limits import Share, Unverified
-from budget.records.link import GAPS, Memory
+from budget.records.link import GAPS, PARTS, Memory
 from budget.records.report import Report
 from budget.report.wording import forecast_suffix
 from budget.symbols import short_symbol
@@ -36,7 +37,7 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
         return None
     new, _, change = firmware.comparison
     name, memory = limit.name, limit.memory
-    if not new.total and (name, memory) not in (MODEL_FLASH, ARENA_SRAM):
+    if not new.total and (name, memory) not in (MODEL_FLASH, ARENA_SRAM) and name not in PARTS:
         return None  # it is not about models
     if memory is None:
         region = find_region(
@@ -49,8 +50,13 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
 
 def _growth(limit: Limit, memory: Memory, change: Change, firmware: Firmware) -> Usage:
     """What has been added. A percentage is of the baseline's figure."""
-    if not change.total:
-        return _of_models(limit, change)
+    is_own = not is_sum(limit.name, firmware.config)
+    assert firmware.comparison and firmware.comparison.old
+    new, old = firmware.comparison.new, firmware.comparison.old
+    # Neither a part of an arena nor a model that is not linked has a component in the link.
+    is_outside = (limit.name, limit.memory) == MODEL_FLASH and not all(row.linked for row in new.models or ())
+    if not change.total or is_outside or (limit.name in PARTS and not is_own):
+        return _of_models(limit, change, old, new)
     if limit.memory is None:
         need = next((row.needed or row.used for row in change.regions if row.name == limit.name), None)
         return Usage(need.change, whole=need.old) if need else Usage(0, whole=0)
@@ -62,7 +68,35 @@ def _growth(limit: Limit, memory: Memory, change: Change, firmware: Firmware) ->
         )
     if limit.name == TOTAL:
         return _of_total(memory, change, firmware)
-    return _of_component(limit.name, memory, change)
+    if is_own:
+        return _of_component(limit.name, memory, change)
+    return _of_tflm(memory, change) if limit.name == TFLM else _of_op(limit, memory, old, new)
+
+
+def _of_tflm(memory: Memory, change: Change) -> Usage:
+    usages = {name: _of_component(name, memory, change) for name in TFLM_COMPONENTS}
+    shares = [Share(name, usage.used or 0) for name, usage in usages.items()]
+    usage = next((usage for usage in usages.values() if usage.gap), Usage(0))
+    whole = sum(usage.whole or 0 for usage in usages.values())
+    return usage._replace(used=sum(share.bytes for share in shares), shares=_grown(shares), whole=whole)
+
+
+def _of_op(limit: Limit, memory: Memory, *reports: Report) -> Usage:
+    if memory == "sram":
+        raise limit_error(limit, "a report does not hold each op's share of the arena", "Limit its flash.")
+    old, new = (
+        [
+            part.flash
+            for row in report.components or ()
+            if row.name == "kernels"
+            for part in row.parts
+            if is_of_op(part, limit.name)
+        ]
+        for report in reports
+    )
+    if not (old or new):
+        return Usage(None, note="neither link has code of that op", cure="Check its spelling.")
+    return Usage(sum(new) - sum(old), whole=sum(old))
 
 
 def _of_total(memory: Memory, change: Change, firmware: Firmware) -> Usage:
@@ -70,7 +104,7 @@ def _of_total(memory: Memory, change: Change, firmware: Firmware) -> Usage:
     rows = {row.name: row for row in change.components}
     shares = [Share(name, row.need(memory).change) for name, row in rows.items()]
     # An arena on the heap is in no link, and grows with its model.
-    is_external = any(arena.on_heap for arena in firmware.arenas) and not on_own_heap(firmware)
+    is_external = any(arena.on_heap for arena in firmware.arrays) and not on_own_heap(firmware)
     arena = rows["arena"].arena_share if "arena" in rows and memory == "sram" and not is_external else None
     shares.append(Share("the arena, on the heap", arena.change if arena else 0))
     usage = Usage(total.change + shares[-1].bytes, _grown(shares), whole=total.old)
@@ -107,15 +141,27 @@ def _of_component(name: str, memory: Memory, change: Change) -> Usage:
     )
 
 
-def _of_models(limit: Limit, change: Change) -> Usage:
-    if (limit.name, limit.memory) == MODEL_FLASH:
+def _of_models(limit: Limit, change: Change, *reports: Report) -> Usage:
+    if (limit.name, limit.memory) == MODEL_FLASH and change.models:
         shares = [Share(model.name, model.bytes.change) for model in change.models]
         before = sum(model.bytes.old for model in change.models)
         return Usage(sum(share.bytes for share in shares), _grown(shares), whole=before)
     if (limit.name, limit.memory) == ARENA_SRAM and change.arenas:
         shares = [Share(model.name, model.arena.size.change) for model in change.models if model.arena]
         return Usage(change.arenas.change, _grown(shares), whole=change.arenas.old)
+    if (
+        limit.name in PARTS
+        and reports[0].models
+        and (sizes := [_part_size(r, limit.name) for r in reports])[1]
+    ):
+        return Usage(sizes[1] - sizes[0], whole=sizes[0])
     return Usage(None, note="the baseline does not hold it")
+
+
+def _part_size(report: Report, part: str) -> int:
+    """Of all its split arenas, a shared one counted once."""
+    rows = {m.arena.group or m.name: getattr(m.arena, part) for m in report.models or () if m.arena}
+    return sum(row.size for row in rows.values() if row)
 
 
 def _grown(shares: Iterable[Share]) -> tuple[Share, ...]:

@@ -34,7 +34,7 @@ def kernels_linked(firmware: Firmware) -> Iterator[Finding]:
 
 def _lacking(model: LoadedModel, link: Link, declared: Mapping[str, DeclaredOp]) -> Iterator[Finding]:
     missing = []
-    for op in model.graph.ops:
+    for op in dict.fromkeys((*model.graph.ops, *model.settings.reserve_ops)):
         nodes = [node for node in model.graph.nodes if node.op == op]
         types = {
             name.partition(":")[2].removesuffix("REF")
@@ -47,6 +47,9 @@ def _lacking(model: LoadedModel, link: Link, declared: Mapping[str, DeclaredOp])
                 yield Unverified("kernels-unseen", fault, "If it is inline, accept this.")
         elif not types:
             missing.append(op)
+        elif "" not in types and op in model.settings.reserve_ops:
+            fault = f"{model.name}: {op} is reserved for any type, and linked only for {min(types).lower()}."
+            yield Failure("kernel-missing", fault, _RESOLVER.format("its general registration"))
         # A resolver takes one registration of an op, which has to serve all its nodes.
         elif "" not in types and not any(
             all(_serves(each, node.type_suffix) for node in nodes) for each in types

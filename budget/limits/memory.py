@@ -72,7 +72,7 @@ def fits_chip(firmware: Firmware) -> Iterator[Finding]:
             else:
                 bound = f"what the usual linker script for {board.name} leaves"
                 fix = "Give the model or the arena a section."
-        elif link and memory == "sram" and any(arena.on_heap for arena in firmware.arenas):
+        elif link and memory == "sram" and any(arena.on_heap for arena in firmware.arrays):
             regions = [
                 r.length for r in link.layout.all if r.memory == "sram" and r.length and not r.external
             ]
@@ -91,7 +91,7 @@ def fits_board(firmware: Firmware) -> Iterator[Finding]:
     if not board or (firmware.link and not firmware.forecast):
         return
     bank = max((bank.length for bank in board.banks if bank.memory == "sram"), default=0)
-    for arena in firmware.arenas:
+    for arena in firmware.arrays:
         subject, sram = f"the arena of {arena.name}", board.capacity("sram")
         if not arena.linked and 0 < bank < arena.size <= sram:
             fault = over_limit_message(subject, arena.size, f"{board.name}'s largest bank", bank)
@@ -101,7 +101,7 @@ def fits_board(firmware: Firmware) -> Iterator[Finding]:
             yield _unless_placed(
                 Failure("board-overflow", fault, _ADD_BANK), firmware, arena.settings.arena_section
             )
-    for model in () if firmware.whole else firmware.models:
+    for model in () if firmware.whole else (m for m in firmware.models if m.settings.linked):
         if 0 < (flash := board.capacity("flash")) < (size := len(model.graph.data)):
             fault = over_limit_message(f"the model {model.name}", size, f"the Flash of {board.name}", flash)
             yield _unless_placed(

@@ -21,7 +21,7 @@ def region_usage(firmware: Firmware, limit: Limit) -> Usage | None:
         return Usage(None, note="needs a map", memory="flash", cure=NEEDS_MAP)
     region = find_region(limit, (*firmware.whole.footprint.regions, *firmware.link.layout.empty))
     named = (
-        a for a in firmware.arenas if (a.settings.arena_region or "").casefold() == region.name.casefold()
+        a for a in firmware.arrays if (a.settings.arena_region or "").casefold() == region.name.casefold()
     )
     on_heap = [Share(f"{arena.name}'s arena, on the heap", arena.size) for arena in named if arena.on_heap]
     used, shares = (

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from budget.config import Limit
 from budget.firmware import Firmware
 from budget.limits.judge import LimitKind, Usage
-from budget.records.limits import Failure, Finding, Share
+from budget.records.limits import Failure, Finding, Share, Unverified
 from budget.records.link import Memory
 from budget.report.wording import node_name
 
@@ -99,7 +99,12 @@ def room_for_runs(firmware: Firmware) -> Iterator[Finding]:
         found = model.measurement
         if found is None:
             continue
-        size = arena.linked.size if arena.linked else arena.size
+        size = sum(each.linked.size if each.linked else each.size for each in arena.parts or (arena,))
+        if arena.parts and found.computed is not None and found.minimum > found.computed:
+            fault = (
+                f"{model.name}: your TFLM needs more than was computed, and so may either part of the arena."
+            )
+            yield Unverified("rule-unchecked", fault, "Verify their sizes with 'budget check --run'.")
         if not model.arena.is_measured and size < found.minimum:
             fault = (
                 f"{model.name}: the arena of {size:,} B is below the measured minimum, {found.minimum:,} B."

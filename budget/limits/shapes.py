@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from budget.config.settings import reserved_ops
 from budget.errors import listed
 from budget.firmware import Firmware
 from budget.names import TRAP_PREFIX
@@ -31,7 +32,7 @@ def narrowed_routines(firmware: Firmware) -> Iterator[Finding]:
         if missing := sorted(traps & shapes.reached([model.prepared])):
             fault = f"its shapes select {listed(missing, _SHOWN)}, which the link replaces by a trap"
             yield Failure("routine-missing", f"{model.name}: {fault}.", _AGAIN)
-    if why := shapes.why_unknown(models, tree):
+    if why := shapes.why_unknown(models, tree, reserved_ops(firmware.config.models)):
         fault = f"The link replaces some routines by traps, but {why}."
         yield Failure("routine-missing", fault, "Set 'specialise: on', and link again.")
     elif len(link.footprint.models) > len(models):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from budget.config import Limit
@@ -11,6 +12,7 @@ from budget.config.settings import ARENA_SRAM, COMPONENTS, MODEL_FLASH, TFLM_COM
 from budget.firmware import Firmware
 from budget.firmware.figures import arena_share, at_run_time, beyond_heap
 from budget.limits.judge import Usage, capacity, limit_error, sized
+from budget.limits.sums import is_sum, sum_usage, with_unsure_bytes
 from budget.records.limits import Share
 from budget.records.link import Memory
 from budget.symbols import short_symbol
@@ -30,6 +32,8 @@ _GROWN_BY_TFLM = (*TFLM_COMPONENTS, *_SHARED_WITH_APPLICATION)
 
 def size_usage(firmware: Firmware, limit: Limit) -> Usage | None:
     assert limit.memory
+    if is_sum(limit.name, firmware.config):
+        return sum_usage(firmware, limit, partial(size_usage, firmware))
     if firmware.whole is None:
         return _of_models(firmware, limit, limit.memory)
     footprint, forecast, name, memory = firmware.whole.footprint, firmware.forecast, limit.name, limit.memory
@@ -105,10 +109,10 @@ def total_usage(
         return Usage(
             used + more, [*shares, Share("the arena, on the heap", more)], "with the arena on the heap"
         )
-    if not firmware.arenas and at_run_time(firmware, footprint):
+    if not firmware.arrays and at_run_time(firmware, footprint):
         return usage._replace(gap="the arena is allocated at run time", cure=_NEEDS_MODEL)
     if footprint.has_tflm and not firmware.forecast:
-        lost = sum(arena.size for arena in firmware.arenas if not (arena.linked or arena.on_heap))
+        lost = sum(arena.size for arena in firmware.arrays if not (arena.linked or arena.on_heap))
         return usage._replace(gap="the arena may be on the heap", unsure=lost, cure="Name the arena's array.")
     return usage
 
@@ -120,7 +124,7 @@ def _needed(component: ComponentUse, memory: Memory) -> int:
 def _of_models(firmware: Firmware, limit: Limit, memory: Memory) -> Usage | None:
     """The two figures that need no link."""
     shares = {
-        ARENA_SRAM: [Share(arena.name, arena.size) for arena in firmware.arenas],
+        ARENA_SRAM: [Share(arena.name, arena.size) for arena in firmware.arrays],
         MODEL_FLASH: [Share(model.name, len(model.graph.data)) for model in firmware.models],
     }.get((limit.name, memory))
     if not shares:
@@ -131,12 +135,16 @@ def _of_models(firmware: Firmware, limit: Limit, memory: Memory) -> Usage | None
 def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory: Memory) -> Usage:
     component = footprint.component(limit.name)
     on_heap = limit.name == "arena" and at_run_time(firmware, footprint)
-    if not component and not on_heap:
+    outside = [m for m in firmware.models if not m.settings.linked] if limit.name == "model" else []
+    if not (component or on_heap or outside):
         if firmware.lacks_tflm and limit.name in _NEED_TFLM:
             return Usage(None, note="TFLM is not linked")
         raise limit_error(limit, f"the map holds nothing of '{limit.name}'", _missing_fix(limit.name))
     used = _needed(component, memory) if component else 0
     shares = tuple(_shares(component, memory)) if component else ()
+    if memory == "flash":
+        files = [Share(f"{model.name}, outside the link", len(model.graph.data)) for model in outside]
+        used, shares = used + sum(file.bytes for file in files), (*shares, *files)
     in_arena = arena_share(firmware, footprint, limit.name) if memory == "sram" else 0
     if in_arena is None and on_heap:
         raise limit_error(
@@ -149,24 +157,11 @@ def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory
     what = "allocated at run time" if on_heap else "its share of the arena"
     note = "computed: it is allocated at run time" if on_heap and in_arena else ""
     usage = Usage(used + in_arena, (*shares, Share(what, in_arena)), note)
-    return _with_unsure_bytes(usage, footprint, limit.name, memory)
-
-
-def _with_unsure_bytes(usage: Usage, footprint: Footprint, name: str, memory: Memory) -> Usage:
-    """The usage, with the bytes that count for other components and may be this one's."""
-    if name in ("model", "arena", "reserved", "other"):
+    if limit.name in ("model", "arena", "reserved", "other"):
         return usage
     # TFLM's code is inlined into the application's, and hardly ever the other way round.
-    sources = (*TFLM_COMPONENTS, "application", "other") if name in TFLM_COMPONENTS else ("other",)
-    unsure = [
-        (why, getattr(size, memory))
-        for why, owner, size in footprint.unsure
-        if owner != name and owner in sources
-    ]
-    if not unsure:
-        return usage
-    cure = "Limit the total instead, or check a link by GNU ld without LTO."
-    return usage._replace(gap=unsure[0][0], unsure=sum(size for _, size in unsure), cure=cure)
+    owners = {*TFLM_COMPONENTS, "application", "other"} if limit.name in TFLM_COMPONENTS else {"other"}
+    return with_unsure_bytes(usage, footprint, memory, owners - {limit.name})
 
 
 def _shares(component: ComponentUse, memory: Memory) -> Iterator[Share]:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from budget.frozen import frozen
+from budget.records.models import TensorRow
 
 Status = Literal["added", "removed", "changed", "same"]
 
@@ -62,6 +63,16 @@ class ArenaChange:
     tail: Figure
     minimum: Figure
     size: Figure
+    persistent: Figure | None = None  # the size of each part, if either arena is split
+    non_persistent: Figure | None = None
+
+
+@frozen
+class TensorChange:
+    role: Literal["input", "output"]
+    index: int
+    old: TensorRow | None
+    new: TensorRow | None
 
 
 @frozen
@@ -72,6 +83,7 @@ class ModelChange:
     added_ops: tuple[str, ...]
     removed_ops: tuple[str, ...]
     arena: ArenaChange | None = None
+    tensors: tuple[TensorChange, ...] | None = None  # those that changed. None if either report lacks them
 
 
 @frozen

@@ -29,6 +29,8 @@ class Verdict:
     line: int | None = None
     growth: bool = False  # `used` and `limit` are changes against a baseline
     unit: str = ""  # of the figures, where they are neither bytes of `memory` nor a plain count
+    symbols: tuple[Share, ...] = ()  # when over: the largest, if `largest` names no symbols
+    grown: tuple[Share, ...] = ()  # when over: the symbols that grew most since the baseline
 
 
 @frozen
@@ -40,6 +42,8 @@ class Failure:
     fix: str = ""
     largest: tuple[Share, ...] = ()  # what takes the room
     unit: str = "B"  # of those figures
+    symbols: tuple[Share, ...] = ()  # these two as in a verdict
+    grown: tuple[Share, ...] = ()
 
 
 @frozen

@@ -6,6 +6,7 @@ from budget.frozen import frozen
 
 Memory = Literal["flash", "sram"]
 MEMORIES: tuple[Memory, ...] = ("flash", "sram")
+PARTS = ("persistent", "non_persistent")  # of a split arena
 GAPS = "gaps between sections"  # a part of `other`
 Source = Literal["map", "computed", "measured", "forecast", "declared"]
 
@@ -57,6 +58,7 @@ class Part:
     contributors: tuple[Contributor, ...]  # largest first; they sum to the part
     ops: tuple[str, ...] = ()  # under `kernels`: the ops that share this code, one as a rule
     fills: str = ""  # the region in which these bytes only take what is left, so that no limit counts them
+    folder: str = ""  # under `application`: that of an object, below the one that all share, or "." itself
 
 
 @frozen

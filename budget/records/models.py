@@ -10,6 +10,31 @@ Area = Literal["before", "head", "spare", "tail", "after"]
 
 
 @frozen
+class PartRow:
+    """One of the two arrays of a split arena."""
+
+    minimum: int
+    size: int
+    linked: int | None = None
+
+
+@frozen
+class TensorRow:
+    """An input or an output of a model."""
+
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    bytes: int
+    scale: float | None = None  # None, as is the zero point, unless it is quantised
+    zero_point: int | None = None
+
+    def __str__(self) -> str:
+        text = f"{self.type} [{','.join(map(str, self.shape))}]"
+        return text if self.scale is None else f"{text}, scale {self.scale}, zero point {self.zero_point}"
+
+
+@frozen
 class ArenaRow:
     head: int
     tail: int
@@ -27,6 +52,9 @@ class ArenaRow:
     group: str | None = None  # whose arena this is, if it is shared: count it once for all its models
     fast_scratch: int | None = None  # what the Ethos-U needs, if its driver is given fast memory
     at_most: bool = False  # the figures are an upper bound, for an older TFLM
+    persistent: PartRow | None = None  # if it is split. The figures above are then of both parts together
+    non_persistent: PartRow | None = None
+    one_at_a_time: bool = False  # the models of `group` replace each other, and `used` is this one's alone
 
 
 @frozen
@@ -123,6 +151,10 @@ class ModelRow:
     explanation: ArenaPlan | None = None
     location: Location | None = None  # of the address that was asked about
     startup: Startup | None = None  # in a run of the finished firmware
+    inputs: tuple[TensorRow, ...] | None = None  # None in a report of release 0.1.0, as are the outputs
+    outputs: tuple[TensorRow, ...] | None = None
+    reserved_ops: tuple[str, ...] = ()
+    linked: bool = True  # if not, the firmware loads it from elsewhere
 
 
 @frozen

@@ -21,11 +21,14 @@ FORMATS = {
 }
 
 
-def render(report: Report, format: str = "text", *, colour: bool = False) -> str:
-    """The whole report, ending in a newline. Only text has colour."""
+def render(report: Report, format: str = "text", *, colour: bool = False, brief: str | None = None) -> str:
+    """The report, ending in a newline. Only text has colour.
+
+    With `brief`, the text on a link that has not failed is a few lines, and names that file for the rest.
+    """
     check_format(format)
     renderer = getattr(import_module(f"{__name__}.formats.{format}"), f"to_{format}")
-    text: str = renderer(report, colour) if format == "text" else renderer(report)
+    text: str = renderer(report, colour, brief) if format == "text" else renderer(report)
     return text
 
 

@@ -49,7 +49,7 @@ def _rehomed(old: Report, new: Report) -> tuple[ComponentRow, ...]:
     parts: dict[str, dict[Part, list[Contributor]]] = {row.name: {} for row in old.components or ()}
 
     def put(row: str, part: Part, item: Contributor) -> None:
-        parts.setdefault(row, {}).setdefault(Part(part.name, 0, 0, (), part.ops, part.fills), []).append(item)
+        parts.setdefault(row, {}).setdefault(replace(part, flash=0, sram=0, contributors=()), []).append(item)
 
     for row, part, item in old.symbols():
         found = homes[item.symbol, item.object]

@@ -3,7 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from budget.records.change import (
     ArenaChange,
@@ -14,8 +16,9 @@ from budget.records.change import (
     SizeChange,
     Status,
     SymbolChange,
+    TensorChange,
 )
-from budget.records.link import ComponentRow, Part, Total
+from budget.records.link import PARTS, ComponentRow, Part, Total
 from budget.records.models import ModelRow
 from budget.records.report import Report
 from budget.report.alike import alike
@@ -170,12 +173,29 @@ def _models(old: Sequence[ModelRow], new: Sequence[ModelRow]) -> Iterator[ModelC
         arenas = before.arena if before else None, after.arena if after else None
         is_known = all(row.arena for row in (before, after) if row)
         figures = [_figure(*arenas, key) for key in ("head", "tail", "minimum", "size") if is_known]
-        status = _status(before, after, size, *figures)
+        if is_known and any(arena and arena.persistent for arena in arenas):
+            parts = ([arena and getattr(arena, key) for arena in arenas] for key in PARTS)
+            figures += (_figure(was_part, part, "size") for was_part, part in parts)
+        status, tensors = _status(before, after, size, *figures), _tensors(before, after)
         yield ModelChange(
             name,
-            "changed" if status == "same" and was != now else status,
+            "changed" if status == "same" and (was != now or tensors) else status,
             size,
             tuple(sorted(now - was)),
             tuple(sorted(was - now)),
             ArenaChange(*figures) if figures else None,
+            tensors,
         )
+
+
+def _tensors(old: ModelRow | None, new: ModelRow | None) -> tuple[TensorChange, ...] | None:
+    """The inputs and outputs that differ in anything but their names, which no application sees."""
+    if not (old and new) or None in (old.inputs, new.inputs):
+        return None
+    roles: tuple[Literal["input", "output"], ...] = ("input", "output")
+    return tuple(
+        TensorChange(role, index, was, now)
+        for role in roles
+        for index, (was, now) in enumerate(zip_longest(*(getattr(m, f"{role}s") or () for m in (old, new))))
+        if not (was and now) or replace(was, name=now.name) != now
+    )

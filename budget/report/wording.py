@@ -1,7 +1,9 @@
 """Phrases that every format shares."""
 
+from collections.abc import Iterable, Sequence
+
 from budget.errors import printable
-from budget.records.limits import Failure, Unverified, Verdict
+from budget.records.limits import Failure, Share, Unverified, Verdict
 from budget.records.report import BuildRow, Report
 from budget.units import format_bytes
 
@@ -15,6 +17,10 @@ def limit_title(verdict: Verdict) -> str:
     if verdict.kind == "region":
         return f"region {verdict.name}{growth}"
     return f"{verdict.name} {MEMORY_NAMES.get(verdict.memory, verdict.memory)}{growth}"
+
+
+def part_title(part: str) -> str:
+    return part.replace("_", "-")
 
 
 def unit_of(verdict: Verdict) -> str:
@@ -37,7 +43,7 @@ def broken_limit(verdict: Verdict, what: str = "limit") -> Failure | None:
         return None
     bound, unit = f"its {what}{f' ({verdict.file}:{verdict.line})' if verdict.file else ''}", unit_of(verdict)
     fault = over_limit_message(limit_title(verdict), verdict.used, bound, verdict.limit, unit)
-    return Failure("limit", fault, largest=verdict.largest, unit=unit)
+    return Failure("limit", fault, "", verdict.largest, unit, verdict.symbols, verdict.grown)
 
 
 def warning_text(verdict: Verdict) -> str:
@@ -51,8 +57,14 @@ def unchecked_limit(verdict: Verdict, fix: str = "") -> Unverified | None:
 
 
 def failure_text(failure: Failure) -> str:
-    shares = ", ".join(f"{printable(s.name, 80)} {quantity(s.bytes, failure.unit)}" for s in failure.largest)
-    return " ".join(filter(None, (failure.fault, shares and f"Largest: {shares}.", failure.fix)))
+    def named(title: str, shares: Sequence[Share], sign: str = "") -> str:
+        items = (f"{printable(s.name, 80)} {sign}{quantity(s.bytes, failure.unit)}" for s in shares)
+        return f"{title}: {', '.join(items)}." if shares else ""
+
+    lists = named("Largest", failure.largest), named("Grew", failure.grown, "+")
+    return " ".join(
+        filter(None, (failure.fault, *lists, named("Largest symbols", failure.symbols), failure.fix))
+    )
 
 
 def forecast_suffix(report: Report | BuildRow) -> str:
@@ -89,3 +101,9 @@ def verdict_line(report: Report) -> str:
     return (
         f"Within budget: {met}." if limits or report.builds else met and f"{met.capitalize()}."
     ) + accepted
+
+
+def tightest(limits: Iterable[Verdict]) -> Verdict | None:
+    """The limit of which the largest share is used."""
+    checked = (verdict for verdict in limits if verdict.ok is not None)
+    return max(checked, key=lambda v: (not v.ok, (v.used or 0) / (v.limit or 1)), default=None)

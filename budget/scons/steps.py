@@ -1,5 +1,6 @@
 """What the actions do. They import this when they run, so that a null build does without it."""
 
+import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,7 +26,7 @@ def write_report(
 
 def enforce(report_file: Path, passed: Path) -> None:
     report = read_report(report_file)
-    _show(report)
+    _show(report, shlex.quote(str(report_file)))
     if not report.ok:
         raise BudgetError(f"the budget check failed. The causes are above, and in {report_file}.")
     write_files({passed: f"{verdict_line(report)}\n"})
@@ -53,5 +54,5 @@ def write_measurement(config: Config, target: Path) -> None:
     write_files({target: render(report, "json")})
 
 
-def _show(report: Report) -> None:
-    print(render(report, colour=wants_colour(sys.stdout)), end="", flush=True)
+def _show(report: Report, brief: str | None = None) -> None:
+    print(render(report, colour=wants_colour(sys.stdout), brief=brief), end="", flush=True)

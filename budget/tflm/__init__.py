@@ -22,7 +22,8 @@ def registrations(
     target: Target,
     declared: Mapping[str, DeclaredOp] | None = None,
     specialise: bool = True,
+    reserved: Sequence[str] = (),
 ) -> tuple[Registration, ...]:
-    """One registration for each op that some node uses, sorted by op."""
+    """One registration for each op that some node uses or that is reserved, sorted by op."""
     runtime = Runtime(target, declared)
-    return choose_registrations([_prepare(graph, runtime) for graph in graphs], specialise)
+    return choose_registrations([_prepare(graph, runtime) for graph in graphs], specialise, reserved)

@@ -42,6 +42,7 @@ class Abi(NamedTuple):
     planner_entry: int = 40  # the greedy planner's working memory per buffer
     resource_variables: int = 12
     resource_variable: int = 20
+    split_allocators: tuple[int, int] = (16, 32)  # which take the place of `arena_allocator`
 
     def view(self, tensor: Tensor) -> tuple[int, ...]:
         """The allocations behind one TfLiteTensor. All are pointer-aligned."""

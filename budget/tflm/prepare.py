@@ -63,6 +63,7 @@ class Prepared(NamedTuple):
     resource_variables: int
     handles: frozenset[tuple[int, int]]  # (subgraph, tensor) of VAR_HANDLE outputs, which are not planned
     separate_variables: bool = False  # the table of resource variables is on another allocator
+    is_split: bool = False  # TFLM is given a persistent and a non-persistent arena
 
 
 def prepare(graph: Graph, runtime: Runtime) -> Prepared:

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
+from budget.errors import BudgetError, printable, suggest
 from budget.frozen import frozen
+from budget.model import Node
 from budget.tflm.kernel import Kernel
 from budget.tflm.prepare import Prepared
+from budget.tflm.releases import NEWEST
+from budget.tflm.runtime import Runtime
 
 
 @frozen
@@ -16,8 +20,10 @@ class Registration:
     is_custom: bool = False
 
 
-def choose_registrations(models: Sequence[Prepared], specialise: bool = True) -> tuple[Registration, ...]:
-    """One registration for each op that some node uses, sorted by op."""
+def choose_registrations(
+    models: Sequence[Prepared], specialise: bool = True, reserved: Sequence[str] = ()
+) -> tuple[Registration, ...]:
+    """One registration for each op that some node uses or that is reserved, sorted by op."""
     uses: dict[tuple[str, bool], tuple[Kernel | None, set[str]]] = {}
     # A type's name alone decides below: prepare() has refused the nodes that its code could not run.
     for model in models:
@@ -25,6 +31,8 @@ def choose_registrations(models: Sequence[Prepared], specialise: bool = True) ->
             suffixes = uses.setdefault((node.op, node.is_custom), (kernel, set()))[1]
             if kernel and kernel.specialised:
                 suffixes.add("" if is_unchecked else node.type_suffix)
+    for op in reserved:  # the general registration, since a later model may have any type
+        uses.update([reserved_kernel(op, models[0].runtime)])
     chosen = []
     for (op, is_custom), (kernel, suffixes) in sorted(uses.items()):
         if kernel is None:
@@ -38,3 +46,12 @@ def choose_registrations(models: Sequence[Prepared], specialise: bool = True) ->
                 function, header = f"{special.function}_{suffix}", special.header
         chosen.append(Registration(op, kernel.method, function, header, is_custom))
     return tuple(chosen)
+
+
+def reserved_kernel(op: str, runtime: Runtime) -> tuple[tuple[str, bool], tuple[Kernel | None, set[str]]]:
+    is_custom = op not in NEWEST.builtin
+    kernel = runtime.kernel(Node(0, 0, op, is_custom, (), ()))
+    if not (kernel or (op in runtime.declared and runtime.declared[op].registration)):
+        fix = f"{suggest(op, NEWEST.builtin)} An op of your own needs its registration under 'ops:'."
+        raise BudgetError(f"TFLM has no op '{printable(op)}' to reserve", place="reserve_ops", fix=fix)
+    return (op, is_custom), (kernel, {""})

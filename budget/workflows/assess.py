@@ -5,6 +5,7 @@ from dataclasses import replace
 from budget.firmware import Comparison, Firmware
 from budget.firmware.figures import figures
 from budget.limits import KINDS, RULES
+from budget.limits.culprits import with_culprits
 from budget.limits.judge import judge
 from budget.limits.settled import with_run
 from budget.limits.warnings import warnings
@@ -21,7 +22,7 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Repor
     found: list[Finding | None] = [*with_run(firmware, ruled)]
     for limit in config.all_limits:
         if usage := KINDS[limit.kind].usage(firmware, limit):
-            verdicts.append(judge(limit, KINDS[limit.kind], usage))
+            verdicts.append(with_culprits(judge(limit, KINDS[limit.kind], usage), firmware))
             found.append(broken_limit(verdicts[-1]) or usage.why or unchecked_limit(verdicts[-1], usage.cure))
         elif limit.file is None:
             # The limits in budget.yaml are there for other commands too, but a flag was meant for this one.

@@ -1,6 +1,7 @@
 """The gate inside a build, whose link may lack TFLM or may have failed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from budget.config import Config
@@ -10,7 +11,7 @@ from budget.firmware.load import load_firmware
 from budget.footprint.kernels import kernel_library
 from budget.records.limits import Failure
 from budget.records.report import Report
-from budget.workflows.assess import assess
+from budget.workflows.assess import assess, with_baseline
 from budget.workflows.check import check
 from budget.workflows.plan import plan
 
@@ -55,4 +56,6 @@ def unfinished(config: Config, failed: Sequence[str]) -> Report:
     except BudgetError as error:
         firmware = Firmware(config)
         causes.append(Failure("build-failed", str(error)))
+    with suppress(BudgetError):  # the baseline may hold no model, or be what the build lacks
+        firmware = with_baseline(firmware) if config.baseline else firmware
     return assess(firmware, *causes)

@@ -35,12 +35,16 @@ def explain(
     arenas = {model.name: arena for arena, model in linked.members}
     rows, notes = [], list(report.notes)
     for model, row in zip(models, report.models or (), strict=True):
-        arena = compute_arena(model.graph, config.target, config.ops) if model.measurement else model.arena
+        is_measured = model.measurement and not model.arena.parts
+        arena = compute_arena(model.graph, config.target, config.ops) if is_measured else model.arena
         if (arena.head, arena.tail) != (model.arena.head, model.arena.tail):
             notes.append(f"{model.name}: the plan shown is the computed one, and your library's differs.")
         row = replace(row, explanation=plans.explain(arena) if plan else None)
         if address is not None:
             own = arenas[model.name]
+            if own.parts:
+                own = _part_at(address, own, map_path)
+                arena = next(member.arena for member in own.members if member.name == model.name)
             start, size = _from_map(own, map_path) if map_path else (base or 0, own.size)
             if base is None and not map_path and address >= size:
                 raise BudgetError(
@@ -62,6 +66,15 @@ def _doubts(model: LoadedModel, start: int, size: int, *, is_linked: bool) -> li
     if (start + size) % ALIGNMENT:
         doubts.append(f"the arena's end is not {ALIGNMENT}-aligned, so the tail may lie up to 15 B off.")
     return [f"{model.name}: {doubt}" for doubt in doubts]
+
+
+def _part_at(address: int, arena: SizedArena, map_path: Path | str | None) -> SizedArena:
+    """The part of a split arena that is nearest to an address."""
+    if not map_path:
+        raise BudgetError(f"the arena of {arena.name} is split, so it has two bases", fix="Give --map.")
+    ranges = {part.name: _from_map(part, map_path) for part in arena.parts}
+    gaps = {name: max(start - address, address + 1 - start - size) for name, (start, size) in ranges.items()}
+    return min(arena.parts, key=lambda part: gaps[part.name])
 
 
 def _from_map(arena: SizedArena, path: Path | str) -> tuple[int, int]:

@@ -5,21 +5,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from budget import codegen
+from budget.codegen.arena import Array
+from budget.codegen.model import empty_source
 from budget.codegen.overlap import overlap_check
 from budget.codegen.routines import routines_options, routines_source
 from budget.codegen.startup import startup_header
 from budget.codegen.text import MARK
-from budget.config import Config
+from budget.config import Config, Model
+from budget.config.settings import reserved_ops
 from budget.errors import BudgetError, printable, suggest
 from budget.files import decode_text, is_current, is_same_file, peek, write_files
 from budget.firmware import Firmware, LoadedModel, SizedArena
 from budget.firmware.age import arena_concerns, kernel_concerns
 from budget.firmware.figures import figures
 from budget.firmware.load import load_firmware
-from budget.firmware.models import load_model, model_row
+from budget.firmware.models import load_model
+from budget.firmware.rows import model_row
 from budget.limits.judge import capacity, ceiling
 from budget.model.graph import Graph
 from budget.records.limits import Failure
+from budget.records.link import PARTS
 from budget.records.models import ModelRow
 from budget.records.report import FileRow
 from budget.report import Report
@@ -29,7 +34,7 @@ from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
-from budget.workflows.assess import assess
+from budget.workflows.assess import assess, with_baseline
 from budget.workflows.depfile import check_depfile, write_depfile
 from budget.workflows.outputs import EVERY_KIND, KINDS, ROUTINES, STARTUP, outputs
 
@@ -67,7 +72,11 @@ def generate(
         for row in rows
         if row.status in ("stale", "missing")
     )
-    report = replace(assess(firmware, *stale), models=models, files=tuple(rows))
+    report = replace(
+        assess(with_baseline(firmware) if config.baseline else firmware, *stale),
+        models=models,
+        files=tuple(rows),
+    )
     if depfile:
         write_depfile(Path(depfile), config, report)
     return report
@@ -113,22 +122,19 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Fir
     for output in (output for output in outputs(config, tree) if output.kind in kinds):
         name, own = output.name, [graphs[model.name] for model in output.models]
         if output.kind == "resolver":
-            texts = [_resolver(name, own, config, tree)]
+            texts = [_resolver(name, own, reserved_ops(output.models), config, tree)]
         elif output.kind == "arena":
             texts = [_arena(arenas[name], config, tree)]
         elif output.kind == STARTUP:
             texts = [_startup(model, tree) for model in firmware.models if model.name == name]
         elif output.kind == ROUTINES:
             runtime = Runtime(config.target, config.ops)
-            unreached = shapes.unreached([prepare(graph, runtime) for graph in own], config.tflm)
+            unreached = shapes.unreached(
+                [prepare(graph, runtime) for graph in own], config.tflm, reserved_ops(output.models)
+            )
             texts = [routines_source(unreached), routines_options(unreached)]
         else:
-            data, section = own[0].data, output.models[0].model_section
-            checks = overlap_check(name, relied_on(own[0], config.target, config.ops))
-            texts = [
-                codegen.model_header(name, data, checks=checks),
-                codegen.model_source(name, data, section=section),
-            ]
+            texts = _model(output.models[0], own[0], config)
         sources.update(zip(output.files, texts, strict=True))
     return (
         sources,
@@ -137,8 +143,10 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Fir
     )
 
 
-def _resolver(name: str, graphs: Sequence[Graph], config: Config, tree: TflmTree | None) -> str:
-    entries = registrations(graphs, config.target, config.ops, config.specialise)
+def _resolver(
+    name: str, graphs: Sequence[Graph], reserved: Sequence[str], config: Config, tree: TflmTree | None
+) -> str:
+    entries = registrations(graphs, config.target, config.ops, config.specialise, reserved)
     if tree:
         entries = tree.adapt(entries, static_memory=config.target.static_memory)
     return codegen.resolver_header(
@@ -147,18 +155,35 @@ def _resolver(name: str, graphs: Sequence[Graph], config: Config, tree: TflmTree
 
 
 def _arena(arena: SizedArena, config: Config, tree: TflmTree | None) -> str:
-    limit, members = config.limit("arena", "sram"), arena.members if arena.group else ()
+    def limit(name: str) -> int | None:
+        found = config.limit(name, "sram")
+        return ceiling(found, capacity("sram", config.board)) if found else None
+
+    members, group = arena.members if arena.group else (), arena.settings.arena_group
     return codegen.arena_header(
         arena.name,
         arena.needs,
         config.target,
         size=arena.size,
-        limit=ceiling(limit, capacity("sram", config.board)) if limit else None,
+        limit=limit("arena"),
         section=arena.settings.arena_section,
         include_prefix=_prefix(tree),
         members={member.name: member.arena.resource_variables for member in members},
         concerns=arena_concerns(arena, config),
+        parts=[
+            Array(part.needs.minimum, part.size, limit(name), part.settings.arena_section, name)
+            for name, part in zip(PARTS, arena.parts, strict=False)
+        ],
+        one_at_a_time=bool(group and group.one_at_a_time),
     )
+
+
+def _model(model: Model, graph: Graph, config: Config) -> list[str]:
+    checks = overlap_check(model.name, relied_on(graph, config.target, config.ops))
+    header = codegen.model_header(model.name, graph.data, checks=checks, row=model_row(model, graph))
+    if not model.linked:
+        return [header, empty_source(model.name)]
+    return [header, codegen.model_source(model.name, graph.data, section=model.model_section)]
 
 
 def _startup(model: LoadedModel, tree: TflmTree | None) -> str:
@@ -168,7 +193,10 @@ def _startup(model: LoadedModel, tree: TflmTree | None) -> str:
             fix="Leave out --startup or TflmStartup, and create its interpreter yourself.",
         )
     resolver, stored = model.settings.resolver_group or model, model.arena if model.has_exact_plan else None
-    return startup_header(model.name, resolver.name, stored, include_prefix=_prefix(tree))
+    owner, is_split = (model.settings.arena_group or model).name, bool(model.settings.parts)
+    return startup_header(
+        model.name, resolver.name, stored, owner=owner, is_split=is_split, include_prefix=_prefix(tree)
+    )
 
 
 def _prefix(tree: TflmTree | None) -> str:

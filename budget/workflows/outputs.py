@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from budget.config import Config, Model
 from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE, Names
+from budget.records.link import PARTS
 
 if TYPE_CHECKING:
     from budget.tflm.tree import TflmTree
@@ -32,7 +33,12 @@ class Output(NamedTuple):
 
 def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
     kernels = {"target": asdict(config.target), "ops": {op: asdict(its) for op, its in config.ops.items()}}
-    headers, limit = (tree.resolver_header,) if tree else (), config.limit("arena", "sram")
+    headers = (tree.resolver_header,) if tree else ()
+    limits = [
+        (limit.name, repr(limit.amount))
+        for name in ("arena", *PARTS)
+        if (limit := config.limit(name, "sram"))
+    ]
     owners = [(kind, name, models) for kind in EVERY_KIND for name, models in config.owners(kind).items()]
     for kind, name, models in owners:
         names, first = Names(name), models[0]
@@ -42,7 +48,9 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
         # A stored measurement can hold a model to the way in which it was shrunk then.
         stored = config.measure.results
         deciding += (stored,) if stored and stored.is_file() and any(m.shrink for m in models) else ()
-        settings: dict[str, Any] = {"arrays": [(m.name, m.model_symbol) for m in models]}
+        settings: dict[str, Any] = {
+            "arrays": [(m.name, m.model_symbol, m.linked, m.reserve_ops) for m in models]
+        }
         if kind == "resolver":
             settings |= {**kernels, "specialise": config.specialise, "shrink": shrinking}
             yield Output(kind, name, models, (names.resolver_header,), settings, headers + deciding)
@@ -59,8 +67,8 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
             settings["variables"] = [model.separate_variables for model in models]
             settings["shrink"] = shrinking
             settings["measured"] = first.measured and measured_settings(config)
-            settings["limit"] = limit and (repr(limit.amount), config.board and config.board.capacity("sram"))
-            settings["groups"] = repr((first.resolver_group, first.arena_group))
+            settings["limit"] = limits and (limits, config.board and config.board.capacity("sram"))
+            settings["groups"] = repr((first.resolver_group, first.arena_group, first.parts))
             file = names.arena_header if kind == "arena" else names.startup_header
             yield Output(kind, name, models, (file,), settings, headers + deciding)
         else:

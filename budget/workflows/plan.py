@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from budget.config import Config
+from budget.config import Config, Model
 from budget.errors import BudgetError
 from budget.firmware import Firmware
 from budget.firmware.load import load_firmware, with_runs
+from budget.firmware.models import load_model, with_models
 from budget.firmware.projection import HOW_TO_LINK, NO_TABLE, with_forecast
+from budget.firmware.rows import model_row
 from budget.forecast.shipped import HOW_TO_CALIBRATE, own_source, own_table
 from budget.forecast.table import ForecastTable
 from budget.limits.size import planned_room
+from budget.model import read_model
 from budget.records.forecast import FitRow
 from budget.records.link import Memory
-from budget.records.models import ModelRow
 from budget.records.report import Report
 from budget.report.wording import failure_text
 from budget.target import Target
@@ -41,9 +44,12 @@ def plan(
 def plan_boards(configs: Sequence[Config]) -> Report:
     """A plan for each of these settings, as `load_board_configs` gives them. It fails if no board can fit."""
     survey = _Survey()
-    rows = [survey.fit(config) for config in configs]
-    if not survey.models:
-        raise survey.refusals[0] if survey.refusals else BudgetError("there is no board to plan for")
+    # Where only some boards have models, the plan is for those.
+    rows = [survey.fit(config) for config in [each for each in configs if each.models] or configs]
+    results = [*survey.models.values(), BudgetError("there is no board to plan for")]
+    sized = next((each for each in results if isinstance(each, Firmware)), results[0])
+    if isinstance(sized, BudgetError):
+        raise sized
     # The tightest first: it is likely to be the cheapest.
     rows.sort(key=lambda row: (not row.fits, row.sram_headroom or 0, row.flash_headroom or 0))
     notes = [
@@ -52,9 +58,8 @@ def plan_boards(configs: Sequence[Config]) -> Report:
     ]
     if any(row.note == NO_TABLE for row in rows):
         notes.append(f"Some boards have no forecast table for these settings. {HOW_TO_CALIBRATE}")
-    models = next(iter(survey.models.values())).models
     return Report(
-        models=tuple(ModelRow(model.name, len(model.graph.data), model.graph.ops) for model in models),
+        models=tuple(model_row(model.settings, model.graph) for model in sized.models),
         fits=tuple(rows),
         notes=tuple(notes),
         failures=("no board fits.",) if all(row.fits is False for row in rows) else (),
@@ -65,9 +70,19 @@ class _Survey:
     """Plans for one board after another. Most share their arenas and tables with others."""
 
     def __init__(self) -> None:
-        self.models: dict[Target, Firmware] = {}
-        self.refusals: list[BudgetError] = []
+        self.models: dict[tuple[Target, tuple[Model, ...]], Firmware | BudgetError] = {}
+        self._read = cache(read_model)
         self._tables: dict[object, ForecastTable | None] = {}
+
+    def _sized(self, config: Config) -> Firmware | BudgetError:
+        key = config.target.essence, config.models
+        if key not in self.models:
+            try:
+                graphs = {model.name: load_model(model, config, self._read) for model in config.models}
+                self.models[key] = with_models(Firmware(config), graphs)
+            except BudgetError as error:
+                self.models[key] = error
+        return self.models[key]
 
     def fit(self, config: Config) -> FitRow:
         assert config.board is not None
@@ -76,13 +91,9 @@ class _Survey:
         if (source := own_source(config)) not in self._tables:
             self._tables[source] = own_table(source)
         own = self._tables[source]
-        try:
-            if config.target not in self.models:
-                self.models[config.target] = load_firmware(config)
-        except BudgetError as error:
-            self.refusals.append(error)
-            return replace(row, note=error.fault)
-        firmware = self.models[config.target]._replace(config=replace(config, strict=False))
+        if isinstance(sized := self._sized(config), BudgetError):
+            return replace(row, note=sized.fault)
+        firmware = sized._replace(config=replace(config, strict=False))
         firmware = with_forecast(firmware, own if own and own.build.core == row.core else None)
         report = assess(firmware, advise=False)
         assert report.total and firmware.forecast

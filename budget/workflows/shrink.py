@@ -6,7 +6,7 @@ from budget.config import Config
 from budget.errors import BudgetError
 from budget.files import is_same_file, write_files
 from budget.firmware.figures import setup_of
-from budget.firmware.models import model_row
+from budget.firmware.rows import model_row
 from budget.model import SOURCE_SUFFIXES, read_model
 from budget.records.models import ShrinkRow, StepRow
 from budget.records.report import FileRow

@@ -14,7 +14,7 @@ OBJECTS += build/kws_model.o  # budget
 
 .PHONY: all
 all: build/firmware.elf
-	budget check build/firmware.map --elf $<  # budget
+	budget check build/firmware.map --elf $< --brief  # budget
 
 build/budget.d: ; budget generate --out build --depfile $@  # budget
 include build/budget.d  # budget

@@ -79,7 +79,7 @@ def test_a_failure_names_its_line_and_what_grew(budget, reports):
     config += "board: rp2040\n"
     assert budget("diff old.json new.json", config=config).out.endswith(
         "FAILED: kernels Flash growth is 36 B over its limit (budget.yaml:2): 100 of 64 B. "
-        "Largest: CONV_2D 100 B.\n"
+        "Largest: CONV_2D 100 B. Grew: Eval in conv.o +100 B.\n"
     )
     assert budget("diff old.json new.json --board nrf52840").status == 0
     assert budget("diff old.json new.json --growth kernels.flash=none").status == 0

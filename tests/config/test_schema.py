@@ -15,6 +15,7 @@ from budget.config.limits import RUN_LIMITS
 from budget.config.settings import COMPONENTS, TOTAL
 from budget.errors import BudgetError
 from budget.records.kinds import UNVERIFIED
+from budget.records.link import PARTS
 from budget.target import KERNEL_SETS
 from tests.support import ROOT
 
@@ -28,6 +29,7 @@ kernels: cmsis-nn
 logging: off
 specialise: on
 strict: on
+warn: 90%
 run: on
 accept: [tflm-build]
 tflm: {path: t, optimize: size, static_memory: on, short_enums: on,
@@ -40,9 +42,11 @@ models:
       inputs: [i.bin], shrink: {overlap: true}}
   c: c.tflite
   d: d.tflite
+  e: {path: e.tflite, reserve_ops: [MUL], linked: false, symbols: {persistent: p, non_persistent: q},
+      arena: {split: on, persistent: {size: 1K, section: .p, region: RAM}, non_persistent: {size: 2K}}}
 groups:
   g: {models: [c, d], share: [resolver, arena], arena: {margin: 5%, section: .z, region: RAM},
-      symbols: {arena: o}}
+      symbols: {arena: o}, loaded: one-at-a-time}
 ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2], accept: [types]}}
 components: {radio: {objects: a.o, archives: [b.a], symbols: c}}
 limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}, stack: 2K, instructions: 9.5M}
@@ -124,7 +128,14 @@ def test_both_know_the_same_names():
     assert set(definitions["unverified"]["enum"]) == set(UNVERIFIED)
     assert definitions["core"]["enum"] == list(CORES)
     assert definitions["kernels"]["enum"] == list(KERNEL_SETS)
-    assert list(definitions["limits"]["properties"]) == [TOTAL, *COMPONENTS, *RUN_LIMITS, "regions"]
+    assert list(definitions["limits"]["properties"]) == [
+        TOTAL,
+        "tflm",
+        *COMPONENTS,
+        *RUN_LIMITS,
+        "regions",
+        *PARTS,
+    ]
 
 
 @pytest.mark.parametrize("value", ["nonsense", "12 kB", "5 %", ["4K"], {"unknown": "?"}], ids=str)

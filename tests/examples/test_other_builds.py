@@ -63,7 +63,7 @@ def test_five_lines_bring_the_code_and_the_gate(tmp_path, name):
 
     # So does a setting.
     example.edit("budget.yaml", "../kws/kws.tflite", "{path: ../kws/kws.tflite, arena: {size: 9K}}")
-    assert "linked    9,216 B" in example.build()
+    assert "the arena has 9,216 B" in example.build()
 
 
 def test_make_generates_only_when_it_must(tmp_path):

@@ -24,7 +24,7 @@ def project(tmp_path):
 
 
 def test_growth_fails_the_gate_until_the_baseline_moves(project):
-    assert "NOT CHECKED (no baseline)" in project.scons()
+    assert "Give a baseline. [no-baseline]" in project.scons()
     shutil.copy(project / "report.json", project / "main.json")
     assert "No change against main.json." in project.scons("BASELINE=main.json")
     assert project.steps("BASELINE=main.json") == set()

@@ -36,6 +36,7 @@ class Given(NamedTuple):
     graph: Graph
     inputs: tuple[bytes, ...] = ()
     symbol: str | None = None  # of the firmware's model that it is to replace
+    is_outside: bool = False  # the firmware loads it, perhaps in place of one of its own
 
 
 class Outcome(NamedTuple):
@@ -112,11 +113,13 @@ class _Session:
         run = [each.own for _, each in places if each.own]
         left = [each for each in self._rehearsal.held if not any(_is_same(each, other) for other in run)]
         open_places = [place for place in places if not place[1].own]
-        for model in self._given:
+        for model, given in zip(self._given, self._wanted.models, strict=True):
             if not any(_is_same(each, model) for each in run):
                 is_held = any(_is_same(each, model) for each in left)
                 left = [each for each in left if not _is_same(each, model)]
-                if places and not open_places and not is_held:
+                if given.is_outside and not open_places:
+                    self._replace(model, self._choose(places, given), search)
+                elif places and not open_places and not is_held:
                     self.findings.append(verdicts.not_held(model.name))
                 else:
                     self._replace(model, next(iter(open_places), None), search)
@@ -145,7 +148,7 @@ class _Session:
             raise BudgetError(
                 f"the firmware runs several models, and nothing says which {model.name} is to replace",
                 file=model.graph.source,
-                fix=f"Name one with --model-symbol: {', '.join(names)}.",
+                fix=f"Name one with 'symbols: {{model: NAME}}' or --model-symbol: {', '.join(names)}.",
             )
         return min(found, key=lambda place: place[1].arena.size or ROOMY, default=None)
 

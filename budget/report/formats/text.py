@@ -19,6 +19,7 @@ from budget.report.blocks import (
     one_line,
 )
 from budget.report.formats.tables import tabulated
+from budget.report.sections.brief import brief_blocks
 
 _WIDTH = 110
 _LONGEST_NAME = 64
@@ -27,12 +28,15 @@ _COLOURS = {"good": "32", "warning": "33", "bad": "1;31"}
 _Paint = Callable[[str, Tone], str]
 
 
-def to_text(report: Report, colour: bool = False) -> str:
+def to_text(report: Report, colour: bool = False, brief: str | None = None) -> str:
     def paint(text: str, tone: Tone) -> str:
         return f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if colour and text and tone in _COLOURS else text
 
     blocks = (*sections.heading(report), *sections.body(report), *sections.outcome(report))
-    return "\n\n".join(filter(None, (_block(block, paint) for block in blocks))) + "\n"
+    between = "\n\n"
+    if brief is not None and report.ok and report.total:
+        blocks, between = (*brief_blocks(report, brief), *sections.outcome(report)), "\n"
+    return between.join(filter(None, (_block(block, paint) for block in blocks))) + "\n"
 
 
 def _block(block: Block, paint: _Paint) -> str:

@@ -8,15 +8,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from budget.records.link import PARTS
 from budget.records.models import ArenaRow
 from budget.records.report import Report, Setup
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Tone, Toned
+from budget.report.folders import by_folder
 from budget.report.sections import builds, change, explanation, forecast, history, measurement, shrinking, why
-from budget.report.wording import MEMORY_NAMES, limit_title, unverified_text, verdict_line, warning_text
+from budget.report.wording import (
+    MEMORY_NAMES,
+    limit_title,
+    part_title,
+    unverified_text,
+    verdict_line,
+    warning_text,
+)
 from budget.units import format_bytes, format_capacity
 
-_ITEMISED = ("kernels", "other")  # components whose parts get rows: ops, and reasons
-_MOST_PARTS = 30
+_ITEMISED = ("kernels", "application", "other")  # components whose parts get rows: ops, folders and reasons
+_MOST_PARTS, _MOST_FOLDERS = 30, 15
 
 TONES: dict[str, Tone] = {"passed": "good", "unverified": "warning", "failed": "bad"}
 RESULTS = {True: Toned("ok", "good"), False: Toned("OVER", "bad"), None: Toned("NOT CHECKED", "warning")}
@@ -84,13 +93,22 @@ def _target(setup: Setup) -> Iterator[str]:
 
 def _models(report: Report) -> Iterator[Block]:
     for model in report.models or ():
-        facts = [("ops", ", ".join(model.ops) or "none"), *(_arena(model.arena) if model.arena else ())]
-        yield Facts(f"{model.name}: {format_bytes(model.bytes)}", facts, detail=bool(report.components))
+        facts = [("ops", ", ".join(model.ops) or "none")]
+        facts += [("reserved", ", ".join(model.reserved_ops))] * bool(model.reserved_ops)
+        for role, tensors in (("input", model.inputs or ()), ("output", model.outputs or ())):
+            facts += ((f"{role} {n}" if tensors[1:] else role, str(each)) for n, each in enumerate(tensors))
+        facts += _arena(model.arena) if model.arena else ()
+        where = "" if model.linked else ", outside the link"
+        yield Facts(
+            f"{model.name}: {format_bytes(model.bytes)}{where}", facts, detail=bool(report.components)
+        )
 
 
 def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
     spare = arena.size - arena.minimum
-    if arena.group:
+    if arena.group and arena.one_at_a_time:
+        yield "arena", f"shared: the minimum is for whichever model of the group {arena.group} is loaded"
+    elif arena.group:
         yield "arena", f"shared: the figures are for all the models of the group {arena.group}"
     if arena.used:
         yield "used", f"{format_bytes(arena.used)} = head {arena.head:,} + tail {arena.tail:,}"
@@ -98,6 +116,12 @@ def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
     yield "minimum", f"{bound}{format_bytes(arena.minimum)} ({arena.source}): {arena.reason}"
     how = "fixed" if arena.fixed else f"with a margin of {format_bytes(spare)}"
     yield "size", f"{format_bytes(arena.size)}, {how}"
+    for name, part in ((name, getattr(arena, name)) for name in PARTS if getattr(arena, name)):
+        linked = "" if part.linked is None else f", linked {format_bytes(part.linked)}"
+        yield (
+            part_title(name),
+            f"minimum {format_bytes(part.minimum)}, size {format_bytes(part.size)}{linked}",
+        )
     if arena.fast_scratch:
         yield "fast scratch", f"{format_bytes(arena.fast_scratch)}, if the NPU's driver is given fast memory"
     if arena.linked is not None:
@@ -133,7 +157,12 @@ def _components(report: Report) -> Iterator[Block]:
         share = "unknown" if row.arena_share is None else row.arena_share or None
         rows.append((row.name, row.flash, row.sram, share, row.source))
         if row.name in _ITEMISED or any(part.fills for part in row.parts):
-            shown, rest = row.parts[:_MOST_PARTS], row.parts[_MOST_PARTS:]
+            parts, most = (
+                (by_folder(row.parts), _MOST_FOLDERS)
+                if row.name == "application"
+                else (row.parts, _MOST_PARTS)
+            )
+            shown, rest = parts[:most], parts[most:]
             rows += ((Nested(part.name), part.flash, part.sram, None, None) for part in shown)
             if rest:
                 flash, sram = sum(part.flash for part in rest), sum(part.sram for part in rest)

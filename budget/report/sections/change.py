@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from budget.errors import printable
-from budget.records.change import Change, Figure, ModelChange, SizeChange, SymbolChange
+from budget.records.change import Change, Figure, ModelChange, SizeChange, SymbolChange, TensorChange
+from budget.records.link import PARTS
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table
-from budget.report.wording import MEMORY_NAMES, format_change
+from budget.report.wording import MEMORY_NAMES, format_change, part_title
+from budget.symbols import short_file
 from budget.units import format_bytes
 
 _MOST_PARTS = 8
@@ -57,11 +59,16 @@ def _with_share(figure: Figure) -> str:
     return format_change(figure.change) + (f" ({figure.change / figure.old:+.1%})" if figure.old else "")
 
 
+def tensor_change(change: TensorChange) -> tuple[str, str]:
+    return f"{change.role} {change.index}", f"{change.old or 'none'} -> {change.new or 'none'}"
+
+
 def _model(model: ModelChange) -> Facts:
     figures = {"model": model.bytes}
     if model.arena:
         arena = model.arena
         figures |= {"head": arena.head, "tail": arena.tail, "minimum": arena.minimum, "size": arena.size}
+        figures |= {part_title(key): part for key in PARTS if (part := getattr(arena, key))}
     facts = [
         (label, f"{figure.old:,} -> {format_bytes(figure.new)}, {_with_share(figure)}")
         for label, figure in figures.items()
@@ -69,6 +76,9 @@ def _model(model: ModelChange) -> Facts:
     ]
     ops = (("new ops", model.added_ops), ("ops gone", model.removed_ops))
     facts += ((label, ", ".join(names)) for label, names in ops if names)
+    facts += map(tensor_change, model.tensors or ())
+    if model.tensors is None and model.status == "changed":
+        facts.append(("inputs", "not compared, nor the outputs: an older report does not hold them"))
     return Facts(f"{model.name}: {_WORDS.get(model.status, model.status)}", facts)
 
 
@@ -104,8 +114,7 @@ def _symbols(symbols: Sequence[SymbolChange]) -> Table:
 
 def _symbol_name(row: SymbolChange) -> str:
     name = printable(row.symbol.replace("(anonymous namespace)::", ""), _LONGEST_SYMBOL)
-    _, bracket, member = row.object.partition(".a(")
-    return f"{name} in {member.removesuffix(')') if bracket else row.object}" if row.object else name
+    return f"{name} in {short_file(row.object)}" if row.object else name
 
 
 def _sums(rows: Sequence[SizeChange | SymbolChange]) -> tuple[Cell, Cell]:

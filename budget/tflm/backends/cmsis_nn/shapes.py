@@ -71,11 +71,11 @@ def offered(ops: Collection[str]) -> set[str]:
     return {name for op in ops for name in BY_OP.get(op, ())}
 
 
-def unreached(models: Sequence[Prepared], tree: Path | None) -> list[str]:
+def unreached(models: Sequence[Prepared], tree: Path | None, reserved: Sequence[str] = ()) -> list[str]:
     """Sorted; none for other kernels than CMSIS-NN. Raises BudgetError where it cannot be known."""
     if models[0].runtime.target.kernel_set is not CMSIS_NN:
         return []
-    if why := why_unknown(models, tree):
+    if why := why_unknown(models, tree, reserved):
         raise BudgetError(f"'specialise: shapes' is refused, because {why}", fix="Set 'specialise: on'.")
     return sorted(offered({op for model in models for op in model.graph.ops}) - reached(models))
 
@@ -94,9 +94,11 @@ def spared(models: Sequence[Prepared], tree: Path | None) -> dict[str, str]:
     return gone
 
 
-def why_unknown(models: Sequence[Prepared], tree: Path | None) -> str | None:
+def why_unknown(models: Sequence[Prepared], tree: Path | None, reserved: Sequence[str] = ()) -> str | None:
     """What keeps the routines that a firmware reaches from being known, if anything does."""
     runtime = models[0].runtime
+    if reserved:
+        return f"'reserve_ops' keeps {listed(reserved, _SHOWN)} for later models, which may have any shapes"
     if not routines.is_known(runtime.target) or not runtime.is_newest:
         return f"the choice of routines is known only for {sources.KNOWN} with {routines.BUILD}"
     if own := sorted({op for model in models for op in model.graph.ops if op in runtime.declared}):

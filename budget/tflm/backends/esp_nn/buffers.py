@@ -3,12 +3,10 @@
 from typing import NamedTuple
 
 from budget.model import Node
-from budget.target import ANSI, Target, round_up, version_numbers
+from budget.target import ANSI, P4, S3, Target, round_up, version_numbers
 from budget.tflm.kernel import NoRule
 from budget.tflm.ops.convolution import unpacked_weights
 from budget.tflm.window import Axis, window
-
-S3, P4 = "esp32s3", "esp32p4"
 
 Version = tuple[int, ...]
 _FIRST, _LAST = (1, 0, 0), (1, 2, 3)

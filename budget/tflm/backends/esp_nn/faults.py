@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from budget.model import Node
-from budget.target import ANSI, Target, round_up
+from budget.target import ANSI, S3, Target, round_up
 from budget.tflm.backends import float_faults
-from budget.tflm.backends.esp_nn.buffers import S3, has_softmax_scratch
+from budget.tflm.backends.esp_nn.buffers import has_softmax_scratch
 from budget.tflm.kernel import Needs, require
 from budget.tflm.ops.dense import is_per_channel
 from budget.tflm.window import window

@@ -1,0 +1,51 @@
+"""The symbols behind a broken limit: those that are largest, and those that grew."""
+
+from dataclasses import replace
+
+from budget.config.settings import TFLM, TFLM_COMPONENTS, TOTAL
+from budget.firmware import Firmware
+from budget.limits.judge import largest
+from budget.limits.sums import is_of_op, is_sum
+from budget.records.limits import Share, Verdict
+from budget.records.link import PARTS, Part
+from budget.symbols import short_file, short_symbol
+
+_BY_PARTS = (TOTAL, "kernels", "reserved")  # whose verdicts name components or parts, and no symbols
+
+
+def with_culprits(verdict: Verdict, firmware: Firmware) -> Verdict:
+    memory, name, comparison = verdict.memory, verdict.name, firmware.comparison
+    is_summed = is_sum(name, firmware.config)
+    if (
+        verdict.ok is not False
+        or not memory
+        or verdict.kind in ("run", "region")
+        or (is_summed and name in PARTS)
+    ):
+        return verdict
+
+    def is_held(component: str, part: Part) -> bool:
+        if not is_summed:
+            return name in (TOTAL, component) and not part.fills
+        return (
+            component in TFLM_COMPONENTS if name == TFLM else component == "kernels" and is_of_op(part, name)
+        )
+
+    link = firmware.whole.footprint if firmware.whole else comparison.new if comparison else None
+    held = [(row, part, item) for row, part, item in (link.symbols() if link else ()) if is_held(row, part)]
+    has_symbols = not (is_summed or name in _BY_PARTS)
+    if not (verdict.growth or has_symbols):
+        sizes = (Share(_name(item.symbol, item.object), getattr(item, memory)) for _, _, item in held)
+        verdict = replace(verdict, symbols=largest(sizes))
+    if comparison and comparison.change and not (verdict.growth and has_symbols):
+        parts = {(row, part.name) for row, part, _ in held}
+        changed = (item for item in comparison.change.symbols if (item.component, item.part) in parts)
+        growths = (
+            Share(_name(item.symbol, item.object), max(0, getattr(item, memory).change)) for item in changed
+        )
+        verdict = replace(verdict, grown=largest(growths))
+    return verdict
+
+
+def _name(symbol: str, file: str) -> str:
+    return f"{short_symbol(symbol)} in {short_file(file)}" if file else short_symbol(symbol)
