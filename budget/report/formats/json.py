@@ -2,8 +2,9 @@
 
 import json
 from collections import ChainMap
+from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import NoneType, UnionType
@@ -20,6 +21,8 @@ MAX_FILE_BYTES = 256 * MIB
 
 _MOST_BITS = 80  # more than any sum of 64-bit sizes, and few enough to divide
 _FIX = "Write it again with 'budget check MAP --format json', or rebuild."
+
+_Reader = Callable[[Any], Any]
 
 
 def to_json(report: Report) -> str:
@@ -44,7 +47,7 @@ def read_report(path: Path | str) -> Report:
             fix="Upgrade tflm-budget.",
         )
     try:
-        report: Report = _build(Report, data, "")
+        report: Report = _reader(Report)(data)
         if report.ok is not data["ok"]:
             raise BudgetError("it disagrees with 'failures'", place="ok")
     except BudgetError as error:
@@ -52,29 +55,58 @@ def read_report(path: Path | str) -> Report:
     return report
 
 
-def _build(kind: Any, value: object, place: str) -> Any:
-    """`value` as the annotated type `kind`."""
+@cache
+def _reader(kind: Any) -> _Reader:
+    """What makes a JSON value into the annotated type `kind`. A history reads millions of values."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         (inner,) = (argument for argument in arguments if argument is not NoneType)
-        return None if value is None else _build(inner, value, place)
-    if origin is Literal and isinstance(value, str):
-        return value  # perhaps a word that a later release added
-    if origin is tuple and isinstance(value, list):
-        return tuple(_build(arguments[0], item, f"{place}[{index}]") for index, item in enumerate(value))
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        for field in fields(kind):
-            if field.name not in value and field.default is MISSING:
-                raise BudgetError(f"'{field.name}' is missing", place=place)
-        hints = _hints(kind).items()
-        return kind(
-            **{key: _build(hint, value[key], f"{place}.{key}") for key, hint in hints if key in value}
-        )
+        return lambda value: None if value is None else _reader(inner)(value)
+    if origin is tuple:
+        return partial(_items, arguments[0])
+    if is_dataclass(kind):
+        return _record_reader(kind)
+    return partial(_plain, str if origin is Literal else kind)  # perhaps a word that a later release added
+
+
+def _plain(kind: type, value: Any) -> Any:
     if isinstance(value, int) and value.bit_length() > _MOST_BITS:
-        raise BudgetError("the number is too large", place=place)
-    if type(value) is kind:
-        return value
-    raise BudgetError("the value is of the wrong type", place=place)
+        raise BudgetError("the number is too large")
+    if type(value) is not kind:
+        raise BudgetError("the value is of the wrong type")
+    return value
+
+
+def _items(kind: Any, value: object) -> tuple[object, ...]:
+    values, read, items = _plain(list, value), _reader(kind), list[object]()
+    try:
+        for item in values:
+            items.append(read(item))
+    except BudgetError as error:
+        raise BudgetError(error.fault, place=f"[{len(items)}]{error.place}") from None
+    return tuple(items)
+
+
+def _record_reader(kind: Any) -> _Reader:
+    hints = [(field.name, _hints(kind)[field.name], field.default) for field in fields(kind)]
+
+    def read(value: Any) -> object:
+        values = value if type(value) is dict else _plain(dict, value)
+        record = object.__new__(kind)  # its `__init__` would make a call for each field
+        own = record.__dict__
+        for key, hint, default in hints:
+            own[key] = item = values.get(key, MISSING)
+            if type(item) is hint and (hint is not int or item.bit_length() <= _MOST_BITS):
+                continue
+            if item is MISSING and default is MISSING:
+                raise BudgetError(f"'{key}' is missing")
+            try:
+                own[key] = default if item is MISSING else _reader(hint)(item)
+            except BudgetError as error:
+                raise BudgetError(error.fault, place=f".{key}{error.place}") from None
+        return record
+
+    return read
 
 
 @cache
