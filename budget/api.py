@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from budget.workflows.diff import diff
     from budget.workflows.explain import explain
     from budget.workflows.generate import generate, render_sources
+    from budget.workflows.history import history
     from budget.workflows.init import init, write_schema
     from budget.workflows.measure import measure, measure_firmware
     from budget.workflows.plan import plan, plan_boards
@@ -30,6 +31,7 @@ __all__ = [
     "diff",
     "explain",
     "generate",
+    "history",
     "init",
     "measure",
     "measure_firmware",

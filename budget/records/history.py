@@ -1,8 +1,43 @@
 """How a firmware's figures went from one stored report to the next."""
 
+from typing import Literal
+
 from budget.frozen import frozen
+from budget.records.change import ModelChange
+from budget.records.link import Source
+
+
+@frozen
+class Reading:
+    """One figure of one report."""
+
+    bytes: int
+    change: int | None = None  # None where the report before it has no such figure
+    limit: int | None = None
+    headroom: int | None = None  # as that limit was judged at the time
+
+
+@frozen
+class Move:
+    """The change in what a component needs."""
+
+    name: str
+    flash: int
+    sram: int
 
 
 @frozen
 class HistoryRow:
+    """One report. It is compared with the last before it that has the same `board` and `source`."""
+
     label: str
+    board: str | None
+    source: Source  # "map" for a link or a build that stopped, "forecast", or "computed" for models alone
+    outcome: Literal["failed", "unverified", "passed"]
+    flash: Reading | None = None  # what the firmware needs, as is `sram`
+    sram: Reading | None = None
+    arena: Reading | None = None  # what the models' headers declare, or else what the link holds
+    against: str | None = None  # the label of the report that it is compared with
+    components: tuple[Move, ...] = ()  # those that changed, by the size of the change
+    models: tuple[ModelChange, ...] = ()  # those that changed
+    failures: tuple[str, ...] = ()

@@ -72,6 +72,7 @@ class BuildRow:
     limits: tuple[Verdict, ...] = ()
     failures: tuple[str, ...] = ()
     unverified: tuple[Unverified, ...] | None = None
+    warnings: tuple[Verdict, ...] = ()
 
 
 @frozen

@@ -1,7 +1,7 @@
 """The `report` workflow: several builds' reports as one."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,12 +15,18 @@ from budget.report.wording import unchecked_limit
 
 def combine(paths: Sequence[Path | str]) -> Report:
     """A row for each stored report, named after its board. It fails if any of them did."""
-    reports = {Path(path): read_report(path) for path in paths}
+    return combined({Path(path): read_report(path) for path in paths})
+
+
+def combined(reports: Mapping[Path, Report]) -> Report:
+    """As `combine`, of reports that have been read."""
     boards = {path: report.setup and report.setup.board for path, report in reports.items()}
     counts = Counter(boards.values())
     rows: list[BuildRow] = []
     for path, report in reports.items():
-        if not (report.builds or report.total or report.models or report.change):
+        if report.history:
+            raise BudgetError("the report is a history", file=path, fix="Show it on its own.")
+        if not (report.builds or report.total or report.models or report.change or report.failures):
             raise BudgetError(
                 "the report holds neither a link nor a model",
                 file=path,
@@ -51,4 +57,5 @@ def _row(name: str, report: Report) -> BuildRow:
         limits=report.limits or (),
         failures=report.failures,
         unverified=report.unverified,
+        warnings=report.warnings or (),
     )

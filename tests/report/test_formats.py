@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from budget import api
 from budget.records.limits import Verdict
+from budget.records.report import BuildRow, Report
 from budget.report import FORMATS, render
 from budget.report.changes import compare
 from tests.reports import AWKWARD, awkward, link
@@ -81,10 +83,52 @@ def annotations(report):
 def test_github_marks_the_line_that_failed():
     report = replace(REPORT, limits=(*REPORT.limits, UNCHECKED, PASSED), failures=(*REPORT.failures, "a\nb"))
     assert list(annotations(report)) == [
+        ("error", None, None, "a\\nb"),
         ("error", "a,b:c/budget.yaml", "7", REPORT.failures[0]),
         ("warning", None, None, "total SRAM growth was NOT CHECKED (no baseline)."),
-        ("error", None, None, "a\\nb"),
     ]
+
+
+def over(count):
+    return tuple(
+        Verdict(f"c{n}", "flash", 10, 11 + n, False, -1 - n, file="budget.yaml", line=n + 1)
+        for n in range(count)
+    )
+
+
+@pytest.mark.parametrize(
+    ("count", "last"), [(10, "c0 Flash is 1 B over"), (11, "2 more errors"), (40, "31 more errors")]
+)
+def test_github_gets_ten_of_a_level_and_the_worst_first(count, last):
+    found = list(annotations(Report(limits=(*over(count), UNCHECKED), warnings=over(30))))
+    errors, warnings = ([each[3] for each in found if each[0] == level] for level in ("error", "warning"))
+    assert len(errors) == len(warnings) == 10
+    assert errors[0].startswith(f"c{count - 1} ") and errors[-1].startswith(last)
+    assert "NOT CHECKED" in warnings[0] and warnings[-1].startswith("22 more warnings")
+
+
+def test_no_board_takes_all_the_annotations():
+    builds = BuildRow("a", False, limits=over(20)), BuildRow("b", False, limits=over(1))
+    assert list(annotations(Report(builds=builds, failures=("both",))))[1][3].startswith("c0 ")
+
+
+@pytest.mark.parametrize("is_combined", [False, True])
+def test_a_warning_level_shows_everywhere_and_fails_nothing(is_combined, tmp_path):
+    report = link(("kernels", "ADD", "Add", "add.o", 11, 0), limits=(PASSED,), warnings=over(1))
+    if is_combined:
+        (tmp_path / "a.json").write_text(render(report, "json"))
+        report = api.combine([tmp_path / "a.json"])
+    text = "c0 Flash is 1 B over its warning level (budget.yaml:1): 11 of 10 B."
+    assert report.outcome == "passed"
+    assert [each for each in annotations(report) if each[0] != "notice"] == [
+        ("warning", "budget.yaml", "1", text)
+    ]
+    root = ElementTree.fromstring(render(report, "junit").encode())
+    assert (root.get("failures"), root.get("skipped")) == ("0", "0")
+    assert root.findtext(".//testcase[@name='c0 Flash warning level']/system-out") == f"WARNING: {text}"
+    (row,) = (row for row in csv.DictReader(io.StringIO(render(report, "csv"))) if row["kind"] == "warning")
+    assert (row["flash"], row["limit"], row["value"]) == ("11", "10", text)
+    assert all(text in render(report, format) for format in ("text", "markdown", "html"))
 
 
 def test_github_paths_start_at_the_top_of_the_checkout(tmp_path, monkeypatch):

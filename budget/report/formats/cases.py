@@ -6,7 +6,15 @@ from typing import NamedTuple
 from budget.records.kinds import OF_LIMITS
 from budget.records.limits import Verdict
 from budget.records.report import BuildRow, Report
-from budget.report.wording import broken_limit, failure_text, limit_title, quantity, unit_of, unverified_text
+from budget.report.wording import (
+    broken_limit,
+    failure_text,
+    limit_title,
+    quantity,
+    unit_of,
+    unverified_text,
+    warning_text,
+)
 
 
 class Case(NamedTuple):
@@ -16,10 +24,12 @@ class Case(NamedTuple):
     messages: tuple[str, ...]
     file: str | None = None
     line: int | None = None
+    warns: bool = False  # it is a warning level that is passed, which is no failure
+    excess: float | None = None  # of a limit or a level: by what share of it the figure is over
 
 
 def cases(report: Report) -> Iterator[Case]:
-    """One for each limit and each kind that is unverified, and one for all else that can fail."""
+    """One for each limit, warning and kind that is unverified, and one for all else that can fail."""
     for build in report.builds or ():
         yield from _of_build(build.name, build)
     if not report.builds:
@@ -32,7 +42,10 @@ def _of_build(board: str, build: Report | BuildRow) -> Iterator[Case]:
     for verdict in build.limits or ():
         message = _message(verdict)
         others = [text for text in others if text != message]
-        yield Case(board, limit_title(verdict), verdict.ok, (message,), verdict.file, verdict.line)
+        yield _of_limit(board, verdict, message)
+    for level in build.warnings or ():
+        case = _of_limit(board, level, warning_text(level))
+        yield case._replace(name=f"{case.name} warning level", ok=True, warns=True)
     doubts: dict[str, list[str]] = {}
     for item in build.unverified or ():
         is_shown = item.kind in OF_LIMITS and any(verdict.ok is None for verdict in build.limits or ())
@@ -40,6 +53,13 @@ def _of_build(board: str, build: Report | BuildRow) -> Iterator[Case]:
             doubts.setdefault(item.kind, []).append(unverified_text(item))
     yield from (Case(board, kind, None, tuple(texts)) for kind, texts in doubts.items())
     yield Case(board, "other checks", not others, tuple(others))
+
+
+def _of_limit(board: str, verdict: Verdict, message: str) -> Case:
+    excess = -(verdict.headroom or 0) / (verdict.limit or 1)
+    return Case(
+        board, limit_title(verdict), verdict.ok, (message,), verdict.file, verdict.line, excess=excess
+    )
 
 
 def _message(verdict: Verdict) -> str:

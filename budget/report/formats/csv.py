@@ -3,15 +3,17 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from budget.errors import printable
-from budget.records.change import Change, SizeChange, SymbolChange
+from budget.records.change import Change, ModelChange, SizeChange, SymbolChange
+from budget.records.history import HistoryRow, Reading
 from budget.records.limits import Verdict
 from budget.records.link import ComponentRow, Total
 from budget.records.report import Report
 from budget.report import sections
 from budget.report.blocks import Block, Delta, Facts, Table, cell_text
-from budget.report.wording import unverified_text
+from budget.report.wording import unverified_text, warning_text
 
 # Scripts may rely on the order: add columns only at the end.
 COLUMNS = ("board", "kind", "name", "part", "symbol", "object", "flash", "sram", "limit", "value", "count")
@@ -21,8 +23,9 @@ _Row = Mapping[str, str | int | None]
 
 def to_csv(report: Report) -> str:
     text = io.StringIO()
+    columns = (*COLUMNS, "report") if report.history else COLUMNS
     # A later release's report may name a memory that has no column here.
-    writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore", lineterminator="\n")
+    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     board = report.setup.board if report.setup else None
     for row in _rows(report):
@@ -40,6 +43,7 @@ def _plain(value: str | int | None) -> str | int | None:
 
 def _rows(report: Report) -> Iterator[_Row]:
     yield from _link(report.total, report.components or (), report.limits or ())
+    yield from map(_warning, report.warnings or ())
     for region in report.regions or ():
         yield {"kind": "region", "name": region.name, region.memory: region.used, "limit": region.length}
     for model in report.models or ():
@@ -51,13 +55,15 @@ def _rows(report: Report) -> Iterator[_Row]:
     if report.change:
         yield from _change(report.change)
     for build in report.builds or ():
-        rows = list(_link(build.total, build.components, build.limits))
+        rows = [*_link(build.total, build.components, build.limits), *map(_warning, build.warnings)]
         if build.change:
             rows.append({"kind": "total change", **_sizes("total", build.change.flash, build.change.sram)})
         yield from ({**row, "board": build.name} for row in rows)
+    for step in report.history or ():
+        yield from ({**row, "board": step.board, "report": step.label} for row in _history(step))
     for board in report.boards or ():
         yield {"board": board.name, "kind": "board", **_sizes(board.title, board.flash, board.sram)}
-    yield from (row for block in sections.further(report) for row in _block(block))
+    yield from (row for block in sections.further(replace(report, history=None)) for row in _block(block))
     yield from ({"kind": "note", "value": note} for note in report.notes)
     for item in report.unverified or ():
         yield {
@@ -84,15 +90,22 @@ def _link(
             for item in part.contributors:
                 where = {"part": part.name, "symbol": item.symbol, "object": item.object}
                 yield {"kind": "symbol", **where, **_sizes(row.name, item.flash, item.sram)}
-    for verdict in limits:
-        yield {
-            "kind": "growth limit" if verdict.growth else "limit",
-            "name": verdict.name,
-            "part": verdict.memory,
-            verdict.memory or "count": verdict.used,
-            "limit": verdict.limit,
-            "value": sections.RESULTS[verdict.ok].text,
-        }
+    yield from map(_limit, limits)
+
+
+def _limit(verdict: Verdict) -> _Row:
+    return {
+        "kind": "growth limit" if verdict.growth else "limit",
+        "name": verdict.name,
+        "part": verdict.memory,
+        verdict.memory or "count": verdict.used,
+        "limit": verdict.limit,
+        "value": sections.RESULTS[verdict.ok].text,
+    }
+
+
+def _warning(level: Verdict) -> _Row:
+    return {**_limit(level), "kind": "warning", "value": warning_text(level)}
 
 
 def _change(change: Change) -> Iterator[_Row]:
@@ -107,11 +120,30 @@ def _change(change: Change) -> Iterator[_Row]:
         yield from (changed("part", row.name, part, part=part.name) for part in row.parts)
     for item in change.symbols:
         yield changed("symbol", item.component, item, part=item.part, symbol=item.symbol, object=item.object)
-    for model in change.models:
+    yield from _model_changes(change.models)
+
+
+def _model_changes(models: Iterable[ModelChange]) -> Iterator[_Row]:
+    for model in models:
         sizes = {"flash": model.bytes.change, "sram": model.arena.size.change if model.arena else None}
         yield {"kind": "model change", "name": model.name, **sizes, "value": model.status}
         for status, ops in (("added", model.added_ops), ("removed", model.removed_ops)):
             yield from ({"kind": "op change", "name": model.name, "part": op, "value": status} for op in ops)
+
+
+def _history(step: HistoryRow) -> Iterator[_Row]:
+    def figures(field: str, **readings: Reading | None) -> _Row:
+        return {memory: getattr(reading, field, None) for memory, reading in readings.items()}
+
+    about = {"part": step.source, "value": step.outcome}
+    yield {"kind": "history", "name": "total", **figures("bytes", flash=step.flash, sram=step.sram), **about}
+    if step.arena:
+        yield {"kind": "history arena", "name": "arena", "sram": step.arena.bytes, "limit": step.arena.limit}
+    if step.against is not None:
+        changes = figures("change", flash=step.flash, sram=step.sram)
+        yield {"kind": "total change", "name": "total", **changes, "value": step.against}
+    yield from ({"kind": "component change", **_sizes(m.name, m.flash, m.sram)} for m in step.components)
+    yield from _model_changes(step.models)
 
 
 def _block(block: Block) -> Iterator[_Row]:

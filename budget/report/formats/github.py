@@ -1,16 +1,20 @@
-"""The report as GitHub Actions workflow commands: an annotation on each line of budget.yaml that failed."""
+"""The report as GitHub Actions workflow commands: annotations, on the lines of budget.yaml where possible."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from budget.records.report import Report
 from budget.report import sections
 from budget.report.blocks import one_line
-from budget.report.formats.cases import cases
+from budget.report.formats.cases import Case, cases
+from budget.report.sections import history
 from budget.report.sections.change import change_summary
 from budget.report.wording import forecast_suffix
 from budget.units import format_bytes
+
+_MOST_OF_A_LEVEL = 10  # GitHub drops a step's other annotations without a word
 
 
 def to_github(report: Report) -> str:
@@ -18,16 +22,35 @@ def to_github(report: Report) -> str:
 
 
 def _commands(report: Report) -> Iterator[str]:
-    for each in cases(report):
-        if each.ok:
-            continue
-        title = ", ".join(filter(None, (each.board, each.name)))
-        file = each.file and _in_repository(each.file)
-        level = "warning" if each.ok is None else "error"
-        for message in each.messages:
-            yield _command(level, message, file=file, line=each.line, title=f"Budget: {title}")
+    everything = list(cases(report))
+    yield from _annotations("error", [each for each in everything if each.ok is False])
+    yield from _annotations("warning", [each for each in everything if each.ok is None or each.warns])
     if report.ok:
         yield _command("notice", " ".join(_summary(report)), title="Budget")
+
+
+def _annotations(level: str, found: Iterable[Case]) -> Iterator[str]:
+    """As many as GitHub shows, the most important first. Boards take turns, so that none hides another."""
+    boards: dict[str, list[tuple[Case, str]]] = {}
+    for each in sorted(found, key=_rank):
+        boards.setdefault(each.board, []).extend((each, message) for message in each.messages)
+    turns = [item for turn in zip_longest(*boards.values()) for item in turn if item]
+    turns.sort(key=lambda item: item[0].warns)
+    shown = turns if len(turns) <= _MOST_OF_A_LEVEL else turns[: _MOST_OF_A_LEVEL - 1]
+    for each, message in shown:
+        title = ", ".join(filter(None, (each.board, each.name)))
+        file = each.file and _in_repository(each.file)
+        yield _command(level, message, file=file, line=each.line, title=f"Budget: {title}")
+    if rest := len(turns) - len(shown):
+        where = "The full report lists them all: see --format text, markdown or html."
+        yield _command(
+            level, f"{rest} more {level}s are not shown here. {where}", title=f"Budget: more {level}s"
+        )
+
+
+def _rank(each: Case) -> tuple[bool, bool, float]:
+    """What may not run at all comes first, then the limits by how far over they are, then warning levels."""
+    return each.warns, each.excess is not None, -(each.excess or 0)
 
 
 def _summary(report: Report) -> Iterator[str]:
@@ -36,6 +59,8 @@ def _summary(report: Report) -> Iterator[str]:
         yield f"Flash {format_bytes(total.flash)}, SRAM {format_bytes(total.sram)}{forecast_suffix(report)}."
     if report.change and report.change.total:
         yield change_summary(report.change)
+    for name, (*_, last) in history.series(report).items():
+        yield f"The newest report{name} is {last.label}: {', '.join(history.figures(last))}."
 
 
 def _in_repository(file: str) -> str:

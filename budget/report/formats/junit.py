@@ -1,4 +1,4 @@
-"""The report as JUnit XML: a suite for each board, and a test case for each limit."""
+"""The report as JUnit XML: a suite for each board, and a test case for each limit and warning."""
 
 from itertools import groupby
 from xml.etree import ElementTree
@@ -41,5 +41,5 @@ def _case(each: Case, suite: str) -> Element:
     elif not each.ok:
         SubElement(case, "failure", message=messages[0], type="budget").text = "\n".join(messages)
     elif messages:
-        SubElement(case, "system-out").text = messages[0]
+        SubElement(case, "system-out").text = f"WARNING: {messages[0]}" if each.warns else messages[0]
     return case

@@ -8,8 +8,10 @@ from budget.records.report import Report
 from budget.report import sections
 from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, cell_text, cell_tone, one_line
 from budget.report.formats.tables import tabulated
+from budget.report.sections import history
 
 _MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
+_MOST_HISTORY = 60
 
 # Words that could be read as markup, or as a link, a mention, an issue or an emoji. An underscore between
 # letters is safe, and so is a colon that ends a word or comes before a line number.
@@ -20,8 +22,11 @@ _OPENS_BLOCK = re.compile(r"[-+=/]|\d+[.)]")  # a list, a heading's underline, o
 def to_markdown(report: Report) -> str:
     parts = [f"## {_text(sections.title(report))}"]
     body = sorted(sections.body(report), key=_is_folded)
+    # The tables of a history have long rows, and share the room.
+    shares = [table.title for table in history.blocks(report)]
+    most_rows = dict.fromkeys(shares, max(1, _MOST_HISTORY // max(1, len(shares))))
     for block in (*reversed(list(sections.outcome(report))), *sections.heading(report), *body):
-        parts += _block(block)
+        parts += _block(block, most_rows.get(block.title, _MOST_ROWS))
     return "\n\n".join(parts) + "\n"
 
 
@@ -29,9 +34,9 @@ def _is_folded(block: Block) -> bool:
     return not isinstance(block, Lines) and block.detail
 
 
-def _block(block: Block) -> Iterator[str]:
+def _block(block: Block, most_rows: int) -> Iterator[str]:
     if isinstance(block, Table):
-        content = [*filter(None, [_line(block.caption)]), _table(block)]
+        content = [*filter(None, [_line(block.caption)]), _table(block, most_rows)]
     elif isinstance(block, Facts):
         content = ["\n".join(f"- **{_text(label)}** {_text(text)}" for label, text in block.facts)]
     else:
@@ -54,10 +59,10 @@ def _lines(block: Lines) -> str:
     return "  \n".join(map(_line, block.lines))
 
 
-def _table(table: Table) -> str:
-    rows = [[_cell(cell) for cell in row] for row in table.rows[:_MOST_ROWS]]
-    if len(table.rows) > _MOST_ROWS:
-        rows.append([f"{len(table.rows) - _MOST_ROWS:,} more rows"])
+def _table(table: Table, most_rows: int) -> str:
+    rows = [[_cell(cell) for cell in row] for row in table.rows[:most_rows]]
+    if len(table.rows) > most_rows:
+        rows.append([f"{len(table.rows) - most_rows:,} more rows"])
     return tabulated(table, rows, list(map(_cell, table.headers)), "pipe")
 
 

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from budget.records.limits import Verdict
 from budget.records.report import BuildRow, Report
-from budget.report.blocks import Block, Cell, Delta, Table, Toned
-from budget.report.wording import MEMORY_NAMES, forecast_suffix, limit_title
+from budget.report.blocks import Block, Cell, Delta, Lines, Table, Toned
+from budget.report.wording import MEMORY_NAMES, forecast_suffix, limit_title, warning_text
+
+Column = tuple[str, str, Sequence[Cell]]  # its header, its side and its cells
 
 
 def blocks(report: Report) -> Iterator[Block]:
     builds = report.builds or ()
-    columns: list[tuple[str, str, Sequence[Cell]]] = [("Board", "l", [build.name for build in builds])]
+    columns: list[Column] = [("Board", "l", [build.name for build in builds])]
     for key, name in MEMORY_NAMES.items():
         columns += (
             (name, "r", [getattr(b.total, key) if b.total else None for b in builds]),
@@ -23,9 +25,16 @@ def blocks(report: Report) -> Iterator[Block]:
         ("Headroom", "r", [verdict.headroom if verdict else None for verdict in tightest]),
         ("Result", "l", [_result(build) for build in builds]),
     )
+    yield from table_of(columns, "Boards")
+    if warnings := [f"{build.name}: {warning_text(level)}" for build in builds for level in build.warnings]:
+        yield Lines(warnings, "WARNING", "warning")
+
+
+def table_of(columns: Sequence[Column], title: str) -> Iterator[Table]:
+    """A table of the columns that are not empty, if there are any."""
     if columns := [column for column in columns if any(cell is not None for cell in column[2])]:
         headers, sides, cells = zip(*columns, strict=True)
-        yield Table(headers, "".join(sides), list(zip(*cells, strict=True)), "Boards")
+        yield Table(headers, "".join(sides), list(zip(*cells, strict=True)), title)
 
 
 def _tightest(build: BuildRow) -> Verdict | None:
@@ -42,4 +51,6 @@ def _result(build: BuildRow) -> Toned:
         return Toned(f"{doubts} UNVERIFIED{note}", "warning")
     if skipped := sum(verdict.ok is None for verdict in build.limits):
         return Toned(f"ok{note}, {skipped} NOT CHECKED", "warning")
+    if count := len(build.warnings):
+        return Toned(f"ok{note}, {count} WARNING{'S' * (count > 1)}", "warning")
     return Toned(f"ok{note}", "good")

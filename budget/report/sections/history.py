@@ -1,11 +1,95 @@
 """The change from each of several reports to the next, as blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from budget.errors import listed, printable
+from budget.records.change import ModelChange
+from budget.records.history import HistoryRow, Reading
 from budget.records.report import Report
-from budget.report.blocks import Block, Table
+from budget.report.blocks import Block, Cell, Delta, Toned, cell_text
+from budget.report.sections.builds import Column, table_of
+from budget.report.wording import MEMORY_NAMES, format_change
+from budget.units import format_bytes
+
+FIGURES = {**MEMORY_NAMES, "arena": "Arena"}  # the fields of a row that hold a `Reading`
+
+_MOST_NAMED = 3
+_LONGEST_LABEL = 48
+_SOURCES = {"forecast": "forecasts", "computed": "models alone"}
+_OUTCOMES = {
+    "passed": Toned("ok", "good"),
+    "unverified": Toned("UNVERIFIED", "warning"),
+    "failed": Toned("FAILED", "bad"),
+}
+
+
+def series(report: Report) -> dict[str, list[HistoryRow]]:
+    """The rows that are compared with each other, under what sets them apart: " of nrf52840, forecasts"."""
+    found: dict[str, list[HistoryRow]] = {}
+    for row in report.history or ():
+        name = ", ".join(filter(None, (row.board, _SOURCES.get(row.source))))
+        found.setdefault(name and f" of {name}", []).append(row)
+    return found
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    if report.history:
-        yield Table(("Report",), "l", [(row.label,) for row in report.history], "History")
+    """The newest stands first, so that it stays where a table is cut short."""
+    for name, rows in series(report).items():
+        columns: list[Column] = [
+            ("No.", "r", range(1, len(rows) + 1)),
+            ("Report", "l", [printable(row.label, _LONGEST_LABEL) for row in rows]),
+        ]
+        for key, title in FIGURES.items():
+            readings: list[Reading | None] = [getattr(row, key) for row in rows]
+            columns += (
+                (title, "r", [each.bytes if each else None for each in readings]),
+                ("Change", "r", [Delta(each.change) if each and each.change else None for each in readings]),
+            )
+        columns += (
+            ("Result", "l", [result(row) for row in rows]),
+            ("Moved most", "l", ["; ".join(movers(row)) or None for row in rows]),
+        )
+        count = f"{len(rows):,} report{'s' * (len(rows) > 1)}{name}"
+        caption = f"{count}, numbered in the order given. The last is taken as the newest, and stands first."
+        for table in table_of(columns, f"History{name}"):
+            yield table._replace(rows=table.rows[::-1], caption=caption)
+
+
+def result(row: HistoryRow) -> Cell:
+    outcome = _OUTCOMES.get(row.outcome, Toned(row.outcome, "plain"))
+    has_stopped = row.source == "map" and not (row.flash or row.sram)
+    return Toned(f"{outcome.text} (no link)", outcome.tone) if has_stopped else outcome
+
+
+def figures(row: HistoryRow) -> Iterator[str]:
+    """A phrase on each figure, with its change."""
+    for key, name in FIGURES.items():
+        if reading := getattr(row, key):
+            change = f" ({format_change(reading.change)})" if reading.change else ""
+            yield f"{name} {format_bytes(reading.bytes)}{change}"
+
+
+def movers(row: HistoryRow) -> Iterator[str]:
+    """A phrase on the components that moved most in each memory, and one on the models."""
+    for key, name in MEMORY_NAMES.items():
+        moves = sorted(((m.name, getattr(m, key)) for m in row.components), key=lambda move: -abs(move[1]))
+        if moved := [_signed(*move) for move in moves if move[1]]:
+            yield f"{name}: {listed(moved, _MOST_NAMED)}"
+    models = sorted(row.models, key=lambda model: -abs(model.bytes.change))
+    yield from (f"model {model.name}: {_model(model)}" for model in models[:_MOST_NAMED])
+    if models[_MOST_NAMED:]:
+        yield f"{len(models) - _MOST_NAMED} more changed"
+
+
+def _model(model: ModelChange) -> str:
+    if model.status != "changed":
+        return model.status
+    sizes = ("size", model.bytes.change), ("arena", model.arena.size.change if model.arena else 0)
+    ops: Sequence[tuple[str, Sequence[str]]] = ("gains", model.added_ops), ("loses", model.removed_ops)
+    facts = [_signed(*size) for size in sizes if size[1]]
+    facts += (f"{verb} {listed(names, _MOST_NAMED)}" for verb, names in ops if names)
+    return ", ".join(facts) or "changed"
+
+
+def _signed(name: str, change: int) -> str:
+    return f"{name} {cell_text(Delta(change))}"

@@ -1,0 +1,196 @@
+"""The `history` workflow: the change from each stored report to the next."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from budget.errors import BudgetError, listed
+from budget.records.history import HistoryRow, Move, Reading
+from budget.records.link import MEMORIES, Source
+from budget.report import Report, read_report
+from budget.report.alike import alike
+from budget.report.changes import compare
+from budget.report.wording import MEMORY_NAMES, forecast_suffix
+from budget.workflows.report import combined
+
+
+def history(paths: Sequence[Path | str]) -> Report:
+    """A row for each stored report, the oldest first as in `paths`. A folder stands for the reports in it.
+
+    The outcome is that of each board's newest report, and of its newest link.
+    """
+    files, named = report_files(paths), set(map(Path, paths))
+    series: dict[tuple[str | None, Source], _Series] = defaultdict(_Series)
+    rows: dict[int, HistoryRow] = {}
+    newest: dict[Path, Report] = {}
+    left_out: list[str] = []
+    # From the newest back, which tells how to count the older. Only a few reports are in memory at a time.
+    for index, (file, name) in reversed(list(enumerate(zip(files, _names(files), strict=True)))):
+        report = read_report(file)
+        if report.history and len(files) == 1:
+            return report
+        if not (source := _source(report)):
+            if file in named:
+                fix = "Give each board's own reports, from its build or from 'budget check'."
+                raise BudgetError("this is not the report of one firmware", file=file, fix=fix)
+            left_out.insert(0, name)
+            continue
+        board = report.setup.board if report.setup else None
+        if (board, source) not in series and (source == "map" or all(board != known for known, _ in series)):
+            newest = {file: replace(report, change=None), **newest}
+        row = HistoryRow(report.label or name, board, source, report.outcome, failures=report.failures)
+        rows.update(series[board, source].prepend(index, row, report))
+    if not rows:
+        raise BudgetError(
+            "there is no report of a firmware to show", fix="Name one, or a folder that has some."
+        )
+    notes = [note for each in series.values() for note in each.notes]
+    if left_out:
+        notes.append(f"Left out, as not the report of one firmware: {listed(left_out, 3)}.")
+    return replace(_verdict(newest), history=tuple(rows[i] for i in sorted(rows)), notes=tuple(notes))
+
+
+def report_files(paths: Iterable[Path | str]) -> list[Path]:
+    """The paths, with each folder replaced by the .json files under it in the order of their names."""
+    files = []
+    for path in map(Path, paths):
+        under = (f for f in path.rglob("*.json") if "/." not in f"/{f.relative_to(path).as_posix()}")
+        found = sorted(under, key=_by_number) if path.is_dir() else [path]
+        if not found:
+            raise BudgetError("the folder holds no .json file", file=path, fix="Check the path.")
+        files += found
+    return files
+
+
+def _by_number(file: Path) -> list[str | int]:
+    """A key that puts build-9 before build-10."""
+    return [int(run) if n % 2 else run for n, run in enumerate(re.split("([0-9]+)", file.as_posix()))]
+
+
+def _names(files: Sequence[Path]) -> list[str]:
+    """What stands for a missing label: the file's name, with its folders if names repeat."""
+    if len({file.name for file in files}) == len(set(files)):
+        return [file.name for file in files]
+    whole = [Path(os.path.normpath(file.absolute())) for file in files]
+    top = next((folder for folder in whole[0].parents if all(f.is_relative_to(folder) for f in whole)), None)
+    return [(file.relative_to(top) if top else file).as_posix() for file in whole]
+
+
+def _source(report: Report) -> Source | None:
+    """Which kind of figures the report has. None if it is not about one firmware."""
+    if report.builds or report.history or report.fits:
+        return None
+    if report.total:
+        return "forecast" if forecast_suffix(report) else "map"
+    has_stopped = any(cause.kind == "build-failed" for cause in report.causes or ())
+    return "map" if has_stopped else "computed" if report.models else None
+
+
+def _verdict(newest: dict[Path, Report]) -> Report:
+    """What these reports were judged on, without their figures."""
+    if len(newest) > 1:
+        return combined(newest)
+    (last,) = newest.values()
+    keys = ("setup", "label", "limits", "failures", "causes", "unverified", "warnings")
+    return Report(**{key: getattr(last, key) for key in keys})
+
+
+class _Series:
+    """The reports of one board and one source, which are added from the newest to the oldest."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        # The last to be added that has figures: its place, its row, and itself whole and in outline.
+        self._later: tuple[int, HistoryRow, Report, Report] | None = None
+        self._pattern: Report | None = None  # the outline of the nearest that says what is needed
+        self._fillers: set[tuple[str, str]] = set()  # its symbols that only fill a region
+
+    def prepend(self, index: int, row: HistoryRow, report: Report) -> Iterator[tuple[int, HistoryRow]]:
+        """The row with its figures, and the row after it with its changes."""
+        if not report.total and row.source == "map":
+            yield index, row
+            return
+        outline, unlike = self._counted(report)
+        yield index, (row := replace(row, **_readings(outline, unlike)))
+        if self._later:
+            place, later, whole, after = self._later
+            before, unlike = outline, ()
+            if report.total and (report.needed is None) != (whole.needed is None):
+                before, after, unlike = alike(report, whole)
+                before, after = _outline(before, set()), _outline(after, set())
+            if unlike:
+                what = " and ".join(MEMORY_NAMES[memory] for memory in unlike)
+                pair = f"{row.label} and {later.label}"
+                self.notes.append(f"{pair} count {what} in different ways, so what moved in it is not shown.")
+            yield place, _changed(row, later, before, after, unlike)
+        self._later = index, row, report, outline
+
+    def _counted(self, report: Report) -> tuple[Report, tuple[str, ...]]:
+        """The report's outline. One of the first release is counted as the next of a later release is."""
+        if report.needed:
+            parts = (part for row in report.components or () for part in row.parts if part.fills)
+            self._fillers = {(item.symbol, item.object) for part in parts for item in part.contributors}
+            self._pattern = _outline(report, self._fillers)
+            return self._pattern, ()
+        outline = _outline(report, self._fillers)
+        return alike(outline, self._pattern)[::2] if report.total and self._pattern else (outline, ())
+
+
+def _outline(report: Report, kept: set[tuple[str, str]]) -> Report:
+    """The report without its symbols, which take long to compare. A part with one of `kept` stays whole."""
+    rows = []
+    for row in report.components or ():
+        parts = (
+            part
+            if kept and any((item.symbol, item.object) in kept for item in part.contributors)
+            else replace(part, contributors=())
+            for part in row.parts
+        )
+        rows.append(replace(row, parts=tuple(parts)))
+    return replace(report, components=tuple(rows))
+
+
+def _readings(report: Report, unlike: Sequence[str]) -> dict[str, Any]:
+    """The row's figures, by the names of their fields."""
+    limits = {(v.name, v.memory): v for v in report.limits or () if v.kind != "region" and not v.growth}
+    readings, total = {}, report.needed or report.total
+    linked = sum(row.sram for row in report.components or () if row.name == "arena")
+    if size := report.arena_size or linked:
+        held = limits.get(("arena", "sram"))
+        # The limit is held against the link's array, which may be the user's own and of another size.
+        readings["arena"] = Reading(
+            size, None, held.limit if held else None, held.headroom if held and held.used == size else None
+        )
+    for key in MEMORIES if total else ():
+        size, held = getattr(total, key), limits.get(("total", key))
+        if size or key not in unlike:
+            readings[key] = Reading(size, None, held.limit, held.headroom) if held else Reading(size)
+    return readings
+
+
+def _changed(
+    old: HistoryRow, new: HistoryRow, before: Report, after: Report, unlike: Sequence[str]
+) -> HistoryRow:
+    """The new row with its changes. `before` and `after` are the two reports, counted alike."""
+    change = compare(before, after, old.label)
+    total = change.needed or change.total
+    changes: dict[str, int] = {key: total.need(key).change for key in MEMORIES if total}
+    # What the models declare is not compared with what a link holds.
+    if old.arena and new.arena and bool(before.arena_size) == bool(after.arena_size):
+        changes["arena"] = new.arena.bytes - old.arena.bytes
+    readings = {
+        key: replace(getattr(new, key), change=size)
+        for key, size in changes.items()
+        if getattr(old, key) and getattr(new, key)
+    }
+    moves = (
+        Move(row.name, *(0 if key in unlike else row.need(key).change for key in MEMORIES))
+        for row in change.components
+    )
+    moved = sorted((m for m in moves if m.flash or m.sram), key=lambda m: -abs(m.flash) - abs(m.sram))
+    models = tuple(model for model in change.models if model.status != "same")
+    return replace(new, **readings, against=old.label, components=tuple(moved), models=models)
