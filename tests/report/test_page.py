@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 from selenium import webdriver
@@ -11,7 +12,9 @@ from selenium.webdriver import ActionChains, Keys
 
 from budget import api
 from budget.config import Overrides, load_config
-from budget.report import render
+from budget.records.history import HistoryRow, Reading
+from budget.records.limits import Failure, Unverified, Verdict
+from budget.report import Report, render
 from tests.reports import AWKWARD, awkward, link
 from tests.support import ROOT
 
@@ -24,6 +27,12 @@ FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync", "--window-size=1280,1400"),
 )
+
+# Whether an element's text, fill or outline is a red.
+IS_RED = """["color", "backgroundColor", "fill", "stroke", "borderLeftColor"].some((key) => {
+  const [r, g, b] = getComputedStyle(it)[key].match(/[\\d.]+/g) ?? [];
+  return r > 1.5 * g && r > 1.2 * b && g - b < 0.3 * r;
+})"""
 
 
 class Page:
@@ -138,3 +147,75 @@ def test_the_arena_marks_its_peak(page):
     name, size, _ = page.hover(page.all("rect.tensor")[0])
     assert name in {buffer.name for buffer in model.layout.buffers}
     assert re.fullmatch(r"8,000 B of tensor at offset [\d,]+", size)
+
+
+def test_only_a_failure_is_red_and_the_treemap_opens_on_its_memory(page):
+    names = ("application", "logging", "libraries", "allocator", "mine")
+    near = Verdict("total", "flash", 510, 500, True, 10, "total")
+    report = link(
+        *((name, "part", "f", "f.o", 100, 10) for name in names),
+        models=awkward().models,
+        change=awkward().change,
+        limits=(near, replace(near, name="mine", ok=None)),
+        warnings=(replace(near, limit=400, ok=False), replace(near, name="logging", limit=1, ok=False)),
+        unverified=(Unverified("not-run", "Nothing was run."),),
+    )
+    page.open(report)
+    assert not any(page.each("body *", IS_RED))
+    assert [line.split(":")[0] for line in page.each("header .outcome b", "it.textContent")] == [
+        "UNVERIFIED",
+        "WARNING",
+        "WARNING",
+    ]
+    assert page.each("#limits .bar", "it.children[2].textContent")[:3] == [
+        "500 / 510",
+        "NOT CHECKED",
+        "500 / 1",
+    ]
+    assert page.each("[aria-pressed=true]", "it.textContent") == ["Flash"]
+
+    page.open(replace(report, limits=(Verdict("mine", "sram", 5, 10, False, -5),), failures=("over",)))
+    assert any(page.each("body *", IS_RED))
+    assert page.each("[aria-pressed=true], .tile.over", "it.dataset.name ?? it.textContent") == [
+        "SRAM",
+        "mine",
+    ]
+    for kind, fault in (("board-overflow", "total SRAM is over"), ("arena-too-small", "too small")):
+        page.open(replace(report, failures=(fault,), causes=(Failure(kind, fault),)))
+        assert page.each("[aria-pressed=true]", "it.textContent") == ["SRAM"]
+
+
+def test_symbols_are_searched_and_sorted(page):
+    page.open(link(*(("application", "src", f"Fn{n}", f"lib.a({n % 2}.o)", n, 40 - n) for n in range(40))))
+
+    def names():
+        return page.each("#symbols td:first-child", "it.textContent")
+
+    assert names() == [f"Fn{n}" for n in range(39, 24, -1)]
+    page.all("#symbols .more")[0].click()
+    assert len(names()) == 40 and not page.all("#symbols .more")[0].is_displayed()
+    page.all("#symbols input")[0].send_keys("fn3 0.o")
+    assert page.all("output")[0].text == "5 of 40: Flash 170 B, SRAM 30 B"
+    for key, first in (("sram", "Fn30"), ("sram", "Fn38"), ("symbol", "Fn30")):
+        page.all(f"[data-key={key}] button")[0].click()
+        assert names()[0] == first
+
+
+def test_the_trend_is_to_scale_with_its_limit(page):
+    readings = Reading(100, None, 200, 100), None, Reading(200, 100, 200, 0), Reading(300, 100, 200, -100)
+    rows = (
+        HistoryRow(label, None, "map", "passed" if each and each.headroom >= 0 else "failed", each)
+        for label, each in zip(AWKWARD, readings, strict=False)
+    )
+    page.open(Report(history=tuple(rows)))
+    middle = "((box) => box.top + box.height / 2)(it.getBoundingClientRect())"
+    (low, at, high), (limit,) = (page.each(name, middle) for name in (".column i", ".plot path"))
+    assert low > high and [at, limit] == pytest.approx([(low + high) / 2] * 2, abs=1)
+    assert page.each(".column i", IS_RED) == [False, False, True]
+    assert page.each(".results div", IS_RED) == [False, True, False, True]
+    assert page.hover(page.all(".column")[3]) == [
+        f"{AWKWARD[3]}: FAILED",
+        "Flash 300 B (+100 B)",
+        "limit 200 B, 100 over",
+    ]
+    assert (len(page.all("script")), page.all("img")) == (1, [])

@@ -9,13 +9,13 @@ from budget import __version__
 from budget.records.report import Report
 from budget.report import sections
 from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, cell_text, cell_tone
-from budget.report.formats.html import bars, treemap
+from budget.report.formats.html import bars, symbols, treemap, trend
 from budget.report.formats.html.arena import arena_chart
 from budget.report.formats.html.markup import Markup, tag, text
 
 
 def to_html(report: Report) -> str:
-    style, script = (_asset(name) for name in ("page.css", "page.js"))
+    style, script = _asset("page.css"), _asset("page.js") + _asset("symbols.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # Should a name ever get past the escaping, it could still neither run nor load anything.
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
@@ -57,12 +57,14 @@ def _header(report: Report) -> Markup:
 
 
 def _pictures(report: Report) -> Iterator[Markup]:
+    yield from trend.trends(report)
     top = [*bars.limits(report), *bars.changes(report)]
     if top:
         yield tag("div", *top, class_="pair")
     yield from treemap.treemap(report)
     for model in report.models or ():
         yield from arena_chart(model)
+    yield from symbols.symbols(report)
 
 
 def _cards(blocks: Iterable[Block]) -> Iterator[Markup]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from budget.records.change import Figure
-from budget.records.limits import Verdict
-from budget.records.report import Report
+from budget.records.report import BuildRow, Report
 from budget.report.blocks import Delta, cell_text, cell_tone
 from budget.report.formats.html.markup import Markup, tag, tip
 from budget.report.wording import MEMORY_NAMES, forecast_suffix, format_change, limit_title
@@ -19,7 +18,7 @@ def totals(report: Report) -> Iterator[Markup]:
         figure: Figure | None = getattr(change, key) if change else None
         size = getattr(report.needed or report.total, key) if report.total else figure.new if figure else None
         if size is not None:
-            delta = [tag("span", format_change(figure.change), class_=_tone(figure))] if figure else []
+            delta = [change_tag(figure.change)] if figure else []
             yield tag(
                 "div",
                 tag("small", name + forecast_suffix(report)),
@@ -29,10 +28,13 @@ def totals(report: Report) -> Iterator[Markup]:
             )
 
 
+def change_tag(change: int, suffix: str = "") -> Markup:
+    return tag("span", format_change(change) + suffix, class_=cell_tone(Delta(change)))
+
+
 def limits(report: Report) -> Iterator[Markup]:
     """A region counts as a limit too, unless it has one of its own."""
-    rows = [_limit(verdict, "") for verdict in report.limits or ()]
-    rows += (_limit(verdict, f"{build.name}: ") for build in report.builds or () for verdict in build.limits)
+    rows = [*_limits(report, ""), *(row for b in report.builds or () for row in _limits(b, f"{b.name}: "))]
     limited = {v.name for v in report.limits or () if v.kind == "region" and not v.growth}
     rows += (
         _bar(f"region {region.name}", region.need, region.length)
@@ -43,33 +45,42 @@ def limits(report: Report) -> Iterator[Markup]:
         yield tag("section", tag("h2", "Limits and regions"), tag("div", *rows, class_="bars"), id="limits")
 
 
-def _limit(verdict: Verdict, prefix: str) -> Markup:
-    name = prefix + limit_title(verdict)
-    if verdict.used is None or verdict.limit is None:
-        unknown = tag("span", "NOT CHECKED", class_="r warning"), tag("span")
-        return tag(
-            "div", tag("span", name), tag("span", verdict.note, class_="quiet"), *unknown, class_="bar"
-        )
-    return _bar(name, verdict.used, verdict.limit, verdict.note)
+def _limits(build: Report | BuildRow, prefix: str) -> Iterator[Markup]:
+    """A warning level that is passed is a mark on its limit's bar, or else has a bar of its own."""
+    levels = {limit_title(level): level for level in build.warnings or ()}
+    for verdict in build.limits or ():
+        name = limit_title(verdict)
+        if verdict.ok is None or verdict.used is None or verdict.limit is None:
+            unknown = tag("span", "NOT CHECKED", class_="r warning"), tag("span")
+            note = tag("span", verdict.note, class_="quiet")
+            yield tag("div", tag("span", prefix + name), note, *unknown, class_="bar")
+        else:
+            level = levels.pop(name, None)
+            yield _bar(
+                prefix + name, verdict.used, verdict.limit, verdict.note, level.limit if level else None
+            )
+    for name, level in levels.items():
+        yield _bar(f"{prefix}{name} (warning level)", level.used or 0, level.limit or 0, level=level.limit)
 
 
-def _bar(name: str, used: int, allowed: int, note: str = "") -> Markup:
-    """A bar that is over is drawn to its own scale, with the part past the limit in red."""
-    scale = max(used, allowed, 1)
-    over = used > allowed
-    tone = "bad" if over else "warning" if used > _NEARLY_FULL * allowed else "good"
-    fills = [tag("i", style=f"width:{max(0, min(used, allowed)) / scale:.2%}")]
-    if over:
-        fills.append(tag("i", class_="excess", style=f"width:{(used - allowed) / scale:.2%}"))
+def _bar(name: str, used: int, allowed: int, note: str = "", level: int | None = None) -> Markup:
+    """A bar that is over is drawn to its own scale. A line marks the limit or the `level` that it passed."""
+    scale, mark = max(used, allowed, 1), allowed if level is None else level
+    over, is_near = used > allowed, used > mark or used > _NEARLY_FULL * allowed
+    tone = "bad" if over and level is None else "warning" if is_near else "good"
+    fills = [tag("i", style=f"width:{max(0, min(used, mark)) / scale:.2%}")]
+    if used > mark:
+        fills.append(tag("i", class_="excess", style=f"width:{(used - mark) / scale:.2%}"))
     left = f"{abs(allowed - used):,} {'over' if over else 'free'}"
+    share = f"{used / allowed:.1%} of {allowed:,}" if allowed else ""
     return tag(
         "div",
         tag("span", name),
         tag("span", *fills, class_=f"track {tone}"),
         tag("span", f"{used:,}", tag("span", f" / {allowed:,}", class_="quiet"), class_="r"),
-        tag("span", left, class_=f"r {'bad' if over else 'quiet'}"),
+        tag("span", left, class_=f"r {tone if used > mark else 'quiet'}"),
         class_="bar",
-        data_tip=tip(name, f"{used / allowed:.1%} of the limit" if allowed else "", note),
+        data_tip=tip(name, share, "" if level is None else f"The warning level is {level:,}", note),
     )
 
 

@@ -1,12 +1,13 @@
 // The tooltip and the treemap. Names come from other people's files, so they are only ever set as text.
 "use strict";
 
+// None is near red, which means failure.
 const COLOURS = {
-  interpreter: "#7557c2", allocator: "#a04fa8", kernels: "#3b68bd", resolver: "#2a7fa3", logging: "#c04d78",
-  model: "#1c8573", arena: "#4b8a35", libraries: "#b8681c", application: "#bd4c3c", reserved: "#7b6f62",
+  interpreter: "#7557c2", allocator: "#55519e", kernels: "#3b68bd", resolver: "#2a7fa3", logging: "#8b52b0",
+  model: "#1c8573", arena: "#4b8a35", libraries: "#8a7420", application: "#35607d", reserved: "#7b766b",
   other: "#6b7585",
 };
-const OWN_COLOUR = "#8a7a1c"; // a component of the user's own
+const OWN_COLOUR = "#66782a"; // a component of the user's own
 const MOST_TILES = 150;
 const TITLE_HEIGHT = 22;
 const CHARACTER_WIDTH = 6.6;
@@ -16,6 +17,7 @@ function element(name, className, text) {
 }
 
 const bytes = (size) => `${size.toLocaleString("en-US")} B`;
+const signed = (change) => change.toLocaleString("en-US", { signDisplay: "always" });
 
 function setUpTip() {
   const tip = document.getElementById("tip");
@@ -72,7 +74,7 @@ function squarify(sizes, x, y, width, height) {
 function setUpTreemap(root) {
   const frame = document.getElementById("treemap");
   const switches = document.querySelectorAll("[data-memory]");
-  let memory = "flash";
+  let memory = root.opens;
   let path = [root];
   const total = (nodes) => nodes.reduce((sum, node) => sum + node[memory], 0);
 
@@ -96,7 +98,7 @@ function setUpTreemap(root) {
     Object.assign(view.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
     const size = node[memory];
     const delta = node.change?.[memory];
-    const change = delta ? `${delta > 0 ? "+" : ""}${bytes(delta)}` : "";
+    const change = delta ? `${signed(delta)} B` : "";
     const share = `${bytes(size)}, ${((100 * size) / total(root.children)).toFixed(1)}% of the total`;
     view.dataset.name = node.name;
     view.dataset.tip = [node.name, node.detail, share, change && `${change} against the baseline`].filter(Boolean).join("\n");
@@ -119,6 +121,10 @@ function setUpTreemap(root) {
     const view = tile(node, "tile", box, isOpen);
     const component = (path[1] ?? node).name;
     view.style.setProperty("--colour", Object.hasOwn(COLOURS, component) ? COLOURS[component] : OWN_COLOUR);
+    if (node.over?.includes(memory)) {
+      view.classList.add("over");
+      view.dataset.tip += "\nOver its limit";
+    }
     view.tabIndex = 0;
     view.setAttribute("aria-label", `${node.name}, ${bytes(node[memory])}`);
     for (const [child, [x, y, w, h]] of isOpen ? placed(node, 4, TITLE_HEIGHT, width - 7, height - TITLE_HEIGHT - 3) : []) {
@@ -165,5 +171,5 @@ function setUpTreemap(root) {
 }
 
 setUpTip();
-const tree = document.getElementById("tree");
-if (tree) setUpTreemap(JSON.parse(tree.textContent));
+const tree = JSON.parse(document.getElementById("tree")?.textContent ?? "null");
+if (tree) setUpTreemap(tree);

@@ -17,7 +17,13 @@ def treemap(report: Report) -> Iterator[Markup]:
     if not report.components:
         return
     changes = _changes(report.change) if report.change else {}
-    tree = {"name": "firmware", "children": [_component(row, changes) for row in report.components]}
+    over = [(v.name, v.memory) for v in report.limits or () if v.ok is False and v.kind == "component"]
+    children = [
+        {**_component(row, changes), "over": [memory for name, memory in over if name == row.name]}
+        for row in report.components
+    ]
+    opens = next((memory for memory in _troubled(report) if memory in MEMORY_NAMES), "flash")
+    tree = {"name": "firmware", "opens": opens, "children": children}
     # With no `<` in it, nothing in the data can end its script element.
     data = Markup(json.dumps(tree, separators=(",", ":")).replace("<", "\\u003c"))
     switches = (tag("button", name, type="button", data_memory=key) for key, name in MEMORY_NAMES.items())
@@ -28,6 +34,19 @@ def treemap(report: Report) -> Iterator[Markup]:
         tag("noscript", "The treemap needs JavaScript. The tables below do not."),
         tag("script", data, type="application/json", id="tree"),
     )
+
+
+def _troubled(report: Report) -> Iterator[str | None]:
+    """The memory of each failure, and then of each warning. What overflows comes before a mere limit."""
+    regions = report.regions or ()
+    yield from (r.memory for r in regions if r.length is not None and r.used > r.length)
+    names = {f"region {r.name} ": r.memory for r in regions} | {v: k for k, v in MEMORY_NAMES.items()}
+    for cause in report.causes or ():
+        if cause.kind.startswith(("arena-", "stack-")):
+            yield "sram"
+        elif cause.kind.endswith("-overflow"):  # only its words say which; an app partition is Flash
+            yield next((memory for name, memory in names.items() if name in cause.fault), "flash")
+    yield from (v.memory for v in (*(report.limits or ()), *(report.warnings or ())) if v.ok is False)
 
 
 def _changes(change: Change) -> _Changes:
