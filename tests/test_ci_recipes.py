@@ -1,9 +1,11 @@
 """The recipes in docs/ci.md: linted, and run on a repository whose last commit grew the firmware."""
 
+import json
 import os
 import re
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -12,14 +14,42 @@ import yaml
 from tests.projects import LINKER_SCRIPT, Project, run
 from tests.support import ROOT, needs_cross_compiler
 
-GITHUB, GITLAB = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "ci.md").read_text(), re.DOTALL)
+PAGE = (ROOT / "docs" / "ci.md").read_text()
+GATE, *APPENDED, GITLAB = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+(NEW_BRANCH,) = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+GITHUB = GATE + textwrap.indent("".join(APPENDED), " " * 6)
+STEPS = {step.get("name"): step for step in yaml.safe_load(GITHUB)["jobs"]["budget"]["steps"]}
 MAKEFILE = """\
 all:
-\tmkdir -p build/$(BOARD)
-\tarm-none-eabi-gcc -nostdlib -fdata-sections -T link.ld main.c -o build/$(BOARD)/firmware.elf \
--Wl,-Map=build/$(BOARD)/firmware.map
+\tmkdir -p build
+\tarm-none-eabi-gcc -nostdlib -fdata-sections -T link.ld main.c -o build/firmware.elf \
+-Wl,-Map=build/firmware.map
+"""
+# `gh api`, for the three calls that the recipe makes. Each comment is a page of its own.
+GH = """\
+import json, pathlib, subprocess, sys
+store, words = pathlib.Path("comments.json"), sys.argv[1:]
+comments = json.loads(store.read_text())
+match words:
+    case ["api", "--paginate", "repos/team/firmware/issues/7/comments", "--jq", query]:
+        subprocess.run(["jq", query], input="".join(json.dumps([c]) for c in comments), text=True, check=True)
+    case ["api", "-X", "PATCH", path, "-F", "body=@comment.md"]:
+        (comment,) = (c for c in comments if path == f"repos/team/firmware/issues/comments/{c['id']}")
+        comment["body"] = open("comment.md").read()
+    case ["api", "repos/team/firmware/issues/7/comments", "-F", "body=@comment.md"]:
+        user = {"login": "github-actions[bot]"}
+        comments.insert(1, {"id": 10 + len(comments), "user": user, "body": open("comment.md").read()})
+    case _:
+        sys.exit(f"unexpected: {words}")
+store.write_text(json.dumps(comments))
 """
 FAILURE = "total SRAM growth is 256 B over its limit"
+AUTHOR = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_AUTHOR_NAME": "t",
+    "GIT_COMMITTER_NAME": "t",
+    "EMAIL": "t@localhost",
+}
 
 needs_shell_tools = pytest.mark.skipif(
     not all(map(shutil.which, ("bash", "git", "make"))), reason="bash, git or make is not on PATH"
@@ -33,44 +63,102 @@ def test_the_workflow_passes_actionlint(tmp_path):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+def test_the_package_is_not_installed_by_its_bare_name():
+    assert re.findall(r"pipx? install (.*)", PAGE) == ["git+URL"] * 2
+
+
 @pytest.fixture
-def repository(tmp_path):
+def repository(tmp_path, monkeypatch):
+    # A hook or a CI job that runs these tests sets variables which name its own repository.
+    for name in [name for name in os.environ if name.startswith(("GIT_", "GITHUB_", "CI_MERGE_"))]:
+        monkeypatch.delenv(name)
     project = Project(tmp_path / "firmware")
     project.write("link.ld", LINKER_SCRIPT)
     project.write("budget.yaml", "growth: {total: {sram: 256}}\n")
     (project / "Makefile").write_text(MAKEFILE)
     for size in (1024, 1536):
-        project.write("main.c", f"char packets[{size}]; int main(void) {{ return 0; }}")
-        commit = "git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -m change"
-        assert shell(project, f"git init && git add . && {commit}").returncode == 0
+        resize(project, size)
+        assert shell(project, "git init -b main && git add . && git commit -m change").returncode == 0
     return project
 
 
-def shell(project, script, **variables):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    # A hook or a CI job that runs these tests sets variables which name its own repository.
-    script = f'unset "${{!GIT_@}}" "${{!CI_MERGE_@}}"\n{script}'
-    return run("bash", "-e", "-c", script, cwd=project.folder, PATH=path, BOARD="stm32f411", **variables)
+def resize(project, size):
+    project.write("main.c", f"char packets[{size}]; int main(void) {{ return 0; }}")
+
+
+def shell(project, script, *flags, **variables):
+    path = os.pathsep.join([str(project / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
+    return run("bash", "-e", *flags, "-c", script, cwd=project.folder, PATH=path, **AUTHOR, **variables)
+
+
+def step(project, name, number=1):
+    """Run a step as GitHub does: with what earlier steps exported, and a summary of its own."""
+    exported, summary = project / "variables", project / "summary.md"
+    exported.touch()
+    summary.write_text("")
+    variables = dict(line.split("=") for line in exported.read_text().splitlines())
+    own = {"ENV": exported, "STEP_SUMMARY": summary, "SHA": f"c{number}".ljust(40, "0"), "RUN_NUMBER": number}
+    variables |= {f"GITHUB_{key}": str(value) for key, value in own.items()}
+    flags = ["-o", "pipefail"] * (STEPS[name].get("shell") == "bash")
+    done = shell(project, STEPS[name]["run"], *flags, GITHUB_REPOSITORY="team/firmware", PR="7", **variables)
+    return done.returncode, done.stdout, summary.read_text()
 
 
 @needs_cross_compiler
 @needs_shell_tools
-def test_the_github_steps_annotate_the_growth(repository, tmp_path):
-    jobs = yaml.safe_load(GITHUB)["jobs"].values()
-    steps = {step["name"]: step["run"] for job in jobs for step in job["steps"] if "run" in step}
-    summary, exported = tmp_path / "summary.md", tmp_path / "variables"
-    files = {"GITHUB_STEP_SUMMARY": str(summary), "GITHUB_ENV": str(exported), "GITHUB_WORKSPACE": ""}
-    for name in ("Build the baseline", "Build"):
-        assert shell(repository, steps[name], **files).returncode == 0
-    variables = dict(line.split("=") for line in exported.read_text().splitlines())
-    check = shell(repository, steps["Check"], **files, **variables)
-    assert check.returncode == 1 and "::error file=budget.yaml,line=1," in check.stdout
-    assert FAILURE in summary.read_text()
-    summary.unlink()
-    assert shell(repository, steps["Combine"], **files).returncode == 1 and FAILURE in summary.read_text()
+def test_the_github_steps_annotate_the_growth_and_an_overflow(repository):
+    assert [step(repository, name)[0] for name in ("Baseline", "Build")] == [0, 0]
+    status, log, summary = step(repository, "Check")
+    assert status == 1 and "::error file=budget.yaml,line=1," in log and FAILURE in summary
 
-    without_baseline = shell(repository, steps["Check"], **files, BASELINE="")
-    assert without_baseline.returncode == 0 and "::warning " in without_baseline.stdout
+    (repository / "variables").unlink()  # as when the parent does not build
+    status, log, _ = step(repository, "Check")
+    assert status == 0 and "::warning " in log
+
+    resize(repository, 1 << 24)
+    assert step(repository, "Build")[0] != 0
+    status, _, summary = step(repository, "Check")
+    assert status == 1 and "over its size" in summary
+
+
+@needs_shell_tools
+@pytest.mark.skipif(not shutil.which("jq"), reason="jq is not on PATH")
+def test_one_comment_is_made_and_then_replaced(repository):
+    others = [
+        {"id": 1, "user": {"login": "reviewer"}, "body": "<!-- budget -->\nA copy"},
+        {"id": 2, "user": {"login": "github-actions[bot]"}, "body": "Coverage"},
+    ]
+    repository.write("comments.json", json.dumps(others))
+    repository.write("bin/gh", f"#!{sys.executable}\n{GH}")
+    (repository / "bin/gh").chmod(0o755)
+    for text in ("Within budget\n", "Failed\n", None):
+        if text:
+            repository.write("report.md", text)
+        assert step(repository, "Comment")[0] == 0
+        first, ours, last = repository.report("comments.json")
+        assert [first, last] == others
+        assert ours["body"].splitlines() == ["<!-- budget -->", (text or "The build left no report.").strip()]
+        (repository / "report.md").unlink(missing_ok=True)
+
+
+@needs_cross_compiler
+@needs_shell_tools
+def test_each_run_adds_its_report_to_the_history(repository, tmp_path):
+    remote = "git init -b main --bare ../origin; git remote add origin ../origin; git push origin main"
+    assert shell(repository, f"{remote}\n{NEW_BRANCH}").returncode == 0
+    for number, size in ((9, 1024), (10, 1324)):
+        clone = Project(tmp_path / str(number) / "firmware")
+        assert (
+            shell(
+                repository, f"git clone --depth 2 {(tmp_path / 'origin').as_uri()} {clone.folder}"
+            ).returncode
+            == 0
+        )
+        resize(clone, size)
+        results = [step(clone, name, number) for name in ("Build", "Check", "History")]
+        assert [status for status, _, _ in results] == [0, 0, 0]
+    assert re.search(r"c100000 .* application \+300 .*\n.* c900000 ", results[-1][2])
+    assert 'class="trend"' in (clone / "history.html").read_text()
 
 
 @needs_cross_compiler
@@ -78,5 +166,6 @@ def test_the_github_steps_annotate_the_growth(repository, tmp_path):
 def test_the_gitlab_script_writes_the_failing_test(repository):
     job = yaml.safe_load(GITLAB)["budget"]
     assert shell(repository, "\n".join(job["script"])).returncode == 1
-    (results,) = repository.folder.glob(job["artifacts"]["reports"]["junit"])
-    assert f'<failure message="{FAILURE}' in results.read_text()
+    assert f'<failure message="{FAILURE}' in (repository / job["artifacts"]["reports"]["junit"]).read_text()
+    resize(repository, 1024)
+    assert shell(repository, "\n".join(job["script"])).returncode == 0
