@@ -219,3 +219,7 @@ def test_the_trend_is_to_scale_with_its_limit(page):
         "limit 200 B, 100 over",
     ]
     assert (len(page.all("script")), page.all("img")) == (1, [])
+
+    many = (HistoryRow(str(n), None, "map", "passed", Reading(n, 1, 600, 1)) for n in range(500))
+    page.open(Report(history=tuple(many)))
+    assert page.each(".plot svg *", "it.getBBox().width") == pytest.approx([100, 100], abs=0.5)

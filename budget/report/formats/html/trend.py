@@ -53,7 +53,8 @@ def _chart(key: str, rows: Sequence[HistoryRow]) -> Iterator[Markup]:
     ticks = _ticks(points)
     scale, last = _Scale(len(rows), ticks[0], ticks[-1]), points[-1][1]
     grid = (tag("div", tag("span", f"{t:,}"), class_="tick", style=f"top:{scale.y(t)}%") for t in ticks)
-    line = tag("polyline", points=" ".join(f"{scale.x(n)},{scale.y(each.bytes)}" for n, each in points))
+    corners = Markup(" ".join(f"{scale.x(n)},{scale.y(it.bytes)}" for n, it in points))  # text would be cut
+    line = tag("polyline", points=corners)
     lines = tag("svg", *_limits(points, scale), line, viewBox="0 0 100 100", preserveAspectRatio="none")
     columns = (_column(row, getattr(row, key), place, scale) for place, row in enumerate(rows))
     ends = (tag("span", printable(row.label, 40)) for row in (rows[0], *rows[1:][-1:]))
@@ -89,7 +90,7 @@ def _limits(points: _Points, scale: _Scale) -> Iterator[Markup]:
             path.append(f"{start}{scale.y(limit)}H{scale.x(place + 0.5)}")
         previous = limit
     if path:
-        yield tag("path", d="".join(path))
+        yield tag("path", d=Markup("".join(path)))
 
 
 def _column(row: HistoryRow, reading: Reading | None, place: int, scale: _Scale) -> Markup:
