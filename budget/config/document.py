@@ -15,6 +15,7 @@ from budget.files import MIB, read_bytes
 MAX_FILE_BYTES = MIB
 MAX_DEPTH = 16
 MAX_ENTRIES = 50_000  # counted after aliases are expanded
+LINE_END = "\r\n?|\n"
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 # By the words of PyYAML's own complaint.
@@ -29,10 +30,19 @@ _FIXES = {
 
 
 def read_document(path: Path) -> Entry:
-    # Every key is optional, so an empty file is a valid one.
-    if path.is_file() and not path.stat().st_size:
+    return parse_document(read_source(path), path)
+
+
+def read_source(path: Path) -> bytes:
+    """The file's bytes. Every key is optional, so an empty file is a valid one."""
+    is_empty = path.is_file() and not path.stat().st_size
+    return b"" if is_empty else read_bytes(path, "configuration", MAX_FILE_BYTES)
+
+
+def parse_document(data: bytes, path: Path) -> Entry:
+    if not data:
         return Entry(file=path)
-    text = _decode(read_bytes(path, "configuration", MAX_FILE_BYTES))
+    text = as_yaml(decode(data)[0])
     _check_size(text, path)
     try:
         return _Builder(path).entry(yaml.compose(text, yaml.BaseLoader), (), 1, 0)
@@ -47,13 +57,18 @@ def read_document(path: Path) -> Entry:
         raise _too_complex(path) from None
 
 
-def _decode(data: bytes) -> str:
-    """The text, with its accents even in Windows-1252: they may be part of a path."""
+def decode(data: bytes) -> tuple[str, str]:
+    """The text and its encoding. Accents are kept even in Windows-1252: they may be part of a path."""
     pages = [json.detect_encoding(data).removesuffix("-sig"), "cp1252", "latin_1"]
-    text = str(from_bytes(data, cp_isolation=pages, threshold=100, preemptive_behaviour=False).best())
+    best = from_bytes(data, cp_isolation=pages, threshold=100, preemptive_behaviour=False).best()
+    return str(best), best.encoding if best else pages[0]
+
+
+def as_yaml(text: str) -> str:
+    """The text as a parser takes it, with every word still at its line and column."""
     # YAML takes no no-break space, no control character of another code page, and no tab at a line's end.
     text = re.sub("[\x80-\xa0]", " ", text).rstrip("\x1a")
-    return "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text))
+    return "\n".join(line.rstrip(" \t") for line in re.split(LINE_END, text))
 
 
 def _check_size(text: str, path: Path) -> None:
