@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from budget.workflows.generate import generate, render_sources
     from budget.workflows.history import history
     from budget.workflows.init import init, write_schema
+    from budget.workflows.init.update import update_limits
     from budget.workflows.measure import measure, measure_firmware
     from budget.workflows.plan import plan, plan_boards
     from budget.workflows.report import combine
@@ -39,6 +40,7 @@ __all__ = [
     "plan_boards",
     "render_sources",
     "shrink",
+    "update_limits",
     "why",
     "write_schema",
 ]
@@ -49,6 +51,7 @@ _MODULES = {
     "measure_firmware": "measure",
     "plan_boards": "plan",
     "render_sources": "generate",
+    "update_limits": "init.update",
     "write_schema": "init",
 }
 

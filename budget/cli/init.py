@@ -1,6 +1,7 @@
 """Write a commented budget.yaml from a project's models, newest linker map and linker script.
 
-Its limits are today's sizes plus headroom. An existing budget.yaml is never overwritten.
+Its limits are today's sizes plus headroom. An existing budget.yaml is never overwritten: --update re-bases
+the limits that it has, and leaves the rest of the file as it is.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -8,10 +9,16 @@ from pathlib import Path
 
 from budget import api
 from budget.cli import options, output
+from budget.config import load_config
+from budget.errors import BudgetError
+from budget.files import find_settings
 from budget.report import Report
 from budget.target import KERNEL_SETS
+from budget.workflows.guard import input_files
 
-SUMMARY = "start a budget.yaml for an existing project"
+SUMMARY = "start a budget.yaml for an existing project, or re-base its limits"
+
+_NOT_FOR_UPDATE = {"models": "--model", "names": "--name", "core": "--core", "kernels": "--kernels"}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,14 +31,32 @@ def configure(parser: ArgumentParser) -> None:
     flag("--map", type=Path, help="the linker's map file (default: the newest that holds TFLM)")
     flag("--elf", type=Path, help="the program of that map (default: the one beside it)")
     flag("--headroom", default="10%", metavar="SIZE", help="bytes or a percentage to add (default: 10%%)")
-    options.add(parser, "board", help="one of 'budget boards' (default: as the linker script says)")
+    options.add(
+        parser,
+        "board",
+        help="one of 'budget boards' (default: the linker script's; for --update, the file's)",
+    )
     options.add(parser, "core")
     options.add(parser, "kernels", help=f"{', '.join(KERNEL_SETS)} (default: the map's)")
-    flag("--schema-only", action="store_true", help="only write budget.schema.json, as after an upgrade")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--schema-only", action="store_true", help="only write budget.schema.json, as after an upgrade")
+    mode(
+        "--update",
+        action="store_true",
+        help="set each limit of an existing file to today's figure plus the headroom. Percentages and growth "
+        "limits stay, and a limit that other boards share is raised but never lowered",
+    )
+    flag(
+        "--config", type=Path, metavar="FILE", help="the file for --update (default: the nearest budget.yaml)"
+    )
     output.add_format(parser)
 
 
 def run(arguments: Namespace) -> Report:
+    if arguments.update:
+        return _update(arguments)
+    if arguments.config:
+        raise BudgetError("--config goes with --update", fix="A new file is always DIR/budget.yaml.")
     if arguments.schema_only:
         return api.write_schema(arguments.folder)
     return api.init(
@@ -40,4 +65,16 @@ def run(arguments: Namespace) -> Report:
         map_path=arguments.map,
         elf=arguments.elf,
         headroom=arguments.headroom,
+    )
+
+
+def _update(arguments: Namespace) -> Report:
+    for flag in (flag for name, flag in _NOT_FOR_UPDATE.items() if getattr(arguments, name) is not None):
+        fix = "The file's own settings are used: change it there."
+        raise BudgetError(f"{flag} does not go with --update", fix=fix)
+    path = arguments.config or (find_settings(arguments.folder) if arguments.folder.is_dir() else None)
+    config = load_config(path, options.read_overrides(arguments))
+    output.check_files(arguments, input_files(config))
+    return api.update_limits(
+        config, arguments.map, arguments.elf, headroom=arguments.headroom, folder=arguments.folder
     )

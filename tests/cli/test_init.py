@@ -172,7 +172,7 @@ def test_an_empty_project_gets_a_file_to_fill_in(budget):
 
 def test_it_never_overwrites(budget):
     result = budget("init", config="# mine\n")
-    assert result.status == 2 and "already there" in result.err
+    assert result.status == 2 and "already there" in result.err and "init --update" in result.err
     assert budget("init --schema-only").status == 0
     assert Path("budget.yaml").read_text() == "# mine\n"
     assert Path("budget.schema.json").read_bytes() == FILES["schema"].read_bytes()

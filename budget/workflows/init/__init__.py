@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from budget.config import DEFAULT_FILE, Config, Model, Overrides, load_config
-from budget.config.entry import from_flags
 from budget.errors import BudgetError
 from budget.files import MIB, SETTINGS_FILES, create_file, read_bytes, write_files
 from budget.forecast.linked import logs
@@ -17,14 +16,14 @@ from budget.records.limits import Unverified
 from budget.records.link import MEMORIES
 from budget.records.report import FileRow
 from budget.report import Report
-from budget.target import round_up
 from budget.tflm import UnknownNeeds
-from budget.units import KIB, Amount, parse_amount, share_of
+from budget.units import Amount
 from budget.workflows.arena import arena
 from budget.workflows.check import check
 from budget.workflows.init import choice, hardware
 from budget.workflows.init.draft import SCHEMA_FILE, Allowance, Draft, draft_text
-from budget.workflows.init.search import search
+from budget.workflows.init.headroom import DEFAULT_HEADROOM, read_headroom, with_headroom
+from budget.workflows.init.search import check_folder, search
 
 _WATCHED = dict.fromkeys(("interpreter", "allocator", "kernels", "model"), "flash") | {"arena": "sram"}
 
@@ -35,7 +34,7 @@ def init(
     *,
     map_path: Path | str | None = None,
     elf: Path | str | None = None,
-    headroom: str = "10%",
+    headroom: str = DEFAULT_HEADROOM,
 ) -> Report:
     """Write budget.yaml and its schema into `folder`, and return the first report under that file.
 
@@ -44,16 +43,11 @@ def init(
     folder, given = Path(folder), overrides or Overrides()
     path = folder / DEFAULT_FILE
     _check_place(folder)
-    if elf and not map_path:
-        raise BudgetError("--elf goes with a map", fix="Name that too, with --map.")
-    spare = from_flags(headroom, ("headroom",)).parse(parse_amount)
+    spare = read_headroom(headroom)
     notes: list[str] = []
     finds = search(folder)
     candidates = choice.read_candidates(given.models or finds.models, [] if given.models else notes)
-    if map_path:
-        link: choice.Link | None = choice.read_link(Path(map_path), Path(elf) if elf else None, candidates)
-    else:
-        link = choice.newest_link(finds.maps, candidates, notes)
+    link = choice.given_link(map_path, elf, candidates) or choice.newest_link(finds.maps, candidates, notes)
     if not given.models:
         chosen = choice.linked_models(candidates, link, notes)
         names = given.names or choice.namespaces(chosen, link)
@@ -91,10 +85,10 @@ def write_schema(folder: Path | str = ".") -> Report:
 
 
 def _check_place(folder: Path) -> None:
-    if not os.path.isdir(folder):  # noqa: PTH112
-        raise BudgetError("this is not a folder", file=folder, fix="Give the folder of your project.")
+    check_folder(folder)
     for path in filter(os.path.lexists, (folder / name for name in SETTINGS_FILES)):
-        raise BudgetError("it is already there", file=path, fix="Edit it, or move it away to start again.")
+        fix = "'budget init --update' re-bases its limits. To start again, move it away."
+        raise BudgetError("it is already there", file=path, fix=fix)
 
 
 def _settings(
@@ -196,7 +190,7 @@ def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
             lengths = [r.length for r in today.regions or () if r.memory == memory and not r.external]
             room = math.inf if None in lengths else sum(filter(None, lengths))
             yield Allowance(
-                "total", memory, used, int(max(used, min(_with_headroom(used, headroom), room or math.inf)))
+                "total", memory, used, int(max(used, min(with_headroom(used, headroom), room or math.inf)))
             )
         # A limit on what the map lacks is an error.
         linked = {
@@ -207,13 +201,7 @@ def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
         sizes = {name: max(size, sizes.get(name, 0)) for name, size in linked.items()}
     for name, size in sizes.items():
         if size:
-            yield Allowance(name, _WATCHED[name], size, _with_headroom(size, headroom))
-
-
-def _with_headroom(size: int, headroom: Amount) -> int:
-    """Rounded up to a whole KiB, unless no headroom is wanted."""
-    spare = share_of(headroom, size)
-    return round_up(size + spare, KIB) if spare else size
+            yield Allowance(name, _WATCHED[name], size, with_headroom(size, headroom))
 
 
 def _next_steps(config: Config, link: choice.Link | None) -> Iterator[str]:

@@ -8,7 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from budget.errors import BudgetError
+from budget.config import Config
+from budget.config.entry import fold
+from budget.errors import BudgetError, listed, printable
 from budget.files import decode_text, peek
 from budget.footprint import Footprint, ModelSymbols, attribute
 from budget.linkmap import read_image
@@ -74,6 +76,29 @@ def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> 
     footprints = (attribute(image, models=hint) for hint in ([], *hints))
     first = next(footprints)
     return Link(path, elf, first if first.models else next((f for f in footprints if f.models), first))
+
+
+def given_link(path: Path | str | None, elf: Path | str | None, models: Sequence[Candidate]) -> Link | None:
+    """The link that the user names, if any."""
+    if elf and not path:
+        raise BudgetError("--elf goes with a map", fix="Name that too, with --map.")
+    return read_link(Path(path), Path(elf) if elf else None, models) if path else None
+
+
+def maps_of_board(paths: Sequence[Path], top: Path, config: Config, has_rivals: bool) -> Sequence[Path]:
+    """The maps that may be of the board in use, by their paths: the newest may be another board's."""
+    if not (config.board and paths):
+        return paths
+    name, known = config.board.name, {fold(board.name) for board in config.boards}
+    named = {path: known & set(map(fold, (*path.relative_to(top).parts, path.stem))) for path in paths}
+    own = [path for path in paths if fold(name) in named[path]]
+    unnamed = [path for path in paths if not named[path]]
+    if not own and (not unnamed or (has_rivals and unnamed[1:])):
+        found = listed([printable(path.as_posix()) for path in paths], 3)
+        raise BudgetError(
+            f"no map is known to be of the board {name} (found: {found})", fix="Name it with --map."
+        )
+    return own or unnamed
 
 
 def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: list[str]) -> Link | None:

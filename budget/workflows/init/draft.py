@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,15 +119,30 @@ def _limits(draft: Draft) -> Iterator[str]:
     headroom = format_bytes(draft.headroom) if isinstance(draft.headroom, int) else draft.headroom
     where = f"in {printable(_path(draft.map, draft))}" if draft.map else "of the models"
     if draft.allowances:
-        yield f"# The sizes {where}, plus {headroom}. A limit may also be a share of the memory, as 80%."
+        yield f"# First set to the sizes {where}, plus {headroom}. 'budget init --update' re-bases them."
+        yield "# A limit may also be a share of the memory, as 80%."
     yield "limits:"
     for name in dict.fromkeys(allowance.name for allowance in draft.allowances):
         own = [allowance for allowance in draft.allowances if allowance.name == name]
         limits = ", ".join(f"{each.memory}: {_size(each.limit)}" for each in own)
-        today = " and ".join(format_bytes(each.today) for each in own)
-        yield _line(f"  {name}: {{{limits}}}", f"today {today}")
+        yield _line(f"  {name}: {{{limits}}}", _today(format_bytes(each.today) for each in own))
     if not draft.map:
         yield "  # total: {flash: 90%, sram: 90%}"
+
+
+def _today(figures: Iterable[str]) -> str:
+    return f"today {' and '.join(figures)}"
+
+
+def renewed(comment: str, figures: Sequence[str | None]) -> str:
+    """The comment with today's figure for each value of its line, if it is the one that `_limits` writes."""
+    found = re.match(r"#\stoday(?:(?:\sand)?\s[0-9,]+\sB\b)+", comment)
+    before = re.findall(r"[0-9,]+\sB", found[0]) if found else []
+    if len(before) == len(figures):
+        figures = [new or old for new, old in zip(figures, before, strict=True)]
+    if not (found and any(figures)):
+        return comment
+    return f"# {_today(filter(None, figures))}{comment[found.end() :]}"
 
 
 def _strictness(draft: Draft) -> Iterator[str]:

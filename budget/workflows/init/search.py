@@ -32,6 +32,11 @@ class Finds:
     trees: list[Path] = field(default_factory=list)
 
 
+def check_folder(folder: Path) -> None:
+    if not os.path.isdir(folder):  # noqa: PTH112
+        raise BudgetError("this is not a folder", file=folder, fix="Give the folder of your project.")
+
+
 def search(top: Path) -> Finds:
     """Links to folders are not followed. Of the hidden folders, only PlatformIO's is looked into."""
     finds, count = Finds(), 0

@@ -1,0 +1,94 @@
+"""The `init --update` workflow: re-base the limits of a budget.yaml to today's sizes plus headroom."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from budget.config import Config, Limit
+from budget.config.rewrite import Keys, SettingsFile
+from budget.config.settings import ARENA_SRAM, MODEL_FLASH
+from budget.errors import BudgetError
+from budget.firmware import Firmware
+from budget.firmware.load import load_firmware, with_runs
+from budget.records.report import FileRow, Report
+from budget.workflows.assess import assess, with_baseline
+from budget.workflows.init import choice
+from budget.workflows.init.draft import renewed
+from budget.workflows.init.headroom import DEFAULT_HEADROOM, read_headroom
+from budget.workflows.init.needs import keys_of, needs
+from budget.workflows.init.rebase import Rebase
+from budget.workflows.init.search import check_folder, search
+
+
+def update_limits(
+    config: Config,
+    map_path: Path | str | None = None,
+    elf: Path | str | None = None,
+    *,
+    headroom: str = DEFAULT_HEADROOM,
+    folder: Path | str | None = None,
+) -> Report:
+    """Re-base the limits in the file that `config` was loaded from, and return the report under the new ones.
+
+    Without `map_path`, the newest map is used: of `folder` if that is within the project and has one, or else
+    of the file's own folder. The notes give each limit before and after.
+    """
+    if folder is not None:
+        check_folder(Path(folder))
+    if not config.path:
+        raise BudgetError("there is no budget.yaml to update", file=folder, fix="'budget init' writes one.")
+    spare, notes, file = read_headroom(headroom), list[str](), SettingsFile(config.path)
+    rebase = Rebase(file, config)
+    models = choice.read_candidates([model.path for model in config.models], [])
+    link = choice.given_link(map_path, elf, models)
+    for top in () if link else _places(config.path.parent, folder):
+        maps = choice.maps_of_board(search(top).maps, top, config, rebase.has_rivals)
+        if link := choice.newest_link(maps, models, notes):
+            break
+    firmware = _load(config, link)
+    needed = dict(needs(firmware, spare))
+    notes += [*rebase.limits(needed), *rebase.levels()] or ["The file has no limits to re-base."]
+
+    data = file.rewritten(
+        rebase.values, lambda text, line: renewed(text, list(map(rebase.figures.get, line)))
+    )
+    report = assess(with_baseline(firmware._replace(config=_rebased(firmware.config, rebase))), advise=False)
+    row = FileRow(file.path.as_posix(), "written" if file.write(data) else "current")
+    return replace(report, files=(row,), notes=(*report.notes, *notes))
+
+
+def _places(project: Path, folder: Path | str | None) -> list[Path]:
+    is_within = folder is not None and project.resolve() in Path(folder).resolve().parents
+    return [Path(folder), project] if folder and is_within else [project]
+
+
+def _load(config: Config, link: choice.Link | None) -> Firmware:
+    """The firmware as `check` sees it, or as `generate` does if the file is about models alone."""
+    if not link:
+        # The link's arena may be larger than the models need, so their sizes alone would break its gate.
+        if not config.models or any(
+            (x.name, x.memory) not in (MODEL_FLASH, ARENA_SRAM) for x in config.limits
+        ):
+            fix = "Link with -Wl,-Map=firmware.map, or name it with --map."
+            raise BudgetError("no linker map was found to take the sizes from", file=config.path, fix=fix)
+        return load_firmware(config)
+    if config.run and not link.elf:
+        raise BudgetError(
+            "'run' is on, and no ELF of this link is beside it", file=link.map, fix="Give --map and --elf."
+        )
+    return with_runs(load_firmware(config, link.map, link.elf, runs=config.run))
+
+
+def _rebased(config: Config, rebase: Rebase) -> Config:
+    """The settings as the new file will give them, so that it is judged before it is written."""
+
+    def changed(limits: tuple[Limit, ...], new: Mapping[Keys, int]) -> tuple[Limit, ...]:
+        return tuple(replace(x, amount=new.get(keys_of(x), x.amount)) if x.file else x for x in limits)
+
+    limits = rebase.amounts("limits")
+    return replace(
+        config,
+        limits=changed(config.limits, limits),
+        run_limits=changed(tuple(replace(x, kind=x.name) for x in config.run_limits), limits),
+        warn=changed(config.warn, rebase.amounts("warn")),
+    )
