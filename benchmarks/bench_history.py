@@ -35,7 +35,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
         about = f"{REPORTS} reports, {size / 2**20:.0f} MiB"
         yield Figure(f"history, {name}", median(cost.seconds for cost in ours), 10, " s", about)
         yield Figure("the same, peak memory", max(cost.peak_mib for cost in ours), 500, " MiB", about)
-        yield time_ratio("the same / json.loads alone", ours, theirs, most=10)
+        yield time_ratio("the same / json.loads alone", ours, theirs, most=5)
 
 
 def _report(linker_map: Path) -> str:

@@ -3,19 +3,22 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from budget.errors import BudgetError, listed
 from budget.records.history import HistoryRow, Move, Reading
-from budget.records.link import MEMORIES, Source
-from budget.report import Report, read_report
+from budget.records.link import MEMORIES, Part, Source
+from budget.report import Report
 from budget.report.alike import alike
 from budget.report.changes import compare
+from budget.report.formats.json import skim_report
 from budget.report.wording import MEMORY_NAMES, forecast_suffix
 from budget.workflows.report import combined
+
+_Whole = Callable[[], Report]  # gives a report with its symbols, which only one of another release needs
 
 
 def history(paths: Sequence[Path | str]) -> Report:
@@ -30,9 +33,9 @@ def history(paths: Sequence[Path | str]) -> Report:
     left_out: list[str] = []
     # From the newest back, which tells how to count the older. Only a few reports are in memory at a time.
     for index, (file, name) in reversed(list(enumerate(zip(files, _names(files), strict=True)))):
-        report = read_report(file)
+        report, whole = skim_report(file)
         if report.history and len(files) == 1:
-            return report
+            return whole()
         if not (source := _source(report)):
             if file in named:
                 fix = "Give each board's own reports, from its build or from 'budget check'."
@@ -43,7 +46,7 @@ def history(paths: Sequence[Path | str]) -> Report:
         if (board, source) not in series and (source == "map" or all(board != known for known, _ in series)):
             newest = {file: replace(report, change=None), **newest}
         row = HistoryRow(report.label or name, board, source, report.outcome, failures=report.failures)
-        rows.update(series[board, source].prepend(index, row, report))
+        rows.update(series[board, source].prepend(index, row, report, whole))
     if not rows:
         raise BudgetError(
             "there is no report of a firmware to show", fix="Name one, or a folder that has some."
@@ -104,53 +107,57 @@ class _Series:
 
     def __init__(self) -> None:
         self.notes: list[str] = []
-        # The last to be added that has figures: its place, its row, and itself whole and in outline.
-        self._later: tuple[int, HistoryRow, Report, Report] | None = None
-        self._pattern: Report | None = None  # the outline of the nearest that says what is needed
-        self._fillers: set[tuple[str, str]] = set()  # its symbols that only fill a region
+        # The last to be added that has figures: its place, its row, its outline, and itself.
+        self._later: tuple[int, HistoryRow, Report, _Whole] | None = None
+        self._was_first_release = False  # of that one
+        # The nearest that tells what is needed from what only fills a region: its outline and its fillers.
+        self._pattern: tuple[Report, set[tuple[str, str]]] | None = None
 
-    def prepend(self, index: int, row: HistoryRow, report: Report) -> Iterator[tuple[int, HistoryRow]]:
+    def prepend(
+        self, index: int, row: HistoryRow, report: Report, whole: _Whole
+    ) -> Iterator[tuple[int, HistoryRow]]:
         """The row with its figures, and the row after it with its changes."""
         if not report.total and row.source == "map":
             yield index, row
             return
-        outline, unlike = self._counted(report)
+        is_first_release = bool(report.total and not report.needed)
+        outline, unlike = _outline(report, set()), tuple[str, ...]()
+        if is_first_release and self._later and not self._was_first_release:
+            self._pattern = _pattern(self._later[3]())
+        if is_first_release and self._pattern:
+            pattern, fillers = self._pattern
+            outline, _, unlike = alike(_outline(whole(), fillers) if fillers else outline, pattern)
         yield index, (row := replace(row, **_readings(outline, unlike)))
         if self._later:
-            place, later, whole, after = self._later
+            place, later, after, later_whole = self._later
             before, unlike = outline, ()
-            if report.total and (report.needed is None) != (whole.needed is None):
-                before, after, unlike = alike(report, whole)
+            if is_first_release != self._was_first_release:
+                before, after, unlike = alike(whole(), later_whole())
                 before, after = _outline(before, set()), _outline(after, set())
             if unlike:
                 what = " and ".join(MEMORY_NAMES[memory] for memory in unlike)
                 pair = f"{row.label} and {later.label}"
                 self.notes.append(f"{pair} count {what} in different ways, so what moved in it is not shown.")
             yield place, _changed(row, later, before, after, unlike)
-        self._later = index, row, report, outline
+        self._later, self._was_first_release = (index, row, outline, whole), is_first_release
 
-    def _counted(self, report: Report) -> tuple[Report, tuple[str, ...]]:
-        """The report's outline. One of the first release is counted as the next of a later release is."""
-        if report.needed:
-            parts = (part for row in report.components or () for part in row.parts if part.fills)
-            self._fillers = {(item.symbol, item.object) for part in parts for item in part.contributors}
-            self._pattern = _outline(report, self._fillers)
-            return self._pattern, ()
-        outline = _outline(report, self._fillers)
-        return alike(outline, self._pattern)[::2] if report.total and self._pattern else (outline, ())
+
+def _pattern(report: Report) -> tuple[Report, set[tuple[str, str]]]:
+    fillers = {(item.symbol, item.object) for _, part, item in report.symbols() if part.fills}
+    return _outline(report, fillers), fillers
 
 
 def _outline(report: Report, kept: set[tuple[str, str]]) -> Report:
-    """The report without its symbols, which take long to compare. A part with one of `kept` stays whole."""
+    """The report with its parts merged, for speed. Those that fill a region or hold one of `kept` stay."""
+
+    def stays(part: Part) -> bool:
+        return bool(part.fills or (kept and any((it.symbol, it.object) in kept for it in part.contributors)))
+
     rows = []
     for row in report.components or ():
-        parts = (
-            part
-            if kept and any((item.symbol, item.object) in kept for item in part.contributors)
-            else replace(part, contributors=())
-            for part in row.parts
-        )
-        rows.append(replace(row, parts=tuple(parts)))
+        own = list(filter(stays, row.parts))
+        rest = Part("", row.flash - sum(p.flash for p in own), row.sram - sum(p.sram for p in own), ())
+        rows.append(replace(row, parts=(*own, rest)))
     return replace(report, components=tuple(rows))
 
 

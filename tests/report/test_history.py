@@ -175,4 +175,4 @@ def test_a_fault_deep_in_a_report_is_placed():
     with pytest.raises(
         BudgetError, match=r"components\[1\].parts\[0\].contributors\[0\].flash: the number is too"
     ):
-        api.history(["bad.json"])
+        read_report("bad.json")

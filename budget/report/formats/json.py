@@ -20,8 +20,10 @@ SCHEMA = 1
 MAX_FILE_BYTES = 256 * MIB
 
 _MOST_BITS = 80  # more than any sum of 64-bit sizes, and few enough to divide
+_LONG_LISTS = ("contributors", "symbols", "buffers")
 _FIX = "Write it again with 'budget check MAP --format json', or rebuild."
 
+_Keys = tuple[str, ...]
 _Reader = Callable[[Any], Any]
 
 
@@ -34,6 +36,16 @@ def to_json(report: Report) -> str:
 
 def read_report(path: Path | str) -> Report:
     """A stored report. Keys that a later release added are ignored."""
+    return _report(_parsed(path), path, ())
+
+
+def skim_report(path: Path | str) -> tuple[Report, Callable[[], Report]]:
+    """A stored report without its symbols and buffers, which are most of it; and what gives the whole."""
+    data = _parsed(path)
+    return _report(data, path, _LONG_LISTS), cache(lambda: _report(data, path, ()))
+
+
+def _parsed(path: Path | str) -> dict[str, Any]:
     try:
         data = json.loads(read_bytes(Path(path), "report", MAX_FILE_BYTES))
     except (ValueError, RecursionError) as error:
@@ -46,8 +58,12 @@ def read_report(path: Path | str) -> Report:
             file=path,
             fix="Upgrade tflm-budget.",
         )
+    return data
+
+
+def _report(data: dict[str, Any], path: Path | str, skipped: _Keys) -> Report:
     try:
-        report: Report = _reader(Report)(data)
+        report: Report = _reader(Report, skipped)(data)
         if report.ok is not data["ok"]:
             raise BudgetError("it disagrees with 'failures'", place="ok")
     except BudgetError as error:
@@ -56,16 +72,16 @@ def read_report(path: Path | str) -> Report:
 
 
 @cache
-def _reader(kind: Any) -> _Reader:
-    """What makes a JSON value into the annotated type `kind`. A history reads millions of values."""
+def _reader(kind: Any, skipped: _Keys) -> _Reader:
+    """What makes a JSON value into the annotated type `kind`. The lists `skipped` are left empty."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         (inner,) = (argument for argument in arguments if argument is not NoneType)
-        return lambda value: None if value is None else _reader(inner)(value)
+        return lambda value: None if value is None else _reader(inner, skipped)(value)
     if origin is tuple:
-        return partial(_items, arguments[0])
+        return partial(_items, arguments[0], skipped)
     if is_dataclass(kind):
-        return _record_reader(kind)
+        return _record_reader(kind, skipped)
     return partial(_plain, str if origin is Literal else kind)  # perhaps a word that a later release added
 
 
@@ -77,8 +93,8 @@ def _plain(kind: type, value: Any) -> Any:
     return value
 
 
-def _items(kind: Any, value: object) -> tuple[object, ...]:
-    values, read, items = _plain(list, value), _reader(kind), list[object]()
+def _items(kind: Any, skipped: _Keys, value: object) -> tuple[object, ...]:
+    values, read, items = _plain(list, value), _reader(kind, skipped), list[object]()
     try:
         for item in values:
             items.append(read(item))
@@ -87,7 +103,7 @@ def _items(kind: Any, value: object) -> tuple[object, ...]:
     return tuple(items)
 
 
-def _record_reader(kind: Any) -> _Reader:
+def _record_reader(kind: Any, skipped: _Keys) -> _Reader:
     hints = [(field.name, _hints(kind)[field.name], field.default) for field in fields(kind)]
 
     def read(value: Any) -> object:
@@ -100,8 +116,10 @@ def _record_reader(kind: Any) -> _Reader:
                 continue
             if item is MISSING and default is MISSING:
                 raise BudgetError(f"'{key}' is missing")
+            if key in skipped and type(item) is list:
+                item = []
             try:
-                own[key] = default if item is MISSING else _reader(hint)(item)
+                own[key] = default if item is MISSING else _reader(hint, skipped)(item)
             except BudgetError as error:
                 raise BudgetError(error.fault, place=f".{key}{error.place}") from None
         return record
