@@ -1,6 +1,7 @@
 """`budget init --update`. The map takes 65,144 B of Flash, 8,000 for kernels, and 25,088 B of SRAM."""
 
 import os
+import shutil
 import stat
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import grimp
 import pytest
 
 from budget.config import load_config
+from tests.emulate import tiny
 from tests.maps import FLASH, RAM, gnu_map, kws_map, section
 from tests.support import ROOT
 
@@ -143,6 +145,16 @@ def test_limits_on_a_run_are_re_based_from_the_measurement(update):
     assert 0 <= stack["limit"] - stack["used"] * 1.1 < 1024 and config.warn[0].amount * 2 == stack["limit"]
     assert (count["used"], count["limit"]) == (2741, 3020) and "instructions: 3.02k}" in FILE.read_text()
     assert "plus 10%, as it is not in bytes" in update(text, "--headroom 2K").out
+
+
+@tiny.needs_compilers
+def test_a_gate_that_runs_the_firmware_is_re_based_from_that_run(update, budget):
+    elf = Path(shutil.copy(tiny.firmware("arm"), "app.elf"))
+    shutil.copy(tiny.firmware("arm").with_suffix(".map"), "app.map")
+    shutil.copy(tiny.model_file(tiny.MODEL), "net.tflite")
+    update("run: on\nmodels: {net: net.tflite}\nlimits: {stack: 1, instructions: 1}", "--headroom 0")
+    limits = budget(f"check app.map --elf {elf} --format json").json["limits"]
+    assert [limit["headroom"] for limit in limits] == [0, 0]
 
 
 def test_a_warning_level_keeps_its_proportion(update):
