@@ -6,7 +6,10 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 
+from budget.model import Node, Tensor, read_model
+from budget.model.encode import encode
 from tests.graphs import Model
 from tests.support import ROOT
 
@@ -123,3 +126,17 @@ class Project:
         verbs = ("Generating ", "Compiling ", "Linking ", "Writing ", "Checking ")
         lines = self.scons(*arguments, status=status).splitlines()
         return {" ".join(line.split()[:2]) for line in lines if line.startswith(verbs)}
+
+
+def retrained(path):
+    """Save the example's model as if it had been converted again, with a flat float input and two more ops."""
+    graph = read_model(ROOT / "examples" / "kws" / "kws.tflite")
+    (main,) = graph.subgraphs
+    (old,), count = main.inputs, len(main.tensors)
+    new = Tensor(count, "features", "float32", (1, old.count))
+    flat = replace(old, index=count + 1, shape=new.shape)
+    first = Node(0, 0, "QUANTIZE", False, (new,), (flat,)), Node(0, 1, "RESHAPE", False, (flat,), (old,))
+    nodes = (*first, *(replace(node, index=node.index + 2) for node in main.nodes))
+    main = replace(main, tensors=(*main.tensors, new, flat), nodes=nodes, inputs=(new,))
+    path.write_bytes(encode(replace(graph, subgraphs=(main,)), frozenset()))
+    return path

@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     base = parser.add_mutually_exclusive_group().add_argument
     base("--base", "--arena-base", type=_address, metavar="ADDRESS", help="where the arena's array starts")
     base("--map", type=Path, help="a linker map that says where the arena is, and how large")
-    options.add(parser, "arena_symbol")
+    options.add(parser, "arena_symbol", "baseline")
     options.add_measured(parser)
     options.add_settings(parser)
 

@@ -84,9 +84,7 @@ def run(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool =
 
 def require_emulator() -> None:
     if find_spec("unicorn") is None:
-        raise BudgetError(
-            "measuring needs the Unicorn emulator", fix="Run: pip install 'tflm-budget[measure]'"
-        )
+        raise BudgetError("measuring needs the Unicorn emulator", fix="Run: pip install 'unicorn>=2.1.4'")
 
 
 def phase_of(found: Measurement) -> Literal["steady", "temporary"]:

@@ -3,9 +3,10 @@
 from budget.config import Config
 from budget.firmware.load import load_firmware
 from budget.records.report import Report
-from budget.workflows.assess import assess
+from budget.workflows.assess import assess, with_baseline
 
 
 def arena(config: Config) -> Report:
     """Each model's ops and arena, held against the limits on the arena's SRAM and the model's Flash."""
-    return assess(load_firmware(config))
+    firmware = load_firmware(config)
+    return assess(with_baseline(firmware) if config.baseline else firmware)

@@ -104,7 +104,7 @@ def test_the_same_firmware_is_not_run_twice_and_a_run_needs_the_emulator(budget,
     assert check(budget) == first
     link(size=MINIMUM - 16)
     result = budget("check fw.map --elf fw.elf")
-    assert result.status == 2 and "pip install 'tflm-budget[measure]'" in result.err
+    assert result.status == 2 and "pip install 'unicorn>=2.1.4'" in result.err
     Path("fw.elf").unlink()
     assert "needs its ELF" in budget("check fw.map").err
 

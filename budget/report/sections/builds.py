@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from budget.records.limits import Verdict
 from budget.records.report import BuildRow, Report
 from budget.report.blocks import Block, Cell, Delta, Lines, Table, Toned
-from budget.report.wording import MEMORY_NAMES, forecast_suffix, limit_title, warning_text
+from budget.report.wording import MEMORY_NAMES, forecast_suffix, limit_title, tightest, warning_text
 
 Column = tuple[str, str, Sequence[Cell]]  # its header, its side and its cells
 
@@ -18,11 +17,11 @@ def blocks(report: Report) -> Iterator[Block]:
             (name, "r", [getattr(b.total, key) if b.total else None for b in builds]),
             ("Change", "r", [Delta(getattr(b.change, key)) if b.change else None for b in builds]),
         )
-    tightest = [_tightest(build) for build in builds]
+    nearest = [tightest(build.limits) for build in builds]
     columns += (
         ("Arena", "r", [build.arena for build in builds]),
-        ("Tightest limit", "l", [limit_title(verdict) if verdict else None for verdict in tightest]),
-        ("Headroom", "r", [verdict.headroom if verdict else None for verdict in tightest]),
+        ("Tightest limit", "l", [limit_title(verdict) if verdict else None for verdict in nearest]),
+        ("Headroom", "r", [verdict.headroom if verdict else None for verdict in nearest]),
         ("Result", "l", [_result(build) for build in builds]),
     )
     yield from table_of(columns, "Boards")
@@ -35,12 +34,6 @@ def table_of(columns: Sequence[Column], title: str) -> Iterator[Table]:
     if columns := [column for column in columns if any(cell is not None for cell in column[2])]:
         headers, sides, cells = zip(*columns, strict=True)
         yield Table(headers, "".join(sides), list(zip(*cells, strict=True)), title)
-
-
-def _tightest(build: BuildRow) -> Verdict | None:
-    """The limit of which the largest share is used."""
-    checked = (verdict for verdict in build.limits if verdict.ok is not None)
-    return max(checked, key=lambda v: (not v.ok, (v.used or 0) / (v.limit or 1)), default=None)
 
 
 def _result(build: BuildRow) -> Toned:
