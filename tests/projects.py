@@ -129,7 +129,7 @@ class Project:
 
 
 def retrained(path):
-    """Save the example's model as if it had been converted again, with a flat float input and two more ops."""
+    """Save the example's model as if converted again, with a flat float input, and two more ops."""
     graph = read_model(ROOT / "examples" / "kws" / "kws.tflite")
     (main,) = graph.subgraphs
     (old,), count = main.inputs, len(main.tensors)

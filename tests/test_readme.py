@@ -1,37 +1,51 @@
-"""The README's commands print what it shows, and the manual's links lead somewhere."""
+"""The manual's commands print what it shows, and its links lead somewhere."""
 
+import os
 import re
-import shlex
 import subprocess
-import sys
 
 import pytest
 
-from tests.projects import Project, run
-from tests.support import ROOT, needs_cross_compiler
+from tests.examples.builds import SEARCH_PATH
+from tests.projects import Project, retrained, run
+from tests.support import ROOT, needs_cross_compiler, needs_tflm
 
-README = (ROOT / "README.md").read_text()
-SESSIONS = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", README, re.MULTILINE)
-MODULES = {"scons": "SCons", "budget": "budget"}
+README, PAGES = ROOT / "README.md", sorted((ROOT / "docs").glob("*.md"))
 
 
-def test_ci_runs_both_commands_of_the_first_screen_through_bootstrap():
-    commands = [command for command, _ in SESSIONS if command.startswith("./bootstrap")]
-    assert len(commands) == 2 and set(commands) <= set((ROOT / ".ci/run").read_text().splitlines())
+def transcript(page):
+    """Each command, with the output that the page shows. A line of three dots stands for any lines."""
+    return re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page.read_text(), re.MULTILINE)
+
+
+def test_ci_runs_the_first_two_commands_of_the_readme():
+    commands = {command for command, _ in transcript(README)[:2]}
+    assert len(commands) == 2 and commands <= set((ROOT / ".ci/run").read_text().splitlines())
 
 
 @needs_cross_compiler
 @pytest.mark.parametrize(
-    ("command", "shown"), [s for s in SESSIONS if "pytest" not in s[0]], ids=lambda s: s[:24]
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[needs_tflm] * ("$TFLM" in page.read_text()))
+        for page in (README, *PAGES)
+        if transcript(page)
+    ],
 )
-def test_a_command_prints_what_is_shown(tmp_path, command, shown):
-    program, *arguments = shlex.split(command.removeprefix("./bootstrap "))
-    done = run(sys.executable, "-m", MODULES[program], *arguments, cwd=Project.example(tmp_path).folder)
-    assert done.returncode == 0, done.stdout
-    pattern = ".*".join(map(re.escape, shown.split("...\n")))
-    if not subprocess.check_output(["arm-none-eabi-gcc", "-dumpversion"]).startswith(b"12.2"):
-        pattern = re.sub(r"(\\ )+[\d,]+", lambda _: r" +[\d,]+", pattern)  # other compilers give other sizes
-    assert re.search(pattern, done.stdout, re.DOTALL), done.stdout
+def test_each_command_prints_what_is_shown(tmp_path, page):
+    folder = Project.example(tmp_path).folder
+    retrained(folder / "retrained.tflite")
+    version = subprocess.check_output(["arm-none-eabi-gcc", "-dumpversion"])
+    library = {
+        name: os.path.realpath(os.environ[name]) for name in ("TFLM", "TFLM_LIB") if name in os.environ
+    }
+    for command, shown in (each for each in transcript(page) if "pytest" not in each[0]):
+        done = run("sh", "-c", command.removeprefix("./bootstrap "), cwd=folder, PATH=SEARCH_PATH, **library)
+        assert bool(done.returncode) == ("FAILED" in shown), done.stdout
+        pattern = ".*".join(map(re.escape, shown.split("...\n")))
+        if "$TFLM" in command or not version.startswith(b"12.2"):  # other builds give other sizes
+            pattern = re.sub(r"(\\ |\\\()+[\d,]+", lambda _: r"[ (]+[\d,]+", pattern)
+        assert re.search(pattern, done.stdout, re.DOTALL), done.stdout
 
 
 def anchors(page):
@@ -40,10 +54,9 @@ def anchors(page):
 
 
 def test_every_link_resolves_and_every_page_is_listed():
-    pages = sorted((ROOT / "docs").glob("*.md"))
-    assert [page.name for page in pages if f"(docs/{page.name})" not in README] == []
+    assert [page.name for page in PAGES if f"(docs/{page.name})" not in README.read_text()] == []
     broken = []
-    for page in [ROOT / "README.md", *pages]:
+    for page in (README, *PAGES):
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):

@@ -148,9 +148,10 @@ def test_both_judge_a_changed_value_alike(loads, value):
 
 
 def test_the_documented_files_satisfy_both(loads):
-    manual = (ROOT / "docs" / "configuration.md").read_text()
-    texts = [(ROOT / "budget.yaml").read_text(), *re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)]
-    assert len(texts) > 3
-    for text in texts:
-        VALIDATOR.validate(yaml.safe_load(text))
-        assert loads(yaml.safe_load(text)), text
+    pages = [page for page in (ROOT / "docs").glob("*.md") if page.name != "ci.md"]
+    texts = [text for page in pages for text in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)]
+    assert len(texts) > 9
+    for text in ((ROOT / "budget.yaml").read_text(), *texts):
+        settings = {"models": {"wake": "wake.tflite", "kws": "kws.tflite"}} | yaml.safe_load(text)
+        VALIDATOR.validate(settings)
+        assert loads(settings), text
