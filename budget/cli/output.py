@@ -18,7 +18,7 @@ from budget.report.wording import unverified_text
 from budget.workflows.guard import check_output
 
 # What only a report of ours holds, in any format.
-_REPORT = re.compile(
+_REPORT = (
     rb'"schema": \d+,\s+"ok"|<testsuites [^>]*name="budget"|^board,kind,'
     rb"|Within budget|Budget (unverified|report)|Unverified: |held to a budget"
 )
@@ -92,7 +92,7 @@ def check_files(arguments: Namespace, inputs: Iterable[Path]) -> None:
 def remove_stale(arguments: Namespace) -> None:
     """Remove the reports that an earlier run left where this one was to write. They may show a pass."""
     for path in arguments.stale:
-        if not is_stream(path) and _REPORT.search(peek(path, MIB)):
+        if not is_stream(path) and re.search(_REPORT, peek(path, MIB)):
             with contextlib.suppress(OSError):
                 Path(os.path.realpath(path)).unlink()
 

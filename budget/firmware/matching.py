@@ -7,10 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from budget.firmware import LoadedModel, SizedArena
 from budget.footprint.result import LinkedArray
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_USUAL = re.compile(
-    r"\w|\d+|models?|data|tensor|arena|tflite|buf(fer)?|obj|cc|cpp|main|lib\w*|u?int|float|quant\w*"
-)
+_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
+_USUAL = r"\w|\d+|models?|data|tensor|arena|tflite|buf(fer)?|obj|cc|cpp|main|lib\w*|u?int|float|quant\w*"
 
 
 def arrays_of_models(models: Sequence[LoadedModel], arrays: Sequence[LinkedArray]) -> dict[str, LinkedArray]:
@@ -59,4 +57,4 @@ def _clues(arena: SizedArena, models: Mapping[str, LinkedArray]) -> set[str]:
 
 
 def _words(text: str) -> set[str]:
-    return {word for word in map(str.lower, _WORD.findall(text)) if not _USUAL.fullmatch(word)}
+    return {word for word in map(str.lower, re.findall(_WORD, text)) if not re.fullmatch(_USUAL, word)}

@@ -16,6 +16,7 @@ from budget.footprint.classify import (
     classify,
     file_of,
     file_owner,
+    is_toolchain,
     tflm_files,
 )
 from budget.footprint.notes import REASONS, UNNAMED_LTO, notes, unsure
@@ -110,7 +111,8 @@ class _Link:
     """The image's input, classified."""
 
     def __init__(self, image: Image, patterns: Patterns) -> None:
-        pieces = [p for section in image.sections for p in section.pieces if p.kind is Kind.INPUT]
+        known = Kind.INPUT  # looking a member of an enum up is slow
+        pieces = [p for section in image.sections for p in section.pieces if p.kind is known]
         self._patterns = patterns
         self._tflm = tflm_files(pieces)
         self._tflm |= accelerator_files(image, self._tflm)
@@ -136,8 +138,8 @@ class _Link:
         # `ld -r` and unity builds make one object of the interpreter and the kernels.
         invoking = {p.object for p, _ in owned if plain_name(p.symbol) == "tflite::MicroInterpreter::Invoke"}
         self.joined = {self.labels[f] for f in self.labels if f[1] in invoking & registering.keys() - {LTO}}
-        own = (p for s in image.sections for p, o in self.owned(s) if o and o.component == "application")
-        self._folders = folders({piece.object for piece in own if not piece.archive} - {LTO})
+        loose = (name for archive, name in self.labels.keys() - self._tflm if not archive and name != LTO)
+        self._folders = folders(name for name in loose if not is_toolchain("", name))
         self._file_rows: dict[tuple[Owner, str, str], Row] = {}
 
     def _classify(self, section: Section) -> list[Owner | None]:

@@ -49,7 +49,7 @@ _LIBRARIES, _APPLICATION = Owner("libraries"), Owner("application")
 
 def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool) -> Owner:
     """The owner of a symbol, or of an input section. `tflm_files` tells whether its file is `in_tflm`."""
-    if not in_tflm and _is_toolchain(archive, member):
+    if not in_tflm and is_toolchain(archive, member):
         return _LIBRARIES
     name = symbol or section_symbol(section)
     if name in _RESERVING_SYMBOLS or _RESERVING_SECTION.match(section):
@@ -86,7 +86,7 @@ def accelerator_files(image: Image, files: set[File]) -> set[File]:
     found = set()
     # The linker lists each member after the one that needs it.
     for provider, _, user in image.references().inclusions if users else ():
-        if user in users and not _is_toolchain(*split_file(provider)):
+        if user in users and not is_toolchain(*split_file(provider)):
             users.add(provider)
             found.add(split_file(provider))
     return found
@@ -102,7 +102,7 @@ def _stem(member: str) -> str:
 
 def _standing(archive: str, member: str) -> bool | None:
     """Whether the file is TFLM's, or None if only its content can tell."""
-    if member == LTO or _is_toolchain(archive, member):
+    if member == LTO or is_toolchain(archive, member):
         return False
     stem = _stem(member)
     if tflm.ARCHIVE.search(base_name(archive)) or tflm.KERNEL_LIBRARIES.match(stem):
@@ -114,7 +114,7 @@ def _standing(archive: str, member: str) -> bool | None:
 
 
 @lru_cache(maxsize=4096)
-def _is_toolchain(archive: str, member: str) -> bool:
+def is_toolchain(archive: str, member: str) -> bool:
     if archive:
         return _TOOLCHAIN_ARCHIVE.fullmatch(base_name(archive)) is not None
     return _TOOLCHAIN_OBJECT.fullmatch(base_name(member)) is not None

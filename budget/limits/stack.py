@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from budget.footprint.result import Footprint
 
 # Of FreeRTOS, CMSIS-RTOS, Zephyr, RT-Thread, ThreadX, ChibiOS, NuttX and uC/OS.
-_STARTS_TASKS = re.compile(
+_STARTS_TASKS = (
     r"xTaskCreate\w*|osThread(New|Create)|z_main_stack|rt_thread_(init|create)|_txe?_thread_create"
     r"|chThdCreate\w*|nxtask_create|OSTaskCreate\w*"
 )
@@ -37,7 +37,7 @@ def stacks(firmware: Firmware) -> Iterator[Finding]:
                 yield Unverified("stack-unmeasured", fault, "Give a measurement, or 'limits: {stack: SIZE}'.")
             continue
         has_tasks = room is None and any(
-            _STARTS_TASKS.fullmatch(item.symbol) for _, _, item in footprint.symbols()
+            re.fullmatch(_STARTS_TASKS, item.symbol) for _, _, item in footprint.symbols()
         )
         bound = "what the link reserves" if room is None else "its task's stack"
         room = _start_up_stack(footprint) if room is None and not has_tasks else room

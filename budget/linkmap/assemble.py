@@ -104,14 +104,16 @@ class _Symbols:
 
     def cut(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         """One piece for each symbol. What none covers keeps the name that its section gave it."""
-        addresses = self._addresses
+        addresses, known = self._addresses, Kind.INPUT
         for piece in pieces:
             address, size, _, _, _, symbol, kind, _ = piece
+            # A section named after a C++ symbol holds just that, and its name is the more exact.
+            if kind is not known or symbol.startswith("_Z"):
+                yield piece
+                continue
             first = bisect_left(addresses, address)
             starts = addresses[first : bisect_left(addresses, address + size, first)]
-            is_whole = not starts or (not starts[1:] and self._at[starts[0]] == [(address, 0, symbol)])
-            # A section named after a C++ symbol holds just that, and its name is the more exact.
-            if is_whole or kind is not Kind.INPUT or symbol.startswith("_Z"):
+            if not starts or (not starts[1:] and self._at[starts[0]] == [(address, 0, symbol)]):
                 yield piece
             else:
                 yield from self._split(piece, starts)

@@ -102,8 +102,7 @@ def split_file(text: str) -> tuple[str, str]:
 
 def input_piece(address: int, size: int, section: str, file: str) -> Piece:
     """An input section, named after its symbol if the section's name gives one."""
-    archive, member = split_file(file)
-    return Piece(address, size, section, archive, member, section_symbol(section) if size else "")
+    return Piece(address, size, section, *split_file(file), section_symbol(section) if size else "")
 
 
 def truncated(text: str, path: Path, missing: str) -> BudgetError:

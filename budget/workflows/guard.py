@@ -9,12 +9,11 @@ from budget.config import Config
 from budget.errors import BudgetError
 from budget.files import is_same_file, is_stream, peek
 
-_BUILD_FILE = re.compile(
-    r"(gnu)?makefile(\..+)?|cmakelists\.txt|scons(truct|cript)|kconfig|sdkconfig.*|dockerfile|meson\.build"
+_BUILD_FILE = (
+    r"(?i)(gnu)?makefile(\..+)?|cmakelists\.txt|scons(truct|cript)|kconfig|sdkconfig.*|dockerfile|meson\.build"
     r"|build(\.bazel)?|(compile_commands|package|library|cmake\w*presets|budget\.schema)\.json|readme\.md|partitions\.csv"
     r"|.*\.(mk|cmake|ninja|ini|toml|ya?ml|conf|py|sh|bat|lds?|icf|sct|ioc|uvprojx|ewp|cproject|project"
-    r"|[chs]|cc|[ch]pp|cxx|hh|inc|ino|map|elf|axf|a|o|lib|bin|hex|uf2)",
-    re.IGNORECASE,
+    r"|[chs]|cc|[ch]pp|cxx|hh|inc|ino|map|elf|axf|a|o|lib|bin|hex|uf2)"
 )
 
 
@@ -25,7 +24,11 @@ def check_output(path: Path, inputs: Iterable[Path], flag: str, *, is_model: boo
         raise BudgetError("this run already uses the file", file=path, fix=fix)
     names, start = (path.name, Path(os.path.realpath(path)).name), b"" if is_stream(path) else peek(path, 8)
     is_tflite = start[4:] == b"TFL3"
-    if start and not (is_model and is_tflite) and (is_tflite or any(map(_BUILD_FILE.fullmatch, names))):
+    if (
+        start
+        and not (is_model and is_tflite)
+        and (is_tflite or any(re.fullmatch(_BUILD_FILE, name) for name in names))
+    ):
         raise BudgetError("this file exists, and is part of your build", file=path, fix=fix)
 
 

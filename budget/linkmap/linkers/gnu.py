@@ -7,7 +7,7 @@ from pathlib import Path
 
 from budget.linkmap.image import Kind, Piece, References, Region
 from budget.linkmap.linkers.crossref import CREF_HINT, cross_references, inclusions
-from budget.linkmap.linkers.statements import only_fills
+from budget.linkmap.linkers.statements import Script
 from budget.linkmap.listing import (
     Linker,
     ListedSection,
@@ -34,7 +34,7 @@ _UNMERGED_DEBUG = re.compile(r"\.debug_(info|line|abbrev|frame|loc|loclists|a?ra
 
 
 def read(text: str, path: Path) -> Listing:
-    default = _DEFAULT_REGION.search(text)
+    default = _default_region(text)
     assert default is not None
     start = default.end()
     output = text.find("\nOUTPUT(", start)
@@ -43,7 +43,7 @@ def read(text: str, path: Path) -> Listing:
     headers = list(_SECTION.finditer(text, start))
     _check_ending(text, path, output, headers[-1] if headers else None)
 
-    sections, pooled = [], 0
+    sections, pooled, script = [], 0, Script(text)
     ends = [header.start() for header in headers[1:]] + [len(text)]
     for header, end in zip(headers, ends, strict=False):
         name, address, size = header[1], int(header[2], 16), int(header[3], 16)
@@ -54,7 +54,7 @@ def read(text: str, path: Path) -> Listing:
             continue
         section = ListedSection(name, address, size, load_address)
         if size:
-            original_sizes = _read_rows(text, header.end(), end, section)
+            original_sizes = _read_rows(text, header.end(), end, section, script)
             section.twins = _twins(section.pieces, original_sizes)
             pooled += _share_pools(section, original_sizes)
         sections.append(section)
@@ -75,6 +75,11 @@ def read(text: str, path: Path) -> Listing:
     )
 
 
+def _default_region(text: str) -> re.Match[str] | None:
+    """The last row of the table of regions. Megabytes come before it, and the first `*` is quick to find."""
+    return _DEFAULT_REGION.search(text, max(0, text.find("*") - 1))
+
+
 def _references(text: str, head_end: int, tail_start: int) -> References:
 
     return References(inclusions(text[:head_end]), cross_references(text, tail_start))
@@ -92,7 +97,7 @@ def _check_ending(text: str, path: Path, output: int, last: re.Match[str] | None
             raise truncated(text, path, f"the end of {last[1]}")
 
 
-def _read_rows(text: str, start: int, end: int, section: ListedSection) -> dict[int, int]:
+def _read_rows(text: str, start: int, end: int, section: ListedSection, script: Script) -> dict[int, int]:
     """Fill in the section's pieces and symbols. Returns the "size before relaxing" by index of piece."""
     pieces, original_sizes = section.pieces, {}
     statement = ""
@@ -109,7 +114,7 @@ def _read_rows(text: str, start: int, end: int, section: ListedSection) -> dict[
         if name == "*fill*":
             purpose = statement and reservation(statement)
             pieces += [Piece(address, size, purpose, kind=Kind.PADDING)] if size else ()
-            if statement and only_fills(statement, address, size, section.name, text):
+            if statement and script.only_fills(statement, address, size, section.name):
                 section.fillers.add(address)
         elif rest.startswith(_DATA_STATEMENTS):
             pieces.append(Piece(address, size, section.name, kind=Kind.LINKER))
@@ -181,7 +186,7 @@ def _share_pools(section: ListedSection, original_sizes: dict[int, int]) -> int:
 
 LINKER = Linker(
     "GNU ld",
-    _DEFAULT_REGION.search,
+    _default_region,
     read,
     CREF_HINT,
     lists_padding=True,

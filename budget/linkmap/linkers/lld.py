@@ -5,7 +5,7 @@ from pathlib import Path
 
 from budget.linkmap.image import Kind, Piece, References
 from budget.linkmap.linkers.crossref import CREF_HINT, cross_references
-from budget.linkmap.linkers.statements import only_fills
+from budget.linkmap.linkers.statements import Script
 from budget.linkmap.listing import (
     HEAD,
     Linker,
@@ -29,7 +29,7 @@ _MAPPING_SYMBOL = re.compile(r"\$[adtx](\.|$|rv)")
 def read(text: str, path: Path) -> Listing:
     sections: list[ListedSection] = []
     section: ListedSection | None = None
-    names, thumb, end = set(), False, 0
+    names, thumb, end, script = set(), False, 0, Script(text)
     for row in _ROW.finditer(text):
         name, indent, end = row[5].rstrip(), len(row[4]), row.end()
         if indent and section is None:
@@ -44,7 +44,7 @@ def read(text: str, path: Path) -> Listing:
         elif section and indent <= _INPUT_INDENT:
             section.pieces.append(_piece(address, size, name, section.name))
             thumb = False
-            if name.startswith(". ") and only_fills(name, address, size, section.name, text):
+            if name.startswith(". ") and script.only_fills(name, address, size, section.name):
                 section.fillers.add(address)
         elif _MAPPING_SYMBOL.match(name):
             thumb = name[1] == "t"
