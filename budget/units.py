@@ -9,8 +9,8 @@ KIB = 1024
 MAX_BYTES = 2**32  # the address space of a microcontroller
 
 _NUMBER = r"(?P<number>0x[0-9a-f]+(?:_[0-9a-f]+)*|[0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)"
-_QUANTITY = re.compile(rf"\+?{_NUMBER}\s*(?P<unit>[a-z]*|%)")
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[\s'\u2019][0-9]{3})+(?![0-9])")
+_QUANTITY = rf"\+?{_NUMBER}\s*(?P<unit>[a-z]*|%)"
+_GROUPED = r"[1-9][0-9]{0,2}(?:[\s'\u2019][0-9]{3})+(?![0-9])"
 _BYTE_UNITS = {"": 1, "b": 1, "byte": 1, "bytes": 1} | {
     prefix + suffix: KIB**power
     for power, prefix in enumerate("kmg", start=1)
@@ -105,9 +105,9 @@ def _split(text: str, what: str, fix: str) -> tuple[int, int, str]:
     """The number as a fraction, and the unit in lower case."""
     shown = f"'{printable(text, _LONGEST)}'"
     folded = text.strip().lower()
-    if grouped := _GROUPED.match(folded):
+    if grouped := re.match(_GROUPED, folded):
         folded = re.sub("[^0-9]", "", grouped[0]) + folded[grouped.end() :]
-    match = _QUANTITY.fullmatch(folded) if len(folded) <= _LONGEST else None
+    match = re.fullmatch(_QUANTITY, folded) if len(folded) <= _LONGEST else None
     if not match:
         if re.match("[0-9]+,[0-9]", folded):
             raise BudgetError(
