@@ -73,12 +73,15 @@ def as_yaml(text: str) -> str:
 
 def _check_size(text: str, path: Path) -> None:
     """Refuse too large a file by libyaml's parser, which takes a fiftieth of the time of PyYAML's own."""
-    count = depth = 0
+    count, weights = 0.0, [1.0]  # in a mapping, a key and its value make one entry
     with contextlib.suppress(yaml.YAMLError):  # PyYAML's parser words that better
         for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-            count += isinstance(event, yaml.NodeEvent)
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH + 1 or count > 2 * MAX_ENTRIES:  # a key is a node too
+            count += weights[-1] * isinstance(event, yaml.NodeEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                weights.append(0.5 if isinstance(event, yaml.MappingStartEvent) else 1)
+            elif isinstance(event, yaml.CollectionEndEvent):
+                weights.pop()
+            if len(weights) > MAX_DEPTH + 2 or count > MAX_ENTRIES:
                 raise _too_complex(path)
 
 
