@@ -36,6 +36,7 @@ _RESERVING_SYMBOLS = frozenset(
         "Heap_Mem",
     )
 )
+_NAMELESS = ("", "CSWTCH")  # GCC gives that name to the table of any switch
 _CMSIS_NN_STATICS = ("depthwise_conv_s", "scale_q31_to_q7", "compare_and_replace_if", "clamp_output")
 
 
@@ -63,21 +64,25 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
         return file_owner(member)
     if _is_tflm_symbol(name) or (member == LTO and name.startswith(_CMSIS_NN_STATICS)):
         return Owner("kernels", _ops_named(name))
-    return Owner("other") if member == LTO and name in ("", "CSWTCH") else _APPLICATION
+    return Owner("other") if member == LTO and name in _NAMELESS else _APPLICATION
 
 
 def tflm_files(pieces: Sequence[Piece]) -> set[File]:
     """Which files are TFLM's, given everything in them.
 
     An archive's name or a source folder is proof. A file's name is not, since anyone can write a `conv.c`:
-    most of its named bytes must be TFLM's symbols too.
+    most of its named bytes must be TFLM's symbols too. Where the link kept only a file's nameless bytes, such
+    as strings, it is TFLM's if the rest of its archive is.
     """
     standings = {file: _standing(*file) for file in set(map(file_of, pieces))}
     balance = {file: 0 for file, standing in standings.items() if standing is None}
     for piece in pieces if balance else ():
-        if piece.symbol and (file := file_of(piece)) in balance:
-            balance[file] += piece.size if _is_tflm_symbol(plain_name(piece.symbol)) else -piece.size
-    return {file for file, standing in standings.items() if standing or balance.get(file, 0) > 0}
+        if (file := file_of(piece)) in balance and (name := plain_name(piece.symbol)) not in _NAMELESS:
+            balance[file] += piece.size if _is_tflm_symbol(name) else -piece.size
+    files = {file for file, standing in standings.items() if standing or balance.get(file, 0) > 0}
+    silent = {file for file, weight in balance.items() if weight == 0 and file[0]}
+    pure = {file[0] for file in files} - {file[0] for file in standings.keys() - files - silent}
+    return files | {file for file in silent if file[0] in pure}
 
 
 def accelerator_files(image: Image, files: set[File]) -> set[File]:

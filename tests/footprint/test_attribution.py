@@ -55,6 +55,13 @@ def test_forks_are_recognised_and_the_users_namesakes_are_not(tmp_path, file):
     assert parts(footprint, "kernels") == {"CONV_2D": (100, 0)}
 
 
+@pytest.mark.parametrize(("own", "kernels"), [((), 200), (((".text.blink", 8, "nn.a(led.o)"),), 40)])
+def test_a_file_with_only_nameless_bytes_goes_with_an_archive_that_is_all_tflm(tmp_path, own, kernels):
+    nameless = [(".rodata.str1.1", 64, "nn.a(common.o)"), (".rodata.CSWTCH.11", 96, "nn.a(common.o)")]
+    footprint = code(tmp_path, register("CONV_2D", "nn.a(conv.o)"), *nameless, *own)
+    assert sizes(footprint)["kernels"] == (kernels, 0)
+
+
 @pytest.mark.parametrize(
     ("archive", "member", "section_name", "in_tflm", "owner"),
     [
