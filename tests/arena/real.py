@@ -48,13 +48,13 @@ def library_target():
 
 
 def link(folder, target, *sources):
-    flags = {
-        "-DTF_LITE_STATIC_MEMORY": target.static_memory,
-        "-fno-short-enums": not target.short_enums,
-        "-DCMSIS_NN": target.kernels == "cmsis-nn",
-    }
+    logging = b"_Z11MicroPrintf" in Path(os.environ["TFLM_LIB"]).read_bytes()
+    flags = [
+        *(f"-D{macro}" for macro in target.defines(logging)),
+        *["-fno-short-enums"] * (not target.short_enums),
+    ]
     folders = (Path(__file__).parent, *TflmTree.open(os.environ["TFLM"]).include_dirs)
-    command = [*_COMPILE.split(), *filter(flags.get, flags), *(f"-I{path.resolve()}" for path in folders)]
+    command = [*_COMPILE.split(), *flags, *(f"-I{path.resolve()}" for path in folders)]
     subprocess.run([*command, *sources, Path(os.environ["TFLM_LIB"]).resolve()], cwd=folder, check=True)
 
 
