@@ -108,7 +108,7 @@ class _Survey:
             return replace(row, note=gap)
         if None in (row.flash_headroom, row.sram_headroom):
             return replace(row, note="its memory is not known")
-        return replace(row, fits=True)
+        return replace(row, note=report.doubts[0].fault) if report.doubts else replace(row, fits=True)
 
 
 def _headroom(report: Report, firmware: Firmware, memory: Memory) -> int | None:

@@ -168,3 +168,10 @@ def test_the_boards_that_fit(tmp_path):
     assert fits["nrf52840"].flash_headroom == (1024 - 64) * 1024 // 5 - fits["nrf52840"].flash
     assert "Does not fit: tiny: total Flash is" in render(report)
     assert not api.plan_boards([config for config in configs if config.board.name == "tiny"]).ok
+
+
+@pytest.mark.parametrize(("accept", "fits"), [((), None), (("forecast-differs",), True)])
+def test_no_board_is_said_to_fit_while_its_plan_is_unverified(accept, fits):
+    configs = load_board_configs(None, Overrides(models=(EXAMPLE,), static_memory=False, accept=accept))
+    (row,) = api.plan_boards([config for config in configs if config.board.name == "stm32f411"]).fits
+    assert (row.fits, "TF_LITE_STATIC_MEMORY" in row.note) == (fits, not fits)
