@@ -23,12 +23,14 @@ def fits_regions(firmware: Firmware) -> Iterator[Finding]:
         end = link.layout.bank_ends.get(region.name)
         if region.length is not None and region.used > region.length:
             fault = over_limit_message(f"region {region.name}", region.used, "its size", region.length)
-            yield Failure("region-overflow", fault, largest=contents(whole, region.name))
+            yield Failure(
+                "region-overflow", fault, largest=contents(whole, region.name), memory=region.memory
+            )
         elif board and end and region.origin + region.used > end:
             bound = f"what {board.name} has from {region.origin:#010x} on"
             fault = over_limit_message(f"region {region.name}", region.used, bound, end - region.origin)
             fix = "Correct the region's length in the linker script, or the board's banks."
-            yield Failure("bank-overflow", fault, fix, contents(whole, region.name))
+            yield Failure("bank-overflow", fault, fix, contents(whole, region.name), memory=region.memory)
         elif (
             board
             and board.banks
@@ -43,7 +45,7 @@ def fits_regions(firmware: Firmware) -> Iterator[Finding]:
     partition = link.layout.room["flash"] if link.layout.is_boot_loaded else None
     if partition and whole.footprint.flash > partition:
         fault = over_limit_message("the image", whole.footprint.flash, "its app partition", partition)
-        yield Failure("bank-overflow", fault, "Give the application a larger partition.")
+        yield Failure("bank-overflow", fault, "Give the application a larger partition.", memory="flash")
 
 
 def fits_chip(firmware: Firmware) -> Iterator[Finding]:
@@ -80,9 +82,8 @@ def fits_chip(firmware: Firmware) -> Iterator[Finding]:
             if regions and not link.layout.is_boot_loaded:  # an ESP32's heap lies outside the segments too
                 room, bound = min(filter(None, (room, sum(regions)))), "what there is"
         if room and used > room:
-            yield Failure(
-                "board-overflow", over_limit_message(subject, used, bound, room), fix, largest(total.shares)
-            )
+            fault = over_limit_message(subject, used, bound, room)
+            yield Failure("board-overflow", fault, fix, largest(total.shares), memory=memory)
 
 
 def fits_board(firmware: Firmware) -> Iterator[Finding]:
@@ -98,15 +99,13 @@ def fits_board(firmware: Firmware) -> Iterator[Finding]:
             yield _unless_placed(Failure("arena-over-bank", fault), firmware, arena.settings.arena_section)
         elif not firmware.whole and 0 < sram < arena.size:
             fault = over_limit_message(subject, arena.size, f"the SRAM of {board.name}", sram)
-            yield _unless_placed(
-                Failure("board-overflow", fault, _ADD_BANK), firmware, arena.settings.arena_section
-            )
+            failure = Failure("board-overflow", fault, _ADD_BANK, memory="sram")
+            yield _unless_placed(failure, firmware, arena.settings.arena_section)
     for model in () if firmware.whole else (m for m in firmware.models if m.settings.linked):
         if 0 < (flash := board.capacity("flash")) < (size := len(model.graph.data)):
             fault = over_limit_message(f"the model {model.name}", size, f"the Flash of {board.name}", flash)
-            yield _unless_placed(
-                Failure("board-overflow", fault, _ADD_BANK), firmware, model.settings.model_section
-            )
+            failure = Failure("board-overflow", fault, _ADD_BANK, memory="flash")
+            yield _unless_placed(failure, firmware, model.settings.model_section)
 
 
 def _unless_placed(failure: Failure, firmware: Firmware, section: str | None) -> Finding:

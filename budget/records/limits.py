@@ -44,6 +44,7 @@ class Failure:
     unit: str = "B"  # of those figures
     symbols: tuple[Share, ...] = ()  # these two as in a verdict
     grown: tuple[Share, ...] = ()
+    memory: Memory | None = None  # the one that overflows, if any does
 
 
 @frozen

@@ -180,8 +180,8 @@ def test_only_a_failure_is_red_and_the_treemap_opens_on_its_memory(page):
         "SRAM",
         "mine",
     ]
-    for kind, fault in (("board-overflow", "total SRAM is over"), ("arena-too-small", "too small")):
-        page.open(replace(report, failures=(fault,), causes=(Failure(kind, fault),)))
+    for cause in (Failure("board-overflow", "over", memory="sram"), Failure("arena-too-small", "too small")):
+        page.open(replace(report, failures=(cause.fault,), causes=(cause,)))
         assert page.each("[aria-pressed=true]", "it.textContent") == ["SRAM"]
 
 

@@ -40,12 +40,8 @@ def _troubled(report: Report) -> Iterator[str | None]:
     """The memory of each failure, and then of each warning. What overflows comes before a mere limit."""
     regions = report.regions or ()
     yield from (r.memory for r in regions if r.length is not None and r.used > r.length)
-    names = {f"region {r.name} ": r.memory for r in regions} | {v: k for k, v in MEMORY_NAMES.items()}
     for cause in report.causes or ():
-        if cause.kind.startswith(("arena-", "stack-")):
-            yield "sram"
-        elif cause.kind.endswith("-overflow"):  # only its words say which; an app partition is Flash
-            yield next((memory for name, memory in names.items() if name in cause.fault), "flash")
+        yield "sram" if cause.kind.startswith(("arena-", "stack-")) else cause.memory
     yield from (v.memory for v in (*(report.limits or ()), *(report.warnings or ())) if v.ok is False)
 
 
