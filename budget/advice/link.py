@@ -8,7 +8,7 @@ from budget.config.settings import TFLM_COMPONENTS
 from budget.footprint.classify import file_of, tflm_files
 from budget.footprint.kernels import registered_op
 from budget.footprint.result import Footprint
-from budget.forecast.linked import linked_registrations, linked_symbols, logs
+from budget.forecast.linked import linked_registrations, logs
 from budget.forecast.shipped import logging_pair, shipped_tables
 from budget.forecast.table import ForecastTable, Size, by_component, fingerprint, registration_name
 from budget.linkmap.image import Image, Kind
@@ -100,7 +100,7 @@ def _assertions(
     image: Image, footprint: Footprint, state: code.Code, quiet: ForecastTable
 ) -> Iterator[Advice]:
     """The firmware may have assertions of its own. TFLM's show as a runtime that is larger than without."""
-    symbols, pair = linked_symbols(image), logging_pair(quiet)
+    symbols, pair = image.symbols(), logging_pair(quiet)
     runtime = _flash(by_component(quiet.charges(state.used)), _RUNTIME)
     extra = _flash(_linked(footprint), _RUNTIME) - runtime
     if not (pair and "__assert_func" in symbols and extra > _TOLERANCE * runtime):

@@ -13,7 +13,7 @@ Outcome = Literal["works", "overwrites", "fails"]
 def attempt(
     probe: Probe, resolver: int, size: int, *, limit: int | None = None, invoke: bool = False
 ) -> Outcome:
-    """ "overwrites": TFLM reports success, although its tail has grown over memory that was in use."""
+    """Try one size. It "overwrites" if TFLM reports success with its tail grown over memory in use."""
     try:
         probe.start(resolver, size, watched=True)
         probe.allocate(limit)

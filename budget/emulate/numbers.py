@@ -29,6 +29,11 @@ def whole(value: float, width: int, is_signed: bool, rounding: Callable[[float],
     return max(low, min(rounding(value), high))
 
 
+def sign_extended(pattern: int, width: int) -> int:
+    """The signed integer that has these bits."""
+    return (pattern ^ 1 << width - 1) - (1 << width - 1)
+
+
 def divide(dividend: int, divisor: int) -> tuple[int, int]:
     """The quotient, rounded towards zero, and the remainder."""
     quotient = abs(dividend) // abs(divisor) * (1 if (dividend < 0) == (divisor < 0) else -1)

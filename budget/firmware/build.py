@@ -9,7 +9,7 @@ from budget.config import Config
 from budget.config.settling import settled, with_project
 from budget.evidence import Reading
 from budget.firmware import Firmware, Link
-from budget.forecast.linked import linked_symbols, logs
+from budget.forecast.linked import logs
 from budget.records.report import Fact
 from budget.target import ANSI, CMSIS_NN, Quirk, version_numbers
 
@@ -40,7 +40,7 @@ def _settled(config: Config, link: Link) -> Config:
     if not link.footprint.has_tflm:
         return config
     if config.target.kernel_set.has_chips:
-        config = _with_esp_nn(config, " ".join(s for s in linked_symbols(link.image) if "esp_nn_get" in s))
+        config = _with_esp_nn(config, " ".join(s for s in link.image.symbols() if "esp_nn_get" in s))
     if config.target.release in ("", "current"):
         config = settled(config, _age(link, config))
     is_single = config.core and any("-sp-" in flag for flag in config.core.flags)
@@ -79,7 +79,7 @@ def _with_esp_nn(config: Config, symbols: str) -> Config:
 
 def _age(link: Link, config: Config) -> Iterator[Reading]:
     """By virtual functions, which the linker keeps. What a link cannot show is taken to be at its worst."""
-    symbols = " ".join(linked_symbols(link.image))
+    symbols = " ".join(link.image.symbols())
 
     def has(name: str) -> bool:
         return name in symbols or link.image.mentions(name)

@@ -1,7 +1,6 @@
 """The gate's run of the firmware: make it or find it stored, and size the arenas by it."""
 
 import contextlib
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes, write_files
 from budget.firmware import Firmware, LoadedModel, SizedArena
 from budget.firmware.finished import run_finished
-from budget.firmware.measurement import REASONS, phase_of
+from budget.firmware.measurement import REASONS, digest_of, phase_of
 from budget.firmware.overlap import may_overlap
 from budget.installed import FOLDER
 from budget.model import Graph
@@ -45,7 +44,7 @@ def gate_run(
             graph.data,
             *(read_bytes(f, "input", LIBRARY_LIMIT) for f in model.inputs),
         )
-    fingerprint = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]
+    fingerprint = digest_of(parts)
     with contextlib.suppress(BudgetError):
         stored = read_report(kept) if kept and kept.is_file() else Report()
         if {row.startup and row.startup.fingerprint for row in stored.models or ()} == {fingerprint}:

@@ -215,16 +215,16 @@ def _fingerprint(model: Model, graph: Graph, config: Config) -> str:
         *(config.ops[op].registration for op in graph.ops if op in config.ops),
     )
     inputs = model_inputs(graph, model.inputs) if model.inputs else ()
-    return _digest([graph.data, "\n".join(map(str, settings)).encode(), *inputs])
+    return digest_of([graph.data, "\n".join(map(str, settings)).encode(), *inputs])
 
 
 def _library_digest(library: Path, config: Config) -> str:
     own = (read_bytes(source, "kernel file", LIBRARY_LIMIT) for source in config.measure.sources)
     # Git on Windows checks sources out with CRLF.
-    return _digest(
+    return digest_of(
         [read_bytes(library, "library", LIBRARY_LIMIT), *(text.replace(b"\r\n", b"\n") for text in own)]
     )
 
 
-def _digest(parts: Sequence[bytes]) -> str:
+def digest_of(parts: Sequence[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]

@@ -38,13 +38,9 @@ def logs(footprint: Footprint) -> bool:
     return any(name.endswith(LOG_FUNCTIONS) for name in _names(footprint, "logging"))
 
 
-def linked_symbols(image: Image) -> set[str]:
-    return {name for piece in image.pieces() for name in (piece.symbol, *piece.aliases) if name}
-
-
 def linked_routines(image: Image) -> set[int]:
     """Any symbol counts: the firmware's own `memcpy` keeps the library's out as well."""
-    return set(map(fingerprint, linked_symbols(image)))
+    return set(map(fingerprint, image.symbols()))
 
 
 def _names(footprint: Footprint, name: str, word: str = "") -> Iterator[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from budget.config import Core
 from budget.errors import printable
+from budget.linkmap.elf_tables import ARCHITECTURES, FPV4, FPV5, SINGLE_PRECISION
 
 _GCC = "arm-none-eabi-gcc"
 _SECONDS = 20
@@ -15,24 +16,19 @@ _SECONDS = 20
 _NEWLIB_NANO = ("libstdc++_nano.a", "libm.a", "libgcc.a", "libc_nano.a", "libnosys.a")
 _C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a")
 
-# The numbers are those of Arm's "Addenda to the ABI".
-_CORES = {10: "m3", 11: "m0plus", 12: "m0plus", 13: "m4", 16: "m23", 17: "m33", 21: "m55"}
-_FPV4, _FPV5 = (5, 6), (7, 8)
-_SINGLE_PRECISION = 1
-_SIZE_GOALS = (3, 4)
-_SMALL_ENUMS = 1
+_SIZE_GOALS, _SMALL_ENUMS = (3, 4), 1  # values of Arm's attributes
 _OTHER_MACHINES = {"EM_XTENSA": "xtensa", "EM_RISCV": "riscv32"}
 
 
 def core_of(machine: str, attributes: Mapping[str, object]) -> str:
     """The usual core with this architecture and FPU. Objects do not name the core itself."""
     architecture, fpu = attributes.get("TAG_CPU_ARCH"), attributes.get("TAG_FP_ARCH")
-    if not isinstance(architecture, int) or architecture not in _CORES:
+    if not isinstance(architecture, int) or architecture not in ARCHITECTURES:
         return _OTHER_MACHINES.get(machine, "")
-    name = _CORES[architecture]
-    if name == "m4" and fpu in _FPV5:
-        name = "m7" if attributes.get("TAG_ABI_HARDFP_USE") == _SINGLE_PRECISION else "m7dp"
-    elif name == "m4" and fpu in _FPV4:
+    name = ARCHITECTURES[architecture]
+    if name == "m4" and fpu in FPV5:
+        name = "m7" if attributes.get("TAG_ABI_HARDFP_USE") == SINGLE_PRECISION else "m7dp"
+    elif name == "m4" and fpu in FPV4:
         name = "m4f"
     return f"cortex-{name}"
 

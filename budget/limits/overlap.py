@@ -39,7 +39,7 @@ def overlapped_plans(firmware: Firmware) -> Iterator[Finding]:
 def _on_link(model: LoadedModel, found: Overlapping, link: Link, target: Target) -> Iterator[Finding]:
     kernels, simd = link.footprint.kernels, link.footprint.simd
     is_shown = simd is not None if found.routines else kernels is not None
-    linked = {name for piece in link.image.pieces() for name in (piece.symbol, *piece.aliases)}
+    linked = link.image.symbols()
     missing = [name for name in found.routines if name not in linked] if is_shown else []
     is_other = kernels not in (None, target.kernels) or simd not in (None, target.simd)
     if is_other or missing:

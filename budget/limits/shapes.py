@@ -22,7 +22,7 @@ def narrowed_routines(firmware: Firmware) -> Iterator[Finding]:
     from budget.tflm.backends import sources
     from budget.tflm.backends.cmsis_nn import shapes
 
-    linked = {name for piece in link.image.pieces() for name in (piece.symbol, *piece.aliases)}
+    linked = link.image.symbols()
     # A wrapper of the user's own, as for profiling, goes on to the real routine.
     traps = {name for name in shapes.offered(shapes.BY_OP) - linked if TRAP_PREFIX + name in linked}
     if not traps:

@@ -17,7 +17,7 @@ from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
 from budget.errors import BudgetError
-from budget.files import MIB, read_bytes
+from budget.files import LIBRARY_LIMIT, read_bytes
 
 MAGIC = b"\x7fELF"
 # pyelftools does not wrap everything that a damaged header leads to.
@@ -25,7 +25,10 @@ DAMAGE = (ELFError, ConstructError, struct.error, ValueError, OverflowError, Loo
 SYMTAB, RELA, NOBITS, REL, INIT_ARRAY, GROUP = 2, 4, 8, 9, 14, 17  # types of section
 LABEL, OBJECT, FUNCTION = 0, 1, 2  # types of symbol
 
-_LIMIT = 2048 * MIB
+# Values of Arm's attributes, from its "Addenda to the ABI". An architecture is given as its usual core.
+ARCHITECTURES = {10: "m3", 11: "m0plus", 12: "m0plus", 13: "m4", 16: "m23", 17: "m33", 21: "m55"}
+FPV4, FPV5, SINGLE_PRECISION = (5, 6), (7, 8), 1
+
 _LONGEST_NAME = 65_536
 _ARM_ATTRIBUTES = 0x7000_0003
 _TAGS = {
@@ -112,7 +115,7 @@ class ElfTables:
 @contextmanager
 def linked_program(path: Path, fix: str) -> Iterator[ElfTables]:
     """The file's tables. Within the block, damage becomes a `BudgetError`."""
-    data = read_bytes(path, "ELF", _LIMIT)
+    data = read_bytes(path, "ELF", LIBRARY_LIMIT)
     if not data.startswith(MAGIC):
         raise BudgetError("this is not an ELF file", file=path, fix=fix)
     try:

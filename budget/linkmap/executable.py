@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 
-from budget.linkmap.elf_tables import FUNCTION, INIT_ARRAY, LABEL, NOBITS, OBJECT, ElfTables, linked_program
+from budget.linkmap.elf_tables import (
+    ARCHITECTURES,
+    FPV5,
+    FUNCTION,
+    INIT_ARRAY,
+    LABEL,
+    NOBITS,
+    OBJECT,
+    ElfTables,
+    linked_program,
+)
 from budget.linkmap.listing import Symbol
 
 RISCV, XTENSA = "rv32", "xtensa"
@@ -15,15 +25,8 @@ ARMV8_1 = "Armv8.1-M"
 
 _ABSOLUTE = 0xFFF1
 _ARM_CORES = {
-    10: "cortex-m3",
-    11: "cortex-m0plus",
-    12: "cortex-m0plus",
-    13: "cortex-m4",
-    16: "cortex-m23",
-    17: "cortex-m33",
-    21: ARMV8_1,
+    number: ARMV8_1 if name == "m55" else f"cortex-{name}" for number, name in ARCHITECTURES.items()
 }
-_FPV5 = (7, 8)
 _ARM_HARD_FLOAT = 0x400
 
 
@@ -119,6 +122,6 @@ def _core(elf: ElfTables) -> tuple[str, int]:
     core = _ARM_CORES.get(tags.get("TAG_CPU_ARCH", 17), "")
     if not core or tags.get("TAG_CPU_ARCH_PROFILE", ord("M")) != ord("M"):
         core = "an Arm core that is no Cortex-M"
-    elif core == "cortex-m4" and tags.get("TAG_FP_ARCH") in _FPV5:
+    elif core == "cortex-m4" and tags.get("TAG_FP_ARCH") in FPV5:
         core = "cortex-m7"
     return core, 8 if flags & _ARM_HARD_FLOAT else 0

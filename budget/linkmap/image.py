@@ -106,6 +106,10 @@ class Image:
     def pieces(self) -> Iterator[Piece]:
         return chain.from_iterable(section.pieces for section in self.sections)
 
+    def symbols(self) -> set[str]:
+        """Every name that is linked."""
+        return {name for piece in self.pieces() for name in (piece.symbol, *piece.aliases) if name}
+
     def read(self, address: int, size: int) -> memoryview | None:
         """The initial bytes at a run address, if the ELF was given."""
         holding = (s for s in self.sections if s.content is not None and s.address <= address < s.end)

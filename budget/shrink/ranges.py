@@ -6,6 +6,7 @@ from typing import Literal
 from budget.model import Node, Subgraph, Tensor
 from budget.model.constants import Interval, sum_bounds
 from budget.target import CMSIS_NN, REFERENCE
+from budget.tflm.checks import ACTIVATION_RANGES
 from budget.tflm.runtime import Runtime
 from budget.tflm.window import window
 
@@ -16,7 +17,6 @@ Role = Literal["mixes", "scales", "pools"]
 _FOLLOWED = (REFERENCE, CMSIS_NN)
 _ANY = (-128, 127)
 _ACCUMULATOR = 2**31
-_ACTIVATIONS = {1: (0.0, math.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}  # RELU, RELU_N1_TO_1 and RELU6
 _FLOAT_ERROR = 1e-6  # relative; some kernels multiply their scales in single precision
 
 
@@ -111,5 +111,5 @@ def _clamps(node: Node) -> tuple[Interval, Interval]:
         low, high = sorted(min(max(value, _ANY[0]), _ANY[1]) for value in (low, high))
         return low, high
 
-    lower, upper = _ACTIVATIONS.get(node.option("fused_activation_function"), (-math.inf, math.inf))
+    lower, upper = ACTIVATION_RANGES.get(node.option("fused_activation_function"), (-math.inf, math.inf))
     return limit(lower), limit(upper)

@@ -1,12 +1,15 @@
 """Conditions on shapes and quantisation that many kernels share."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 
 from budget.model import Node, Tensor
 from budget.tflm.kernel import FIX_QUANTIZATION, Check, Shape, require
 
 MAX_RANK = 6  # of RuntimeShape, which nearly every kernel uses
+# What each fused activation lets through, by its number in the schema: RELU, RELU_N1_TO_1 and RELU6.
+ACTIVATION_RANGES = {1: (0.0, math.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
 FIX_RANK = "Reshape around the op to use fewer dimensions."
 
 

@@ -22,8 +22,13 @@ def check(
     reported as not checked, where they would otherwise be errors. With `keeps_run`, a run of the firmware is
     stored beside the ELF, and is not repeated while nothing changes.
     """
-    beside = Path(map_path).with_name(f"{Path(map_path).stem.removesuffix('.elf')}.elf")
+    beside = elf_beside(Path(map_path))
     runs = config.run and not tflm_absent
     elf = beside if runs and not elf and beside.is_file() else elf
     firmware = load_firmware(config, map_path, elf, tflm_absent=tflm_absent, runs=runs, keeps_run=keeps_run)
     return assess(with_baseline(with_runs(firmware)))
+
+
+def elf_beside(map_path: Path) -> Path:
+    """Where the program of a map lies as a rule: firmware.elf, for firmware.map and for firmware.elf.map."""
+    return map_path.with_name(f"{map_path.stem.removesuffix('.elf')}.elf")

@@ -5,6 +5,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from budget.emulate.numbers import sign_extended
 from budget.emulate.xtensa.decode import size_of
 from budget.linkmap.executable import RISCV, XTENSA, Executable
 
@@ -47,17 +48,13 @@ class Calls:
         return list(found)
 
 
-def _signed(value: int, bits: int) -> int:
-    return (value ^ 1 << bits - 1) - (1 << bits - 1)
-
-
 def _thumb(program: Executable, start: int, code: bytes) -> Iterator[int]:
     for found in _THUMB_CALL.finditer(code):
         if not (at := found.start()) & 1:
             first, second = struct.unpack_from("<HH", code, at)
             sign = first >> 10 & 1
             high = sign << 2 | (second >> 13 & 1 == sign) << 1 | (second >> 11 & 1 == sign)
-            yield start + at + 4 + _signed(high << 22 | (first & 1023) << 12 | (second & 2047) << 1, 25)
+            yield start + at + 4 + sign_extended(high << 22 | (first & 1023) << 12 | (second & 2047) << 1, 25)
     pool = code[-start % 4 :]
     yield from (word - 1 for word in memoryview(pool[: len(pool) & ~3]).cast("I") if word & 1)
 
@@ -69,14 +66,14 @@ def _riscv(program: Executable, start: int, code: bytes) -> Iterator[int]:
         index += 2 if word & 3 == 3 else 1
         if word & 0x6003 == 0x2001:  # C.JAL and C.J
             places = enumerate((5, 1, 2, 3, 7, 6, 10, 8, 9, 4, 11), 2)
-            yield here + _signed(sum((word >> bit & 1) << place for bit, place in places), 12)
+            yield here + sign_extended(sum((word >> bit & 1) << place for bit, place in places), 12)
         elif word & 0x7F == 0x6F:  # JAL
             word |= halves[index - 1] << 16
             offset = word >> 31 << 20 | word & 0xFF000 | word >> 9 & 0x800 | word >> 20 & 0x7FE
-            yield here + _signed(offset, 21)
+            yield here + sign_extended(offset, 21)
         elif word & 0x7F == 0x17 and halves[index] & 0x7F == 0x67:  # AUIPC, then JALR
             upper = halves[index - 1] << 16 | word & 0xF000
-            yield here + upper + _signed(halves[index + 1] >> 4, 12) & 0xFFFF_FFFF
+            yield here + upper + sign_extended(halves[index + 1] >> 4, 12) & 0xFFFF_FFFF
 
 
 def _xtensa(program: Executable, start: int, code: bytes) -> Iterator[int]:
@@ -84,7 +81,7 @@ def _xtensa(program: Executable, start: int, code: bytes) -> Iterator[int]:
     while at < end:
         first, here = code[at], start + at
         if first & 15 == 5:  # CALLn
-            yield (here & ~3) + 4 + 4 * _signed(int.from_bytes(code[at : at + 3], "little") >> 6, 18)
+            yield (here & ~3) + 4 + 4 * sign_extended(int.from_bytes(code[at : at + 3], "little") >> 6, 18)
         elif first & 15 == 1:  # L32R, with which a far call starts
             literal = (here + 3 & ~3) + 4 * ((code[at + 1] | code[at + 2] << 8) - 0x1_0000)
             yield int.from_bytes(program.read(literal, 4), "little")

@@ -7,6 +7,8 @@ holds an unsigned number, and a float register its bits.
 
 from typing import NamedTuple
 
+from budget.emulate.numbers import sign_extended
+
 
 class Instruction(NamedTuple):
     name: str
@@ -157,19 +159,15 @@ def decode(word: int, address: int) -> Instruction | None:
     if op0 in (2, 3):
         return (_with_byte if op0 == 2 else _float_memory)(r, s, t, word >> 16)
     if op0 == 5:
-        target = (address & ~3) + 4 + 4 * _signed(word >> 6, 18) & 0xFFFF_FFFF
+        target = (address & ~3) + 4 + 4 * sign_extended(word >> 6, 18) & 0xFFFF_FFFF
         code = f"c.call({t & 3}, {address + 3}); return {target}"
         return Instruction(f"call{4 * (t & 3)}", 3, code, target=target, ends=True)
     if op0 == 6:
         return _jumps(word, r, s, t, address)
     if op0 == 7:
         *names, condition = _BRANCHES[r & 7]
-        return _branch(names, r >> 3, _fill(condition, r, s, t), address + 4 + _signed(word >> 16, 8))
+        return _branch(names, r >> 3, _fill(condition, r, s, t), address + 4 + sign_extended(word >> 16, 8))
     return None
-
-
-def _signed(value: int, bits: int) -> int:
-    return (value ^ 1 << bits - 1) - (1 << bits - 1)
 
 
 def _fill(template: str, r: int, s: int, t: int) -> str:
@@ -261,9 +259,9 @@ def _with_byte(r: int, s: int, t: int, byte: int) -> Instruction | None:
         return Instruction(name, 3, _store(register, s, byte * width, width))
     forms = {
         9: ("l16si", f"{_load('x', s, 2 * byte, 2)}; {register} = (x ^ 32768) - 32768 & {_M}"),
-        10: ("movi", f"{register} = {_signed(s << 8 | byte, 12) & 0xFFFF_FFFF}"),
-        12: ("addi", f"{register} = a[{s}] + {_signed(byte, 8)} & {_M}"),
-        13: ("addmi", f"{register} = a[{s}] + {_signed(byte, 8) * 256} & {_M}"),
+        10: ("movi", f"{register} = {sign_extended(s << 8 | byte, 12) & 0xFFFF_FFFF}"),
+        12: ("addi", f"{register} = a[{s}] + {sign_extended(byte, 8)} & {_M}"),
+        13: ("addmi", f"{register} = a[{s}] + {sign_extended(byte, 8) * 256} & {_M}"),
         14: (
             "s32c1i",
             f"{_load('y', s, 4 * byte, 4)}\nif y == c.compare: store(x, 4, {register})\n{register} = y",
@@ -283,13 +281,13 @@ def _float_memory(r: int, s: int, t: int, byte: int) -> Instruction | None:
 
 def _jumps(word: int, r: int, s: int, t: int, address: int) -> Instruction | None:
     n, m, after = t & 3, t >> 2, address + 4
-    near, signed = after + _signed(word >> 16, 8), _fill("{Ss}", r, s, t)
+    near, signed = after + sign_extended(word >> 16, 8), _fill("{Ss}", r, s, t)
     if n == 0:
-        target = after + _signed(word >> 6, 18) & 0xFFFF_FFFF
+        target = after + sign_extended(word >> 6, 18) & 0xFFFF_FFFF
         return Instruction("j", 3, f"return {target}", target=target, ends=True)
     if n == 1:
         names, condition = (["bltz", "bgez"], f"a[{s}] >> 31") if m & 2 else (["beqz", "bnez"], f"not a[{s}]")
-        return _branch(names, m & 1, condition, after + _signed(word >> 12, 12))
+        return _branch(names, m & 1, condition, after + sign_extended(word >> 12, 12))
     if n == 2:
         names, relation = (["blti", "bgei"], "<") if m & 2 else (["beqi", "bnei"], "==")
         return _branch(names, m & 1, f"{signed} {relation} {_CONSTANTS[r]}", near)

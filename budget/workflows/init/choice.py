@@ -16,6 +16,7 @@ from budget.footprint import Footprint, ModelSymbols, attribute
 from budget.linkmap import read_image
 from budget.model import SOURCE_SUFFIXES, read_model
 from budget.names import name_from
+from budget.workflows.check import elf_beside
 
 _HEAD = 32_768  # bytes of a source file, within which its array is declared
 # What TFLM's examples call their variables, and so what most applications do. A map does not show statics.
@@ -65,8 +66,7 @@ def namespaces(models: Sequence[Candidate], link: Link | None) -> tuple[str, ...
 def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> Link:
     image = None
     if elf is None:
-        # firmware.map and firmware.elf.map both lie beside firmware.elf, which may be of another link.
-        elf = path.with_name(f"{path.stem.removesuffix('.elf')}.elf")
+        elf = elf_beside(path)  # which may be of another link
         with suppress(BudgetError):
             image = read_image(path, elf) if elf.is_file() else None
         elf = elf if image else None

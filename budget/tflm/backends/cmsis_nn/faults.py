@@ -1,6 +1,5 @@
 """Nodes that CMSIS-NN's kernels reject, halt on, or run without complaint and get wrong."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from budget.model import Node
@@ -13,14 +12,12 @@ from budget.tflm.backends.cmsis_nn.buffers import (
     svdf_sums,
     transposes_as_conv,
 )
-from budget.tflm.checks import constant, expect_rank
+from budget.tflm.checks import ACTIVATION_RANGES, constant, expect_rank
 from budget.tflm.kernel import Halt, Needs, require
 from budget.tflm.ops.dense import FIX_PER_CHANNEL, LSTM_BIASES, LSTM_WEIGHTS, is_per_channel
 from budget.tflm.window import transposed_window
 
 _OR_REFERENCE = "or use the reference kernels."
-# What each fused activation lets through, by its number in the schema: RELU, RELU_N1_TO_1 and RELU6.
-_ACTIVATION_RANGES = {1: (0.0, math.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
 
 
 def check_groups(node: Node) -> None:
@@ -42,7 +39,7 @@ def check_groups(node: Node) -> None:
 
 def check_ignored_activation(node: Node) -> None:
     """The converter usually scales an int8 output so that saturation does the activation's work."""
-    result, bounds = node.output, _ACTIVATION_RANGES.get(node.option("fused_activation_function"))
+    result, bounds = node.output, ACTIVATION_RANGES.get(node.option("fused_activation_function"))
     if result.type == "float32" or bounds is None:
         return
     most = 127 if result.type == "int8" else 32767
