@@ -38,9 +38,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
 def _arena_only(overrides: Overrides) -> tuple[float, float]:
     """The seconds outside the building of the probe, and inside it."""
-    from budget.emulate import build
+    from budget.emulate import run as running
 
-    real, compiling = build.build_probe, 0.0
+    real, compiling = running.build_probe, 0.0
 
     def timed(*arguments):
         nonlocal compiling
@@ -50,7 +50,7 @@ def _arena_only(overrides: Overrides) -> tuple[float, float]:
         return probe
 
     start = time.perf_counter()
-    with mock.patch.object(build, "build_probe", timed):
+    with mock.patch.object(running, "build_probe", timed):
         try:
             api.measure(load_config(None, overrides), arena_only=True)
         except BudgetError as error:
