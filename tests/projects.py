@@ -11,7 +11,7 @@ from dataclasses import replace
 from budget.model import Node, Tensor, read_model
 from budget.model.encode import encode
 from tests.graphs import Model
-from tests.support import ROOT
+from tests.support import EXAMPLE_MODEL, ROOT
 
 DOUBLE = ROOT / "tests" / "double"
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb"]
@@ -130,7 +130,7 @@ class Project:
 
 def retrained(path):
     """Save the example's model as if converted again, with a flat float input, and two more ops."""
-    graph = read_model(ROOT / "examples" / "kws" / "kws.tflite")
+    graph = read_model(EXAMPLE_MODEL)
     (main,) = graph.subgraphs
     (old,), count = main.inputs, len(main.tensors)
     new = Tensor(count, "features", "float32", (1, old.count))

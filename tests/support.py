@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+EXAMPLE_MODEL = ROOT / "examples" / "kws" / "kws.tflite"
 
 # Where the variable is set, a missing file is a failure. Where it is not, paths are made but never opened.
 _NAMED_CORPUS = os.environ.get("TFLM_CORPUS")

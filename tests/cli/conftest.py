@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from budget.cli import main
-from tests.support import ROOT
+from tests.support import EXAMPLE_MODEL
 
 
 class Result(NamedTuple):
@@ -23,7 +23,7 @@ class Result(NamedTuple):
 def budget(tmp_path, monkeypatch, capsys):
     """Runs the command in a folder that holds only the example's kws.tflite. `line` is split at spaces."""
     monkeypatch.chdir(tmp_path)
-    shutil.copy(ROOT / "examples" / "kws" / "kws.tflite", tmp_path)
+    shutil.copy(EXAMPLE_MODEL, tmp_path)
 
     def run(line, *paths, config=None):
         if config is not None:

@@ -6,11 +6,10 @@ from budget import api
 from budget.config import Overrides, load_config
 from tests import op_models, trees
 from tests.projects import CORTEX_M4, DOUBLE, chain, run
-from tests.support import ROOT, needs_cross_compiler
+from tests.support import EXAMPLE_MODEL, needs_cross_compiler
 
 pytestmark = needs_cross_compiler
 
-KWS = ROOT / "examples" / "kws" / "kws.tflite"
 ACCEPTED = {"kernels": "cmsis-nn", "ops": ("FULLY_CONNECTED.accept=per-channel",)}
 
 
@@ -37,16 +36,16 @@ def errors(folder, model, code="", *flags, is_current=False, include="arena", **
 
 
 def test_per_channel_dense_layers_stop_both_headers(tmp_path):
-    assert errors(tmp_path, KWS, is_current=True, kernels="cmsis-nn", margin="0") == ""
+    assert errors(tmp_path, EXAMPLE_MODEL, is_current=True, kernels="cmsis-nn", margin="0") == ""
     for header in ("arena", "resolver"):
-        assert "_experimental_disable_per_channel" in errors(tmp_path, KWS, include=header)
+        assert "_experimental_disable_per_channel" in errors(tmp_path, EXAMPLE_MODEL, include=header)
 
 
 def test_an_older_tree_needs_the_bound(tmp_path):
-    assert errors(tmp_path, KWS, **ACCEPTED) == ""
-    assert "may need 24000 bytes" in errors(tmp_path, KWS, margin="0", **ACCEPTED)
+    assert errors(tmp_path, EXAMPLE_MODEL, **ACCEPTED) == ""
+    assert "may need 24000 bytes" in errors(tmp_path, EXAMPLE_MODEL, margin="0", **ACCEPTED)
     own = "alignas(16) char mine[NET_ARENA_MINIMUM]; NET_CHECK_ARENA(mine);"
-    assert "may need 24000 bytes" in errors(tmp_path, KWS, own, **ACCEPTED)
+    assert "may need 24000 bytes" in errors(tmp_path, EXAMPLE_MODEL, own, **ACCEPTED)
 
 
 def test_an_lstm_needs_an_older_tree_to_be_named(tmp_path):

@@ -7,7 +7,7 @@ from budget.config import Bank, Component, Overrides, load_config
 from budget.errors import BudgetError
 from budget.target import DeclaredOp, Target
 from budget.units import Percent
-from tests.support import ROOT
+from tests.support import EXAMPLE_MODEL, ROOT
 
 CLEAN = """\
 board: stm32f411
@@ -40,7 +40,7 @@ def test_the_repositorys_own_file():
     config = load_config(ROOT / "budget.yaml")
     assert (config.board.name, config.logging, config.optimize) == ("stm32f411", False, "default")
     assert config.target == Target(kernels="cmsis-nn")
-    assert config.models[0].path == ROOT / "examples" / "kws" / "kws.tflite"
+    assert config.models[0].path == EXAMPLE_MODEL
     limit = config.limit("kernels", "flash")
     assert "kernels:" in limit.file.read_text().splitlines()[limit.line - 1]
 

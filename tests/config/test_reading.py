@@ -15,9 +15,8 @@ from budget.tflm.tree import TflmTree
 from tests import trees
 from tests.maps import FLASH, TFLM, gnu_map, kws_map, section
 from tests.projects import chain, run
-from tests.support import ROOT, needs_cross_compiler
+from tests.support import EXAMPLE_MODEL, needs_cross_compiler
 
-KWS = ROOT / "examples" / "kws" / "kws.tflite"
 LOCK = "dependencies:\n  espressif/esp-nn:\n    dependencies:\n    - version: 4.2.0\n    version: 1.2.1\n"
 
 
@@ -27,7 +26,7 @@ def in_a_project(tmp_path, monkeypatch):
 
 
 def config(**settings):
-    return load_config(None, Overrides(**{"models": (KWS,), **settings}))
+    return load_config(None, Overrides(**{"models": (EXAMPLE_MODEL,), **settings}))
 
 
 def kinds(report):
@@ -84,7 +83,7 @@ def test_a_contradicted_setting_fails_where_it_changes_the_arena(tmp_path, chip,
 
 
 def test_init_and_generate_work_in_an_untouched_project(tmp_path):
-    shutil.copy(KWS, trees.esp_project(tmp_path))
+    shutil.copy(EXAMPLE_MODEL, trees.esp_project(tmp_path))
     first = api.init(".")
     assert "managed_components" not in Path("budget.yaml").read_text()
     assert first.ok and api.generate(load_config("budget.yaml"), "gen", depfile="gen.d").ok

@@ -8,7 +8,7 @@ import pytest
 from budget.config import load_config
 from tests.examples.emulator import NO_INFERENCE_CODE, run_firmware
 from tests.projects import DOUBLE, Project, chain, run
-from tests.support import ROOT, needs_cross_compiler
+from tests.support import EXAMPLE_MODEL, ROOT, needs_cross_compiler
 
 pytestmark = needs_cross_compiler
 
@@ -29,7 +29,7 @@ def test_the_main_job(project):
     parts = {component["name"]: component for component in report["components"]}
     (model,) = report["models"]
     assert report["ok"] is True
-    assert parts["model"]["flash"] == (ROOT / "examples/kws/kws.tflite").stat().st_size
+    assert parts["model"]["flash"] == EXAMPLE_MODEL.stat().st_size
     assert parts["arena"]["sram"] == model["arena"]["size"] > model["arena"]["minimum"]
     assert {parts[name]["source"] for name in ("application", "model", "arena")} == {"map"}
     assert {parts[name]["source"] for name in ("interpreter", "allocator", "kernels")} == {"forecast"}

@@ -18,7 +18,15 @@ from tests.examples.emulator import OK, run_firmware
 from tests.projects import Project, run
 from tests.shrink.models import with_plan, without_softmax
 from tests.shrink.networks import Network
-from tests.support import ROOT, corpus_model, corpus_rows, needs_corpus, needs_cross_compiler, needs_tflm
+from tests.support import (
+    EXAMPLE_MODEL,
+    ROOT,
+    corpus_model,
+    corpus_rows,
+    needs_corpus,
+    needs_cross_compiler,
+    needs_tflm,
+)
 
 pytestmark = [needs_tflm, needs_cross_compiler]
 
@@ -56,7 +64,7 @@ def build(project, model, *, specialise=True, shrink=False, kernel_set=None, sta
 @pytest.mark.parametrize("name", ["mlperf_kws_int8", "mlperf_ic_int8", "mww_v2_okay_nabu", "example"])
 def test_it_infers_in_exactly_the_minimum_with_either_resolver(tmp_path, name):
     project = Project.example(tmp_path)
-    model = ROOT / "examples/kws/kws.tflite" if name == "example" else corpus_model(name)
+    model = EXAMPLE_MODEL if name == "example" else corpus_model(name)
     scores, flash = [], []
     for specialise in (True, False):
         build(project, model, specialise=specialise)
@@ -103,7 +111,7 @@ def test_a_run_of_the_firmware_catches_a_lead_that_is_too_short(tmp_path):
 
 def test_a_library_of_the_other_kernels_fails_the_build(tmp_path):
     other = "reference" if kernels() == "cmsis-nn" else "cmsis-nn"
-    output = build(Project.example(tmp_path), ROOT / "examples/kws/kws.tflite", kernel_set=other, status=2)
+    output = build(Project.example(tmp_path), EXAMPLE_MODEL, kernel_set=other, status=2)
     assert "but the arena was computed for" in output
 
 
@@ -131,7 +139,7 @@ def test_the_generated_code_compiles_and_links_for_every_model(tmp_path):
     ("specialise", "flags"), [(True, ""), (False, ""), (True, "-fuse-ld=lld -B."), (True, "-flto")]
 )
 def test_the_gate_runs_it(tmp_path, specialise, flags):
-    project, model = Project.example(tmp_path), ROOT / "examples/kws/kws.tflite"
+    project, model = Project.example(tmp_path), EXAMPLE_MODEL
     if "lld" in flags:
         (project / "ld.lld").symlink_to(shutil.which("ld.lld"))
     added = f"env.Append(CCFLAGS={flags.split()}, LINKFLAGS={flags.split()}, BUDGET_RUN='on')"

@@ -7,9 +7,8 @@ from budget.config import Overrides, load_config
 from budget.errors import BudgetError
 from budget.records.limits import Share
 from tests.maps import FLASH, RAM, TFLM, gnu_map, section
-from tests.support import ROOT
+from tests.support import EXAMPLE_MODEL
 
-MODEL = ROOT / "examples/kws/kws.tflite"
 CCM = 0x1000_0000
 REGIONS = (
     ("FLASH", FLASH, 4000, "xr"),
@@ -72,7 +71,7 @@ def test_a_limit_holds_to_the_byte(verdict, name, used):
 def test_a_broken_limit_names_the_largest_first(check, verdict):
     assert verdict("kernels.flash=1").largest == (Share("CONV_2D", 500), Share("ADD", 100))
     assert verdict("application.flash=1").largest == (Share("main", 400),)
-    report = check("kernels.sram=1", models=(MODEL,))
+    report = check("kernels.sram=1", models=(EXAMPLE_MODEL,))
     share = next(row.arena_share for row in report.components if row.name == "kernels")
     assert report.limits[0].largest == (Share("its share of the arena", share), Share("CONV_2D", 20))
     assert report.limits[0].used == share + 20 > 1000
@@ -110,7 +109,7 @@ def test_a_share_of_the_arena_is_unknown_without_a_model(check):
 
 
 def test_an_arena_on_the_heap_is_held_to_its_computed_size(verdict):
-    on_heap = {"array": "tensor_arena", "models": (MODEL,), "arena_size": "30000"}
+    on_heap = {"array": "tensor_arena", "models": (EXAMPLE_MODEL,), "arena_size": "30000"}
     assert verdict("arena.sram=29999", **on_heap).headroom == -1
     assert verdict("total.sram=1K", **on_heap).used == 300 + 30_000
     with pytest.raises(BudgetError, match="allocated at run time"):

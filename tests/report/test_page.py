@@ -16,7 +16,7 @@ from budget.records.history import HistoryRow, Reading
 from budget.records.limits import Failure, Unverified, Verdict
 from budget.report import Report, render
 from tests.reports import AWKWARD, awkward, link
-from tests.support import ROOT
+from tests.support import EXAMPLE_MODEL
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("chromium") and shutil.which("chromedriver")) and not os.environ.get("CI"),
@@ -133,7 +133,7 @@ def test_names_stay_text_and_bars_show_the_figures(page):
 
 
 def test_the_arena_marks_its_peak(page):
-    models = (ROOT / "examples" / "kws" / "kws.tflite",)
+    models = (EXAMPLE_MODEL,)
     report = api.arena(load_config(None, Overrides(models=models, kernels="cmsis-nn")))
     page.open(report)
     (model,) = report.models

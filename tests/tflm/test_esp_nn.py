@@ -10,13 +10,11 @@ from budget.model import read_model
 from budget.target import Target
 from budget.tflm import UnknownNeeds
 from tests.graphs import Model
-from tests.support import ROOT
-
-KWS = ROOT / "examples" / "kws" / "kws.tflite"
+from tests.support import EXAMPLE_MODEL
 
 
 def config(**settings):
-    return load_config(None, Overrides(**{"models": (KWS,), **settings}))
+    return load_config(None, Overrides(**{"models": (EXAMPLE_MODEL,), **settings}))
 
 
 def esp(chip, version):
@@ -36,7 +34,7 @@ def esp(chip, version):
     ],
 )
 def test_scratch_follows_the_chip_and_the_version(chip, version, sizes):
-    buffers = compute_arena(read_model(KWS), esp(chip, version)).buffers
+    buffers = compute_arena(read_model(EXAMPLE_MODEL), esp(chip, version)).buffers
     assert [buffer.size for buffer in buffers if buffer.kind == "scratch" and buffer.index < 3] == sizes
 
 

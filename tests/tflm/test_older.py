@@ -16,9 +16,7 @@ from tests import op_models, trees
 from tests.graphs import Model
 from tests.projects import chain
 from tests.shrink.models import mixed_graph
-from tests.support import CORPUS, ROOT, corpus_model, corpus_rows, needs_corpus
-
-KWS = ROOT / "examples" / "kws" / "kws.tflite"
+from tests.support import CORPUS, EXAMPLE_MODEL, corpus_model, corpus_rows, needs_corpus
 
 
 def older(*quirks, kernels="reference", **more):
@@ -38,7 +36,7 @@ def dense(kind="int8", scale=0.05):
 
 
 def test_the_bound_has_the_scratch_of_a_3x3_depthwise_convolution():
-    graph = read_model(KWS)
+    graph = read_model(EXAMPLE_MODEL)
     today, bound = (
         compute_arena(graph, target) for target in (Target("cmsis-nn"), older(kernels="cmsis-nn"))
     )
@@ -143,7 +141,7 @@ def test_shrink_writes_nothing_that_the_tree_misreads():
     graph = mixed_graph(3).graph()
     for quirk, model, fault in (
         (Quirk.ONE_PLAN, graph, "several subgraphs"),
-        (Quirk.EVERY_ZERO_POINT, read_model(KWS), "one zero point"),
+        (Quirk.EVERY_ZERO_POINT, read_model(EXAMPLE_MODEL), "one zero point"),
     ):
         with pytest.raises(BudgetError, match=fault):
             compute_arena(shrink(model, Target()).graph, older(quirk))

@@ -10,15 +10,16 @@ from budget.errors import BudgetError
 from budget.report import FORMATS, read_report, render
 from tests.libraries import build_library, link, uses
 from tests.projects import chain
-from tests.support import CORPUS, ROOT, corpus_model, needs_corpus, needs_cross_compiler
+from tests.support import CORPUS, EXAMPLE_MODEL, corpus_model, needs_corpus, needs_cross_compiler
 
 KWS = corpus_model("mlperf_kws_int8")
-EXAMPLE = ROOT / "examples/kws/kws.tflite"
 TFLM = ("interpreter", "allocator", "kernels", "resolver", "logging")
 
 
 def settings(*models, **overrides):
-    return load_config(None, Overrides(models=models or (EXAMPLE,), **{"board": "stm32f411", **overrides}))
+    return load_config(
+        None, Overrides(models=models or (EXAMPLE_MODEL,), **{"board": "stm32f411", **overrides})
+    )
 
 
 def rows(report):
@@ -157,7 +158,7 @@ def test_the_boards_that_fit(tmp_path):
         "  tiny: {core: cortex-m4f, flash: 64K, sram: 64K}\n"
         "  nrf52840: {kernels: cmsis-nn, limits: {total: {flash: 20%}}}\n"
     )
-    configs = load_board_configs(tmp_path / "budget.yaml", Overrides(models=(EXAMPLE,)))
+    configs = load_board_configs(tmp_path / "budget.yaml", Overrides(models=(EXAMPLE_MODEL,)))
     report = api.plan_boards(configs)
     fits = {row.board: row for row in report.fits}
     assert report.ok
@@ -172,6 +173,6 @@ def test_the_boards_that_fit(tmp_path):
 
 @pytest.mark.parametrize(("accept", "fits"), [((), None), (("forecast-differs",), True)])
 def test_no_board_is_said_to_fit_while_its_plan_is_unverified(accept, fits):
-    configs = load_board_configs(None, Overrides(models=(EXAMPLE,), static_memory=False, accept=accept))
+    configs = load_board_configs(None, Overrides(models=(EXAMPLE_MODEL,), static_memory=False, accept=accept))
     (row,) = api.plan_boards([config for config in configs if config.board.name == "stm32f411"]).fits
     assert (row.fits, "TF_LITE_STATIC_MEMORY" in row.note) == (fits, not fits)
