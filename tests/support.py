@@ -5,6 +5,7 @@ figures, and with ops.csv, the list of TFLM's ops, beside it. It is not part of 
 """
 
 import csv
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -31,6 +32,12 @@ needs_tflm = pytest.mark.skipif(
     not (os.environ.get("TFLM") and os.environ.get("TFLM_LIB")),
     reason="set TFLM and TFLM_LIB to a real TFLM tree and its Cortex-M4F library",
 )
+
+
+@functools.cache
+def library_kernels():
+    """The kernels that the library in TFLM_LIB was built with."""
+    return "cmsis-nn" if b"arm_convolve_s8" in Path(os.environ["TFLM_LIB"]).read_bytes() else "reference"
 
 
 def corpus_rows(name):

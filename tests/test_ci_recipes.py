@@ -6,11 +6,11 @@ import re
 import shutil
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.examples.builds import SEARCH_PATH
 from tests.projects import LINKER_SCRIPT, Project, run
 from tests.support import ROOT, needs_cross_compiler
 
@@ -87,7 +87,7 @@ def resize(project, size):
 
 
 def shell(project, script, *flags, **variables):
-    path = os.pathsep.join([str(project / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
+    path = os.pathsep.join([str(project / "bin"), SEARCH_PATH])
     return run("bash", "-e", *flags, "-c", script, cwd=project.folder, PATH=path, **AUTHOR, **variables)
 
 

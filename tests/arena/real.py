@@ -13,6 +13,7 @@ from budget.tflm import registrations
 from budget.tflm.backends import backend_of
 from budget.tflm.ops import KERNELS, signal
 from budget.tflm.tree import TflmTree
+from tests.support import library_kernels
 
 # The builds that the rules were checked against, by the name that TFLM_BUILD takes.
 BUILDS = {
@@ -43,8 +44,7 @@ _EMULATE = "qemu-system-arm -M mps3-an547 -nodefaults -nic none -display none -s
 
 def library_target():
     """The build that TFLM_BUILD names, or else the default one with the library's kernels."""
-    has_cmsis_nn = b"arm_convolve_s8" in Path(os.environ["TFLM_LIB"]).read_bytes()
-    return BUILDS[os.environ.get("TFLM_BUILD") or ("dsp" if has_cmsis_nn else "reference")]
+    return BUILDS[os.environ.get("TFLM_BUILD") or ("dsp" if library_kernels() == "cmsis-nn" else "reference")]
 
 
 def link(folder, target, *sources):

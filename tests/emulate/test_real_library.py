@@ -11,24 +11,20 @@ from budget.config import Model as Settings
 from budget.config import Overrides, load_config
 from budget.errors import BudgetError
 from tests.graphs import Model
-from tests.support import corpus_model, corpus_rows, needs_corpus, needs_tflm
+from tests.support import corpus_model, corpus_rows, library_kernels, needs_corpus, needs_tflm
 
 pytestmark = [needs_tflm, pytest.mark.skipif("TFLM_BUILD" in os.environ, reason="not built as the corpus's")]
 
 
-def kernels():
-    return "cmsis-nn" if b"arm_convolve_s8" in Path(os.environ["TFLM_LIB"]).read_bytes() else "reference"
-
-
 def measure(paths, arena_only=False, **flags):
     tflm = {"tflm": Path(os.environ["TFLM"]), "tflm_lib": Path(os.environ["TFLM_LIB"])}
-    config = load_config(None, Overrides(kernels=kernels(), **tflm, **flags))
+    config = load_config(None, Overrides(kernels=library_kernels(), **tflm, **flags))
     models = tuple(Settings(f"m{number}", path) for number, path in enumerate(paths))
     return api.measure(replace(config, models=models), arena_only=arena_only)
 
 
 def rows():
-    wanted = (kernels(), "ok")
+    wanted = (library_kernels(), "ok")
     return [row for row in corpus_rows("arena.csv") if (row["kernels"], row["status"]) == wanted]
 
 

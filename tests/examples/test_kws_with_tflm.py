@@ -23,6 +23,7 @@ from tests.support import (
     ROOT,
     corpus_model,
     corpus_rows,
+    library_kernels,
     needs_corpus,
     needs_cross_compiler,
     needs_tflm,
@@ -48,15 +49,11 @@ def library_has(text):
     return text in given("TFLM_LIB").read_bytes()
 
 
-def kernels():
-    return "cmsis-nn" if library_has(b"arm_convolve_s8") else "reference"
-
-
 def build(project, model, *, specialise=True, shrink=False, kernel_set=None, status=0):
     logging = library_has(b"Failed to allocate tail memory")
     project.write("exact.yaml", CONFIG.format(specialise=specialise, shrink=shrink, logging=logging))
     variables = [f"{name}={given(name)}" for name in ("TFLM", "TFLM_LIB")]
-    variables += [f"MODEL={model}", f"KERNELS={kernel_set or kernels()}", "CONFIG=exact.yaml"]
+    variables += [f"MODEL={model}", f"KERNELS={kernel_set or library_kernels()}", "CONFIG=exact.yaml"]
     return project.scons("BOARD=stm32f411", *variables, status=status)
 
 
@@ -78,7 +75,7 @@ def test_it_infers_in_exactly_the_minimum_with_either_resolver(tmp_path, name):
         scores.append(result.scores)
         flash.append(report["total"]["flash"])
     assert scores[0] == scores[1] != b""
-    assert flash[0] < flash[1] if kernels() == "cmsis-nn" else flash[0] == flash[1]
+    assert flash[0] < flash[1] if library_kernels() == "cmsis-nn" else flash[0] == flash[1]
 
 
 @needs_corpus
@@ -96,7 +93,7 @@ def test_the_smallest_firmware_gives_the_same_logits(tmp_path, name):
         scores.append(result.scores)
         flash.append(report["total"]["flash"])
     assert scores[0] == scores[1] != b""
-    assert flash[1] < flash[0] - 4000 or kernels() == "reference"
+    assert flash[1] < flash[0] - 4000 or library_kernels() == "reference"
 
 
 def test_a_run_of_the_firmware_catches_a_lead_that_is_too_short(tmp_path):
@@ -110,17 +107,21 @@ def test_a_run_of_the_firmware_catches_a_lead_that_is_too_short(tmp_path):
 
 
 def test_a_library_of_the_other_kernels_fails_the_build(tmp_path):
-    other = "reference" if kernels() == "cmsis-nn" else "cmsis-nn"
+    other = "reference" if library_kernels() == "cmsis-nn" else "cmsis-nn"
     output = build(Project.example(tmp_path), EXAMPLE_MODEL, kernel_set=other, status=2)
     assert "but the arena was computed for" in output
 
 
 @needs_corpus
 def test_the_generated_code_compiles_and_links_for_every_model(tmp_path):
-    rows = [row for row in corpus_rows("arena.csv") if (row["kernels"], row["status"]) == (kernels(), "ok")]
+    rows = [
+        row
+        for row in corpus_rows("arena.csv")
+        if (row["kernels"], row["status"]) == (library_kernels(), "ok")
+    ]
     paths = tuple(corpus_model(row["model"]) for row in rows)
     config = load_config(
-        None, Overrides(board="stm32f411", kernels=kernels(), tflm=given("TFLM"), models=paths)
+        None, Overrides(board="stm32f411", kernels=library_kernels(), tflm=given("TFLM"), models=paths)
     )
     api.generate(config, tmp_path, kinds=["resolver"])
     names = [model.name for model in config.models]
@@ -129,7 +130,7 @@ def test_the_generated_code_compiles_and_links_for_every_model(tmp_path):
     (tmp_path / "all.cc").write_text(f"{includes}int main() {{\n{calls}}}\n")
     flags = [*config.core.flags, "-std=c++17", "-fno-rtti", "-fno-exceptions", "-DTF_LITE_STATIC_MEMORY"]
     flags += [f"-I{folder}" for folder in TflmTree.open(given("TFLM")).include_dirs]
-    flags += ["-DCMSIS_NN"] * (kernels() == "cmsis-nn")
+    flags += ["-DCMSIS_NN"] * (library_kernels() == "cmsis-nn")
     done = run("arm-none-eabi-g++", *flags, "all.cc", given("TFLM_LIB"), "--specs=nosys.specs", cwd=tmp_path)
     assert done.returncode == 0, done.stdout
     assert len(names) > 50

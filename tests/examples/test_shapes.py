@@ -9,7 +9,7 @@ from budget.config import Overrides, load_config
 from budget.errors import BudgetError
 from budget.tflm.tree import RESOLVER_HEADER
 from tests.examples import builds
-from tests.projects import MAIN, Project
+from tests.projects import MAIN, Project, run
 from tests.shrink.networks import Network
 from tests.support import needs_cross_compiler
 
@@ -32,7 +32,7 @@ def write_routines(project):
 
 
 def routines(elf):
-    listing = builds.run("arm-none-eabi-nm", elf).stdout.split()
+    listing = run("arm-none-eabi-nm", elf).stdout.split()
     return {name for name in listing if name.endswith((GENERAL, POINTWISE))}
 
 

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from tests.graphs import Model
-from tests.op_models import I8, I32, F
+from tests.op_models import I8, I32, SAME, VALID, F
 
-SAME, VALID = 0, 1
 RELU, RELU6 = 1, 3
 SCALE = 0.05
 

@@ -34,7 +34,7 @@ from budget.tflm.tree import TflmTree
 from tests.op_models import CASES
 from tests.shrink.models import load, ok_models, random_inputs, shrunk_file, with_plan
 from tests.shrink.networks import Network, random_layer
-from tests.support import needs_cross_compiler, needs_tflm
+from tests.support import library_kernels, needs_cross_compiler, needs_tflm
 
 pytestmark = [needs_tflm, needs_cross_compiler]
 
@@ -47,7 +47,7 @@ UNFIT = ("circular_buffer",)
 
 class Device:
     def __init__(self, tree, library):
-        self.target = Target("cmsis-nn" if b"arm_convolve_s8" in library.read_bytes() else "reference")
+        self.target = Target(library_kernels())
         graphs = [load("corpus", name) for name in ok_models(self.target.kernels)]
         graphs += [build().graph() for build in CASES.values()]
         resolver = registrations(graphs, self.target, specialise=False)

@@ -1,5 +1,6 @@
 """Models that would fail on the device. Each message names the node, the tensor and a fix."""
 
+import numpy as np
 import pytest
 
 from budget.arena import compute_arena
@@ -61,17 +62,17 @@ BROKEN_TENSORS = [
     (CONV, 3, {"data": bytes(180)}, "would write to Flash"),
     (CONV, 3, {"shape": [1, 0, 6, 5]}, "dynamic shape"),
     (DENSE, 0, {"zero": 3}, "zero point 3"),
-    (DENSE, 1, {"scales": op_models.np.array([0.5])}, "has the scale 0.5"),
+    (DENSE, 1, {"scales": np.array([0.5])}, "has the scale 0.5"),
     (DENSE, 2, {"shape": [2, 13]}, "has 26 elements, and must have 24"),
     ("unary-SOFTMAX_int8", 1, {"zero": 0}, "needs -128"),
     ("unary-LOGISTIC_int16", 0, {"zero": 1}, "needs 0"),
     ("unary-RELU6_int8", 1, {"zero": -128}, "does not rescale"),
-    ("unary-RELU6_int16", 1, {"scales": op_models.np.array([2**-13])}, "does not rescale"),
+    ("unary-RELU6_int16", 1, {"scales": np.array([2**-13])}, "does not rescale"),
     ("along_axis-ARG_MAX_int8", 0, {"type": "int64"}, "output_type=tf.int32"),
     ("unary-RELU_float32", 1, {"shape": [2, 20]}, "shapes do not agree"),
     ("unary-NEG_float32", 0, {"type": "string"}, "cannot allocate"),
     ("binary-ADD_float32", 1, {"shape": [2, 2, 6]}, "shapes do not agree: [2, 2, 6] and [7]"),
-    ("binary-LESS_int8", 0, {"scales": op_models.np.array([2.0])}, "comparisons abort"),
+    ("binary-LESS_int8", 0, {"scales": np.array([2.0])}, "comparisons abort"),
     ("pool-MAX_POOL_2D_int8", 1, {"zero": 5}, "zero point 5"),
     ("move-CONCATENATION-int8", 1, {"zero": 5}, "zero point 5"),
     ("move-FILL-float32", 1, {"data": None}, "is not constant"),
