@@ -1,19 +1,17 @@
 """Small GNU ld maps for tests, written row by row or made by a real link."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from budget.footprint import attribute
 from budget.linkmap import read_image
+from tests.support import needs_programs
 
 FLASH, RAM = 0x0800_0000, 0x2000_0000
 REGIONS = (("FLASH", FLASH, 0x10000, "xr"), ("RAM", RAM, 0x8000, "xrw"))
 TFLM = "lib/libtensorflow-microlite.a"
 
-needs_lld = pytest.mark.skipif(not shutil.which("ld.lld"), reason="ld.lld is not on PATH")
+needs_lld = needs_programs("ld.lld")
 
 
 def section(name, address, *rows, load=None):

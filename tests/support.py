@@ -19,15 +19,19 @@ EXAMPLE_MODEL = ROOT / "examples" / "kws" / "kws.tflite"
 _NAMED_CORPUS = os.environ.get("TFLM_CORPUS")
 CORPUS = Path(_NAMED_CORPUS or "$TFLM_CORPUS").absolute()
 
-# In CI a missing compiler is a failure, not a skip.
-_IN_CI = bool(os.environ.get("CI"))
+
+def needs_programs(*programs):
+    """Skips a test where one of these is missing. In CI the test runs anyway, and so fails."""
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(
+        bool(missing) and not os.environ.get("CI"), reason=f"not on PATH: {', '.join(missing)}"
+    )
+
 
 needs_corpus = pytest.mark.skipif(
     not _NAMED_CORPUS, reason="set TFLM_CORPUS to the corpus of models and maps"
 )
-needs_cross_compiler = pytest.mark.skipif(
-    not shutil.which("arm-none-eabi-g++") and not _IN_CI, reason="arm-none-eabi-g++ is not on PATH"
-)
+needs_cross_compiler = needs_programs("arm-none-eabi-g++")
 needs_tflm = pytest.mark.skipif(
     not (os.environ.get("TFLM") and os.environ.get("TFLM_LIB")),
     reason="set TFLM and TFLM_LIB to a real TFLM tree and its Cortex-M4F library",

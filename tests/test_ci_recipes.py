@@ -12,7 +12,7 @@ import yaml
 
 from tests.examples.builds import SEARCH_PATH
 from tests.projects import LINKER_SCRIPT, Project, run
-from tests.support import ROOT, needs_cross_compiler
+from tests.support import ROOT, needs_cross_compiler, needs_programs
 
 PAGE = (ROOT / "docs" / "ci.md").read_text()
 GATE, *APPENDED, GITLAB = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
@@ -51,9 +51,7 @@ AUTHOR = {
     "EMAIL": "t@localhost",
 }
 
-needs_shell_tools = pytest.mark.skipif(
-    not all(map(shutil.which, ("bash", "git", "make"))), reason="bash, git or make is not on PATH"
-)
+needs_shell_tools = needs_programs("bash", "git", "make")
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
@@ -122,7 +120,7 @@ def test_the_github_steps_annotate_the_growth_and_an_overflow(repository):
 
 
 @needs_shell_tools
-@pytest.mark.skipif(not shutil.which("jq"), reason="jq is not on PATH")
+@needs_programs("jq")
 def test_one_comment_is_made_and_then_replaced(repository):
     others = [
         {"id": 1, "user": {"login": "reviewer"}, "body": "<!-- budget -->\nA copy"},

@@ -1,6 +1,5 @@
 """`run: true` in the gate: the command, init, SCons and CMake, on firmware around a toy interpreter."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ from tests.emulate import tiny
 from tests.emulate.tiny import MINIMUM, MODEL
 from tests.graphs import Model
 from tests.projects import Project, run
+from tests.support import needs_programs
 
 pytestmark = tiny.needs_compilers
 
@@ -155,7 +155,7 @@ def test_scons_runs_after_a_link_and_keeps_what_that_needs_under_lto(tmp_path, b
     assert KEPT in output and f"Set it to at least {MINIMUM} B" in output
 
 
-@pytest.mark.skipif(not (shutil.which("cmake") or os.environ.get("CI")), reason="cmake is not on PATH")
+@needs_programs("cmake")
 def test_cmake_does_too(tmp_path):
     project, (compiling, linking) = project_in(tmp_path), flags(MINIMUM)
     script = f"""

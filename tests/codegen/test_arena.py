@@ -1,7 +1,6 @@
 """Each static_assert, passing and failing, through real scons and the real cross compiler."""
 
 import re
-import shutil
 from dataclasses import dataclass, field, replace
 
 import pytest
@@ -10,7 +9,7 @@ from budget.arena import compute_arena
 from budget.codegen import arena_header
 from budget.target import Target
 from tests.projects import CORTEX_M4, DOUBLE, Project, chain, run
-from tests.support import needs_cross_compiler
+from tests.support import needs_cross_compiler, needs_programs
 
 pytestmark = needs_cross_compiler
 
@@ -102,11 +101,11 @@ def project(tmp_path_factory):
 
 
 @pytest.mark.parametrize("language", ["c", "cc"])
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[needs_programs("g++")] * case.host) for name, case in CASES.items()]
+)
 def test_static_assert(project, name, language):
     case = CASES[name]
-    if case.host and not shutil.which("g++"):
-        pytest.skip("g++ is not on PATH")
     log = (project / f"{name}/{language}.o.log").read_text()
     assert (project / f"{name}/{language}.o").exists() == (case.fails_with is None), log
     if case.fails_with:

@@ -1,15 +1,14 @@
 """The generated resolver, compiled for the host against the test double, and run."""
 
-import shutil
-
 import pytest
 
 from budget.codegen import resolver_header
 from budget.errors import BudgetError
 from budget.tflm import Registration
 from tests.projects import DOUBLE, run
+from tests.support import needs_programs
 
-needs_host_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not on PATH")
+needs_host_compiler = needs_programs("g++")
 
 SOFTMAX_H = "tensorflow/lite/micro/kernels/softmax.h"
 THREE = (

@@ -2,16 +2,14 @@
 
 import atexit
 import functools
-import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
-
 from budget.target import round_up
 from tests.projects import chain
+from tests.support import needs_programs
 
 SOURCES = Path(__file__).with_name("toy")
 _ROM = ["-Wl,--defsym=memcpy=0x40001000,--defsym=mystery=0x40001040"]
@@ -25,10 +23,7 @@ FLAGS = "-Os -w -ffreestanding -fno-exceptions -fno-rtti -fno-threadsafe-statics
 FLAGS += " -ffunction-sections -fdata-sections"
 MODEL, OTHER = ("RELU", "RELU"), ("TANH",)
 
-needs_compilers = pytest.mark.skipif(
-    not (os.environ.get("CI") or all(shutil.which(f"{tools}-g++") for tools, *_ in TARGETS.values())),
-    reason="the Arm, RISC-V and Xtensa compilers that .ci/run installs are not all on PATH",
-)
+needs_compilers = needs_programs(*(f"{tools}-g++" for tools, *_ in TARGETS.values()))
 
 
 def head(ops, width=16):

@@ -15,6 +15,7 @@ from budget.config import Overrides, load_config
 from budget.model import read_model
 from budget.tflm.tree import TflmTree
 from tests.examples.emulator import OK, run_firmware
+from tests.maps import needs_lld
 from tests.projects import Project, run
 from tests.shrink.models import with_plan, without_softmax
 from tests.shrink.networks import Network
@@ -137,7 +138,8 @@ def test_the_generated_code_compiles_and_links_for_every_model(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("specialise", "flags"), [(True, ""), (False, ""), (True, "-fuse-ld=lld -B."), (True, "-flto")]
+    ("specialise", "flags"),
+    [(True, ""), (False, ""), pytest.param(True, "-fuse-ld=lld -B.", marks=needs_lld), (True, "-flto")],
 )
 def test_the_gate_runs_it(tmp_path, specialise, flags):
     project, model = Project.example(tmp_path), EXAMPLE_MODEL

@@ -16,12 +16,9 @@ from budget.records.history import HistoryRow, Reading
 from budget.records.limits import Failure, Unverified, Verdict
 from budget.report import Report, render
 from tests.reports import AWKWARD, awkward, link
-from tests.support import EXAMPLE_MODEL
+from tests.support import EXAMPLE_MODEL, needs_programs
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("chromium") and shutil.which("chromedriver")) and not os.environ.get("CI"),
-    reason="chromium and chromedriver are not on PATH",
-)
+pytestmark = needs_programs("chromium", "chromedriver")
 
 FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
