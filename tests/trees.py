@@ -45,12 +45,12 @@ def arduino(folder):
     return write(folder, {"library.properties": "name=Arduino_TensorFlowLite"})
 
 
-def esp_project(folder, chip="esp32s3", version="1.1.2", variant="OPTIMIZED", files=ESP):
-    write(tree(folder / "managed_components/espressif__esp-tflite-micro", files), {"CMakeLists.txt": "#"})
+def esp_project(folder, chip="esp32s3", version="1.1.2"):
+    write(tree(folder / "managed_components/espressif__esp-tflite-micro", ESP), {"CMakeLists.txt": "#"})
     return write(
         folder,
         {
-            "sdkconfig": f'#\nCONFIG_IDF_TARGET="{chip}"\nCONFIG_NN_{variant}=y\n',
+            "sdkconfig": f'#\nCONFIG_IDF_TARGET="{chip}"\nCONFIG_NN_OPTIMIZED=y\n',
             "managed_components/espressif__esp-nn/idf_component.yml": (
                 f"dependencies:\n  idf:\n    version: 4.2.0\nversion: {version}\n"
             ),

@@ -20,8 +20,8 @@ def library(tmp_path_factory):
     return build_library(tmp_path_factory.mktemp("tflm"))
 
 
-def array(name, data, before="alignas(16)"):
-    return f"{before} extern const unsigned char {name}[] = {{{','.join(map(str, data))}}};"
+def array(name, data):
+    return f"alignas(16) extern const unsigned char {name}[] = {{{','.join(map(str, data))}}};"
 
 
 @pytest.fixture

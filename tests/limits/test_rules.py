@@ -44,17 +44,17 @@ def test_only_the_aligned_part_of_an_arena_counts(model, address, spare, ok):
     assert report_on(arenas=(buffer(model.arena.minimum + spare, address),)).ok is ok
 
 
-def test_a_models_own_arena_counts_before_a_larger_one(model):
+def test_a_models_own_arena_counts_before_a_larger_one():
     assert not report_on(arenas=(buffer(2**20, model=None), buffer(16))).ok
     assert report_on(arenas=(buffer(2**20, model=None), buffer(16, model=None))).ok
 
 
-def test_an_arena_that_cannot_be_found_is_unverified(model):
+def test_an_arena_that_cannot_be_found_is_unverified():
     report = report_on(arenas=(buffer(16, model="other"),))
     assert report.ok and "arena-not-found" in doubts(report)
 
 
-def test_cmsis_nn_for_another_core_fails(model):
+def test_cmsis_nn_for_another_core_fails():
     assert report_on(kernels="cmsis-nn", simd="dsp").ok
     assert "mve code" in report_on(kernels="cmsis-nn", simd="mve").failures[0]
 

@@ -7,7 +7,7 @@ import numpy as np
 from tests.graphs import Model
 from tests.op_models import I8, I32, SAME, VALID, F
 
-RELU, RELU6 = 1, 3
+RELU = 1
 SCALE = 0.05
 
 
