@@ -34,7 +34,10 @@ class Subgraph:
         self.tensors, self.nodes, self.inputs, self.outputs = [], [], [], []
 
     def tensor(self, shape, type="float32", scale=None, zero_point=0, **more):
-        """int8 and int16 get a scale unless `scale=()`. `more`: name, data, axis, variable, signature."""
+        """The quantised types get a scale unless `scale=()`.
+
+        `more`: name, data, axis, variable, signature, file_offset, sparse.
+        """
         scales = np.atleast_1d(_SCALES.get(type, ()) if scale is None else scale)
         self.tensors.append(
             {"shape": list(shape), "type": type, "scales": scales, "zero": zero_point, **more}

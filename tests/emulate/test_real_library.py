@@ -1,4 +1,7 @@
-"""Measurements on the real Cortex-M4F library that TFLM_LIB names."""
+"""Measurements on the real Cortex-M4F library that TFLM_LIB names.
+
+For a library that is optimised for size, TFLM_OPTIMIZE=size also compares stacks and instruction counts.
+"""
 
 import os
 from dataclasses import replace
