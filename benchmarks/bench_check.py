@@ -26,7 +26,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     peer = Command([program("peer_python", how), "-m", "esp_idf_size", real], scratch)
     text = Command([program("budget"), "check", real], scratch)
     check = Command([*text.words, "--format", "json"], scratch)
-    ours, theirs = side_by_side(check, peer, rounds=15)
+    ours, theirs = side_by_side(check, peer, rounds=41)
     yield time_ratio("budget check, as JSON / esp-idf-size", ours, theirs, most=0.9)
     peak, peer_peak = (max(cost.peak_mib for cost in costs) for costs in (ours, theirs))
     yield Figure("the same, peak memory", peak / peer_peak, 1, "x", f"{peak:.0f} / {peer_peak:.0f} MiB")

@@ -86,8 +86,9 @@ def side_by_side(ours: Command, theirs: Command, rounds: int) -> tuple[list[Cost
 
 
 def time_ratio(name: str, ours: Sequence[Cost], theirs: Sequence[Cost], most: float) -> Figure:
-    """The ratio of the median times on the clock."""
+    """The median of each round's ratio on the clock. A shared machine's speed changes between rounds."""
+    ratio = statistics.median(a.seconds / b.seconds for a, b in zip(ours, theirs, strict=True))
     mine, peer = (statistics.median(cost.seconds for cost in costs) for costs in (ours, theirs))
     cpu, peer_cpu = (statistics.median(cost.cpu_seconds for cost in costs) for costs in (ours, theirs))
     detail = f"{mine * 1000:.0f} / {peer * 1000:.0f} ms (CPU {cpu * 1000:.0f} / {peer_cpu * 1000:.0f} ms)"
-    return Figure(name, mine / peer, most, "x", detail)
+    return Figure(name, ratio, most, "x", detail)
