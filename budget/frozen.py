@@ -12,10 +12,21 @@ def frozen(cls: type[T]) -> type[T]:
     """As `dataclass(frozen=True)`, in a fifth of the time: all classes share every method but `__init__`."""
     cls.__doc__ = cls.__doc__ or cls.__name__  # or one is made from the signature
     made: Any = dataclass(init=False, eq=False, repr=False)(cls)
-    made.__init__ = _initialiser(made)
+    made.__init__ = _Uncompiled(made)
     made.__eq__, made.__hash__, made.__repr__ = _equals, lambda it: hash(_key(it)), _repr
     made.__setattr__, made.__delattr__, made.__dataclass_params__.frozen = _refuse, _refuse, True
     return cls
+
+
+class _Uncompiled:
+    """Stands for an `__init__` until that is first asked for. A command never makes most kinds of record."""
+
+    def __init__(self, cls: Any) -> None:
+        self._cls = cls
+
+    def __get__(self, it: object, owner: type | None = None) -> Any:
+        self._cls.__init__ = initialiser = _initialiser(self._cls)
+        return initialiser.__get__(it, owner)
 
 
 def _initialiser(cls: Any) -> Any:

@@ -88,7 +88,7 @@ def _plain_mangled(symbol: str) -> str:
 
 def demangle(symbols: Iterable[str]) -> dict[str, str]:
     """The readable form of each C++ symbol, from one run of a demangler. Empty if there is none."""
-    mangled = sorted({s for s in symbols if s.startswith("_Z") and _MANGLED.fullmatch(s)})
+    mangled = sorted(s for s in set(symbols) if s.startswith("_Z") and _MANGLED.fullmatch(s))
     program = next(filter(None, map(shutil.which, _DEMANGLERS)), None) if mangled else None
     if program is None:
         return {}

@@ -56,10 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _set_up_process() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a symbol's name must not crash an ASCII console
-    # Together these are a third of a run of `budget arena`: numpy starts a thread on every core, for linear
-    # algebra that is never done, and the collector searches freshly imported modules over and over.
+    # Or numpy would start a thread on every core, for linear algebra that is never done.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(1_000_000)
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, Component
 from budget.footprint import kernels
@@ -23,7 +23,7 @@ from budget.footprint.notes import REASONS, UNNAMED_LTO, notes, unsure
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import RegionLayout, Span, lay_out
 from budget.footprint.result import Bank, ComponentUse, Footprint, LinkedArray, ModelSymbols
-from budget.footprint.tally import Row, Tally, add_up, folders, short_names
+from budget.footprint.tally import Entry, Row, Tally, add_up, folders, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
 from budget.records.link import GAPS, Memory, Total
@@ -173,23 +173,30 @@ class _Link:
             tally[row].append((f"({region})", "", memory, end - start))
             return
         is_placeholder = memory == "flash" and section.load_address is None
+        # Most pieces follow another of their file, and go where that went.
+        last, entries, label = None, list[Entry](), ""
         for piece, owner in self.owned(section):
-            address, size, input_section, archive, member, symbol, _, _ = piece
+            address, size, input_section, archive, member, symbol, kind, _ = piece
             if address < start and (size := size - (start - address)) <= 0:
                 continue
             symbol = symbol or f"({input_section or section.name})"
-            if is_placeholder and id(piece) not in roles:
-                label = self.labels[archive, member] if owner else ""
-                tally[Row("reserved", section.name)].append((symbol, label, memory, size))
+            if (owner, member, archive) == last and id(piece) not in roles:
+                entries.append((symbol, label, memory, size))
+            elif is_placeholder and id(piece) not in roles:
+                file = self.labels[archive, member] if owner else ""
+                tally[Row("reserved", section.name)].append((symbol, file, memory, size))
             elif owner is None:
-                row = _unowned_row(piece, section, memory)
+                row = _unowned_row(kind, input_section, section.name, memory)
                 if address in fillers:
                     row = row._replace(part=f"{row.part} that fills {region}", fills=region)
                 tally[row].append((symbol, "", memory, size))
             else:
                 role = roles.get(id(piece))
                 row = Row(role, plain_name(piece.symbol) or symbol) if role else self._row(piece, owner)
-                tally[row].append((symbol, self.labels[archive, member], memory, size))
+                entries, label = tally[row], self.labels[archive, member]
+                entries.append((symbol, label, memory, size))
+                is_by_symbol = role or self._patterns.has_symbols or row.component in ("kernels", "reserved")
+                last = None if is_by_symbol else (owner, member, archive)
 
     def _row(self, piece: Piece, owner: Owner) -> Row:
         if self._patterns.has_symbols and (chosen := self._patterns.by_symbol(piece)):
@@ -221,10 +228,11 @@ class _Link:
         return base_name(piece.archive) or self.labels[piece.archive, piece.object]
 
 
-def _unowned_row(piece: Piece, section: Section, memory: Memory) -> Row:
-    if memory == "sram" and piece.kind is Kind.PADDING and (piece.section or reservation(section.name)):
-        return Row("reserved", reservation(piece.section) or section.name)
-    return Row("other", REASONS[piece.kind])
+@lru_cache(maxsize=256)
+def _unowned_row(kind: Kind, purpose: str, section: str, memory: Memory) -> Row:
+    if memory == "sram" and kind is Kind.PADDING and (purpose or reservation(section)):
+        return Row("reserved", reservation(purpose) or section)
+    return Row("other", REASONS[kind])
 
 
 def _array(find: Find, image: Image, labels: Mapping[File, str]) -> LinkedArray:

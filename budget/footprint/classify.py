@@ -105,17 +105,23 @@ def _stem(member: str) -> str:
     return base_name(member).partition(".")[0].lower()
 
 
+@lru_cache(maxsize=4096)
 def _standing(archive: str, member: str) -> bool | None:
     """Whether the file is TFLM's, or None if only its content can tell."""
     if member == LTO or is_toolchain(archive, member):
         return False
     stem = _stem(member)
-    if tflm.ARCHIVE.search(base_name(archive)) or tflm.KERNEL_LIBRARIES.match(stem):
+    if _is_tflm_archive(archive) or tflm.KERNEL_LIBRARIES.match(stem):
         return True
     known = stem in tflm.FILE_COMPONENT or stem in FILE_OPS
     if tflm.FOLDER.search(member) and not tflm.EXAMPLE_FOLDER.search(member):
         return known or bool(tflm.KERNEL_FOLDER.search(member)) or None
     return None if known else False
+
+
+@lru_cache(maxsize=4096)
+def _is_tflm_archive(archive: str) -> bool:
+    return tflm.ARCHIVE.search(base_name(archive)) is not None
 
 
 @lru_cache(maxsize=4096)

@@ -111,12 +111,11 @@ class _Symbols:
             if kind is not known or symbol.startswith("_Z"):
                 yield piece
                 continue
-            first = bisect_left(addresses, address)
-            starts = addresses[first : bisect_left(addresses, address + size, first)]
-            if not starts or (not starts[1:] and self._at[starts[0]] == [(address, 0, symbol)]):
+            first, last = bisect_left(addresses, address), bisect_left(addresses, address + size)
+            if first == last or (last - first == 1 and self._at[addresses[first]] == [(address, 0, symbol)]):
                 yield piece
             else:
-                yield from self._split(piece, starts)
+                yield from self._split(piece, addresses[first:last])
 
     def _split(self, piece: Piece, starts: list[int]) -> Iterator[Piece]:
         cursor, size, section, archive, member, default = piece[:6]

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from budget.model.graph import Tensor
 
 Interval = tuple[int, int]  # the least and the greatest value
 
 
-def _values(tensor: Tensor) -> NDArray[np.integer]:
+def _values(tensor: Tensor) -> np.ndarray:
     assert tensor.data is not None
     values = np.frombuffer(tensor.data, np.dtype(tensor.type).newbyteorder("<"), tensor.count)
     return values.reshape(tensor.shape)
