@@ -13,6 +13,10 @@ class BudgetError(Exception):
         super().__init__(f"{text}. {fix}" if fix else text)
 
 
+class ModelRefused(BudgetError):
+    """A model that is whole, but that TFLM cannot run or would get wrong."""
+
+
 FAULTS = (BudgetError, OSError, MemoryError, UnicodeError)  # that are worth one line, and no traceback
 
 

@@ -27,6 +27,14 @@ _DEMANGLERS = (
     "xtensa-esp-elf-c++filt",
     "riscv32-esp-elf-c++filt",
 )
+# What was in tflite::micro before the rest of TFLM moved there: the helpers that kernels share.
+_KERNEL_HELPERS = (
+    r"Get(Mutable)?Eval(In|Out)put|Get(Optional)?Tensor(Data|Shape)|RegisterOp|HaveSameShapes|KernelRunner"
+    r"|RuntimePaddingType|CreateWritableTensorDims|Copy(Op|Subgraph)|PrintNBytes|MakeUnpackedInt4Tensor"
+)
+_MOVED = re.compile(rf"tflite::micro::(?!{_KERNEL_HELPERS})")
+# The function that runs a model which Edge Impulse's EON has compiled.
+EON_INVOKE = re.compile(r"(trained_model|tflite_learn_\w+|tflite_dsp_\w+)_invoke")
 _LONGEST = 4096  # characters of a name that are looked at
 _DEMANGLER_SECONDS = 20
 
@@ -63,6 +71,16 @@ def plain_name(symbol: str) -> str:
     words = re.sub(r" (const|volatile)\b", "", re.split(r"\boperator\b", "".join(kept))[0]).split()
     # What comes before the last word is a return type; what follows a dot numbers a static or a clone.
     return _SUFFIX.sub("", words[-1]).rstrip(":") or symbol if words else symbol
+
+
+def tflm_name(symbol: str) -> str:
+    """Return the plain name that a symbol has in every release of TFLM. Match TFLM's names by this only.
+
+    In October 2026 TFLM moved from `tflite` into `tflite::micro`. Both give `tflite::MicroInterpreter`.
+    """
+    name = plain_name(symbol)
+    moved = _MOVED.match(name)
+    return f"tflite::{name[moved.end() :]}" if moved else name
 
 
 def _plain_mangled(symbol: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from budget.frozen import frozen
 
@@ -26,8 +26,19 @@ def version_numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, found.groups())) if found else ()
 
 
+# The releases that the rules tell apart. TFLM has no versions, so the last two are named by a month.
+EARLY = "early"  # before September 2021
+OLDER = "older"  # until December 2024
+DECEMBER_2024 = "2024-12"
+OCTOBER_2026 = "2026-10"  # in tflite::micro, and with larger options for FULLY_CONNECTED
+
+# Which of its KERNELS_OPTIMIZED_FOR_ macros TFLM is built with. Zephyr defines neither.
+Goal = Literal["speed", "size", "neither", "unknown"]
+STATED_GOALS: tuple[Goal, ...] = ("speed", "size", "neither")
+
+
 class Quirk(StrEnum):
-    """What sets a tree apart from today's upstream, beyond the sizes of its buffers."""
+    """What sets a tree apart from others of its release, beyond the sizes of its buffers."""
 
     FORK = "fork"  # a vendor has changed its kernels
     NO_PER_CHANNEL = "no-per-channel-dense"
@@ -38,6 +49,11 @@ class Quirk(StrEnum):
     ERROR_REPORTER = "error-reporter"  # its allocators point to one, as until September 2022
     DENSE_MULTIPLIERS = "dense-multipliers"  # CMSIS-NN keeps them for every int8 layer, as in spring 2022
     SHORT_CONV_DATA = "short-conv-data"  # esp-tflite-micro 1.3.0 to 1.3.3 write past CONV_2D's op data
+    ONE_BATCH = "one-batch-pooling"  # CMSIS-NN's pooling writes only the first batch, as until June 2026
+    MAYBE_ONE_BATCH = "maybe-one-batch-pooling"  # nothing shows whether it does
+    MENDED_ROWS = "mended-transpose-rows"  # CMSIS-NN is from July 2026 on, and transposes every row
+    STATIC_LAYOUTS = "static-layouts"  # its C structures ignore TF_LITE_STATIC_MEMORY
+    NEWER = "newer"  # it shows signs of being newer than the rules
     UINT8 = "uint8:"  # before the name of an op that still runs on uint8
     REFERENCE = "reference:"  # before the name of an op that has no optimised kernel yet
 
@@ -97,19 +113,27 @@ class Target:
 
     kernels: str = REFERENCE.name  # one of KERNEL_SETS
     simd: Simd = "dsp"  # which CMSIS-NN code the core selects
-    cmsis_nn_for: Literal["speed", "size"] = "speed"  # upstream's OPTIMIZE_KERNELS_FOR
+    cmsis_nn_for: Goal = "speed"
     short_enums: bool = True
     static_memory: bool = True  # TF_LITE_STATIC_MEMORY
     compiler: Literal["gcc", "armclang"] = "gcc"  # CMSIS-NN takes other paths under Arm Compiler 6
     chip: str = ""  # as ESP-IDF names it: "esp32s3"
     esp_nn: str = ""  # its version, or ANSI; empty if that is not known
-    # "current" from December 2024 on, "older" back to September 2021, or "early". Empty if it is not known.
-    release: str = ""
+    release: str = ""  # empty if it is not known; the figures are then the newest release's
     quirks: tuple[str, ...] = ()
+
+    pointer: ClassVar[int] = (
+        4  # in bytes. A test runs the same rules with 8, to compare them with a PC's TFLM
+    )
 
     @property
     def is_older(self) -> bool:
-        return self.release not in ("", "current")
+        return self.release in (EARLY, OLDER)
+
+    @property
+    def has_small_structures(self) -> bool:
+        """Whether tensors and nodes have the layouts of TF_LITE_STATIC_MEMORY."""
+        return self.static_memory or Quirk.STATIC_LAYOUTS in self.quirks
 
     @property
     def kernel_set(self) -> KernelSet:
@@ -141,14 +165,14 @@ class Target:
         kernels = f"{self.kernels} kernels"
         if self.kernel_set.has_variants:
             variant = "plain" if self.simd == "plain" else self.simd.upper()
-            goal = ", built for size" if self.cmsis_nn_for == "size" else ""
-            kernels = f"{self.kernel_set.title} ({variant}{goal})"
+            goals = {"size": ", built for size", "neither": ", built for neither speed nor size"}
+            kernels = f"{self.kernel_set.title} ({variant}{goals.get(self.cmsis_nn_for, '')})"
         elif self.kernel_set.has_chips:
             known = ", ".join(filter(None, (self.esp_nn, self.chip)))
             kernels = f"{self.kernel_set.title} ({known})" if known else kernels
         enums = "short enums" if self.short_enums else "4-byte enums"
         static = f"{'with' if self.static_memory else 'without'} TF_LITE_STATIC_MEMORY"
-        age = {"older": ", from before December 2024", "early": ", from before September 2021"}
+        age = {OLDER: ", from before December 2024", EARLY: ", from before September 2021"}
         return f"{kernels}, 32-bit, {enums}, {static}{age.get(self.release, '')}"
 
 

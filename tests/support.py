@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from budget.target import DECEMBER_2024, Target
+
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE_MODEL = ROOT / "examples" / "kws" / "kws.tflite"
 
@@ -54,3 +56,18 @@ def corpus_rows(name):
 
 def corpus_model(name):
     return CORPUS / "models" / f"{name}.tflite"
+
+
+def august(*arguments, **fields):
+    """A target with the TFLM of August 2026, which the corpus and recorded.csv were measured on."""
+    return Target(*arguments, **fields, release=DECEMBER_2024)
+
+
+def table(name):
+    """Runs a test once for each row of one of the corpus's CSV files."""
+    return pytest.mark.parametrize("row", corpus_rows(name), ids=lambda row: "-".join(list(row.values())[:5]))
+
+
+def figures(source):
+    get = source.get if isinstance(source, dict) else functools.partial(getattr, source)
+    return [int(get(key)) for key in ("head", "tail", "used", "minimum")]

@@ -49,12 +49,24 @@ def compute_shared_arena(
 
 def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     """As `compute_shared_arena`, for models that are prepared already."""
-    if not models[0].runtime.target.is_older:
-        return _replay([_plan(model, node_needs(model)) for model in models])
     # With more scratch the greedy plan can come out smaller, so every form is tried, not only the largest.
-    tried = [_replay(list(map(_plan, models, needs))) for needs in possible_needs(models)]
+    tried = [arenas for runtime in models[0].runtime.variants() for arenas in _in_each_form(models, runtime)]
     worst = max(tried, key=lambda arenas: (arenas[0].minimum, arenas[0].used))
+    if not models[0].runtime.target.is_older and all(_is_same_plan(each, worst) for each in tried):
+        return worst
     return tuple(replace(_enough_for(arena, [each[0] for each in tried]), at_most=True) for arena in worst)
+
+
+def _in_each_form(models: Sequence[Prepared], runtime: Runtime) -> Iterator[tuple[Arena, ...]]:
+    """The arenas on one of the models' possible runtimes. Warnings stay those of the models' own."""
+    variants = [model._replace(runtime=runtime) for model in models]
+    forms = possible_needs(variants) if runtime.target.is_older else [list(map(node_needs, variants))]
+    return (_replay(list(map(_plan, models, needs))) for needs in forms)
+
+
+def _is_same_plan(these: Sequence[Arena], those: Sequence[Arena]) -> bool:
+    pairs = zip(these, those, strict=True)
+    return all((a.minimum, a.tail, a.buffers) == (b.minimum, b.tail, b.buffers) for a, b in pairs)
 
 
 def in_turn(arenas: Sequence[Arena]) -> tuple[Arena, ...]:
@@ -103,6 +115,8 @@ def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
     minimum, worst = round_up(peak.size), round_up(max(rotated, default=0))
     order = [Remark(f"allocating the models in another order takes {worst:,} B")] if worst > minimum else []
     needs = [need for plan in plans for need in plan.needs]
+    kernels = (node.kernel for plan in plans for node in plan.model.nodes if node.kernel)
+    options = {kernel.options for kernel in kernels if kernel.options}
     return tuple(
         Arena(
             head=head,
@@ -127,6 +141,7 @@ def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
             fast_scratch=ethos_u.fast_scratch(plan.model.graph.nodes),
             separate_variables=plan.model.separate_variables,
             parts=parts,
+            options=tuple(sorted(options)),
         )
         for plan in plans
     )

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from budget.frozen import frozen
 from budget.records.models import Buffer
+from budget.structures import Options
 
 Owner = Literal["interpreter", "kernels", "allocator"]
 Phase = Literal["prepare", "planning", "steady", "temporary"]  # a measurement cannot tell the first two apart
@@ -50,8 +51,9 @@ class Arena:
     fast_scratch: int | None = None  # what the Ethos-U's driver needs of fast memory; None without that NPU
     separate_variables: bool = False  # the table of resource variables is not in it
     unknown: tuple[str, ...] = ()  # ops whose memory is not known. The minimum is then the user's fixed size
-    at_most: bool = False  # the figures are those of the older TFLM that needs most
+    at_most: bool = False  # the figures are those of whichever possible TFLM needs most
     parts: tuple[int, ...] = ()  # if it is split: the persistent and the non-persistent minimum
+    options: tuple[Options, ...] = ()  # the structures of its ops' options, whose sizes it counts on
 
     @property
     def used(self) -> int:

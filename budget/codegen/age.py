@@ -35,18 +35,21 @@ def dense_check(name: str, concerns: Concerns, prefix: str, where: str) -> str:
     """C++ that stops a TFLM which cannot run per-channel dense layers. It needs the resolver's header."""
     if not concerns.per_channel:
         return ""
-    # esp-tflite-micro has had the field since 1.3.3, but reads it only from 1.3.4, which has that method.
-    owner, member = ("OpDataFullyConnected", "is_per_channel")
+    # With `struct` in front, the name also compiles on the earliest trees, which lack the structure.
+    owner, member = "struct OpDataFullyConnected", "is_per_channel"
     if concerns.on_esp:
+        # esp-tflite-micro has had the field since 1.3.3, but reads it only from 1.3.4, which has this method.
         owner, member = "MicroMutableOpResolver<1>", "AddReverseV2"
     probe = f"{name}_{where}_per_channel_"
     return f"""{if_found(include_path(_DENSE, prefix))}
 #ifdef TENSORFLOW_LITE_MICRO_KERNELS_FULLY_CONNECTED_H_
-namespace tflite {{ struct OpDataFullyConnected; }}
-{_probe(probe, member)}
-static_assert({probe}<::tflite::{owner}>::value,
+namespace tflite {{ namespace micro {{ namespace {probe} {{
+using Owner = {owner};
+{_probe("Has", member)}
+static_assert(Has<Owner>::value,
     "{name}: this TFLM cannot run a FULLY_CONNECTED with a scale per channel. Convert with "
     {_PER_CHANNEL});
+}} }} }}
 #endif
 """
 

@@ -60,7 +60,7 @@ def arena_header(
         _helpers(names),
         *(_size_checks(names, array, bool(concerns.minimum)) for array in parts or [whole]),
         _limit_check(names, whole)[0] if parts and limit is not None else "",
-        target_checks(names, target, include_prefix),
+        target_checks(names, target, include_prefix, () if arena.is_measured else arena.options),
         age_checks(names, concerns, include_prefix),
         _declarations(names, parts or [whole]),
         *([_members(members, one_at_a_time)] if members else []),
@@ -73,7 +73,7 @@ def _figures(names: Names, arena: Arena, target: Target, whole: Array, parts: Se
     facts = [
         f"{'Measured on a library with' if arena.is_measured else 'Computed for'} {target}.",
         f"Head {arena.head} + tail {arena.tail} = {arena.used} bytes in use. Minimum: {arena.reason}.",
-        *["An upper bound: at most this much on a TFLM of that age."] * arena.at_most,
+        *["An upper bound: the most that any TFLM of that description needs."] * arena.at_most,
     ]
     if arena.unknown:
         facts = [f"Not computed: the memory of {', '.join(arena.unknown)} is not known for {target}."]

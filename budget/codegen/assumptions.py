@@ -1,11 +1,13 @@
 """The static_asserts that the compiler's target is the one an arena was computed for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from budget.codegen.text import comment_text, if_found, include_path
 from budget.names import Names
-from budget.target import ANSI, KERNEL_SETS, P4, S3, Target
-from budget.tflm.runtime import Runtime
+from budget.structures import Options
+from budget.target import ANSI, EARLY, KERNEL_SETS, P4, S3, Target
+from budget.tflm.releases import abi_of
 
 # The macros by which CMSIS-NN itself chooses its code.
 _SIMD_CONDITIONS = {
@@ -14,31 +16,21 @@ _SIMD_CONDITIONS = {
     "plain": "!defined(__ARM_FEATURE_DSP) && !defined(__ARM_FEATURE_MVE)",
 }
 _IF_EARLY = "If your TFLM is from before August 2021, name it with tflm: {path: DIR} in budget.yaml. If not: "
+_IF_LARGER = "Name this TFLM with tflm: {path: DIR} and generate again. If it is named, upgrade tflm-budget."
+# The headers of TFLM's C structures in each place that they have had, the newest first.
+_PLACES = (
+    ("micro/builtin_op_data",),
+    ("micro/c/common", "micro/c/builtin_op_data"),
+    ("c/common", "c/builtin_op_data"),
+)
+_NEWEST_GUARD = "defined(TENSORFLOW_LITE_MICRO_BUILTIN_OP_DATA_H_)"
 _ESP_KERNEL = "tensorflow/lite/micro/kernels/esp_nn/conv.cc"
 _SIMD_WORDS = {"mve": "with Helium (MVE)", "dsp": "with DSP and without MVE", "plain": "without DSP or MVE"}
 
 
-def target_checks(names: Names, target: Target, include_prefix: str) -> str:
-    """The part of the arena header that checks the ABI, the core and the build's options."""
-    m, abi = names.macro, Runtime(target).abi
-
-    def check(condition: str, assumed: str, fix: str) -> str:
-        message = f'"{names.name}: the arena was computed for {assumed}. "\n    "{fix}"'
-        return f"{m}_ASSERT_({condition},\n    {message});"
-
-    def layout(struct: str, size: int) -> str:
-        assumed, other, value = ("with", "Define", "false")
-        if not target.static_memory:
-            assumed, other, value = ("without", "Do not define", "true")
-        # Until August 2021, a node had one field less.
-        early = f'{_IF_EARLY}"\n    "' if struct == "TfLiteNode" and not target.release else ""
-        return check(
-            f"sizeof({struct}) {'<=' if target.release == 'early' else '=='} {size}",
-            f"a {size}-byte {struct}, as in a build {assumed} TF_LITE_STATIC_MEMORY",
-            f"{early}{other} that macro in every file, "
-            f"or set tflm: {{static_memory: {value}}} in budget.yaml.",
-        )
-
+def target_checks(names: Names, target: Target, include_prefix: str, options: Sequence[Options]) -> str:
+    """The part of the arena header that checks the ABI, the core, the build and TFLM's structures."""
+    m, abi, check = names.macro, abi_of(target), partial(_check, names)
     flag, value = ("-fshort-enums", "false") if target.short_enums else ("-fno-short-enums", "true")
     enums = (
         f"{abi.enum}-byte enums",
@@ -49,35 +41,99 @@ def target_checks(names: Names, target: Target, include_prefix: str) -> str:
         f"{abi.pointer}-byte pointers",
         f"For a test on the host, define {m}_SKIP_TARGET_CHECK and use a larger arena.",
     )
-    options = "\n".join(
+    build = "\n".join(
         f"#if {wrong}\n{check('0', assumed, fix)}\n#endif" for wrong, assumed, fix in _wrong_options(target)
     )
     if target.kernel_set.has_chips:
-        options = f"{if_found(include_path('sdkconfig.h'))}\n{options}"
+        build = f"{if_found(include_path('sdkconfig.h'))}\n{build}"
     elif target.kernel_set.is_reference and not target.release:
         # esp-tflite-micro defines ESP_NN for its own files only.
         wrong = check("0", "reference kernels, but this is esp-tflite-micro", "Name your ESP32 board.")
-        options += f"\n{if_found(include_path(_ESP_KERNEL, include_prefix), wrong)}"
-    common = include_path("tensorflow/lite/c/common.h", include_prefix)
+        build += f"\n{if_found(include_path(_ESP_KERNEL, include_prefix), wrong)}"
+    type_check = check(f"sizeof(TfLiteType) == {abi.enum}", *enums)
     return f"""
 #ifndef {m}_SKIP_TARGET_CHECK
 
 {pointers}
 enum {names.name}_enum_probe_ {{ {names.name}_enum_probe_value_ }};
 {check(f"sizeof(enum {names.name}_enum_probe_) == {abi.enum}", *enums)}
-{options}
+{build}
 
-/* TFLM's structures are checked wherever its headers can be found. */
-{if_found(common)}
-#ifdef TENSORFLOW_LITE_C_COMMON_H_
-{check(f"sizeof(TfLiteType) == {abi.enum}", *enums)}
-{layout("TfLiteTensor", abi.tensor)}
-{layout("TfLiteNode", abi.node)}
-{"" if target.release == "early" else layout("TfLiteEvalTensor", abi.eval_tensor)}
-#endif
+{_structure_checks(names, target, include_prefix, options, type_check)}
 
 #endif /* {m}_SKIP_TARGET_CHECK */
 """
+
+
+def _check(names: Names, condition: str, assumed: str, fix: str) -> str:
+    message = f'"{names.name}: the arena was computed for {assumed}. "\n    "{fix}"'
+    return f"{names.macro}_ASSERT_({condition},\n    {message});"
+
+
+def _structure_checks(
+    names: Names, target: Target, prefix: str, options: Sequence[Options], type_check: str
+) -> str:
+    """Check TFLM's C structures, in whichever of their places the compiler finds them."""
+    abi = abi_of(target)
+    sizes = {"TfLiteTensor": abi.tensor, "TfLiteNode": abi.node}
+    option_sizes = {}
+    if target.release != EARLY:
+        sizes["TfLiteEvalTensor"] = abi.eval_tensor
+        option_sizes = {each.name: each.layout(target)[0] for each in options}
+
+    def at_most(sizes: Mapping[str, int]) -> str:
+        checks = (
+            _check(names, f"sizeof({struct}) <= {size}", f"a {struct} of {size} bytes", _IF_LARGER)
+            for struct, size in sizes.items()
+        )
+        return "".join(f"{check}\n" for check in checks)
+
+    newest, moved, old = (
+        [include_path(f"tensorflow/lite/{name}.h", prefix) for name in place] for place in _PLACES
+    )
+    layouts = "\n".join(_layout_check(names, target, struct, size) for struct, size in sizes.items())
+    return f"""/* TFLM's structures are checked wherever its headers can be found. */
+#ifdef __has_include
+#if __has_include({newest[0]})
+#include {newest[0]}
+#elif __has_include({moved[0]})
+#include {moved[0]}
+{if_found(moved[1])}
+#elif __has_include({old[0]})
+#include {old[0]}
+{if_found(old[1])}
+#endif
+#endif
+#ifdef __cplusplus
+namespace tflite {{ namespace micro {{
+#endif
+#if {_NEWEST_GUARD} || defined(TENSORFLOW_LITE_MICRO_C_COMMON_H_)
+{type_check}
+{at_most(sizes)}#elif defined(TENSORFLOW_LITE_C_COMMON_H_)
+{type_check}
+{layouts}
+#endif
+#if {_NEWEST_GUARD} || defined(TENSORFLOW_LITE_MICRO_C_BUILTIN_OP_DATA_H_) || \\
+    defined(TENSORFLOW_LITE_C_BUILTIN_OP_DATA_H_)
+{at_most(option_sizes)}#endif
+#ifdef __cplusplus
+}} }}
+#endif"""
+
+
+def _layout_check(names: Names, target: Target, struct: str, size: int) -> str:
+    """Check one of the structures whose size depends on TF_LITE_STATIC_MEMORY."""
+    assumed, other, value = ("with", "Define", "false")
+    if not target.has_small_structures:
+        assumed, other, value = ("without", "Do not define", "true")
+    # Until August 2021, a node had one field less.
+    early = f'{_IF_EARLY}"\n    "' if struct == "TfLiteNode" and not target.release else ""
+    return _check(
+        names,
+        f"sizeof({struct}) {'<=' if target.release == EARLY else '=='} {size}",
+        f"a {size}-byte {struct}, as in a build {assumed} TF_LITE_STATIC_MEMORY",
+        f"{early}{other} that macro in every file, or set tflm: {{static_memory: {value}}} in budget.yaml.",
+    )
 
 
 def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:

@@ -17,7 +17,7 @@ from budget.config.user_boards import MODEL_KEYS, choose_board, for_board, read_
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
 from budget.records.kinds import UNVERIFIED
-from budget.target import ANSI, ESP_NN, KERNEL_SETS, REFERENCE, Simd, Target, version_numbers
+from budget.target import ANSI, ESP_NN, KERNEL_SETS, REFERENCE, STATED_GOALS, Simd, Target, version_numbers
 from budget.units import parse_count
 
 DEFAULT_FILE = Path("budget.yaml")
@@ -39,6 +39,7 @@ _READ = (
     "esp_nn",
     "release",
     "quirks",
+    "cmsis_nn_for",
 )
 _TFLM_KEYS = ("path", "table", "optimize", "static_memory", "short_enums", "simd", "cmsis_nn_for", "compiler")
 
@@ -174,7 +175,7 @@ def _read_settings(
         target=Target(
             kernels=kernels,
             simd=tflm.choice("simd", get_args(Simd), usual.simd),
-            cmsis_nn_for=tflm.choice("cmsis_nn_for", ("speed", "size"), usual.cmsis_nn_for),
+            cmsis_nn_for=tflm.choice("cmsis_nn_for", STATED_GOALS, usual.cmsis_nn_for),
             short_enums=tflm.read("short_enums", Entry.flag, usual.short_enums),
             static_memory=tflm.read("static_memory", Entry.flag, usual.static_memory),
             compiler=tflm.choice("compiler", ("gcc", "armclang"), usual.compiler),

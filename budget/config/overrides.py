@@ -72,7 +72,8 @@ class Overrides:
     simd: str | None = _one(
         "--simd SIMD", "tflm.simd", "CMSIS-NN's code: plain, dsp or mve (default: the core's, or dsp)", BUILD)
     cmsis_nn_for: str | None = _one(
-        "--cmsis-nn-for GOAL", "tflm.cmsis_nn_for", "OPTIMIZE_KERNELS_FOR: speed (default) or size", BUILD)
+        "--cmsis-nn-for GOAL", "tflm.cmsis_nn_for",
+        "OPTIMIZE_KERNELS_FOR: speed, size or neither (default: speed; with MVE, the largest)", BUILD)
     compiler: str | None = _one(
         "--compiler NAME", "tflm.compiler", "gcc (the default, also for Clang) or armclang", BUILD)
     tflm: Path | None = _one("--tflm DIR", "tflm.path", "your TFLM tree, to check against and measure with")

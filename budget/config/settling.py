@@ -19,7 +19,7 @@ _XTENSA = ("esp32", "esp32s2", "esp32s3")
 
 def with_project(config: Config, folder: Path | None) -> Config:
     """The settings with what an ESP-IDF project in `folder` shows, and then what the TFLM tree does."""
-    files = Files()
+    files, config = Files(), _with_open_goal(config)
     if folder and not (config.core and config.core.is_arm):
         config = settled(config, read_project(folder, config.target.chip, files))
     if root := config.tflm and find_root(config.tflm):
@@ -40,7 +40,7 @@ def settled(config: Config, readings: Iterable[Reading]) -> Config:
             if reading.is_firm:
                 config = replace(config, contradictions=_with_fact(config.contradictions, fact))
         elif value == current or reading.is_firm or name not in (each.name for each in config.read):
-            config = _with_consequences(_assumed(config, name, value))
+            config = _with_open_goal(_with_consequences(_assumed(config, name, value)))
             if fact.value and (reading.is_firm or not config.is_stated(name)):
                 config = replace(config, read=_with_fact(config.read, fact))
     return config
@@ -69,6 +69,14 @@ def _with_consequences(config: Config) -> Config:
         config = replace(config, core=CORES["xtensa" if chip in _XTENSA else "riscv32"])
         config = _assumed(config, "simd", "plain")
     return _assumed(config, "short_enums", False)
+
+
+def _with_open_goal(config: Config) -> Config:
+    """With MVE, the goal that TFLM is built for changes the arena, so it is not taken to be the usual one."""
+    if any(fact.name == "cmsis_nn_for" for fact in config.read):
+        return config
+    is_open = config.target.simd == "mve" and config.target.kernel_set.has_variants
+    return _assumed(config, "cmsis_nn_for", "unknown" if is_open else "speed")
 
 
 def _is_same_version(one: object, other: object) -> bool:

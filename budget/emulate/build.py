@@ -15,6 +15,7 @@ from budget.config.settings import Measuring
 from budget.emulate.cores import check_attributes
 from budget.errors import BudgetError, printable
 from budget.linkmap.executable import Executable, read_executable
+from budget.symbols import tflm_name
 from budget.target import Target
 from budget.tflm import Registration
 from budget.tflm.tree import TflmTree
@@ -147,7 +148,7 @@ def _diagnose(recipe: Recipe, text: str, *, failed: bool) -> tuple[str, str] | N
         return "the probe does not link", f"Check --flag and --source.{_excerpt(text.splitlines())}"
     if any("MicroPrintf" in name for name in missing):
         fix = "It was built without logging: give --no-logging, or set 'logging: off'."
-    elif any(re.match(r"tflite::Register_.*_INT", n) for n in missing):
+    elif any(re.match(r"tflite::Register_.*_INT", tflm_name(name)) for name in missing):
         title = recipe.target.kernel_set.title
         fix = f"It does not hold {title}'s kernels: give --kernels reference, or the library that does."
     else:

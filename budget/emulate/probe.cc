@@ -13,9 +13,11 @@ char budget_log[4096];
 
 extern "C" void (*budget_constructors[])(), (*budget_constructors_end[])();
 
+// From in here, TFLM's names are found whether they are in tflite or, from October 2026, in tflite::micro.
+namespace tflite::micro {
 namespace {
 
-using Allocator = tflite::SingleArenaBufferAllocator;
+using Allocator = SingleArenaBufferAllocator;
 
 enum Trouble { kRefused = 1, kOverlap = 2 };
 int trouble;
@@ -37,9 +39,9 @@ struct WatchedAllocator : Allocator {
 };
 static_assert(sizeof(WatchedAllocator) == sizeof(Allocator), "it takes the original's place in the arena");
 
-const tflite::MicroOpResolver* resolver;
-tflite::MicroAllocator* allocator;
-tflite::MicroInterpreter* interpreter;
+const MicroOpResolver* resolver;
+MicroAllocator* allocator;
+MicroInterpreter* interpreter;
 void* slots[512][3];
 size_t log_length;
 
@@ -69,7 +71,7 @@ TfLiteStatus Allocate(Interpreter* own, long) {
   return own->AllocateTensors(true);
 }
 
-tflite::SubgraphAllocations& Subgraph(int index) { return interpreter->graph_.GetAllocations()[index]; }
+SubgraphAllocations& Subgraph(int index) { return interpreter->graph_.GetAllocations()[index]; }
 
 void AppendLog(const char* format, va_list arguments) {
   const size_t room = sizeof budget_log - log_length;
@@ -126,7 +128,7 @@ int budget_start(int index) {
 void* budget_slot(int registration, int kind) { return slots[registration][kind]; }
 
 void budget_create_allocator(uint8_t* arena, size_t size) {
-  allocator = tflite::MicroAllocator::Create(arena, size);
+  allocator = MicroAllocator::Create(arena, size);
 }
 
 void budget_watch() {
@@ -136,9 +138,9 @@ void budget_watch() {
 
 void budget_create_interpreter(const void* model, int variable_count) {
   // With room to spare, so that a library with a larger interpreter is found out before it does harm.
-  alignas(8) static uint8_t storage[4 * sizeof(tflite::MicroInterpreter)];
-  auto* variables = variable_count ? tflite::MicroResourceVariables::Create(allocator, variable_count) : nullptr;
-  interpreter = new (storage) tflite::MicroInterpreter(tflite::GetModel(model), *resolver, allocator, variables);
+  alignas(8) static uint8_t storage[4 * sizeof(MicroInterpreter)];
+  auto* variables = variable_count ? MicroResourceVariables::Create(allocator, variable_count) : nullptr;
+  interpreter = new (storage) MicroInterpreter(tflite::GetModel(model), *resolver, allocator, variables);
 }
 
 TfLiteStatus budget_allocate() { return Allocate(interpreter, 0); }
@@ -151,7 +153,7 @@ uint8_t* budget_tail() { return Arena()->tail_; }
 
 size_t budget_request_count() { return allocator->scratch_buffer_request_count_; }
 size_t budget_request_size(int index) {
-  return reinterpret_cast<tflite::internal::ScratchBufferRequest*>(Arena()->buffer_head_)[index].bytes;
+  return reinterpret_cast<internal::ScratchBufferRequest*>(Arena()->buffer_head_)[index].bytes;
 }
 void* budget_scratch(int index) { return interpreter->context_.GetScratchBuffer(&interpreter->context_, index); }
 
@@ -163,7 +165,7 @@ void* budget_user_data(int subgraph, int index) { return budget_node(subgraph, i
 void* budget_tensor(int subgraph, int index) { return Subgraph(subgraph).tensors[index].data.data; }
 size_t budget_tensor_size(int subgraph, int index) {
   size_t size = 0;
-  tflite::TfLiteEvalTensorByteLength(&Subgraph(subgraph).tensors[index], &size);
+  TfLiteEvalTensorByteLength(&Subgraph(subgraph).tensors[index], &size);
   return size;
 }
 
@@ -176,3 +178,4 @@ int budget_layouts_agree() {
 }
 
 }  // extern "C"
+}  // namespace tflite::micro

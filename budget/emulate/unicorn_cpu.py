@@ -14,7 +14,16 @@ from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
 from unicorn import unicorn_const as uc
 
-from budget.emulate.cpu import GATE_SIZE, GATES_SIZE, WORD, BadAccess, Trap, Watch, WriteHook, report_write
+from budget.emulate.cpu import (
+    GATE_SIZE,
+    GATES_SIZE,
+    WORD,
+    BadAccess,
+    Trap,
+    Watch,
+    WriteHook,
+    report_write,
+)
 from budget.emulate.faults import EXCEPTIONS, RISCV_EXCEPTIONS, UNDEFINED
 
 _ARM_MODELS = {
@@ -215,6 +224,10 @@ class CortexM(_Unicorn):
 
     def set_float_result(self, bits: int, size: int) -> None:
         self._core.reg_write(arm.UC_ARM_REG_S0 if size == 4 else arm.UC_ARM_REG_D0, bits)
+
+    def set_flags(self, *, zero: bool, carry: bool) -> None:
+        """Set the condition flags as a comparison does."""
+        self._core.reg_write(arm.UC_ARM_REG_APSR_NZCV, (not carry) << 31 | zero << 30 | carry << 29)
 
     def _mend(self) -> None:
         # Unicorn saves an IT block's state for the hook, and would apply it again to later code.

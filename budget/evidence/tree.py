@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from budget.evidence import Files, Reading
-from budget.target import CMSIS_NN, ESP_NN, REFERENCE, Quirk
+from budget.op_files import FILE_OPS, op_spelt
+from budget.structures import OPTIONS
+from budget.target import CMSIS_NN, DECEMBER_2024, EARLY, ESP_NN, OCTOBER_2026, OLDER, REFERENCE, Quirk
 
 MICRO = "tensorflow/lite/micro"
 RESOLVER_HEADER = f"{MICRO}/micro_mutable_op_resolver.h"
@@ -20,7 +22,14 @@ _ROOTS = (
 )
 _OPTIMISED = {"cmsis_nn": CMSIS_NN, "cmsis-nn": CMSIS_NN, "esp_nn": ESP_NN}
 # Upstream's other folders under kernels/, and those in which a vendor only adds an op.
-_USUAL_FOLDERS = r"arc\w*|ceva|ethos[-_]u|hexagon|neutron|portable_optimized|test\w*|vexriscv|xtensa\w*|\..*"
+_USUAL_FOLDERS = re.compile(
+    r"arc\w*|ceva|ethos[-_]u|hexagon|internal|neutron|portable_optimized|test\w*|vexriscv|xtensa\w*|\..*"
+)
+CMSIS_NN_FOLDERS = (f"{MICRO}/tools/make/downloads/cmsis_nn", "third_party/cmsis_nn")
+_TRANSPOSED_CONVOLUTION = "Source/ConvolutionFunctions/arm_transpose_conv_s8.c"
+# Each place that the options' structures have had, the newest first. The earlier ones may only include it.
+_OPTIONS_HEADERS = ("micro/builtin_op_data.h", "micro/c/builtin_op_data.h", "core/c/builtin_op_data.h")
+_LAST_KNOWN_YEAR = 2026
 _VENDORS = r"Infineon|IFX_PATCH|Ambiq"
 _UINT8_FILES = {
     **{"CONV_2D": "conv", "DEPTHWISE_CONV_2D": "depthwise_conv", "FULLY_CONNECTED": "fully_connected"},
@@ -39,6 +48,11 @@ _LATE_FILES = {
 def find_root(path: Path) -> Path | None:
     """The folder at or under `path` that holds tensorflow/."""
     return next((path / root for root in _ROOTS if os.path.isfile(path / root / RESOLVER_HEADER)), None)  # noqa: PTH113
+
+
+def without_comments(source: str) -> str:
+    """Return C++ text with a space in place of each comment."""
+    return re.sub(r"//[^\n]*|/\*.*?(?:\*/|\Z)", " ", source, flags=re.DOTALL)
 
 
 class Tree:
@@ -81,26 +95,95 @@ class Tree:
 
     def age(self, kernels: str) -> Iterator[Reading]:
         """The release, and what sets this tree apart when it is built with these kernels."""
-        release, conv = "current", self.header("kernels/conv")
-        if not (conv or self.header("micro_allocator")):
-            # Of a few headers, only the resolver's may tell: it got this method in the summer of 2025.
-            if "AddReverseV2" not in self.header("micro_mutable_op_resolver"):
-                return
-        elif "weights_scratch_index" not in conv:
-            release = "older" if self.header("micro_resource_variable") else "early"
-        quirks = [*self._own_quirks(kernels), *(self._old_quirks(kernels) if release != "current" else ())]
-        if release == "early":
+        release = self._release()
+        if not release:
+            return
+        is_older = release in (EARLY, OLDER)
+        quirks = [*self._cmsis_nn_quirks(kernels, is_older), *self._esp_nn_quirks(kernels)]
+        if self._is_fork(is_older):
+            quirks.append(Quirk.FORK)
+        elif not is_older and self._is_newer(release):
+            release = OCTOBER_2026
+            quirks.append(Quirk.NEWER)
+        if self._has_moved_structures():
+            quirks.append(Quirk.STATIC_LAYOUTS)
+        if is_older:
+            quirks += self._old_quirks(kernels)
+        if release == EARLY:
             for op, name in _UINT8_FILES.items():
                 if "case kTfLiteUInt8" in (self.optimised(name, kernels) or self.source(f"kernels/{name}")):
                     quirks.append(f"{Quirk.UINT8}{op}")
         yield Reading("release", release, SOURCE)
         yield Reading("quirks", tuple(sorted(set(map(str, quirks)))), SOURCE)
 
-    def _own_quirks(self, kernels: str) -> Iterator[str]:
-        _, folders, _ = next(os.walk(self.root / MICRO / "kernels"), ("", [], []))
-        has_own = any(name not in _OPTIMISED and not re.fullmatch(_USUAL_FOLDERS, name) for name in folders)
-        if has_own or re.search(_VENDORS, self.header("micro_interpreter")):
-            yield Quirk.FORK
+    def _release(self) -> str:
+        """Empty if the tree has too few files to tell. The signs of the newest release come first."""
+        resolver = self.header("micro_mutable_op_resolver")
+        has_moved = re.search(r"namespace tflite\s*(\{\s*namespace |::)micro\b", resolver)
+        has_internal = "internal" in self._kernel_folders() and not self.is_edge_impulse
+        if has_moved or has_internal or self._has_moved_structures() or "quant_spec" in self._options():
+            return OCTOBER_2026
+        conv = self.header("kernels/conv")
+        if not (conv or self.header("micro_allocator")):
+            # Of a few headers, only the resolver's may tell: it got this method in the summer of 2025.
+            return DECEMBER_2024 if "AddReverseV2" in resolver else ""
+        if "weights_scratch_index" in conv:
+            return DECEMBER_2024
+        return OLDER if self.header("micro_resource_variable") else EARLY
+
+    def _has_moved_structures(self) -> bool:
+        return bool(self.header("c/common")) or "struct TfLiteTensor" in self.header("micro_common")
+
+    def _options(self) -> str:
+        """The header that defines the options' structures, without its comments."""
+        texts = (self.files.text(self.root / "tensorflow/lite" / name) for name in _OPTIONS_HEADERS)
+        return without_comments(next((text for text in texts if "TfLiteConvParams" in text), ""))
+
+    def _kernel_folders(self) -> list[str]:
+        return next(os.walk(self.root / MICRO / "kernels"), ("", [], []))[1]
+
+    def _unknown_folders(self) -> list[str]:
+        folders = self._kernel_folders()
+        return [name for name in folders if name not in _OPTIMISED and not _USUAL_FOLDERS.fullmatch(name)]
+
+    def _is_fork(self, is_older: bool) -> bool:
+        """Whether a vendor has signed the tree, or has added a folder with kernels of their own."""
+        if re.search(_VENDORS, self.header("micro_interpreter")):
+            return True
+        folders = [self.root / MICRO / "kernels" / name for name in self._unknown_folders()]
+        has_kernels = any(file.stem in FILE_OPS for folder in folders for file in folder.iterdir())
+        return has_kernels or (is_older and bool(folders))
+
+    def _is_newer(self, release: str) -> bool:
+        """Whether the tree holds something that upstream did not have when the rules were written."""
+        resolver = self.header("micro_mutable_op_resolver")
+        headers = (resolver, self.header("micro_interpreter"), self.header("micro_allocator"))
+        years = (int(year) for text in headers for year in re.findall(r"Copyright (\d{4}) The Tensor", text))
+        if max(years, default=0) > _LAST_KNOWN_YEAR or self._unknown_folders() or self._has_more_options():
+            return True
+        # Until then, an op that upstream lacks is one that a vendor has added, and changes no other.
+        methods = set(re.findall(r"TfLiteStatus\s+Add(\w+)\s*\(", without_comments(resolver)))
+        return release == OCTOBER_2026 and not all(map(op_spelt, methods - {"Custom", "Builtin"}))
+
+    def _has_more_options(self) -> bool:
+        """Whether the structure of some op's options has a member that the rules do not count."""
+        flat = re.sub(r"\bstruct\s*\{[^{}]*\}\s*(?=[a-z])", "", self._options())  # a nested one is a member
+        members = {name: body.count(";") for body, name in re.findall(r"\{([^{}]*)\}\s*(\w+)\s*;", flat)}
+        return any(members.get(each.name, 0) > len(each.members.split()) for each in OPTIONS.values())
+
+    def _cmsis_nn_quirks(self, kernels: str, is_older: bool) -> Iterator[str]:
+        if kernels != CMSIS_NN.name:
+            return
+        pooling = self.optimised("pooling", kernels)
+        if is_older or re.search(r"(in|out)put_dims(->|\.)n = 1;", pooling):
+            yield Quirk.ONE_BATCH
+        elif not pooling and self._release() != OCTOBER_2026:
+            yield Quirk.MAYBE_ONE_BATCH
+        sources = (self.root / folder / _TRANSPOSED_CONVOLUTION for folder in CMSIS_NN_FOLDERS)
+        if "rows_to_flush" in self.files.text(*sources):
+            yield Quirk.MENDED_ROWS
+
+    def _esp_nn_quirks(self, kernels: str) -> Iterator[str]:
         if kernels != ESP_NN.name:
             return
         if self.is_edge_impulse:  # which has a copy of ESP-NN, and its own way of calling it

@@ -63,7 +63,7 @@ class LoadedModel(NamedTuple):
             and not (arena.declared or arena.unchecked or arena.at_most)
             # TFLM takes no planner with two arenas, and a model from elsewhere may be replaced.
             and not (arena.parts or self.settings.reserve_ops or not self.settings.linked)
-            and self.prepared.runtime.is_newest
+            and self.prepared.runtime.is_exact
         )
 
     @property

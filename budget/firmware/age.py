@@ -9,7 +9,7 @@ from budget.errors import BudgetError
 from budget.firmware import SizedArena
 from budget.firmware.models import arenas_as_set, prepare_as_set
 from budget.model import Graph
-from budget.target import Quirk
+from budget.target import OLDER, Quirk
 from budget.tflm.older import has_single_zero_points
 from budget.tflm.ops.dense import is_per_channel
 from budget.tflm.runtime import Runtime
@@ -32,7 +32,7 @@ def arena_concerns(arena: SizedArena, config: Config) -> Concerns:
     concerns, today = kernel_concerns([model.graph for model in arena.members], config), arena.needs
     if config.target.release or today.is_measured or today.unknown:
         return concerns
-    target = replace(config.target, release="older", quirks=(Quirk.OLD_LSTM, Quirk.ONE_PLAN))
+    target = replace(config.target, release=OLDER, quirks=(Quirk.OLD_LSTM, Quirk.ONE_PLAN))
     runtime = Runtime(target, config.ops)
     try:
         prepared = [prepare_as_set(model.graph, model.settings, runtime) for model in arena.members]

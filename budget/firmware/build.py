@@ -1,19 +1,23 @@
 """What a link shows of how its TFLM was built."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from budget.config import Config
 from budget.config.settling import settled, with_project
 from budget.evidence import Reading
+from budget.evidence.linked_names import SOURCE, read_age
 from budget.firmware import Firmware, Link
+from budget.footprint.kernels import kernel_library
 from budget.forecast.linked import logs
 from budget.records.report import Fact
-from budget.target import ANSI, CMSIS_NN, Quirk, version_numbers
+from budget.symbols import tflm_name
+from budget.target import ANSI, REFERENCE, version_numbers
 
-SOURCE = "the link"
+# Only a TFLM that is built for neither goal has this message.
+_NO_GOAL = re.compile(b"Either KERNELS_OPTIMIZED_FOR_SIZE or KERNELS_OPTIMIZED_FOR_SPEED")
 _SCRATCH_SIZE = r"esp_nn_get_(conv|depthwise_conv|softmax)_scratch_size_([a-z0-9]+)"
 _LAST_WITH_GENERIC_SOFTMAX = (1, 2, 0)  # on the S3
 
@@ -26,7 +30,7 @@ def with_build(firmware: Firmware) -> Firmware:
 
 def _settled(config: Config, link: Link) -> Config:
     config = settled(config, _options(link, config))
-    if not config.models:
+    if not (config.models or any(array.content for array in link.footprint.models)):
         return config
     if chip := re.search(r"\bIDF_TARGET_(ESP32\w*)", link.image.text):
         config = settled(config, [Reading("chip", chip[1].lower(), SOURCE)])
@@ -39,10 +43,10 @@ def _settled(config: Config, link: Link) -> Config:
         config = settled(config, _options(link, config))
     if not link.footprint.has_tflm:
         return config
-    if config.target.kernel_set.has_chips:
-        config = _with_esp_nn(config, " ".join(s for s in link.image.symbols() if "esp_nn_get" in s))
-    if config.target.release in ("", "current"):
-        config = settled(config, _age(link, config))
+    config = _with_names(config, " ".join(link.image.symbols()), link.image.mentions)
+    contents = (section.content for section in link.image.sections if section.content)
+    if config.target.simd == "mve" and any(map(_NO_GOAL.search, contents)):
+        config = settled(config, [Reading("cmsis_nn_for", "neither", SOURCE)])
     is_single = config.core and any("-sp-" in flag for flag in config.core.flags)
     if is_single and (link.image.has_doubles or re.search(r"/v\d[\w.-]*m[\w.]*\+dp/", link.image.text)):
         config = _contradicted(config, Fact("fpu", "double precision", SOURCE))
@@ -77,32 +81,17 @@ def _with_esp_nn(config: Config, symbols: str) -> Config:
     return config
 
 
-def _age(link: Link, config: Config) -> Iterator[Reading]:
-    """By virtual functions, which the linker keeps. What a link cannot show is taken to be at its worst."""
-    symbols = " ".join(link.image.symbols())
+def as_in_program(config: Config, symbols: Collection[str]) -> Config:
+    """Return the settings with the TFLM that a program's symbols show, whatever the user has stated."""
+    kernels = kernel_library(map(tflm_name, symbols)) or REFERENCE
+    config = with_project(replace(config, target=replace(config.target, kernels=kernels.name)), None)
+    return _with_names(config, " ".join(symbols), lambda name: False)
 
-    def has(name: str) -> bool:
-        return name in symbols or link.image.mentions(name)
 
-    if has("SetAlternateProfiler"):
-        if not config.target.release:
-            yield Reading("release", "current", SOURCE)
-        return
-    if not (has("SimpleMemoryAllocator") or (has("InvokeSubgraph") and has("AllocateTempTfLiteTensor"))):
-        return
-    is_of_2022, is_cmsis = not has("SingleArenaBufferAllocator"), config.target.kernels == CMSIS_NN.name
-    has_new_lstm = has("arm_lstm_unidirectional_s8") if is_cmsis else has("CreateGateParams")
-    lacks = {
-        Quirk.NO_PER_CHANNEL: not (has("FullyConnectedPerChannel") or has("arm_fully_connected_wrapper_s8")),
-        Quirk.OLD_LSTM: not has_new_lstm,
-        Quirk.ONE_PLAN: not has("MicroInterpreterContext"),
-        Quirk.OLD_PLANNER: is_of_2022 and not has("MarkAllocationLifetimes"),
-        Quirk.EVERY_ZERO_POINT: is_of_2022 and not has("MicroContext"),
-        Quirk.DENSE_MULTIPLIERS: is_of_2022 and is_cmsis and has("MicroContext"),
-        Quirk.ERROR_REPORTER: not has("MicroInterpreterContext"),
-    }
-    yield Reading("release", "early" if is_of_2022 and not has("MicroResourceVariables") else "older", SOURCE)
-    yield Reading("quirks", tuple(sorted(str(quirk) for quirk, is_so in lacks.items() if is_so)), SOURCE)
+def _with_names(config: Config, names: str, mentions: Callable[[str], bool]) -> Config:
+    if config.target.kernel_set.has_chips:
+        config = _with_esp_nn(config, names)
+    return settled(config, read_age(names, mentions, config.target))
 
 
 def _contradicted(config: Config, fact: Fact) -> Config:

@@ -1,6 +1,6 @@
 """Run a finished firmware's own TFLM, and put what that shows into a report's terms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,11 +9,15 @@ from budget.arena import with_margin
 from budget.config import Config, Model
 from budget.config.settings import DEFAULT_MARGIN
 from budget.emulate.inputs import model_inputs
+from budget.firmware.build import as_in_program
+from budget.firmware.found_models import faults_of_model
 from budget.firmware.measurement import REASONS, phase_of, require_emulator, timed
 from budget.firmware.overlap import may_overlap, of_compared_plan
 from budget.firmware.rows import model_row
+from budget.linkmap.executable import Executable, read_executable
+from budget.linkmap.flash_image import read_flash_image
 from budget.model import Graph
-from budget.records.limits import Failure, Unverified
+from budget.records.limits import Failure, Finding, Unverified
 from budget.records.measurement import Measurement, Startup
 from budget.records.models import ArenaRow, ModelRow
 from budget.records.report import Report
@@ -28,10 +32,12 @@ def run_finished(
     *,
     replaces: bool,
     invoke: bool,
+    judges: bool = False,
 ) -> Report:
     """A row for each interpreter, and the failures and doubts. With a map, `file` is a flash image.
 
     With `replaces`, the models take the place of the firmware's own. Otherwise they should be among those.
+    With `judges`, the rules on wrong outputs are applied too: a run cannot see that an output is wrong.
     """
     require_emulator()
     from budget.emulate.finished import session
@@ -47,12 +53,15 @@ def run_finished(
         for model, graph in models
     ]
     overlaps = partial(may_overlap, config=config)
+    program = read_flash_image(file, map_path) if map_path else read_executable(file)
     outcomes, found = session.run_firmware(
-        file, map_path, session.Wanted(given, replaces, invoke, config.measure.max_instructions, overlaps)
+        program, session.Wanted(given, replaces, invoke, config.measure.max_instructions, overlaps)
     )
     for name, graph, startup, each in outcomes:
         if startup.allocates is not False and overlaps(graph):
             found += of_compared_plan(name, each)
+    if judges:
+        found += _faults_of_models(program, models, config)
     rows = tuple(
         _row(name, graph, startup, each and timed(each, config)) for name, graph, startup, each in outcomes
     )
@@ -61,6 +70,24 @@ def run_finished(
         causes=tuple(each for each in found if isinstance(each, Failure)),
         unverified=tuple(each for each in found if isinstance(each, Unverified)),
     )
+
+
+def _faults_of_models(
+    program: Executable, models: Sequence[tuple[Model, Graph]], config: Config
+) -> Iterator[Finding]:
+    """Judge the given models, and those of the firmware's own that they do not replace."""
+    from budget.emulate.finished.held import held_models
+
+    config = as_in_program(config, program.addresses)
+    own = held_models(program)
+    for model, graph in models:
+        yield from faults_of_model(model.name, graph.data, config)
+        symbol = model.model_symbol
+        replaced = [each for each in own if symbol in (each.name, each.name.rpartition("::")[2])]
+        replaced = replaced or [each for each in own if each.graph.data.startswith(graph.data)] or own[:1]
+        own = [each for each in own if each not in replaced]
+    for each in own:
+        yield from faults_of_model(each.name, each.graph.data, config)
 
 
 def _row(name: str, graph: Graph, startup: Startup, found: Measurement | None) -> ModelRow:

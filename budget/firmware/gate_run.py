@@ -19,8 +19,7 @@ from budget.records.measurement import Measurement
 from budget.records.models import ModelRow
 from budget.records.report import Report
 from budget.report import read_report, render
-from budget.target import DeclaredOp
-from budget.tflm.releases import NEWEST
+from budget.tflm.releases import own_ops
 
 
 def gate_run(
@@ -64,8 +63,9 @@ def gate_run(
 
 def with_own_ops(config: Config, models: Sequence[tuple[Model, Graph]], ran: Report) -> Config:
     """Custom ops that only the firmware knows need no declaration, once their model has been run."""
-    nodes = (node for model, graph in models if _rows(ran, model.name) for node in graph.nodes)
-    own = {node.op: DeclaredOp("Register") for node in nodes if node.is_custom and not NEWEST.kernel(node)}
+    own = {
+        op: mine for model, graph in models if _rows(ran, model.name) for op, mine in own_ops(graph).items()
+    }
     return replace(config, ops={**own, **config.ops})
 
 

@@ -1,9 +1,10 @@
 """Read a firmware's link, and find the models' arenas in it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from budget.config import Config
+from budget.errors import printable
 from budget.firmware import Firmware, Link, SizedArena
 from budget.firmware.build import with_build
 from budget.firmware.figures import is_heap
@@ -14,6 +15,7 @@ from budget.footprint.regions import lay_out
 from budget.footprint.result import Footprint
 from budget.forecast.linked import linked_registrations
 from budget.linkmap.reader import read_image
+from budget.records.limits import Finding
 
 
 def with_link(
@@ -36,8 +38,17 @@ def with_link(
     arenas = with_arrays(firmware.arrays, footprint.arenas, arrays)
     return firmware.with_arrays(_placed(arena, footprint) for arena in arenas)._replace(
         link=link._replace(footprint=footprint, arrays=arrays),
-        notes=(*footprint.notes, *firmware.notes),
+        notes=(*footprint.notes, *firmware.notes, *_faults_of_others(firmware, footprint)),
     )
+
+
+def _faults_of_others(firmware: Firmware, footprint: Footprint) -> Iterator[Finding]:
+    """Judge each model whose bytes the ELF shows, and that is not among the listed ones."""
+    for array in footprint.models:
+        if array.content and footprint.has_tflm and not any(model.is_in(array) for model in firmware.models):
+            from budget.firmware.found_models import faults_of_model
+
+            yield from faults_of_model(printable(array.symbol), bytes(array.content), firmware.config)
 
 
 def _symbols(config: Config, sizes: Mapping[str, int]) -> list[ModelSymbols]:

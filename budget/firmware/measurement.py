@@ -209,7 +209,11 @@ def _fingerprint(model: Model, graph: Graph, config: Config) -> str:
     settings = (
         (config.core or _USUAL_CORE).name,
         *(target.kernels, target.short_enums, target.static_memory, config.logging, config.specialise),
-        *((target.simd, target.cmsis_nn_for) if target.kernel_set.has_variants else ()),
+        *(
+            (target.simd, "speed" if target.cmsis_nn_for == "unknown" else target.cmsis_nn_for)
+            if target.kernel_set.has_variants
+            else ()
+        ),
         *filter(None, [target.esp_nn]),
         *config.measure.flags,
         *(config.ops[op].registration for op in graph.ops if op in config.ops),

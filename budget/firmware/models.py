@@ -21,7 +21,7 @@ from budget.records.link import PARTS
 from budget.records.measurement import Measurement
 from budget.records.models import PartRow
 from budget.records.report import Fact, Report
-from budget.target import Quirk
+from budget.target import EARLY, Quirk
 from budget.tflm import UnknownNeeds
 from budget.tflm.kernel import Halt, Remark
 from budget.tflm.prepare import Prepared, prepare
@@ -31,9 +31,9 @@ _SHOWN = 3
 _MEASURE = "'budget measure' finds the minimum on your own library."
 
 
-def load_model(model: Model, config: Config, read: Callable[[Path, str | None], Graph] = read_model) -> Graph:
+def load_model(model: Model, config: Config, read: Callable[..., Graph] = read_model) -> Graph:
     """The model that the firmware holds: the file's, shrunk if its settings say so."""
-    graph = read(model.path, model.model_symbol)
+    graph = read(model.path, model.model_symbol, takes_outside=model.shrink)
     if not model.shrink:
         return graph
     from budget.shrink.steps import shrink, shrink_as_set
@@ -164,7 +164,7 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
                 f"{listed(model.arena.unknown, _SHOWN)} is not known for this build."
             )
             yield Unverified("arena-not-computed", fault, "Verify it with 'budget check --run'.")
-        if model.arena.parts and model.arena.at_most:
+        if model.arena.parts and config.target.is_older and model.arena.at_most:
             fault = f"{model.name}: the rules for a split arena were never run against a TFLM of this age."
             yield Unverified("rule-unchecked", fault, "Verify it with 'budget check --run'.")
         if model.measurement:
@@ -205,7 +205,7 @@ def _version_notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Fi
         yield Unverified(
             "tflm-version", f"The tree at {config.tflm} lacks the headers that show its age.", _MEASURE
         )
-    if config.target.release == "early":
+    if config.target.release == EARLY:
         yield Unverified(
             "tflm-version", "Your TFLM is from before September 2021, and may need more.", _MEASURE
         )
@@ -213,6 +213,9 @@ def _version_notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Fi
         yield Unverified(
             "tflm-version", "Your TFLM is a vendor's fork, whose kernels may need more.", _MEASURE
         )
+    elif Quirk.NEWER in config.target.quirks:
+        fault = "Your TFLM is newer than the rules, which are those of October 2026, so it may need more."
+        yield Unverified("tflm-version", fault, f"Upgrade tflm-budget. Until then, {_MEASURE}")
 
 
 def _harmless(models: Sequence[LoadedModel], config: Config) -> Iterator[Fact]:

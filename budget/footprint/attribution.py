@@ -16,10 +16,11 @@ from budget.footprint.classify import (
     classify,
     file_of,
     file_owner,
+    is_eon_model,
     is_toolchain,
     tflm_files,
 )
-from budget.footprint.notes import REASONS, UNNAMED_LTO, notes, unsure
+from budget.footprint.notes import REASONS, UNNAMED_LTO, notes, unrecognised, unsure
 from budget.footprint.patterns import Patterns
 from budget.footprint.regions import RegionLayout, Span, lay_out
 from budget.footprint.result import Bank, ComponentUse, Footprint, LinkedArray, ModelSymbols
@@ -27,7 +28,7 @@ from budget.footprint.tally import Entry, Row, Tally, add_up, folders, short_nam
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
 from budget.records.link import GAPS, Memory, Total
-from budget.symbols import plain_name, section_symbol
+from budget.symbols import plain_name, section_symbol, tflm_name
 
 _INLINE = "(inline functions and templates)"
 
@@ -103,6 +104,8 @@ class Attribution:
             unregistered=tuple(sorted(link.unregistered)),
             hides_registrations=link.hides_registrations,
             unsure=tuple(unsure(rows, link.joined)) if link.has_tflm else (),
+            unrecognised=unrecognised(rows) if link.has_tflm and not link.is_eon else (),
+            is_eon=link.is_eon,
         )
         return replace(footprint, notes=(*image.notes, *notes(footprint, link.has_lto)))
 
@@ -124,7 +127,7 @@ class _Link:
         ]
         self.has_tflm = any(owner.component in ("interpreter", "allocator") for _, owner in owned)
         code = [(piece, owner) for piece, owner in owned if owner.component == "kernels"]
-        self.kernel_names = {name for p, _ in code for name in (plain_name(p.symbol), base_name(p.object))}
+        self.kernel_names = {name for p, _ in code for name in (tflm_name(p.symbol), base_name(p.object))}
         registering = {p.object: op for p, _ in code if (op := kernels.registered_op(plain_name(p.symbol)))}
         self.ops = set(filter(None, map(kernels.registered_op, self.kernel_names)))
         self.hides_registrations = self.has_lto and registering.keys() <= {LTO}
@@ -136,7 +139,8 @@ class _Link:
         )
         self._present = self.ops | self.unregistered
         # `ld -r` and unity builds make one object of the interpreter and the kernels.
-        invoking = {p.object for p, _ in owned if plain_name(p.symbol) == "tflite::MicroInterpreter::Invoke"}
+        invoking = {p.object for p, _ in owned if tflm_name(p.symbol) == "tflite::MicroInterpreter::Invoke"}
+        self.is_eon = not invoking and any(is_eon_model(piece) for piece in pieces)
         self.joined = {self.labels[f] for f in self.labels if f[1] in invoking & registering.keys() - {LTO}}
         loose = (name for archive, name in self.labels.keys() - self._tflm if not archive and name != LTO)
         self._folders = folders(name for name in loose if not is_toolchain("", name))

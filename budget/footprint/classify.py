@@ -7,10 +7,10 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from budget.footprint import tflm_names as tflm
-from budget.footprint.op_files import FILE_OPS
 from budget.linkmap.image import LTO, Image, Piece, file_name
 from budget.linkmap.listing import split_file
-from budget.symbols import plain_name, section_symbol
+from budget.op_files import FILE_OPS
+from budget.symbols import EON_INVOKE, section_symbol, tflm_name
 
 File = tuple[str, str]  # (archive, object); the archive is empty for a loose object
 file_of: Callable[[Piece], File] = attrgetter("archive", "object")
@@ -36,6 +36,7 @@ _RESERVING_SYMBOLS = frozenset(
         "Heap_Mem",
     )
 )
+_EON_WEIGHTS = re.compile(r"(g\d+::)?tensor_data\d+")
 _NAMELESS = ("", "CSWTCH")  # GCC gives that name to the table of any switch
 _CMSIS_NN_STATICS = ("depthwise_conv_s", "scale_q31_to_q7", "compare_and_replace_if", "clamp_output")
 
@@ -55,9 +56,11 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
     name = symbol or section_symbol(section)
     if name in _RESERVING_SYMBOLS or _RESERVING_SECTION.match(section):
         return Owner("reserved")
+    if "tensor_data" in name and _is_eon_file(member) and _EON_WEIGHTS.fullmatch(tflm_name(name)):
+        return Owner("model")
     if not in_tflm and member != LTO and not (tflm.KERNEL_LIBRARIES.match(name) or tflm.CLUE.search(name)):
         return _APPLICATION
-    name = plain_name(name)
+    name = tflm_name(name)
     if rule := tflm.SYMBOL_COMPONENT.match(name):
         return Owner(str(rule.lastgroup))
     if in_tflm:
@@ -65,6 +68,15 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
     if _is_tflm_symbol(name) or (member == LTO and name.startswith(_CMSIS_NN_STATICS)):
         return Owner("kernels", _ops_named(name))
     return Owner("other") if member == LTO and name in _NAMELESS else _APPLICATION
+
+
+def is_eon_model(piece: Piece) -> bool:
+    """Whether this is the function that runs a model which Edge Impulse's EON has compiled."""
+    return "_invoke" in piece.symbol and EON_INVOKE.fullmatch(tflm_name(piece.symbol)) is not None
+
+
+def _is_eon_file(member: str) -> bool:
+    return member == LTO or _stem(member).endswith("_compiled")
 
 
 def tflm_files(pieces: Sequence[Piece]) -> set[File]:
@@ -77,7 +89,7 @@ def tflm_files(pieces: Sequence[Piece]) -> set[File]:
     standings = {file: _standing(*file) for file in set(map(file_of, pieces))}
     balance = {file: 0 for file, standing in standings.items() if standing is None}
     for piece in pieces if balance else ():
-        if (file := file_of(piece)) in balance and (name := plain_name(piece.symbol)) not in _NAMELESS:
+        if (file := file_of(piece)) in balance and (name := tflm_name(piece.symbol)) not in _NAMELESS:
             balance[file] += piece.size if _is_tflm_symbol(name) else -piece.size
     files = {file for file, standing in standings.items() if standing or balance.get(file, 0) > 0}
     silent = {file for file, weight in balance.items() if weight == 0 and file[0]}

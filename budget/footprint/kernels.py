@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 
 from budget.footprint import tflm_names as tflm
-from budget.footprint.op_files import FILE_OPS, OPS
 from budget.footprint.result import SHARED
 from budget.linkmap.image import Image
+from budget.op_files import FILE_OPS, op_spelt
 from budget.target import KERNEL_SETS, REFERENCE, KernelSet, Simd
 
 _REGISTRATION = re.compile(r"::Register_?(\w+?)(?:_INT\d+\w*|_REF|_FLOAT)?$")
@@ -34,19 +34,10 @@ _ALWAYS = ".text.TfLiteIntArrayGetSizeInBytes"
 _MULTILIB = re.compile(r"/(v\d[\d.]*e?-m(?:\.main|\.base)?|rv32\w+|armv\d[\w.-]*m)[/+_]")
 
 
-def _squeezed(name: str) -> str:
-    return name.replace("_", "").replace("-", "").lower()
-
-
-_OP_BY_REGISTRATION = {
-    _squeezed(op.removeprefix("Signal").removeprefix("TFLite").removeprefix("TFLM")): op for op in OPS
-}
-
-
 def registered_op(name: str) -> str | None:
     """The op that a function with this plain name registers."""
     found = _REGISTRATION.search(name) if "::Register" in name else None
-    return _OP_BY_REGISTRATION.get(_squeezed(found[1])) if found else None
+    return op_spelt(found[1]) if found else None
 
 
 def unregistered(objects: Iterable[str], registered: Collection[str]) -> set[str]:

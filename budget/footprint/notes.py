@@ -1,11 +1,16 @@
 """What an attribution has to say about itself."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from budget.errors import printable
 from budget.footprint.result import ComponentUse, Footprint
 from budget.linkmap.image import LTO, Kind
 from budget.records.link import Total
+
+# The smallest real TFLM has over 2 KB in each of these components, which are built around these classes.
+_CLASSES = {"interpreter": "MicroInterpreter", "allocator": "MicroAllocator"}
+_NEXT_TO_NOTHING, _REAL_KERNELS = 256, 4096
 
 UNNAMED_LTO = "LTO, no symbol"
 REASONS = {
@@ -25,6 +30,11 @@ _EXPLANATIONS = {
 def notes(footprint: Footprint, has_lto: bool) -> Iterator[str]:
     if has_lto:
         yield "This link used LTO, so bytes are attributed by symbol, and inlined code counts for its caller."
+    if footprint.is_eon:
+        yield (
+            "Edge Impulse's EON has compiled this firmware's model into code. It has no model file and no "
+            "interpreter, so it is budgeted from the map alone."
+        )
     other = footprint.component("other")
     for part in other.parts if other else ():
         if part.name in _EXPLANATIONS:
@@ -38,6 +48,17 @@ def notes(footprint: Footprint, has_lto: bool) -> Iterator[str]:
                 yield f"The arena '{name}' is only a pointer: the map cannot show what is allocated for it."
             elif array.guessed:
                 yield f"The {role} '{name}' ({array.size:,} B) was guessed, by its name or its size."
+
+
+def unrecognised(rows: Sequence[ComponentUse]) -> tuple[str, ...]:
+    """Return those of the interpreter and the allocator whose code must be counted under another name."""
+    flash = {row.name: row.flash for row in rows}
+    small = tuple(name for name in _CLASSES if flash.get(name, 0) < _NEXT_TO_NOTHING)
+    if not small or flash.get("kernels", 0) >= _REAL_KERNELS:
+        return small
+    others = (row for row in rows if row.name not in _CLASSES)
+    symbols = " ".join(item.symbol for row in others for part in row.parts for item in part.contributors)
+    return tuple(name for name in small if re.search(rf"{_CLASSES[name]}(::|\d)", symbols))
 
 
 def unsure(rows: Sequence[ComponentUse], joined: Collection[str]) -> Iterator[tuple[str, str, Total]]:

@@ -62,10 +62,13 @@ class Footprint:
     hides_registrations: bool = False  # link-time optimisation may have dissolved them
     # Bytes that may belong elsewhere: why, the component that they count for, and how many.
     unsure: tuple[tuple[str, str, Total], ...] = ()
+    unrecognised: tuple[str, ...] = ()  # "interpreter", "allocator": too small to be those of a real TFLM
+    is_eon: bool = False  # Edge Impulse has compiled the model into code, which needs no interpreter
 
     @property
     def has_tflm(self) -> bool:
-        return bool(self.component("interpreter") or self.component("allocator"))
+        """Whether the link holds TFLM's interpreter, which a model file needs."""
+        return bool(self.component("interpreter") or self.component("allocator")) and not self.is_eon
 
     @property
     def arena_at_run_time(self) -> bool:

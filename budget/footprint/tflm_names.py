@@ -35,7 +35,7 @@ _FILES = {
 }
 FILE_COMPONENT = {stem: component for component, stems in _FILES.items() for stem in stems.split()}
 
-# Matched at the start of a plain name. The first rule that matches decides, whatever file holds the symbol:
+# Matched at the start of a `tflm_name`. The first rule that matches decides, whatever file holds the symbol:
 # inline functions and templates are kept in whichever object the linker met first.
 _SYMBOLS = {
     "resolver": r"tflite::(\w*OpResolver|Parse[A-Z]|GetRegistrationFromOpCode|SafeBuiltinDataAllocator"

@@ -19,17 +19,20 @@ from budget.forecast.toolchain import compiler_name, core_of, is_for_size, link_
 from budget.linkmap.archive import read_archive
 from budget.linkmap.objects import Origin, read_origin
 from budget.records.forecast import Build
-from budget.symbols import plain_name
+from budget.symbols import tflm_name
 from budget.target import REFERENCE
 
 Key = TypeVar("Key", int, str)
 
 # What an application calls: the constructor that takes an arena, the destructor, and a few methods.
-_INTERPRETER = re.compile(
-    r"_ZN6tflite16MicroInterpreter(C1E.*Ph|D1E|15AllocateTensorsE|6InvokeE|5inputE|6outputE)"
-    r"|_ZN6tflite16InitializeTargetE|_ZNK6tflite14MicroAllocator10used_bytesE"
+_CONSTRUCTOR = "tflite::MicroInterpreter::MicroInterpreter"
+_METHODS = ("~MicroInterpreter", "AllocateTensors", "Invoke", "input", "output")
+_CALLED = (
+    *(f"tflite::MicroInterpreter::{method}" for method in _METHODS),
+    "tflite::InitializeTarget",
+    "tflite::MicroAllocator::used_bytes",
 )
-_VARIABLES = "_ZN6tflite22MicroResourceVariables6CreateE"
+_VARIABLES = "tflite::MicroResourceVariables::Create"
 # What the resolver's template calls, and what a static interpreter needs to have its destructor run.
 _INLINE_CALLS = ("strcmp", "__aeabi_atexit")
 # The resolver pairs every other builtin op with the parser that is named after it.
@@ -45,7 +48,9 @@ def calibrate(
     """`libraries` are linked after it: kernels that were built apart, or a C library of the user's choice."""
     library = Library(read_archive(path))
     _check_content(library)
-    core_roots = [name for name in library.index if _INTERPRETER.match(name)]
+    core_roots = [
+        name for name in library.index if name.startswith("_ZN") and _is_called_by_application(name)
+    ]
     roots = _registration_roots(library.index)
     if not any("AllocateTensors" in name for name in core_roots) or not roots:
         raise BudgetError(
@@ -62,10 +67,10 @@ def calibrate(
     kept = list(kept_by([library, *others], [[*core_roots, *_INLINE_CALLS], *roots.values()]))
 
     own = [item for item in kept if not _is_runtime(item, library)]
-    names = {plain_name(symbol) for item in own for symbol in item.section.symbols}
+    names = {tflm_name(symbol) for item in own for symbol in item.section.symbols}
     needed = {name for item in own for name in item.section.far}
     _check_complete(needed.difference(*(each.index for each in (library, *others))), path)
-    always = (plain_name(name) for item in own if item.mask & 1 for name in item.section.far)
+    always = (tflm_name(name) for item in own if item.mask & 1 for name in item.section.far)
     build = Build(
         core=core.name if core else machine.removeprefix("EM_").lower(),
         kernels=(kernels.kernel_set(names, roots, inlined=False) or REFERENCE).name,
@@ -77,6 +82,14 @@ def calibrate(
         short_enums=uses_short_enums(origin.attributes),
     )
     return ForecastTable(build, tuple(roots), _groups(kept, library))
+
+
+def _is_called_by_application(symbol: str) -> bool:
+    """Of a constructor and a destructor, an application calls the forms for a whole object: C1 and D1."""
+    name = tflm_name(symbol)
+    if name == _CONSTRUCTOR:
+        return re.search("C1E.*Ph", symbol) is not None
+    return name in _CALLED and ("~" not in name or "D1E" in symbol)
 
 
 def _check_content(library: Library) -> None:
@@ -111,13 +124,13 @@ def _some(names: Sequence[str]) -> str:
 
 def _registration_roots(symbols: Iterable[str]) -> dict[str, list[str]]:
     """For each registration, the symbols that adding it to a resolver refers to. Its own comes first."""
-    plain = {symbol: plain_name(symbol) for symbol in symbols if symbol.startswith("_ZN6tflite")}
+    plain = {symbol: tflm_name(symbol) for symbol in symbols if symbol.startswith("_ZN6tflite")}
     parsers = {name.lower().removeprefix("tflite::parse"): symbol for symbol, name in plain.items()}
     roots: dict[str, list[str]] = {}
     for symbol, name in plain.items():
         if op := kernels.registered_op(name):
             parser = parsers.get(_SHARED_PARSERS.get(op, op.replace("_", "").lower()))
-            variables = [other for other in plain if op == "VAR_HANDLE" and other.startswith(_VARIABLES)]
+            variables = [other for other in plain if op == "VAR_HANDLE" and plain[other] == _VARIABLES]
             if not name.endswith("_REF"):
                 roots.setdefault(registration_name(op, name), [symbol, *filter(None, [parser]), *variables])
     return dict(sorted(roots.items()))

@@ -8,7 +8,7 @@ from budget.footprint.kernels import registered_op
 from budget.footprint.result import Footprint
 from budget.forecast.table import ForecastTable, fingerprint, registration_name
 from budget.linkmap.image import Image
-from budget.symbols import plain_name
+from budget.symbols import tflm_name
 
 # Nothing calls these once the error strings are stripped. TFLM logged through the second until 2022.
 LOG_FUNCTIONS = ("MicroPrintf", "tflite::ErrorReporter::Report")
@@ -46,7 +46,7 @@ def linked_routines(image: Image) -> set[int]:
 def _names(footprint: Footprint, name: str, word: str = "") -> Iterator[str]:
     component = footprint.component(name)
     for part in component.parts if component else ():
-        yield from (plain_name(item.symbol) for item in part.contributors if word in item.symbol)
+        yield from (tflm_name(item.symbol) for item in part.contributors if word in item.symbol)
 
 
 def unlike_link(image: Image, table: ForecastTable) -> Iterator[str]:

@@ -23,6 +23,7 @@ RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     overlap.overlapped_plans,
     shapes.narrowed_routines,
     rules.same_tflm_seen,
+    rules.recognised_tflm,
     rules.unchosen_boards,
     kernels.kernels_linked,
     arrays.model_arrays,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from budget.errors import printable
 from budget.firmware import Firmware, Link, LoadedModel, SizedArena
 from budget.limits.region import named_region
+from budget.limits.size import STATIC_EON
 from budget.records.limits import Failure, Finding, Unverified
 from budget.records.link import RegionUse
 from budget.target import ALIGNMENT, round_up
@@ -80,6 +81,9 @@ def arenas(firmware: Firmware) -> Iterator[Finding]:
     if link and firmware.arenas and not any(a.parts for a in firmware.arenas) and _splits(link):
         fault = "The firmware can give TFLM two arenas, and no model's arena is set to be split."
         yield Unverified("arena-not-found", fault, "Set 'arena: {split: true}' under the model.")
+    if link and link.footprint.is_eon and link.footprint.arena_at_run_time:
+        fault = "EON allocates its arena at run time, so the link does not show its size."
+        yield Unverified("arena-on-heap", fault, STATIC_EON)
     for arena in firmware.arrays:
         if arena.size < arena.needs.minimum:
             yield _shortfall(arena, "the fixed arena size", arena.size, "Raise it, or use a margin instead.")

@@ -9,7 +9,7 @@ from budget.config.board import Board
 from budget.config.settings import TOTAL
 from budget.errors import BudgetError, printable
 from budget.firmware import Firmware, Link
-from budget.records.limits import Share, Unverified, Verdict
+from budget.records.limits import Failure, Share, Unverified, Verdict
 from budget.records.link import Memory
 from budget.units import Percent
 
@@ -28,7 +28,7 @@ class Usage(NamedTuple):
     gap: str = ""  # why the figure is only a part, which can break a limit but cannot meet it
     unsure: float = math.inf  # the most that the gap can hold
     cure: str = ""  # how to get the figure, if the limit cannot be checked
-    why: Unverified | None = None  # in place of an item of this limit's own, for a cause that several share
+    why: Failure | Unverified | None = None  # what to say in place of the usual item, if it cannot be checked
 
 
 class LimitKind(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from budget.firmware import Firmware
 from budget.records.limits import Failure, Unverified
-from budget.target import kernel_title
+from budget.target import Quirk, kernel_title
 
 # The CMSIS-NN code of the architectures that leave no choice, by the folder of their C library.
 _SIMD = {"v6-m": "plain", "v7-m": "plain", "v8-m.base": "plain", "v7e-m": "dsp"}
@@ -31,7 +31,7 @@ def same_tflm(firmware: Firmware) -> Iterator[Failure]:
             f"Name the right board or core, or set 'tflm: {{simd: {footprint.simd}}}'.",
         )
     # The generated header sees how the application is compiled, but not how the library was.
-    if footprint.static_memory not in (None, target.static_memory):
+    if footprint.static_memory not in (None, target.has_small_structures):
         found, assumed = ("without", "with") if target.static_memory else ("with", "without")
         setting = "off" if target.static_memory else "on"
         yield Failure(
@@ -49,16 +49,27 @@ def same_tflm_seen(firmware: Firmware) -> Iterator[Unverified]:
         return
     footprint, kernels = link.footprint, target.kernel_set
     has_simd = footprint.simd or not kernels.has_variants or _SIMD.get(footprint.cpu or "") == target.simd
+    has_layouts = footprint.static_memory is not None or Quirk.STATIC_LAYOUTS in target.quirks
     unseen = {
         f"{kernels.title} kernels": not (footprint.kernels or kernels.wraps_others),
         f"{kernels.title}'s {target.simd} code": not has_simd,
-        f"TF_LITE_STATIC_MEMORY {'on' if target.static_memory else 'off'}": footprint.static_memory is None,
+        f"TF_LITE_STATIC_MEMORY {'on' if target.static_memory else 'off'}": not has_layouts,
     }
     if facts := " and ".join(fact for fact, is_unseen in unseen.items() if is_unseen):
         fault = f"The arena is for {facts}, and the link does not show whether TFLM was built so."
         yield Unverified(
             "tflm-build", fault, "A link by GNU ld with --gc-sections and without LTO shows most."
         )
+
+
+def recognised_tflm(firmware: Firmware) -> Iterator[Unverified]:
+    """Doubt a link in which a part that every TFLM has comes out as next to nothing."""
+    if firmware.link and (names := firmware.link.footprint.unrecognised):
+        fault = (
+            f"Next to nothing of TFLM's {' or '.join(names)} was recognised, so those bytes count for other "
+            "components. Your TFLM may be newer than this release of budget."
+        )
+        yield Unverified("tflm-version", fault, "Upgrade tflm-budget, or limit only the total.")
 
 
 def unchosen_boards(firmware: Firmware) -> Iterator[Unverified]:

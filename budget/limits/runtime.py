@@ -11,6 +11,7 @@ _SETTINGS = {
     "kernels": "'kernels:'",
     "chip": "'board:'",
     "esp_nn": "'tflm: {esp_nn: VERSION}', or build again",
+    "cmsis_nn_for": "'tflm: {cmsis_nn_for: ...}'",
     "static_memory": "'tflm: {static_memory: ...}'",
 }
 

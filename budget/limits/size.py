@@ -13,7 +13,7 @@ from budget.firmware import Firmware
 from budget.firmware.figures import arena_share, at_run_time, beyond_heap
 from budget.limits.judge import Usage, capacity, limit_error, sized
 from budget.limits.sums import is_sum, sum_usage, with_unsure_bytes
-from budget.records.limits import Share
+from budget.records.limits import Failure, Share
 from budget.records.link import Memory
 from budget.symbols import short_symbol
 from budget.units import Percent
@@ -26,6 +26,7 @@ _NEED_TFLM = (*TFLM_COMPONENTS, "model", "arena")
 _ITEMISED = ("kernels", "reserved", "other")  # whose parts say more than their symbols do
 NEEDS_MAP = "Give the firmware's map with --map."
 _NEEDS_MODEL = "List the model in budget.yaml."
+STATIC_EON = "Define EI_CLASSIFIER_ALLOCATION_STATIC, which puts EON's arena in the map."
 _SHARED_WITH_APPLICATION = (TOTAL, "libraries", "other")
 _GROWN_BY_TFLM = (*TFLM_COMPONENTS, *_SHARED_WITH_APPLICATION)
 
@@ -42,6 +43,10 @@ def size_usage(firmware: Firmware, limit: Limit) -> Usage | None:
         if firmware.link
         else planned_room(firmware, memory)
     )
+    if name in footprint.unrecognised and not forecast:
+        fault = f"the limit on the {name} cannot be held, since next to nothing of it was recognised."
+        failure = Failure("limit", fault, "Upgrade tflm-budget, or remove the limit.")
+        return Usage(None, note="its code was not recognised", whole=whole, why=failure)
     is_missing = name != TOTAL and not footprint.component(name)
     if forecast and is_missing and name in _GROWN_BY_TFLM:
         usage = Usage(None, note=forecast.gap, whole=whole) if firmware.lacks_tflm else Usage(0, whole=whole)
@@ -110,7 +115,9 @@ def total_usage(
             used + more, [*shares, Share("the arena, on the heap", more)], "with the arena on the heap"
         )
     if not firmware.arrays and at_run_time(firmware, footprint):
-        return usage._replace(gap="the arena is allocated at run time", cure=_NEEDS_MODEL)
+        return usage._replace(
+            gap="the arena is allocated at run time", cure=STATIC_EON if footprint.is_eon else _NEEDS_MODEL
+        )
     if footprint.has_tflm and not firmware.forecast:
         lost = sum(arena.size for arena in firmware.arrays if not (arena.linked or arena.on_heap))
         return usage._replace(gap="the arena may be on the heap", unsure=lost, cure="Name the arena's array.")
@@ -150,8 +157,12 @@ def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory
         raise limit_error(
             limit,
             "the arena is allocated at run time, so the map does not hold its size",
-            "Name the model, whose computed arena is then used, or remove the limit.",
+            STATIC_EON
+            if footprint.is_eon
+            else "Name the model, whose computed arena is then used, or remove the limit.",
         )
+    if in_arena is None and footprint.is_eon:
+        return Usage(used, shares)  # the whole arena counts as the arena's
     if in_arena is None:
         return Usage(used, shares, gap="its share of the arena needs the model", cure=_NEEDS_MODEL)
     what = "allocated at run time" if on_heap else "its share of the arena"

@@ -33,7 +33,7 @@ def sum_usage(
     if limit.name != TFLM:
         return _of_op(firmware, footprint, limit, of_component(replace(limit, name="kernels")))
     usages = {name: usage for name in names if (usage := of_component(replace(limit, name=name)))}
-    first = next(iter(usages.values()))
+    first = next((usage for usage in usages.values() if usage.used is None), next(iter(usages.values())))
     if first.used is None:
         return first
     shares = [Share(name, usage.used or 0) for name, usage in usages.items()]

@@ -23,16 +23,19 @@ MAX_MODEL_BYTES = 256 * MIB
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
 
 
-def read_model(path: Path | str, array: str | None = None) -> Graph:
-    """Read a .tflite file, or a model in C source. `array` chooses among several in one source file."""
+def read_model(path: Path | str, array: str | None = None, *, takes_outside: bool = False) -> Graph:
+    """Read a .tflite file, or a model in C source. `array` chooses among several in one source file.
+
+    Weights that lie outside the FlatBuffer are refused, unless the caller `takes_outside` ones to shrink.
+    """
     data = read_bytes(Path(path), "model", MAX_MODEL_BYTES)
     if Path(path).suffix.lower() in SOURCE_SUFFIXES and not is_tflite(data):
         refuse_foreign(data, str(path))
         data = extract_model(decode_text(data), str(path), array)
-    return parse_model(data, str(path))
+    return parse_model(data, str(path), takes_outside=takes_outside)
 
 
-def parse_model(data: bytes, source: str) -> Graph:
+def parse_model(data: bytes, source: str, *, takes_outside: bool = False) -> Graph:
     """Read a model from memory. `source` names it in messages."""
     if not is_tflite(data):
         refuse_foreign(data, source)
@@ -45,4 +48,4 @@ def parse_model(data: bytes, source: str) -> Graph:
     # The tflite package loads numpy, which callers that only need the types should not pay for.
     from budget.model.flatbuffer import decode
 
-    return decode(data, source)
+    return decode(data, source, takes_outside=takes_outside)

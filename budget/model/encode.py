@@ -2,6 +2,7 @@
 
 import functools
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import tflite
 
 from budget.model.flatbuffer import OFFLINE_PLAN
 from budget.model.graph import Graph, Node, Subgraph, Tensor
+from budget.target import round_up
 
 DATA_ALIGNMENT = 16  # the schema's, which vector kernels rely on
 
@@ -41,6 +43,7 @@ class _Encoder:
     def __init__(self, graph: Graph, writable_shapes: frozenset[tuple[int, int]]) -> None:
         self.graph, self.writable_shapes = graph, writable_shapes
         self.builder = flatbuffers.Builder(len(graph.data) + 1024)
+        self.vtables: dict[int, Any] = defaultdict(type(self.builder.vtables))
         self.written: dict[Hashable, _Offset] = {}
         self.codes: dict[_Offset, int] = {}
         self.buffers = [self.table("Buffer")]  # the schema reserves the first for tensors with no data
@@ -136,9 +139,14 @@ class _Encoder:
     def table(self, kind: str, /, **fields: object) -> _Offset:
         def write() -> int:
             getattr(tflite, f"{kind}Start")(self.builder)
+            start = self.builder.Offset()
             for name, value in fields.items():
                 if value is not None:
                     _adder(kind, name)(self.builder, value.value if isinstance(value, _Offset) else value)
+            # Before 25.12, flatbuffers let tables of different sizes share a vtable. So that every version
+            # writes the same bytes, it is shown only the vtables of this size.
+            size = round_up(self.builder.Offset(), 4) - start
+            self.builder.vtables = self.vtables[size]
             return int(self.builder.EndObject())
 
         # By their text, because 0.0 equals -0.0.

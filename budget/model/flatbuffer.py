@@ -8,7 +8,7 @@ from typing import Any
 
 import tflite
 
-from budget.errors import BudgetError, printable
+from budget.errors import BudgetError, ModelRefused, printable
 from budget.model.graph import Graph, Node, Subgraph, Tensor
 
 MAX_ITEMS = 16_384  # of each kind: tensors, nodes, op codes, subgraphs, metadata entries
@@ -19,6 +19,7 @@ MAX_VALUES = 8_000_000
 OFFLINE_PLAN = "OfflineMemoryAllocation"
 _COMPRESSION = "COMPRESSION_METADATA"
 _RECONVERT = "Copy or convert the model again."
+_FIX_OUTSIDE = "'budget shrink', or 'shrink: true' under the model, brings them inside."
 _EXTERNAL_BUFFER_SLOT = 24  # Tensor.external_buffer, which is newer than the tflite package
 
 
@@ -31,8 +32,9 @@ _TYPES = _names(tflite.TensorType) | {19: "INT2", 20: "UINT4", 21: "FLOAT8_E4M3F
 _OPTION_TABLES = _names(tflite.BuiltinOptions)
 
 
-def decode(data: bytes, source: str) -> Graph:
-    decoder = _Decoder(data, source)
+def decode(data: bytes, source: str, *, takes_outside: bool = False) -> Graph:
+    """Return the graph of a FlatBuffer. With `takes_outside`, weights may follow it in the file."""
+    decoder = _Decoder(data, source, takes_outside)
     try:
         return decoder.graph()
     except (struct.error, ValueError, TypeError, IndexError, OverflowError):
@@ -69,14 +71,18 @@ def _option_fields(table: type) -> dict[str, str]:
 
 
 class _Decoder:
-    def __init__(self, data: bytes, source: str) -> None:
-        self.data, self.source = data, source
+    def __init__(self, data: bytes, source: str, takes_outside: bool) -> None:
+        self.data, self.source, self.takes_outside = data, source, takes_outside
+        self.has_outside_weights = False
         self.place = "header"
         self.values_left = MAX_VALUES
         self.items: dict[str, int] = {}
 
     def error(self, fault: str, fix: str = _RECONVERT) -> BudgetError:
         return BudgetError(fault, file=self.source, place=self.place, fix=fix)
+
+    def refusal(self, fault: str, fix: str) -> ModelRefused:
+        return ModelRefused(fault, file=self.source, place=self.place, fix=fix)
 
     def graph(self) -> Graph:
         model = self.whole(tflite.Model.GetRootAs(self.data, 0))
@@ -104,13 +110,18 @@ class _Decoder:
         offsets = None
         if OFFLINE_PLAN in metadata:
             offsets = self.offline_plan(metadata[OFFLINE_PLAN], sum(len(s.tensors) for s in subgraphs))
-        return Graph(self.source, self.data, subgraphs, offsets)
+        return Graph(self.source, self.data, subgraphs, offsets, self.has_outside_weights)
 
     def buffer(self, table: Any) -> tuple[memoryview | None, bool]:
-        """A buffer's inline bytes, and whether it points outside the FlatBuffer instead."""
+        """A buffer's bytes, and whether they lie outside the FlatBuffer."""
         if table.DataLength():
             return memoryview(table.DataAsNumpy()), False
-        return None, table.Offset() > 1
+        start, size = table.Offset(), table.Size()
+        if start <= 1 or not self.takes_outside:
+            return None, start > 1
+        if start + size > len(self.data):
+            raise ValueError
+        return memoryview(self.data)[start : start + size] or None, True
 
     def code(self, table: Any) -> tuple[str, bool, bool]:
         # The package's BuiltinCode() prefers the old 8-bit field; TFLM takes the larger of the two.
@@ -142,14 +153,16 @@ class _Decoder:
         name = self.text(table.Name())
         data, is_outside = self.pick(self.buffers, table.Buffer(), "buffer")
         slot = table._tab.Offset(_EXTERNAL_BUFFER_SLOT)
-        if is_outside or (slot and struct.unpack_from("<I", self.data, table._tab.Pos + slot)[0]):
-            raise self.error(
+        is_in_other_file = slot and struct.unpack_from("<I", self.data, table._tab.Pos + slot)[0]
+        if is_in_other_file or (is_outside and not self.takes_outside):
+            raise self.refusal(
                 f"the weights of '{printable(name)}' are stored outside the buffer, "
                 "so TFLM would run on uninitialised memory",
-                "Convert the model without buffer offsets or external buffers.",
+                "Convert the model without external buffers." if is_in_other_file else _FIX_OUTSIDE,
             )
+        self.has_outside_weights |= is_outside
         if table.Sparsity() is not None:
-            raise self.error(
+            raise self.refusal(
                 f"'{printable(name)}' is stored sparse, and TFLM reads it as dense",
                 "Convert the model without EXPERIMENTAL_SPARSITY.",
             )

@@ -127,6 +127,7 @@ class Graph:
     data: bytes = field(repr=False)  # the whole FlatBuffer
     subgraphs: tuple[Subgraph, ...] = field(repr=False)
     offline_offsets: tuple[int, ...] | None = None  # one per tensor, over all subgraphs; -1: not planned
+    has_outside_weights: bool = False  # TFLM cannot run `data` until the graph has been written again
 
     @property
     def nodes(self) -> Iterator[Node]:

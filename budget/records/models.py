@@ -51,7 +51,7 @@ class ArenaRow:
     linked: int | None = None  # the size of the buffer that the map holds for it
     group: str | None = None  # whose arena this is, if it is shared: count it once for all its models
     fast_scratch: int | None = None  # what the Ethos-U needs, if its driver is given fast memory
-    at_most: bool = False  # the figures are an upper bound, for an older TFLM
+    at_most: bool = False  # the figures are an upper bound: the build does not show all of its TFLM
     persistent: PartRow | None = None  # if it is split. The figures above are then of both parts together
     non_persistent: PartRow | None = None
     one_at_a_time: bool = False  # the models of `group` replace each other, and `used` is this one's alone

@@ -92,6 +92,12 @@ class _Run:
         self.stages = [Stage("original", len(original.data), self.arena)]
 
     def result(self, overlap: bool, tree: Path | None, shapes: bool) -> Shrunk:
+        if self.graph.has_outside_weights:
+            self.graph = self.encoded(self.graph)
+            self.notes.append(
+                "Its weights lay outside the FlatBuffer, where TFLM does not look, and are now inside."
+            )
+            self.record("weights inside")
         reason = why_fixed(self.graph, self.runtime)
         if not self.arena and Quirk.SHORT_CONV_DATA in self.runtime.target.quirks:
             reason = reason or "this esp-tflite-micro overruns CONV_2D's data at one alignment of the tail"
@@ -242,4 +248,4 @@ class _Run:
             or ((kernel := self.runtime.kernel(node)) and kernel.reshape)
             for tensor in node.outputs
         )
-        return replace(graph, data=encode(graph, writable))
+        return replace(graph, data=encode(graph, writable), has_outside_weights=False)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from budget.model import Tensor
 
-EVAL_TENSOR = 12
 ELEMENT_SIZES = {
     **dict.fromkeys(("int8", "uint8", "bool", "int4"), 1),  # int4 is packed in the model only
     **dict.fromkeys(("int16", "uint16", "float16", "bfloat16"), 2),
@@ -30,7 +29,7 @@ class Abi(NamedTuple):
     tensor: int  # TfLiteTensor
     node: int  # TfLiteNode
     pointer: int = 4
-    eval_tensor: int = EVAL_TENSOR
+    eval_tensor: int = 12
     quantization: int = 12  # TfLiteAffineQuantization
     arena_allocator: int = 36
     planner: int = 44

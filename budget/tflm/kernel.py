@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from budget.model import Node, Tensor
-from budget.target import Target
+from budget.structures import Options
+from budget.target import Target, round_up
 
 Shape = tuple[int, ...]
 Check = Callable[[Node], None]  # raises Refusal
@@ -80,20 +81,17 @@ class Allocations(NamedTuple):
 NO_PREPARE = Allocations(views="")
 
 
-class Options(NamedTuple):
-    """The struct that an op's options are parsed into."""
+def with_pointers(size: int, pointers: int, padding: int = 0) -> Callable[[Target], int]:
+    """The size of a structure that takes `size` bytes on a 32-bit target, and holds so many pointers.
 
-    size: int
-    alignment: int = 4
-    wide_size: int | None = None  # with 4-byte enums, where that differs; it is then 4-aligned
+    `padding` is what aligning them to 8 bytes adds inside it.
+    """
 
-    def layout(self, target: Target) -> tuple[int, int]:
-        if target.short_enums or self.wide_size is None:
-            return self.size, self.alignment
-        return self.wide_size, 4
+    def size_on(target: Target) -> int:
+        growth = pointers * (target.pointer - 4)
+        return round_up(size + growth + padding, target.pointer) if growth else size
 
-
-ONE_ENUM = Options(1, 1, wide_size=4)
+    return size_on
 
 
 class Specialised(NamedTuple):

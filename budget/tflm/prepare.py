@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from budget.errors import BudgetError, printable
+from budget.errors import BudgetError, ModelRefused, printable
 from budget.model import Graph, Node, Subgraph, Tensor
 from budget.tflm.abi import ELEMENT_SIZES, int_array_bytes, tensor_bytes
 from budget.tflm.calls import check_call
@@ -145,7 +145,7 @@ def _refusals(graph: Graph, place: str, is_called: bool = False) -> Iterator[Non
         fix = f"{refusal.fix} {_FIX_GROWING_LOOP}" if is_called and refusal.fix == FIX_SHAPES else refusal.fix
         if isinstance(refusal, _Acceptable):
             fix += f" {_how_to_accept(refusal.op, refusal.name)}"
-        raise BudgetError(refusal.fault, file=graph.source, place=place, fix=fix) from None
+        raise ModelRefused(refusal.fault, file=graph.source, place=place, fix=fix) from None
 
 
 def _find_kernels(graph: Graph, runtime: Runtime) -> dict[tuple[str, bool], Kernel | None]:
@@ -175,7 +175,7 @@ def _find_kernels(graph: Graph, runtime: Runtime) -> dict[tuple[str, bool], Kern
         fault, fix = _why_missing(first)
         if others:
             fault += f" (nor for {', '.join(printable(node.op) for node in others[:20])})"
-        raise BudgetError(fault, file=graph.source, place=first.place, fix=fix)
+        raise ModelRefused(fault, file=graph.source, place=first.place, fix=fix)
     return kernels
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from budget.model import Node
-from budget.target import DeclaredOp, Quirk, Target
+from budget.target import EARLY, DeclaredOp, Quirk, Target
 from budget.tflm import older
 from budget.tflm.backends import Override, backend_of
 from budget.tflm.kernel import OPAQUE, Access, Allocations, Kernel
-from budget.tflm.releases import NEWEST, OLDER
+from budget.tflm.releases import abi_of, release_of
 
 
 class Runtime:
@@ -15,13 +15,18 @@ class Runtime:
 
     def __init__(self, target: Target, declared: Mapping[str, DeclaredOp] | None = None) -> None:
         self.target, self.declared = target, declared or {}
-        self.release, self.backend = OLDER if target.is_older else NEWEST, backend_of(target.kernels)
-        self.abi = self.release.abi(target)
+        self.release, self.backend = release_of(target), backend_of(target.kernels)
+        self.abi = abi_of(target)
         self._kernels: dict[tuple[str, bool], Kernel | None] = {}
 
     @property
-    def is_newest(self) -> bool:
-        return self.release is NEWEST
+    def is_exact(self) -> bool:
+        """Whether the rules describe this release, and do not merely bound it or guess at it."""
+        return not self.target.is_older and Quirk.NEWER not in self.target.quirks
+
+    def variants(self) -> list["Runtime"]:
+        """Return each runtime that this may be, where the build leaves open something that takes memory."""
+        return [Runtime(target, self.declared) for target in self.backend.variants(self.target)] or [self]
 
     def kernel(self, node: Node) -> Kernel | None:
         """The kernel that TFLM has for a node, as this back end has it."""
@@ -54,7 +59,7 @@ class Runtime:
     def access(self, node: Node) -> Access:
         """How the node's kernel treats its operands. Of a kernel that is not modelled, nothing is assumed."""
         kernel = self.kernel(node)
-        is_known = self.target.is_modelled and node.op not in self.declared and self.target.release != "early"
+        is_known = self.target.is_modelled and node.op not in self.declared and self.target.release != EARLY
         if kernel and (kernel.access.keeps_output or (is_known and kernel.memory)):
             return kernel.access
         return OPAQUE

@@ -115,5 +115,4 @@ class TflmTree:
 
 def _source(path: Path) -> str:
     """A header's text without its comments."""
-    text = decode_text(read_bytes(path, "header", 16 * MIB))
-    return re.sub(r"//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text, flags=re.DOTALL)
+    return evidence.without_comments(decode_text(read_bytes(path, "header", 16 * MIB)))

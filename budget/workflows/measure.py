@@ -41,6 +41,7 @@ def measure_firmware(
         Path(map_path) if map_path else None,
         replaces=bool(models),
         invoke=not arena_only,
+        judges=True,
     )
     report = assess(Firmware(config, is_run=True, ran=ran), *[_ARENA_ONLY] * arena_only)
     # The settings describe a TFLM, but this one was the firmware's own.

@@ -27,7 +27,8 @@ def shrink(config: Config, out: Path | str) -> Report:
     (model,), out = config.models, Path(out)
     _check_output(out, model.path)
     check_output(out, input_files(config), "--out", is_model=True)
-    shrunk = steps.shrink_as_set(read_model(model.path, model.model_symbol), model, config)
+    original = read_model(model.path, model.model_symbol, takes_outside=True)
+    shrunk = steps.shrink_as_set(original, model, config)
     written = write_files({out: shrunk.graph.data})
     graph, arena = shrunk.graph, shrunk.stages[-1].arena
     row = model_row(model, graph, arena)

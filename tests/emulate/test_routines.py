@@ -8,7 +8,7 @@ import pytest
 
 from budget.emulate import numbers
 from budget.emulate.faults import Fault
-from budget.emulate.finished.routines import ARITHMETIC, STRINGS, stand_in
+from budget.emulate.finished.routines import ARITHMETIC, FLAG_SETTING, STRINGS, stand_in
 from budget.emulate.machine import Machine
 from budget.linkmap.executable import read_executable
 from tests.emulate import tiny
@@ -123,6 +123,28 @@ def test_arithmetic(target, flags, cpu, names, tmp_path):
                 if name in MATHS:  # libraries differ in the last place
                     results[1] = results[0] if abs(results[0] - results[1]) <= 1 else results[1]
             assert results[0] == results[1], (name, values)
+
+
+def test_comparisons_that_set_the_flags(tmp_path):
+    """Each caller returns Z and C, with the first operand's low word, which the routine must keep."""
+    source = "".join(
+        f"""__attribute__((naked)) int call{name}(void) {{ __asm__(
+            "push {{r4, lr}}; ldm r0, {{r0-r3}}; bl {name}; mrs r4, apsr; lsr r4, #29; and r4, #3;"
+            "orr r0, r4, r0, lsl #2; pop {{r4, pc}}"); }}"""
+        for name in FLAG_SETTING
+    )
+    real, ours, current = machines("arm", "-mcpu=cortex-m3", "m3", source, FLAG_SETTING, tmp_path)
+    for name, (size, _) in FLAG_SETTING.items():
+        current.append(name)
+        for values in itertools.product(REALS, repeat=2):
+            results = []
+            for machine in (real, ours):
+                machine.write(RAM, b"".join(numbers.bits(v, size).to_bytes(size, "little") for v in values))
+                results.append(machine.query(f"call{name}", RAM))
+            if "rcmple" in name and any(map(math.isnan, values)):
+                results = [result & ~1 for result in results]  # libgcc's C differs from the ABI's here
+            assert results[0] & 3 == results[1] & 3, (name, values)
+            assert results[1] >> 2 == numbers.bits(values[0], size) & 0x3FFF_FFFF
 
 
 def test_strings(tmp_path):

@@ -6,7 +6,7 @@ from budget.config.settings import Component
 from budget.errors import BudgetError
 from budget.footprint import ModelSymbols, attribute
 from budget.footprint.classify import Owner, classify
-from budget.footprint.op_files import OPS
+from budget.op_files import OPS
 from budget.tflm.ops import KERNELS
 from tests.maps import FLASH, RAM, TFLM, contributors, footprint_of, gnu_map, image_of, parts, section, sizes
 

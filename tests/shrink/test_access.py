@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from budget.footprint.op_files import FILE_OPS
+from budget.op_files import FILE_OPS
 from budget.tflm.ops import KERNELS
 from tests.support import needs_tflm
 

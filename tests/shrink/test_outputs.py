@@ -58,7 +58,7 @@ def test_random_graphs(kind, seed, capfd):
     # A plan that leaves room for CMSIS-NN's scratch is as valid on the wheel's reference kernels.
     small = assert_same_outputs(load(kind, seed), Target("cmsis-nn" if seed % 2 else "reference"))
     if "ADD_N" not in small.ops:  # whose scratch holds pointers, which are wider here
-        assert compute_arena(small, Target()).head == wheel.head(small.data, capfd)
+        assert compute_arena(small, Target()).head == wheel.head_and_tail(small.data, capfd)[0]
 
 
 def test_the_random_graphs_reach_every_step():

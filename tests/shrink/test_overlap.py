@@ -33,7 +33,7 @@ def test_random_networks_on_the_wheel(first, capfd):
     overlapped = 0
     for seed in range(first, first + 50):
         small = assert_same_outputs(load("network", seed), overlap=True)
-        assert compute_arena(small, REFERENCE).head == wheel.head(small.data, capfd)
+        assert compute_arena(small, REFERENCE).head == wheel.head_and_tail(small.data, capfd)[0]
         assert set(verdicts(small)) <= {"safe"}
         overlapped += bool(verdicts(small))
     assert overlapped > 35

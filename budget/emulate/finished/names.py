@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from budget.linkmap.executable import Executable, symbol_at
-from budget.symbols import plain_name
+from budget.symbols import tflm_name
 
 BYTES, SIZE = "unsigned char", "unsigned int"  # as `parameters` gives a buffer and a size_t
 
@@ -32,7 +32,7 @@ class Names:
         self._by_name: dict[str, dict[int, str]] = defaultdict(dict)
         self.plain: dict[int, str] = {}
         for address, _, name in program.functions:
-            self.plain[address] = (name and plain_name(name)) or self.plain.get(address, "")
+            self.plain[address] = (name and tflm_name(name)) or self.plain.get(address, "")
             if name and not _CLONE.search(name):
                 self._by_name[self.plain[address]][address] = name
         self.constructors = [

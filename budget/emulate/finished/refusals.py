@@ -7,6 +7,7 @@ from budget.emulate.finished.names import Names
 from budget.files import MIB
 from budget.linkmap.executable import ARMV8_1, RISCV, XTENSA, Executable
 from budget.records.limits import Unverified
+from budget.symbols import EON_INVOKE
 
 _MOST_MEMORY = 192 * MIB
 _MOST_SEGMENTS = 256
@@ -33,6 +34,10 @@ def refusal(program: Executable) -> Unverified | None:
 def without_interpreter(names: Names) -> Unverified | None:
     if names.constructors and names.allocate:
         return None
+    if not names.allocate and names.matching(EON_INVOKE):
+        return not_run(
+            "Edge Impulse's EON has compiled its model, so it has no interpreter", "Check its map."
+        )
     lacking = "the constructor of MicroInterpreter" if names.allocate else "MicroInterpreter::AllocateTensors"
     return not_run(f"{lacking} is not among its functions", f"Check that TFLM is linked. {KEEP}")
 

@@ -1,4 +1,4 @@
-"""Stand-ins for the arithmetic and string routines in the ROMs of the RP2040 and the ESP32 family."""
+"""Stand-ins for the arithmetic and string routines in a chip's ROM, or on the RP2350's coprocessor."""
 
 import math
 import operator
@@ -9,6 +9,7 @@ from typing import Any
 from budget.emulate import numbers
 from budget.emulate.cpu import WORD, Trap
 from budget.emulate.machine import Machine
+from budget.emulate.unicorn_cpu import CortexM
 from budget.files import MIB
 
 _LONGEST_COPY, _LONGEST_TEXT = 64 * MIB, 4096
@@ -17,7 +18,11 @@ _SIZES = {"i": 4, "u": 4, "l": 8, "q": 8, "f": 4, "d": 8}
 
 
 def _order(unordered: int) -> Callable[[float, float], int]:
-    return lambda x, y: unordered if math.isnan(x) or math.isnan(y) else (x > y) - (x < y)
+    return lambda x, y: unordered if _is_unordered(x, y) else (x > y) - (x < y)
+
+
+def _is_unordered(x: float, y: float) -> bool:
+    return math.isnan(x) or math.isnan(y)
 
 
 def _total(function: Callable[..., float]) -> Callable[..., float]:
@@ -60,7 +65,9 @@ def _arithmetic() -> dict[str, tuple[str, Callable[..., Any]]]:
         table[f"__neg{mode}2"] = (f"{x}>{x}", operator.neg)
         for name, unordered in {"eq": 1, "ne": 1, "lt": 1, "le": 1, "gt": -1, "ge": -1}.items():
             table[f"__{name}{mode}2"] = (f"{x}{x}>i", _order(unordered))
-        table[f"__unord{mode}2"] = (f"{x}{x}>i", lambda a, b: math.isnan(a) or math.isnan(b))
+        table[f"__unord{mode}2"] = table[f"__aeabi_{x}cmpun"] = (f"{x}{x}>i", _is_unordered)
+        for name in ("eq", "lt", "le", "ge", "gt"):
+            table[f"__aeabi_{x}cmp{name}"] = (f"{x}{x}>i", getattr(operator, name))
         for n, size, arm in (("i", "si", "i"), ("u", "si", "ui"), ("l", "di", "l"), ("q", "di", "ul")):
             is_signed = n in "il"
             to_whole = partial(numbers.whole, width=8 * _SIZES[n], is_signed=is_signed)
@@ -90,6 +97,25 @@ def _arithmetic() -> dict[str, tuple[str, Callable[..., Any]]]:
 
 
 ARITHMETIC = _arithmetic()
+# Arm's comparisons that answer in the flags: the size of their operands, and whether they take them reversed.
+FLAG_SETTING = {
+    f"__aeabi_c{letter}{name}": (_SIZES[letter], name == "rcmple")
+    for letter in "fd"
+    for name in ("cmpeq", "cmple", "rcmple")
+}
+
+
+def compare_into_flags(machine: Machine, name: str) -> None:
+    """Do what the comparison of that name does, and return from it with every register as it was."""
+    (size, is_reversed), cpu = FLAG_SETTING[name], machine.cpu
+    words = b"".join(cpu.argument(index).to_bytes(4, "little") for index in range(4))
+    x, y = (numbers.real(int.from_bytes(words[at : at + size], "little"), size) for at in (0, size))
+    if is_reversed:
+        x, y = y, x
+    if not isinstance(cpu, CortexM):
+        raise Trap(f"a call to {name}, which is for Arm")
+    cpu.set_flags(zero=x == y, carry=not x < y)
+    machine.leave()
 
 
 def calculate(machine: Machine, name: str) -> None:
@@ -183,4 +209,6 @@ def stand_in(machine: Machine, name: str) -> Callable[[], None] | None:
     """What to do in place of the routine of that name, if it is known."""
     if name in STRINGS:
         return lambda: machine.leave(STRINGS[name](machine, *map(machine.cpu.argument, range(3))))
+    if name in FLAG_SETTING:
+        return partial(compare_into_flags, machine, name)
     return partial(calculate, machine, name) if name in ARITHMETIC else None

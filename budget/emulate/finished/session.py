@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from budget import progress
@@ -20,8 +19,7 @@ from budget.emulate.inputs import model_inputs
 from budget.emulate.probe import Job
 from budget.errors import BudgetError, printable
 from budget.files import MIB
-from budget.linkmap.executable import read_executable, symbol_at
-from budget.linkmap.flash_image import read_flash_image
+from budget.linkmap.executable import Executable, symbol_at
 from budget.model import Graph
 from budget.records.limits import Finding
 from budget.records.measurement import Measurement, Startup
@@ -54,9 +52,8 @@ class Wanted(NamedTuple):
     overlaps: Callable[[Graph], bool] = lambda graph: False  # whether its plan has to be tried without
 
 
-def run_firmware(file: Path, map_path: Path | None, wanted: Wanted) -> tuple[list[Outcome], list[Finding]]:
-    """With a map, `file` is a flash image."""
-    program = read_flash_image(file, map_path) if map_path else read_executable(file)
+def run_firmware(program: Executable, wanted: Wanted) -> tuple[list[Outcome], list[Finding]]:
+    """Run the program's own TFLM, and return an outcome for each interpreter with what was found."""
     if refused := refusals.refusal(program):
         return [], [refused]
     try:

@@ -52,9 +52,10 @@ class Backend(NamedTuple):
     # What may go wrong on the device although TFLM accepts these nodes.
     warnings: Callable[[Sequence[Needs], Target], Iterable[str]] = float_faults
     can_be_measured: bool = True  # it runs on a core that is emulated
-    older: Mapping[
-        str, Sequence[Allocations]
-    ] = {}  # by op: each form that its memory had until December 2024
+    # By op: each form that its memory had until December 2024.
+    older: Mapping[str, Sequence[Allocations]] = {}
+    # The builds that a target may stand for. Empty if it leaves nothing open.
+    variants: Callable[[Target], Sequence[Target]] = lambda target: ()
 
 
 def backend_of(kernels: str) -> Backend:

@@ -16,7 +16,7 @@ _TRACED = {REFERENCE.name: reference_overlap.TRACED, CMSIS_NN.name: cmsis_overla
 def traced(runtime: Runtime) -> Traced | None:
     """None for kernels, a core, a compiler or a release that was not traced."""
     found = _TRACED.get(runtime.target.kernels)
-    return found if found and found.covers(runtime.target) and runtime.is_newest else None
+    return found if found and found.covers(runtime.target) and runtime.is_exact else None
 
 
 def source_files(target: Target, tree: Path | None) -> tuple[Path, ...]:

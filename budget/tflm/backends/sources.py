@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from budget.errors import BudgetError
+from budget.evidence.tree import CMSIS_NN_FOLDERS
 from budget.files import MIB, read_bytes
 from budget.tflm.tree import TflmTree
 
@@ -13,8 +14,11 @@ KNOWN = "TFLM 90b983c"
 # The folders that the first part of a file's name stands for.
 _FOLDERS = {
     "micro": ("tensorflow/lite/micro/kernels",),
-    "reference": ("tensorflow/lite/kernels/internal/reference",),
-    "cmsis": ("tensorflow/lite/micro/tools/make/downloads/cmsis_nn", "third_party/cmsis_nn"),
+    "reference": (
+        "tensorflow/lite/kernels/internal/reference",
+        "tensorflow/lite/micro/kernels/internal/reference",
+    ),
+    "cmsis": CMSIS_NN_FOLDERS,
 }
 
 

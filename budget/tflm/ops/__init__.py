@@ -1,4 +1,4 @@
-"""TFLM's reference kernels, as of commit 90b983c: one entry for each op, in its family's table."""
+"""TFLM's reference kernels, as of October 2026: one entry for each op, in its family's table."""
 
 from budget.tflm.kernel import Kernel
 from budget.tflm.ops import (

@@ -3,6 +3,7 @@
 import math
 
 from budget.model import Node, Tensor
+from budget.structures import OPTIONS
 from budget.target import Target
 from budget.tflm.checks import expect_count, expect_quantization, expect_quantized, expect_rank, expect_shape
 from budget.tflm.kernel import (
@@ -10,16 +11,17 @@ from budget.tflm.kernel import (
     Access,
     Allocations,
     Kernel,
-    Options,
     Shape,
     Sizes,
     at,
     require,
+    with_pointers,
 )
 from budget.tflm.window import window
 
 _FLOAT_AND_INT8 = "float32 float32 float32? -> float32; int8 int8|int4 int32? -> int8"
 WEIGHTED_SIGNATURE = f"{_FLOAT_AND_INT8}; int16 int8 int32|int64? -> int16"
+_CONV_DATA = with_pointers(56, 2, padding=4)
 TWICE = "all i0 i1 o0"
 
 
@@ -119,7 +121,7 @@ def transpose_conv_scratch(node: Node, target: Target) -> list[int]:
 
 def _pool(method: str) -> Kernel:
     return Kernel(
-        method, "T -> T for float32 int8 int16", Allocations(32), Options(40), checks=(_check_pool,)
+        method, "T -> T for float32 int8 int16", Allocations(32), OPTIONS["Pool"], checks=(_check_pool,)
     )
 
 
@@ -127,8 +129,8 @@ KERNELS = {
     "CONV_2D": Kernel(
         "AddConv2D",
         WEIGHTED_SIGNATURE,
-        Allocations(56, TWICE, per_channel(0), unpacked_weights),
-        Options(28),
+        Allocations(_CONV_DATA, TWICE, per_channel(0), unpacked_weights),
+        OPTIONS["Conv"],
         checks=(_check_conv,),
         access=Access(unscaled=at(2)),
         macs=lambda node: node.output.count * math.prod(node.input(1).shape[1:]),
@@ -136,8 +138,8 @@ KERNELS = {
     "DEPTHWISE_CONV_2D": Kernel(
         "AddDepthwiseConv2D",
         f"{_FLOAT_AND_INT8}; int16 int8 int64? -> int16",
-        Allocations(56, TWICE, per_channel(3), unpacked_weights),
-        Options(28),
+        Allocations(_CONV_DATA, TWICE, per_channel(3), unpacked_weights),
+        OPTIONS["DepthwiseConv"],
         checks=(_check_depthwise,),
         access=Access(unscaled=at(2)),
         macs=lambda node: node.output.count * math.prod(node.input(1).shape[1:3]),
@@ -146,13 +148,13 @@ KERNELS = {
         "AddTransposeConv",
         "* float32 float32 float32? -> float32; * int8 int8 int32? -> int8;"
         "* int8 int16 int16|int64? -> int16",
-        Allocations(72, transpose_conv_views, per_channel(0), transpose_conv_scratch),
-        Options(16, wide_size=20),
+        Allocations(with_pointers(72, 2), transpose_conv_views, per_channel(0), transpose_conv_scratch),
+        OPTIONS["TransposeConv"],
         checks=(_check_transpose_conv,),
         access=Access(unscaled=at(3)),
         macs=lambda node: node.input(2).count * math.prod(node.input(1).shape[:3]),
     ),
     "AVERAGE_POOL_2D": _pool("AddAveragePool2D"),
     "MAX_POOL_2D": _pool("AddMaxPool2D"),
-    "L2_POOL_2D": Kernel("AddL2Pool2D", "float32 -> float32", options=Options(40), reshape=_slid_shape),
+    "L2_POOL_2D": Kernel("AddL2Pool2D", "float32 -> float32", options=OPTIONS["Pool"], reshape=_slid_shape),
 }

@@ -4,9 +4,10 @@ from budget.model import Node
 from budget.model.options import custom_integers
 from budget.target import Target
 from budget.tflm.checks import expect_rank, expect_shape
-from budget.tflm.kernel import OPAQUE, Access, Allocations, Kernel, require
+from budget.tflm.kernel import OPAQUE, Access, Allocations, Kernel, require, with_pointers
 
-_DECODERS = {0: 36, 1: 28, 2: 40}  # the state of each: look-up table, Huffman and pruning
+# The state of each way of decoding: look-up table, Huffman and pruning.
+_DECODERS = {0: with_pointers(36, 9), 1: with_pointers(28, 7), 2: with_pointers(40, 10)}
 
 
 def _detection_option(node: Node, name: str) -> int:
@@ -69,10 +70,24 @@ def _check_decode(node: Node) -> None:
 
 
 def _decoders(node: Node, target: Target) -> list[int]:
-    return [4 * len(node.outputs), *(_DECODERS[bytes(t.data or b"")[0]] for t in node.operands[1::2])]
+    states = (_DECODERS[bytes(tensor.data or b"")[0]](target) for tensor in node.operands[1::2])
+    return [target.pointer * len(node.outputs), *states]
+
+
+def _check_classifier(node: Node) -> None:
+    scores, targets, thresholds = node.operands
+    expect_rank(scores, 1)
+    expect_rank(targets, 1)
+    for tensor in (thresholds, *node.outputs):
+        expect_shape(tensor, targets.shape, exact=True)
+    for index in targets.integers() or ():
+        require(0 <= index < scores.count, f"{targets} names a class that {scores} lacks", "Correct it.")
 
 
 KERNELS = {
+    "BasicClassifier": Kernel(
+        "AddBasicClassifier", "int32 int32 int32 -> bool int32", checks=(_check_classifier,)
+    ),
     "CIRCULAR_BUFFER": Kernel(
         "AddCircularBuffer",
         "int8 -> int8",

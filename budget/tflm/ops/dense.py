@@ -3,8 +3,9 @@
 import math
 
 from budget.model import Node
+from budget.structures import OPTIONS
 from budget.target import Target
-from budget.tflm.abi import EVAL_TENSOR, int_array_bytes, tensor_bytes
+from budget.tflm.abi import int_array_bytes, tensor_bytes
 from budget.tflm.checks import (
     broadcast,
     expect_count,
@@ -15,7 +16,16 @@ from budget.tflm.checks import (
     quantized,
     symmetric_int16,
 )
-from budget.tflm.kernel import FIX_QUANTIZATION, Access, Allocations, Kernel, Options, Shape, at, require
+from budget.tflm.kernel import (
+    FIX_QUANTIZATION,
+    Access,
+    Allocations,
+    Kernel,
+    Shape,
+    at,
+    require,
+    with_pointers,
+)
 from budget.tflm.ops.convolution import WEIGHTED_SIGNATURE, check_scales, unpacked_weights
 
 FIX_PER_CHANNEL = "Set converter._experimental_disable_per_channel_quantization_for_dense_layers = True"
@@ -78,7 +88,8 @@ def matmul_persistent(node: Node, target: Target) -> list[int]:
         (node.input(1), not node.option("adj_y")),
     ):
         if is_copied:
-            sizes += [EVAL_TENSOR, int_array_bytes(tensor.rank), tensor_bytes(tensor)]
+            # A TfLiteEvalTensor, its shape and its data.
+            sizes += [3 * target.pointer, int_array_bytes(tensor.rank), tensor_bytes(tensor)]
     return sizes
 
 
@@ -145,8 +156,8 @@ KERNELS = {
     "FULLY_CONNECTED": Kernel(
         "AddFullyConnected",
         WEIGHTED_SIGNATURE,
-        Allocations(48, persistent=dense_scales, scratch=unpacked_weights),
-        Options(5, 1, wide_size=16),
+        Allocations(with_pointers(48, 2, padding=4), persistent=dense_scales, scratch=unpacked_weights),
+        OPTIONS["FullyConnected"],
         checks=(_check_dense,),
         access=Access(unscaled=_unread_bias_scale),
         macs=lambda node: node.output.count * node.input(1).shape[-1],
@@ -154,8 +165,8 @@ KERNELS = {
     "BATCH_MATMUL": Kernel(
         "AddBatchMatMul",
         "T T -> T for float32 int8 int16",
-        Allocations(16, persistent=matmul_persistent),
-        Options(3, 1),
+        Allocations(with_pointers(16, 3), persistent=matmul_persistent),
+        OPTIONS["BatchMatMul"],
         checks=(quantized, symmetric_int16),
         reshape=_matmul_shape,
         macs=lambda node: node.output.count * node.input(0).shape[-2 if node.option("adj_x") else -1],
@@ -164,7 +175,7 @@ KERNELS = {
         "AddSvdf",
         "T T T T T -> T for float32; int8 int8 T int32 T -> int8 for int8 int16",
         Allocations(36, scratch=svdf_scratch),
-        Options(8, wide_size=12),
+        OPTIONS["SVDF"],
         checks=(_check_svdf,),
         macs=lambda node: node.input(0).shape[0] * (node.input(1).count + node.input(2).count),
     ),
@@ -179,7 +190,7 @@ KERNELS = {
             )
         ),
         Allocations(688, scratch=lstm_scratch),
-        Options(16),
+        OPTIONS["UnidirectionalSequenceLSTM"],
         checks=(_check_lstm,),
         access=Access(unscaled=at(*LSTM_BIASES)),
         macs=lambda node: (

@@ -3,6 +3,7 @@
 import math
 
 from budget.model import Node
+from budget.structures import OPTIONS
 from budget.target import Target
 from budget.tflm.checks import (
     broadcasts,
@@ -18,15 +19,12 @@ from budget.tflm.checks import (
 from budget.tflm.kernel import (
     FIX_QUANTIZATION,
     NO_PREPARE,
-    ONE_ENUM,
     Allocations,
     Check,
     Kernel,
-    Options,
     require,
 )
 
-_ADD_OPTIONS = Options(2, 1, wide_size=8)
 _ALL_NUMBERS = "T T -> T for float32 int8 int16 int32"
 _QUANTIZABLE = "T -> T for float32 int8 int16"
 _CASTABLE = "float32|int8|int16|int32|uint32"
@@ -118,24 +116,28 @@ KERNELS = {
         "AddAdd",
         _ALL_NUMBERS,
         Allocations(60),
-        _ADD_OPTIONS,
+        OPTIONS["Add"],
         checks=(broadcasts, quantized, _check_plain_int32),
     ),
     "SUB": Kernel(
         "AddSub",
         _ALL_NUMBERS,
         Allocations(52),
-        _ADD_OPTIONS,
+        OPTIONS["Sub"],
         checks=(broadcasts, quantized, _check_plain_int32),
     ),
     "MUL": Kernel(
-        "AddMul", _ALL_NUMBERS, Allocations(36), ONE_ENUM, checks=(broadcasts, quantized, symmetric_int16)
+        "AddMul",
+        _ALL_NUMBERS,
+        Allocations(36),
+        OPTIONS["Mul"],
+        checks=(broadcasts, quantized, symmetric_int16),
     ),
     "DIV": Kernel(
         "AddDiv",
         "T T -> T for float32 int8 int32",
         Allocations(28),
-        ONE_ENUM,
+        OPTIONS["Div"],
         checks=(broadcasts, quantized, _check_plain_int32),
     ),
     "SQUARED_DIFFERENCE": Kernel(
@@ -151,7 +153,7 @@ KERNELS = {
     "ADD_N": Kernel(
         "AddAddN",
         "T T T... -> T for float32 int8",
-        Allocations(persistent=_add_n_data, scratch=lambda node, target: [4 * len(node.inputs)]),
+        Allocations(persistent=_add_n_data, scratch=lambda node, target: [target.pointer * len(node.inputs)]),
         checks=(same_shape, quantized, _check_add_n),
     ),
     "SELECT_V2": Kernel(
@@ -171,7 +173,7 @@ KERNELS = {
         "AddRelu6", _QUANTIZABLE, Allocations(8, "i0"), checks=(same_shape, quantized, _check_relu6)
     ),
     "LEAKY_RELU": Kernel(
-        "AddLeakyRelu", _QUANTIZABLE, Allocations(24), Options(4), checks=(same_shape, quantized)
+        "AddLeakyRelu", _QUANTIZABLE, Allocations(24), OPTIONS["LeakyRelu"], checks=(same_shape, quantized)
     ),
     "PRELU": Kernel(
         "AddPrelu",
@@ -214,7 +216,9 @@ KERNELS = {
     "FLOOR": _float("AddFloor", memory=NO_PREPARE),
     "NEG": _float("AddNeg", memory=NO_PREPARE),
     "ZEROS_LIKE": Kernel("AddZerosLike", "T -> T for float32 int8 int32 int64", checks=(same_shape,)),
-    "CAST": Kernel("AddCast", f"{_CASTABLE}|bool -> {_CASTABLE}", options=_ADD_OPTIONS, checks=(same_shape,)),
+    "CAST": Kernel(
+        "AddCast", f"{_CASTABLE}|bool -> {_CASTABLE}", options=OPTIONS["Cast"], checks=(same_shape,)
+    ),
     "QUANTIZE": Kernel(
         "AddQuantize",
         "float32|int32 -> int8|int16; int16 -> int8|int16|int32;"

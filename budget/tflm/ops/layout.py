@@ -1,8 +1,9 @@
 """Ops that move data without computing on it."""
 
 from budget.model import Node
+from budget.structures import OPTIONS
 from budget.tflm.checks import int8_keeps_quantization, max_rank, no_activation, same_shape, symmetric_int16
-from budget.tflm.kernel import MOVES_BYTES, NO_PREPARE, ONE_ENUM, Access, Allocations, Kernel, Options
+from budget.tflm.kernel import MOVES_BYTES, NO_PREPARE, Access, Allocations, Kernel, with_pointers
 from budget.tflm.ops import layout_shapes as shapes
 
 _DATA_ONLY = Allocations(views="i0 o0")
@@ -22,7 +23,13 @@ def _pad(method: str) -> Kernel:
 
 def _resize(method: str, types: str) -> Kernel:
     signature = f"T int32 -> T for {types}"
-    return Kernel(method, signature, options=Options(2, 1), constants=(1,), checks=(shapes.check_resize,))
+    return Kernel(
+        method,
+        signature,
+        options=OPTIONS[method.removeprefix("Add")],
+        constants=(1,),
+        checks=(shapes.check_resize,),
+    )
 
 
 def _new_shape(node: Node) -> tuple[int, ...]:
@@ -35,7 +42,7 @@ KERNELS = {
         "AddReshape",
         f"T *? -> T for {_ANY}",
         _DATA_ONLY,
-        Options(36),
+        OPTIONS["Reshape"],
         checks=(shapes.check_new_shape,),
         reshape=shapes.reshaped,
         access=Access(reads_scales=False, unread=_new_shape, in_place=True),
@@ -44,7 +51,7 @@ KERNELS = {
     "SQUEEZE": Kernel(
         "AddSqueeze",
         f"T -> T for {_ANY}",
-        options=Options(36),
+        options=OPTIONS["Squeeze"],
         checks=(max_rank(8), shapes.check_new_shape, shapes.check_squeeze),
         access=MOVES_BYTES,
     ),
@@ -58,8 +65,8 @@ KERNELS = {
     "CONCATENATION": Kernel(
         "AddConcatenation",
         f"T T... -> T for {_NUMBERS} int64 bool",
-        Allocations(24, "all i0"),
-        Options(8),
+        Allocations(with_pointers(24, 2, padding=4), "all i0"),
+        OPTIONS["Concatenation"],
         checks=(
             max_rank(6),
             shapes.check_concatenation,
@@ -72,7 +79,7 @@ KERNELS = {
         "AddPack",
         f"T T... -> T for {_NUMBERS} int64",
         NO_PREPARE,
-        Options(8),
+        OPTIONS["Pack"],
         checks=(shapes.check_pack,),
         access=MOVES_BYTES,
     ),
@@ -80,7 +87,7 @@ KERNELS = {
         "AddUnpack",
         f"T -> T T... for {_NUMBERS}",
         NO_PREPARE,
-        Options(8),
+        OPTIONS["Unpack"],
         checks=(shapes.check_unpack,),
         access=MOVES_BYTES,
     ),
@@ -88,7 +95,7 @@ KERNELS = {
         "AddSplit",
         f"int32 T -> T T... for {_NUMBERS}",
         Allocations(views="i0"),
-        Options(4),
+        OPTIONS["Split"],
         constants=(0,),
         checks=(shapes.check_split,),
         access=MOVES_BYTES,
@@ -97,7 +104,7 @@ KERNELS = {
         "AddSplitV",
         f"T * int32 -> T T... for {_NUMBERS}",
         Allocations(views="i2"),
-        Options(4),
+        OPTIONS["SplitV"],
         constants=(2,),
         checks=(shapes.check_split,),
         access=MOVES_BYTES,
@@ -108,7 +115,7 @@ KERNELS = {
         "AddMirrorPad",
         "T int32|int64 -> T for float32 int8",
         Allocations(20, scratch=lambda node, target: [4 * node.input(0).rank] * 2),
-        ONE_ENUM,
+        OPTIONS["MirrorPadding"],
         checks=(shapes.check_pad,),
         access=MOVES_BYTES,
     ),
@@ -129,7 +136,7 @@ KERNELS = {
         "AddStridedSlice",
         f"T int32 int32 int32 -> T for {_NUMBERS} bool",
         Allocations(84),
-        Options(24),
+        OPTIONS["StridedSlice"],
         constants=(1, 2, 3),
         checks=(max_rank(4), shapes.check_strided_slice),
         access=MOVES_BYTES,
@@ -153,7 +160,7 @@ KERNELS = {
         "AddSpaceToBatchNd",
         "T int32 int32 -> T for float32 int8",
         Allocations(4, "i0 o0"),
-        checks=(shapes.check_space_batch,),
+        checks=(shapes.check_space_batch, shapes.check_batch_padding),
     ),
     "BATCH_TO_SPACE_ND": Kernel(
         "AddBatchToSpaceNd",
@@ -165,21 +172,21 @@ KERNELS = {
     "SPACE_TO_DEPTH": Kernel(
         "AddSpaceToDepth",
         "T -> T for float32 int8",
-        options=Options(4),
+        options=OPTIONS["SpaceToDepth"],
         reshape=shapes.space_to_depth,
         access=MOVES_BYTES,
     ),
     "DEPTH_TO_SPACE": Kernel(
         "AddDepthToSpace",
         "T -> T for float32 int8",
-        options=Options(4),
+        options=OPTIONS["DepthToSpace"],
         reshape=shapes.depth_to_space,
         access=MOVES_BYTES,
     ),
     "GATHER": Kernel(
         "AddGather",
         "T int32 -> T for float32 int8",
-        options=Options(8),
+        options=OPTIONS["Gather"],
         reshape=shapes.gathered,
         access=MOVES_BYTES,
     ),
@@ -209,6 +216,11 @@ KERNELS = {
         "AddBroadcastArgs", "T T -> T for int32 int64", checks=(shapes.check_broadcast_args,)
     ),
     "SHAPE": Kernel(
-        "AddShape", "* -> int32", NO_PREPARE, ONE_ENUM, checks=(shapes.check_shape,), access=MOVES_BYTES
+        "AddShape",
+        "* -> int32",
+        NO_PREPARE,
+        OPTIONS["Shape"],
+        checks=(shapes.check_shape,),
+        access=MOVES_BYTES,
     ),
 }

@@ -204,6 +204,16 @@ def check_space_batch(node: Node) -> None:
         expect_shape(batched, (space.shape[0] * math.prod(blocks), *sizes, space.shape[-1]), exact=True)
 
 
+def check_batch_padding(node: Node) -> None:
+    """SPACE_TO_BATCH_ND never tells its loop the zero point."""
+    pads = node.input(2).integers()
+    require(
+        not node.output.zero_point or (pads is not None and not any(pads)),
+        f"TFLM's kernel pads {node.output} with 0, not with its zero point of {node.output.zero_point}",
+        "Pad with a layer of its own, such as ZeroPadding2D, and give the dilated layer 'valid' padding.",
+    )
+
+
 def space_to_depth(node: Node) -> Shape:
     expect_rank(node.input(0), 4)
     (batch, height, width, depth), block = node.input(0).shape, node.option("block_size")

@@ -1,6 +1,7 @@
 """Ops that combine the values along an axis."""
 
 from budget.model import Node
+from budget.structures import OPTIONS
 from budget.target import Target
 from budget.tflm.checks import (
     axis_of,
@@ -16,7 +17,7 @@ from budget.tflm.checks import (
     same_shape,
     symmetric_int16,
 )
-from budget.tflm.kernel import NO_PREPARE, ONE_ENUM, Allocations, Check, Kernel, Options, Sizes
+from budget.tflm.kernel import NO_PREPARE, Allocations, Check, Kernel, Sizes, with_pointers
 
 _SOFTMAX_TABLE = 2 * 513
 
@@ -72,14 +73,18 @@ def _reducer(method: str, types: str, scratch: Sizes, *checks: Check) -> Kernel:
         method,
         f"T int32 -> T for {types}",
         Allocations(44, lambda node: "all i0 i1" + " o0" * (node.output.type == "int8"), scratch=scratch),
-        Options(1, 1),
+        OPTIONS["Reducer"],
         checks=(_check_reduced, *checks),
     )
 
 
 def _arg(method: str) -> Kernel:
     return Kernel(
-        method, "float32|int8 int32 -> int32", NO_PREPARE, ONE_ENUM, checks=(_check_one_axis, _check_reduced)
+        method,
+        "float32|int8 int32 -> int32",
+        NO_PREPARE,
+        OPTIONS[method.removeprefix("Add")],
+        checks=(_check_one_axis, _check_reduced),
     )
 
 
@@ -95,14 +100,14 @@ KERNELS = {
         "AddCumSum",
         "T int32 -> T for float32 int8",
         Allocations(persistent=_if_int8(36)),
-        Options(2, 1),
+        OPTIONS["Cumsum"],
         checks=(exact_shape, quantized, _check_one_axis),
     ),
     "SOFTMAX": Kernel(
         "AddSoftmax",
         "T -> T for float32 int8 int16; int8 -> int16",
-        Allocations(56, persistent=softmax_tables),
-        Options(4),
+        Allocations(with_pointers(56, 5), persistent=softmax_tables),
+        OPTIONS["Softmax"],
         checks=(same_shape, _check_softmax),
     ),
     "LOG_SOFTMAX": Kernel(
@@ -115,7 +120,7 @@ KERNELS = {
         "AddL2Normalization",
         "T -> T for float32 int8",
         Allocations(4),
-        ONE_ENUM,
+        OPTIONS["L2Norm"],
         checks=(same_shape, max_rank(4), no_activation),
     ),
 }

@@ -8,7 +8,7 @@ from budget.model.options import custom_integers
 from budget.target import Target, round_up
 from budget.tflm.abi import ELEMENT_SIZES
 from budget.tflm.checks import expect_rank
-from budget.tflm.kernel import OPAQUE, Allocations, Check, Kernel, Sizes, nothing, require
+from budget.tflm.kernel import OPAQUE, Allocations, Check, Kernel, Sizes, nothing, require, with_pointers
 
 _FIX = "Export the model again."
 _TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # in the schema
@@ -21,22 +21,22 @@ def _option(node: Node, position: int, name: str, least: int = 1) -> int:
     return values[position]
 
 
-def _ring(samples: int) -> int:
+def _ring(samples: int, target: Target) -> int:
     """A circular buffer, which holds each int16 twice."""
-    return 24 + 4 * samples
+    return with_pointers(24, 4)(target) + 4 * samples
 
 
-def _rings(node: Node, samples: int) -> list[int]:
+def _rings(node: Node, samples: int, target: Target) -> list[int]:
     rows = math.prod(node.input(0).shape[:-1])
-    return [4 * rows, 4 * rows, *[_ring(samples)] * rows]
+    return [target.pointer * rows] * 2 + [_ring(samples, target)] * rows
 
 
 def _delay(node: Node, target: Target) -> list[int]:
-    return _rings(node, node.input(0).shape[-1] + _option(node, 0, "delay_length", 0))
+    return _rings(node, node.input(0).shape[-1] + _option(node, 0, "delay_length", 0), target)
 
 
 def _framer(node: Node, target: Target) -> list[int]:
-    return _rings(node, round_up(_option(node, 0, "frame_size"), _option(node, 1, "frame_step")))
+    return _rings(node, round_up(_option(node, 0, "frame_size"), _option(node, 1, "frame_step")), target)
 
 
 def _check_frames(node: Node) -> None:
@@ -46,13 +46,13 @@ def _check_frames(node: Node) -> None:
 
 def _stacker(node: Node, target: Target) -> list[int]:
     frames = _option(node, 1, "stacker_left_context", 0) + _option(node, 2, "stacker_right_context", 0) + 1
-    return [_ring(_option(node, 0, "num_channels") * frames)]
+    return [_ring(_option(node, 0, "num_channels") * frames, target)]
 
 
 def _overlaps(node: Node, target: Target) -> list[int]:
     data = node.input(0)
     rows = math.prod(data.shape[:-2])
-    return [4 * rows, *[ELEMENT_SIZES[data.type] * data.shape[-1]] * rows]
+    return [target.pointer * rows, *[ELEMENT_SIZES[data.type] * data.shape[-1]] * rows]
 
 
 def _fft_length(node: Node) -> int:
@@ -65,7 +65,7 @@ def _fft_state(node: Node, target: Target) -> list[int]:
     """kissfft's two records, its twiddle factors and its work area, in complex numbers."""
     half, kind = _fft_length(node) // 2, node.output.type
     spare = 8 if node.op == "SignalIrfft" and kind == "float32" else 0
-    return [276 + 2 * ELEMENT_SIZES[kind] * (half + half * 3 // 2) + spare]
+    return [with_pointers(276, 3)(target) + 2 * ELEMENT_SIZES[kind] * (half + half * 3 // 2) + spare]
 
 
 def _fft_scratch(node: Node, target: Target) -> list[int]:
@@ -103,7 +103,7 @@ def _rank_grows_by(more: int) -> Check:
 def _kernel(
     method: str,
     signature: str,
-    data: int,
+    data: int | Callable[[Target], int],
     *checks: Check,
     state: Sizes = nothing,
     persistent: Sizes = nothing,
@@ -127,7 +127,7 @@ KERNELS = {
     "SignalFilterBank": _kernel(
         "AddFilterBank",
         "uint32 int16 int16 int16 int16 int16 -> uint64",
-        36,
+        with_pointers(36, 6, padding=4),
         _ranks(*[1] * 7),
         state=_per_channel(0, lambda channels: 8 * (channels + 1)),
     ),
@@ -135,7 +135,7 @@ KERNELS = {
     "SignalFilterBankSpectralSubtraction": _kernel(
         "AddFilterBankSpectralSubtraction",
         "uint32 -> uint32 uint32",
-        44,
+        with_pointers(44, 2, padding=4),
         _ranks(1, 1, 1),
         state=_per_channel(4, lambda channels: 4 * channels),
     ),
@@ -146,21 +146,32 @@ KERNELS = {
     "SignalRfft": _kernel(
         "AddRfft",
         _FFT,
-        32,
+        with_pointers(32, 2, padding=8),
         *(_SAME_RANK, _check_type_option, _check_fft_input),
         state=_fft_state,
         scratch=_fft_scratch,
     ),
-    "SignalIrfft": _kernel("AddIrfft", _FFT, 24, _SAME_RANK, _check_type_option, state=_fft_state),
-    "SignalDelay": _kernel("AddDelay", "int16 -> int16", 20, _SAME_RANK, persistent=_delay),
-    "SignalFramer": _kernel(
-        "AddFramer", "int16 -> int16 bool", 28, _rank_grows_by(1), _check_frames, persistent=_framer
+    "SignalIrfft": _kernel(
+        "AddIrfft", _FFT, with_pointers(24, 1, padding=4), _SAME_RANK, _check_type_option, state=_fft_state
     ),
-    "SignalStacker": _kernel("AddStacker", "int16 -> int16 bool", 36, _ranks(1, 1, 0), state=_stacker),
+    "SignalDelay": _kernel(
+        "AddDelay", "int16 -> int16", with_pointers(20, 2, padding=4), _SAME_RANK, persistent=_delay
+    ),
+    "SignalFramer": _kernel(
+        "AddFramer",
+        "int16 -> int16 bool",
+        with_pointers(28, 2, padding=4),
+        _rank_grows_by(1),
+        _check_frames,
+        persistent=_framer,
+    ),
+    "SignalStacker": _kernel(
+        "AddStacker", "int16 -> int16 bool", with_pointers(36, 4, padding=4), _ranks(1, 1, 0), state=_stacker
+    ),
     "SignalOverlapAdd": _kernel(
         "AddOverlapAdd",
         "T -> T for float32 int16",
-        24,
+        with_pointers(24, 1, padding=4),
         *(_rank_grows_by(-1), _check_type_option),
         persistent=_overlaps,
     ),

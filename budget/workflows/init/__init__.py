@@ -7,16 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from budget.config import DEFAULT_FILE, Config, Model, Overrides, load_config
-from budget.errors import BudgetError
+from budget.errors import BudgetError, ModelRefused
 from budget.files import MIB, SETTINGS_FILES, create_file, read_bytes, write_files
 from budget.forecast.linked import logs
 from budget.installed import FILES
 from budget.limits.settled import GAPS
+from budget.model import read_model
 from budget.records.limits import Unverified
 from budget.records.link import MEMORIES
 from budget.records.report import FileRow
 from budget.report import Report
 from budget.tflm import UnknownNeeds
+from budget.tflm.prepare import prepare
+from budget.tflm.releases import own_ops
+from budget.tflm.runtime import Runtime
 from budget.units import Amount
 from budget.workflows.arena import arena
 from budget.workflows.check import check
@@ -56,12 +60,13 @@ def init(
         ordered = sorted(candidates, key=lambda each: given.models.index(each.path))
         given = replace(given, names=choice.namespaces(ordered, link))
     config = _settings(folder, given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
-    config = _with_usable_models(config, link, notes, are_given=bool(overrides and overrides.models))
+    config = _with_usable_models(config, link, notes)
     config = _with_run(config, link, notes)
     # A map has the memory as it was linked, and a board that the user names is taken at its word.
     banks = () if link or given.board else hardware.script_banks(finds.scripts, notes)
     today = _today(config, link)
-    allowances = list(_allowances(today, spare))
+    unrecognised = link.footprint.unrecognised if link else ()
+    allowances = [each for each in _allowances(today, spare) if each.name not in unrecognised]
     notes += _next_steps(config, link)
 
     draft = Draft(folder, config, banks, allowances, spare, link.map if link else None)
@@ -122,20 +127,35 @@ def _settings(
     return config
 
 
-def _with_usable_models(
-    config: Config, link: choice.Link | None, notes: list[str], *, are_given: bool
-) -> Config:
-    """A model that cannot be sized would stop every command."""
+def _with_usable_models(config: Config, link: choice.Link | None, notes: list[str]) -> Config:
+    """Leave out the models that only the firmware's own kernels can size. Any other refusal is raised.
+
+    A file without a refused model would pass the very firmware that holds it.
+    """
     usable: list[Model] = []
     arrays = [array.size for array in (link.footprint.arenas if link else ()) if not array.pointer_only]
     for model in config.models:
         try:
             usable.append(_sized(model, config, max(arrays) if arrays and len(config.models) == 1 else None))
-        except BudgetError as error:
-            if are_given and not isinstance(error, UnknownNeeds):
-                raise
+        except UnknownNeeds as error:
+            notes.append(f"Left out: {error}")
+        except ModelRefused as error:
+            if not (link and link.footprint.has_tflm and _lacks_only_own_ops(model, config)):
+                fix = f"{error.fix} If the firmware does not run it, name its models with --model."
+                raise BudgetError(error.fault, file=error.file, place=error.place, fix=fix) from None
             notes.append(f"Left out: {error}")
     return replace(config, models=tuple(usable))
+
+
+def _lacks_only_own_ops(model: Model, config: Config) -> bool:
+    """Whether the model is sound, if the firmware has kernels for its custom ops."""
+    graph = read_model(model.path)
+    own = own_ops(graph)
+    try:
+        prepare(graph, Runtime(config.target, own))
+    except ModelRefused:
+        return False
+    return not any(op.startswith("Flex") for op in own)
 
 
 def _sized(model: Model, config: Config, linked: int | None) -> Model:
@@ -205,6 +225,8 @@ def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
 
 
 def _next_steps(config: Config, link: choice.Link | None) -> Iterator[str]:
+    if link and link.footprint.is_eon:
+        return
     if not config.models:
         yield "No model is listed. Add its .tflite file or C array under 'models:'."
     elif not config.core:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from budget.config import Config
 from budget.config.entry import fold
-from budget.errors import BudgetError, listed, printable
+from budget.errors import BudgetError, ModelRefused, listed, printable
 from budget.files import decode_text, peek
 from budget.footprint import Footprint, ModelSymbols, attribute
 from budget.linkmap import read_image
@@ -41,6 +41,8 @@ def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
     for path in sorted(paths, key=lambda path: (path.suffix.lower() != ".tflite", len(path.parts))):
         try:
             data = read_model(path).data
+        except ModelRefused:
+            data = path.read_bytes()  # it is refused again once it is known to be the firmware's
         except BudgetError as error:
             notes.append(f"Left out: {error}")
             continue
@@ -110,7 +112,7 @@ def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: l
         except BudgetError as error:
             faults.append(f"Left out: {error}")
             continue
-        if links[-1].footprint.has_tflm or links[-1].footprint.models:
+        if links[-1].footprint.has_tflm or links[-1].footprint.models or links[-1].footprint.is_eon:
             links = links[-1:]
             break
     if not links:
@@ -123,6 +125,9 @@ def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: l
 
 def linked_models(candidates: Sequence[Candidate], link: Link | None, notes: list[str]) -> list[Candidate]:
     """Those that the link holds, or all of them if it holds none."""
+    if link and link.footprint.is_eon:
+        notes += (f"Left out: {each.path.as_posix()}, since EON needs no model file." for each in candidates)
+        return []
     arrays = link.footprint.models if link else ()
     held = [each for each in candidates if any(array.is_of_size(each.size) for array in arrays)]
     if held:

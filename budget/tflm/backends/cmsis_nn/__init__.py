@@ -1,5 +1,8 @@
 """Arm's CMSIS-NN kernels."""
 
+from dataclasses import replace
+
+from budget.target import Target
 from budget.tflm.backends import Backend, Override
 from budget.tflm.backends.cmsis_nn import buffers, faults, older
 from budget.tflm.checks import max_rank, symmetric_int16
@@ -42,13 +45,19 @@ _OVERRIDES = {
             76, convolution.transpose_conv_views, convolution.per_channel(0), buffers.transpose_conv_scratch
         ),
         (faults.check_ignored_activation, faults.check_rolling_buffer),
+        build_check=faults.check_transposed_rows,
         specialised=_typed("TRANSPOSE_CONV", "transpose_conv", "INT8"),
     ),
     "AVERAGE_POOL_2D": Override(
         Allocations(36, "all all", scratch=buffers.average_pool_scratch),
+        build_check=faults.check_batches,
         specialised=_typed("AVERAGE_POOL_2D", "pooling", "INT8 INT16"),
     ),
-    "MAX_POOL_2D": Override(Allocations(36), specialised=_typed("MAX_POOL_2D", "pooling", "INT8 INT16")),
+    "MAX_POOL_2D": Override(
+        Allocations(36),
+        build_check=faults.check_batches,
+        specialised=_typed("MAX_POOL_2D", "pooling", "INT8 INT16"),
+    ),
     "FULLY_CONNECTED": Override(
         Allocations(72, "all", buffers.dense_persistent, buffers.dense_scratch, buffers.armclang_doubt),
         (faults.check_dense, symmetric_int16),
@@ -61,7 +70,7 @@ _OVERRIDES = {
     ),
     "SVDF": Override(
         Allocations(
-            lambda target: 40 if target.cmsis_nn_for == "speed" else 44,
+            lambda target: 44 if target.cmsis_nn_for == "size" else 40,
             persistent=lambda node, target: buffers.svdf_sums(node, target, "speed"),
             scratch=lambda node, target: (
                 dense.svdf_scratch(node, target) + buffers.svdf_sums(node, target, "size")
@@ -94,4 +103,12 @@ _OVERRIDES = {
 
 _MEMORY = {op: override.memory for op, override in _OVERRIDES.items() if override.memory}
 
-BACKEND = Backend(_OVERRIDES, warnings=faults.warnings, older=older.forms(_MEMORY))
+
+def _variants(target: Target) -> list[Target]:
+    """A TFLM that is built for neither goal takes what one for size does, wherever it runs at all."""
+    if target.cmsis_nn_for != "unknown":
+        return []
+    return [replace(target, cmsis_nn_for="speed"), replace(target, cmsis_nn_for="size")]
+
+
+BACKEND = Backend(_OVERRIDES, warnings=faults.warnings, older=older.forms(_MEMORY), variants=_variants)

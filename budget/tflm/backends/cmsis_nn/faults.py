@@ -51,17 +51,30 @@ def check_ignored_activation(node: Node) -> None:
     )
 
 
-def check_rolling_buffer(node: Node) -> None:
-    """The int8 transposed convolution sums a few rows at a time in a scratch buffer."""
-    if node.output.type != "int8" or transposes_as_conv(node):
+def _sums_rows(node: Node) -> bool:
+    """Whether a transposed convolution sums a few rows at a time in a scratch buffer."""
+    return node.output.type == "int8" and not transposes_as_conv(node)
+
+
+def check_transposed_rows(node: Node, target: Target) -> None:
+    """Refuse the transposed convolutions of which CMSIS-NN lost rows until July 2026."""
+    if Quirk.MENDED_ROWS in target.quirks or not _sums_rows(node):
         return
-    height, width = transposed_window(node)
+    height, _ = transposed_window(node)
     require(
         height.padding % height.stride == 0,
         f"CMSIS-NN's kernel leaves rows of {node.output} out when the padding at the top ({height.padding}) "
         f"is not a multiple of the stride ({height.stride})",
-        f"Use a filter height of {height.stride + 1} or 'valid' padding, {_OR_REFERENCE}",
+        f"Use a filter height of {height.stride + 1} or 'valid' padding, name a TFLM tree with a CMSIS-NN "
+        f"from July 2026 on, {_OR_REFERENCE}",
     )
+
+
+def check_rolling_buffer(node: Node) -> None:
+    """Refuse the transposed convolutions whose rows do not fit the kernel's scratch buffer."""
+    if not _sums_rows(node):
+        return
+    height, width = transposed_window(node)
     require(
         height.padding <= node.input(2).shape[1] * height.stride,
         f"CMSIS-NN's kernel writes the wrong rows of {node.output} when the padding is taller than the input",
@@ -72,6 +85,20 @@ def check_rolling_buffer(node: Node) -> None:
         needed <= round_up(requested, 16),
         f"CMSIS-NN's kernel overruns its scratch buffer when {node.input(1)} is narrower than the stride",
         f"Use a filter width of at least {width.stride}, {_OR_REFERENCE}",
+    )
+
+
+def _pools_batches(node: Node) -> bool:
+    is_pool = not node.is_custom and node.op in ("AVERAGE_POOL_2D", "MAX_POOL_2D")
+    return is_pool and node.output.type != "float32" and node.output.shape[0] > 1
+
+
+def check_batches(node: Node, target: Target) -> None:
+    """Refuse pooling over several batches, on a TFLM that tells CMSIS-NN of the first only."""
+    require(
+        not (Quirk.ONE_BATCH in target.quirks and _pools_batches(node)),
+        f"this TFLM's CMSIS-NN kernel writes only the first batch of {node.output}",
+        f"Use a TFLM from June 2026 on, a batch of 1, {_OR_REFERENCE}",
     )
 
 
@@ -102,9 +129,14 @@ def check_dense(node: Node) -> None:
 
 def check_svdf_build(node: Node, target: Target) -> None:
     require(
-        node.input(2).type != "int8" or target.cmsis_nn_for == "speed" or target.simd == "mve",
+        node.input(2).type != "int8" or target.cmsis_nn_for != "size" or target.simd == "mve",
         f"{node.input(2)} is int8, on which CMSIS-NN's kernel fails when it is built for size without MVE",
         "Build TFLM with OPTIMIZE_KERNELS_FOR=KERNELS_OPTIMIZED_FOR_SPEED.",
+    )
+    require(
+        not svdf_sums(node, target, "neither"),
+        f"{node.output} is int8, which TFLM cannot prepare for MVE unless it is built for speed or for size",
+        "Define KERNELS_OPTIMIZED_FOR_SPEED for TFLM, and set 'tflm: {cmsis_nn_for: speed}'.",
     )
     require(
         node.input(1).is_constant or not svdf_sums(node, target, "speed"),
@@ -129,6 +161,10 @@ def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
             yield Halt(f"{node.place} {HALTS}")
         if op == "TRANSPOSE_CONV" and node.output.type == "int16" and not node.optional(3):
             yield f"{node.place} has no bias, so its kernel reads a null pointer, which some chips trap"
+        if Quirk.MAYBE_ONE_BATCH in target.quirks and _pools_batches(node):
+            yield f"{node.place} has several batches, of which a TFLM from before June 2026 pools only one"
+        if op == "SVDF" and svdf_sums(node, target, "unknown"):
+            yield f"{node.place} fails unless TFLM is built for speed or for size: see 'tflm.cmsis_nn_for'"
         is_int4 = op == "DEPTHWISE_CONV_2D" and node.input(1).type == "int4"
         if is_int4 and node.input(0).shape[3] % 2 and not is_plain_depthwise(node):
             yield f"{node.place} has int4 weights for an odd number of channels, which its kernel can misread"

@@ -99,7 +99,7 @@ def why_unknown(models: Sequence[Prepared], tree: Path | None, reserved: Sequenc
     runtime = models[0].runtime
     if reserved:
         return f"'reserve_ops' keeps {listed(reserved, _SHOWN)} for later models, which may have any shapes"
-    if not routines.is_known(runtime.target) or not runtime.is_newest:
+    if not routines.is_known(runtime.target) or not runtime.is_exact:
         return f"the choice of routines is known only for {sources.KNOWN} with {routines.BUILD}"
     if own := sorted({op for model in models for op in model.graph.ops if op in runtime.declared}):
         return f"your own kernel for {listed(own, _SHOWN)} may call any routine"

@@ -13,6 +13,7 @@ _NAMESAKES = """
 _OTHERS = {
     "activations": "RELU RELU6",
     "arg_min_max": "ARG_MAX ARG_MIN",
+    "basic_classifier": "BasicClassifier",
     "comparisons": "EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL",
     "conv": "CONV_2D",
     "decode decode_state decode_state_huffman decode_state_lut decode_state_prune": "TFLM_DECODE",
@@ -52,3 +53,17 @@ FILE_OPS = {
     for suffix in ("", "_common")
 }
 OPS = frozenset(op for ops in FILE_OPS.values() for op in ops)
+
+
+def _squeezed(name: str) -> str:
+    return name.replace("_", "").replace("-", "").lower()
+
+
+_BY_SPELLING = {
+    _squeezed(op.removeprefix("Signal").removeprefix("TFLite").removeprefix("TFLM")): op for op in OPS
+}
+
+
+def op_spelt(name: str) -> str | None:
+    """Return the op that TFLM spells like this, after `Register_` or a resolver's `Add`."""
+    return _BY_SPELLING.get(_squeezed(name))
