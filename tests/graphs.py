@@ -36,7 +36,7 @@ class Subgraph:
     def tensor(self, shape, type="float32", scale=None, zero_point=0, **more):
         """The quantised types get a scale unless `scale=()`.
 
-        `more`: name, data, axis, variable, signature, file_offset, sparse.
+        `more`: name, data, axis, variable, signature, file_offset, file_size, sparse.
         """
         scales = np.atleast_1d(_SCALES.get(type, ()) if scale is None else scale)
         self.tensors.append(
@@ -183,7 +183,9 @@ class _Writer:
             "Tensor",
             shape=tensor["shape"],
             type=getattr(tflite.TensorType, tensor["type"].upper()),
-            buffer=self.buffer(tensor.get("data"), offset=tensor.get("file_offset")),
+            buffer=self.buffer(
+                tensor.get("data"), offset=tensor.get("file_offset"), size=tensor.get("file_size")
+            ),
             name=tensor.get("name", f"t{index}"),
             quantization=quantization,
             is_variable=tensor.get("variable", False),

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from budget.config import Overrides, load_config
 from budget.target import DECEMBER_2024, Target
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -44,6 +45,12 @@ needs_tflm = pytest.mark.skipif(
 def library_kernels():
     """The kernels that the library in TFLM_LIB was built with."""
     return "cmsis-nn" if b"arm_convolve_s8" in Path(os.environ["TFLM_LIB"]).read_bytes() else "reference"
+
+
+@functools.cache
+def library_target():
+    """The target of the tree in TFLM and the library in TFLM_LIB."""
+    return load_config(None, Overrides(kernels=library_kernels(), tflm=Path(os.environ["TFLM"]))).target
 
 
 def corpus_rows(name):

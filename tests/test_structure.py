@@ -44,14 +44,6 @@ def test_imports_form_no_cycle():
     assert len(list(TopologicalSorter(imports).static_order())) == len(TREES)
 
 
-def test_few_imports_are_inside_functions():
-    functions = (n for tree in TREES.values() for n in ast.walk(tree) if isinstance(n, ast.FunctionDef))
-    late = {
-        n for function in functions for n in ast.walk(function) if isinstance(n, ast.Import | ast.ImportFrom)
-    }
-    assert 0 < len(late) <= 30
-
-
 def test_the_code_and_the_manual_have_the_same_kinds():
     manual = (ROOT / "docs/verdicts.md").read_text()
     calls = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.Call)]

@@ -12,7 +12,7 @@ from budget.arena.result import Allocation, Arena, Step
 from budget.arena.startup import Peak, Startup
 from budget.model import Graph
 from budget.records.models import Buffer
-from budget.target import DeclaredOp, Quirk, Target, round_up
+from budget.target import EARLY, DeclaredOp, Quirk, Target, round_up
 from budget.tflm import older
 from budget.tflm.calls import callees
 from budget.tflm.kernel import Needs, Remark
@@ -54,7 +54,8 @@ def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     worst = max(tried, key=lambda arenas: (arenas[0].minimum, arenas[0].used))
     if not models[0].runtime.target.is_older and all(_is_same_plan(each, worst) for each in tried):
         return worst
-    return tuple(replace(_enough_for(arena, [each[0] for each in tried]), at_most=True) for arena in worst)
+    is_bound = models[0].runtime.target.release != EARLY  # such a tree may have forms that nobody has read
+    return tuple(replace(_enough_for(arena, [each[0] for each in tried]), at_most=is_bound) for arena in worst)
 
 
 def _in_each_form(models: Sequence[Prepared], runtime: Runtime) -> Iterator[tuple[Arena, ...]]:

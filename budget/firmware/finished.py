@@ -1,6 +1,6 @@
 """Run a finished firmware's own TFLM, and put what that shows into a report's terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,15 +9,11 @@ from budget.arena import with_margin
 from budget.config import Config, Model
 from budget.config.settings import DEFAULT_MARGIN
 from budget.emulate.inputs import model_inputs
-from budget.firmware.build import as_in_program
-from budget.firmware.found_models import faults_of_model
 from budget.firmware.measurement import REASONS, phase_of, require_emulator, timed
 from budget.firmware.overlap import may_overlap, of_compared_plan
 from budget.firmware.rows import model_row
-from budget.linkmap.executable import Executable, read_executable
-from budget.linkmap.flash_image import read_flash_image
 from budget.model import Graph
-from budget.records.limits import Failure, Finding, Unverified
+from budget.records.limits import Failure, Unverified
 from budget.records.measurement import Measurement, Startup
 from budget.records.models import ArenaRow, ModelRow
 from budget.records.report import Report
@@ -41,6 +37,9 @@ def run_finished(
     """
     require_emulator()
     from budget.emulate.finished import session
+    from budget.firmware.found_models import faults_in_program
+    from budget.linkmap.executable import read_executable
+    from budget.linkmap.flash_image import read_flash_image
 
     given = [
         session.Given(
@@ -61,7 +60,7 @@ def run_finished(
         if startup.allocates is not False and overlaps(graph):
             found += of_compared_plan(name, each)
     if judges:
-        found += _faults_of_models(program, models, config)
+        found += faults_in_program(program, models, config)
     rows = tuple(
         _row(name, graph, startup, each and timed(each, config)) for name, graph, startup, each in outcomes
     )
@@ -70,24 +69,6 @@ def run_finished(
         causes=tuple(each for each in found if isinstance(each, Failure)),
         unverified=tuple(each for each in found if isinstance(each, Unverified)),
     )
-
-
-def _faults_of_models(
-    program: Executable, models: Sequence[tuple[Model, Graph]], config: Config
-) -> Iterator[Finding]:
-    """Judge the given models, and those of the firmware's own that they do not replace."""
-    from budget.emulate.finished.held import held_models
-
-    config = as_in_program(config, program.addresses)
-    own = held_models(program)
-    for model, graph in models:
-        yield from faults_of_model(model.name, graph.data, config)
-        symbol = model.model_symbol
-        replaced = [each for each in own if symbol in (each.name, each.name.rpartition("::")[2])]
-        replaced = replaced or [each for each in own if each.graph.data.startswith(graph.data)] or own[:1]
-        own = [each for each in own if each not in replaced]
-    for each in own:
-        yield from faults_of_model(each.name, each.graph.data, config)
 
 
 def _row(name: str, graph: Graph, startup: Startup, found: Measurement | None) -> ModelRow:

@@ -1,11 +1,14 @@
 """Hold the models that are found in a firmware to the rules on wrong outputs, though nobody lists them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from budget.config import Config
+from budget.config import Config, Model
+from budget.emulate.finished.held import held_models
 from budget.errors import BudgetError, ModelRefused
+from budget.firmware.build import as_in_program
+from budget.linkmap.executable import Executable
 from budget.model import Graph, parse_model
 from budget.records.limits import Failure, Finding, Unverified
 from budget.shrink.overlaps import find_overlaps
@@ -15,6 +18,22 @@ from budget.tflm.needs import node_needs
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.releases import own_ops
 from budget.tflm.runtime import Runtime
+
+
+def faults_in_program(
+    program: Executable, models: Sequence[tuple[Model, Graph]], config: Config
+) -> Iterator[Finding]:
+    """Judge the given models, and those of the firmware's own that they do not replace."""
+    config = as_in_program(config, program.addresses)
+    own = held_models(program)
+    for model, graph in models:
+        yield from faults_of_model(model.name, graph.data, config)
+        symbol = model.model_symbol
+        replaced = [each for each in own if symbol in (each.name, each.name.rpartition("::")[2])]
+        replaced = replaced or [each for each in own if each.graph.data.startswith(graph.data)] or own[:1]
+        own = [each for each in own if each not in replaced]
+    for each in own:
+        yield from faults_of_model(each.name, each.graph.data, config)
 
 
 def faults_of_model(name: str, data: bytes, config: Config) -> Iterator[Finding]:

@@ -164,7 +164,7 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
                 f"{listed(model.arena.unknown, _SHOWN)} is not known for this build."
             )
             yield Unverified("arena-not-computed", fault, "Verify it with 'budget check --run'.")
-        if model.arena.parts and config.target.is_older and model.arena.at_most:
+        if model.arena.parts and config.target.is_older and not model.arena.is_measured:
             fault = f"{model.name}: the rules for a split arena were never run against a TFLM of this age."
             yield Unverified("rule-unchecked", fault, "Verify it with 'budget check --run'.")
         if model.measurement:

@@ -8,27 +8,26 @@ from pathlib import Path
 
 import pytest
 
-from budget.target import Target
 from budget.tflm import registrations
 from budget.tflm.backends import backend_of
 from budget.tflm.ops import KERNELS, signal
 from budget.tflm.tree import TflmTree
-from tests.support import library_kernels
+from tests.support import august, library_kernels
 
 # The builds that the rules were checked against, by the name that TFLM_BUILD takes.
 BUILDS = {
-    "reference": Target(),
-    "reference-enum4": Target(short_enums=False),
-    "reference-dynamic": Target(static_memory=False),
-    "reference-enum4-dynamic": Target(short_enums=False, static_memory=False),
-    "dsp": Target("cmsis-nn"),
-    "dsp-size": Target("cmsis-nn", cmsis_nn_for="size"),
-    "dsp-enum4": Target("cmsis-nn", short_enums=False),
-    "dsp-dynamic": Target("cmsis-nn", static_memory=False),
-    "dsp-enum4-dynamic": Target("cmsis-nn", short_enums=False, static_memory=False),
-    "plain": Target("cmsis-nn", "plain"),
-    "mve": Target("cmsis-nn", "mve"),
-    "mve-size": Target("cmsis-nn", "mve", "size"),
+    "reference": august(),
+    "reference-enum4": august(short_enums=False),
+    "reference-dynamic": august(static_memory=False),
+    "reference-enum4-dynamic": august(short_enums=False, static_memory=False),
+    "dsp": august("cmsis-nn"),
+    "dsp-size": august("cmsis-nn", cmsis_nn_for="size"),
+    "dsp-enum4": august("cmsis-nn", short_enums=False),
+    "dsp-dynamic": august("cmsis-nn", static_memory=False),
+    "dsp-enum4-dynamic": august("cmsis-nn", short_enums=False, static_memory=False),
+    "plain": august("cmsis-nn", "plain"),
+    "mve": august("cmsis-nn", "mve"),
+    "mve-size": august("cmsis-nn", "mve", "size"),
 }
 # The cases that fail on a build, and are therefore refused for it.
 FAILING = {("dsp-size", "svdf-int8_int8")}

@@ -22,7 +22,7 @@ def graphs():
 def test_every_op_with_a_rule_has_a_case(graphs):
     reached = {op for graph in graphs.values() for op in graph.ops}
     # The corpus and tests/tflm/test_custom_ops.py have the others.
-    assert reached == KERNELS.keys() - {*signal.KERNELS, "TFLM_DECODE", "ethos-u"}
+    assert reached == KERNELS.keys() - {*signal.KERNELS, "TFLM_DECODE", "ethos-u", "BasicClassifier"}
 
 
 @pytest.mark.parametrize("build", BUILDS)

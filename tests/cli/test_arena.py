@@ -24,11 +24,11 @@ def test_json_has_the_measured_figures_and_only_the_parts_that_apply(budget):
 
 @pytest.mark.parametrize(
     ("flags", "size"),
-    [("", 25_120), ("--margin 0", 22_832), ("--margin 1", 22_848), ("--arena-size 22833", 22_833)],
+    [("", 25_136), ("--margin 0", 22_848), ("--margin 1", 22_864), ("--arena-size 22849", 22_849)],
 )
 def test_margin_and_fixed_size(budget, flags, size):
     figures = arena(budget, f"--kernels cmsis-nn {flags}")
-    assert (figures["minimum"], figures["size"]) == (22_832, size)
+    assert (figures["minimum"], figures["size"]) == (22_848, size)
 
 
 @pytest.mark.parametrize(
@@ -43,16 +43,16 @@ def test_the_targets_flags_reach_the_arena(budget, flag):
 
 
 def test_a_fixed_size_below_the_minimum_fails(budget):
-    status, out, _ = budget("arena kws.tflite --kernels cmsis-nn --arena-size 22831")
-    assert status == 1 and "1 B below the minimum: 22,831 of 22,832 B" in out
+    status, out, _ = budget("arena kws.tflite --kernels cmsis-nn --arena-size 22847")
+    assert status == 1 and "1 B below the minimum: 22,847 of 22,848 B" in out
 
 
 def test_limits_hold_the_sum_of_the_models(budget):
     shutil.copy("kws.tflite", "twin.tflite")
     line = "arena kws.tflite --kernels cmsis-nn twin.tflite --limit arena.sram="
-    assert budget(f"{line}50240").status == 0
-    status, _, err = budget(f"{line}50239 --format json")
-    assert status == 1 and "1 B over" in err and "twin 25,120 B" in err
+    assert budget(f"{line}50272").status == 0
+    status, _, err = budget(f"{line}50271 --format json")
+    assert status == 1 and "1 B over" in err and "twin 25,136 B" in err
 
 
 def test_a_percentage_with_no_board_is_not_checked(budget):

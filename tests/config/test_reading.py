@@ -46,7 +46,7 @@ def test_an_esp_idf_project_needs_no_setting(tmp_path):
     trees.esp_project(tmp_path)
     found = config()
     assert found.target == Target(
-        "esp-nn", "plain", "speed", False, True, "gcc", "esp32s3", "1.1.2", "current"
+        "esp-nn", "plain", "speed", False, True, "gcc", "esp32s3", "1.1.2", "2024-12"
     )
     text = render(api.arena(found), "text")
     assert "From sdkconfig: chip esp32s3" in text and "idf_component.yml: esp_nn 1.1.2" in text
@@ -125,7 +125,7 @@ def test_the_link_shows_an_older_tflm():
     with pytest.raises(BudgetError, match="scale per channel"):
         api.check(config(), link(*old))
     new = link(*old, "_ZN6tflite23MicroInterpreterContext20SetAlternateProfilerEv")
-    assert api.check(config(), new).setup.target.release == "current"
+    assert api.check(config(), new).setup.target.release == "2024-12"
 
 
 def test_the_link_shows_the_chip_and_a_bound_on_the_version():

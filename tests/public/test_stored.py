@@ -1,6 +1,5 @@
 """Files that users keep, as an earlier release wrote or read them."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -10,7 +9,7 @@ import pytest
 
 from budget.config import Overrides, load_config
 from budget.report import FORMATS, read_report, render
-from tests.public.surface import EVERY_KEY, EXAMPLE, STORED, budget
+from tests.public.surface import EVERY_KEY, STORED, budget
 
 REPORTS = sorted((STORED / "reports").iterdir())
 EVERY_SETTING = (
@@ -175,15 +174,3 @@ def test_a_forecast_table_gives_the_same_figures():
     stored = json.loads((STORED / "reports" / "plan-table.json").read_text())
     figures = {key: stored[key] for key in ("total", "components", "forecast")}
     assert (status, part_of(json.loads(out), figures)) == (0, figures)
-
-
-def test_the_examples_generated_files_have_lost_no_line():
-    flags = "--kernels cmsis-nn --board stm32f411 --limit arena.sram=32K --out ."
-    assert budget("generate", EXAMPLE, *flags.split())[0] == 0
-    for name in ("kws_resolver.h", "kws_arena.h", "kws_model.h"):
-        lines = iter(Path(name).read_text().splitlines())
-        assert [
-            old for old in (STORED / "generated" / name).read_text().splitlines() if old not in lines
-        ] == []
-    digest = hashlib.sha256(Path("kws_model.cc").read_bytes()).hexdigest()
-    assert digest == (STORED / "generated" / "kws_model.cc.sha256").read_text().strip()

@@ -6,13 +6,12 @@ import pytest
 
 from budget.shrink.estimate import Savings, estimate_savings
 from budget.shrink.steps import shrink
-from budget.target import Target
 from tests.shrink.models import load, ok_models
-from tests.support import needs_corpus
+from tests.support import august, needs_corpus
 
 pytestmark = needs_corpus
 
-CMSIS = Target("cmsis-nn")
+CMSIS = august("cmsis-nn")
 
 
 @functools.cache

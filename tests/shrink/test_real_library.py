@@ -21,7 +21,7 @@ from budget.emulate.overlap import spoiled_nodes
 from budget.emulate.probe import Job, Probe
 from budget.model.encode import encode
 from budget.shrink.edit import with_nodes
-from budget.target import Target, round_up
+from budget.target import round_up
 from budget.tflm import UnknownNeeds, registrations
 from budget.tflm.backends import sources
 from budget.tflm.backends.cmsis_nn import shapes
@@ -34,7 +34,7 @@ from budget.tflm.tree import TflmTree
 from tests.op_models import CASES
 from tests.shrink.models import load, ok_models, random_inputs, shrunk_file, with_plan
 from tests.shrink.networks import Network, random_layer
-from tests.support import library_kernels, needs_cross_compiler, needs_tflm
+from tests.support import library_target, needs_cross_compiler, needs_tflm
 
 pytestmark = [needs_tflm, needs_cross_compiler]
 
@@ -47,7 +47,7 @@ UNFIT = ("circular_buffer",)
 
 class Device:
     def __init__(self, tree, library):
-        self.target = Target(library_kernels())
+        self.target = library_target()
         graphs = [load("corpus", name) for name in ok_models(self.target.kernels)]
         graphs += [build().graph() for build in CASES.values()]
         resolver = registrations(graphs, self.target, specialise=False)

@@ -16,7 +16,7 @@ from tests import op_models, trees
 from tests.graphs import Model
 from tests.projects import chain
 from tests.shrink.models import mixed_graph
-from tests.support import CORPUS, EXAMPLE_MODEL, corpus_model, corpus_rows, needs_corpus
+from tests.support import CORPUS, EXAMPLE_MODEL, august, corpus_model, corpus_rows, needs_corpus
 
 
 def older(*quirks, kernels="reference", **more):
@@ -38,7 +38,7 @@ def dense(kind="int8", scale=0.05):
 def test_the_bound_has_the_scratch_of_a_3x3_depthwise_convolution():
     graph = read_model(EXAMPLE_MODEL)
     today, bound = (
-        compute_arena(graph, target) for target in (Target("cmsis-nn"), older(kernels="cmsis-nn"))
+        compute_arena(graph, target) for target in (august("cmsis-nn"), older(kernels="cmsis-nn"))
     )
     assert (bound.head - today.head, bound.at_most, today.at_most) == (18 * 64, True, False)
 
@@ -56,7 +56,7 @@ def test_the_bound_has_the_scales_of_a_concatenation_and_the_multipliers_of_a_de
     middle = m.tensor(wide, "int8")
     m.op("FULLY_CONNECTED", [m.input([1, 40, 8], "int8"), m.weights([64, 8], "int8")], [middle])
     m.op("RELU", [middle], [m.output(wide, "int8")])
-    today, bound = (compute_arena(m.graph(), t) for t in (Target("cmsis-nn"), older(kernels="cmsis-nn")))
+    today, bound = (compute_arena(m.graph(), t) for t in (august("cmsis-nn"), older(kernels="cmsis-nn")))
     assert bound.tail - today.tail == 8 * 64
 
 
@@ -72,11 +72,11 @@ def test_what_an_older_tree_may_not_run_is_unverified(tmp_path, name):
     assert [item.kind for item in found.unverified] == ["kernel-fault"]
 
 
-def test_no_bound_is_below_todays_minimum():
+def test_no_bound_is_below_the_minimum_of_the_next_release():
     for name, case in op_models.CASES.items():
         if name.startswith(("conv", "depthwise", "transpose_conv", "reduc", "dense")):
             graph = case().graph()
-            today, bound = (compute_arena(graph, t) for t in (Target("cmsis-nn"), older(kernels="cmsis-nn")))
+            today, bound = (compute_arena(graph, t) for t in (august("cmsis-nn"), older(kernels="cmsis-nn")))
             assert bound.minimum >= today.minimum, name
 
 
@@ -85,7 +85,7 @@ def test_no_bound_is_below_todays_minimum():
     [
         (trees.CURRENT, False, []),
         (trees.OF_2023, True, []),
-        (trees.EARLY, True, ["tflm-version"]),
+        (trees.EARLY, False, ["tflm-version"]),
         (trees.CURRENT | {"kernels/acme/conv.cc": ";"}, False, ["tflm-version"]),
         (trees.CURRENT | {"micro_interpreter.h": "// IFX_PATCH"}, False, ["tflm-version"]),
     ],

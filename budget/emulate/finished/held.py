@@ -3,14 +3,16 @@
 import re
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from budget.emulate.faults import Fault
-from budget.emulate.finished.device import Device
 from budget.errors import BudgetError, printable
 from budget.linkmap.executable import Executable, symbol_at
 from budget.model import Graph, parse_model
 from budget.symbols import plain_name
+
+if TYPE_CHECKING:  # finding the models needs no emulator
+    from budget.emulate.finished.device import Device
 
 _FARTHEST_ROOT = 4096
 _MOST_MODELS = 64
@@ -33,7 +35,7 @@ def held_models(program: Executable) -> list[Held]:
     return list(filter(None, found))
 
 
-def copied_model(device: Device, root: int) -> Held | None:
+def copied_model(device: "Device", root: int) -> Held | None:
     """The model with this root that the set-up has put in RAM."""
     machine = device.machine
     array = symbol_at(machine.program.objects, root)

@@ -70,6 +70,7 @@ def init(
     notes += _next_steps(config, link)
 
     draft = Draft(folder, config, banks, allowances, spare, link.map if link else None)
+    draft = draft._replace(is_eon=bool(link and link.footprint.is_eon and not config.models))
     create_file(path, draft_text(draft))
     try:
         write_files({path: draft_text(draft._replace(unverified=_to_accept(load_config(path), link)))})

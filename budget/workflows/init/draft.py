@@ -38,6 +38,7 @@ class Draft(NamedTuple):
     headroom: Amount
     map: Path | None
     unverified: Mapping[str, Unverified] = {}  # one item of each kind that has to be accepted
+    is_eon: bool = False  # the model is compiled into the firmware's code
 
 
 def draft_text(draft: Draft) -> str:
@@ -103,6 +104,9 @@ def _build(draft: Draft) -> Iterator[str]:
 
 
 def _models(draft: Draft) -> Iterator[str]:
+    if draft.is_eon:
+        yield "# Edge Impulse's EON has compiled the model into code, so there is no model file to list."
+        return
     if not draft.config.models:
         yield from ("# models:", _line("#   kws: kws.tflite", "a .tflite file or a C array"))
         return
