@@ -49,6 +49,9 @@ class Quirk(StrEnum):
     ERROR_REPORTER = "error-reporter"  # its allocators point to one, as until September 2022
     DENSE_MULTIPLIERS = "dense-multipliers"  # CMSIS-NN keeps them for every int8 layer, as in spring 2022
     SHORT_CONV_DATA = "short-conv-data"  # esp-tflite-micro 1.3.0 to 1.3.3 write past CONV_2D's op data
+    MORE_ESP_KERNELS = "more-esp-kernels"  # esp-tflite-micro has its own LOGISTIC, QUANTIZE and others
+    MAYBE_MORE_ESP_KERNELS = "maybe-more-esp-kernels"  # nothing shows whether it has
+    GENERIC_ESP32 = "generic-esp32"  # its ESP-NN has no code of its own for the original ESP32
     ONE_BATCH = "one-batch-pooling"  # CMSIS-NN's pooling writes only the first batch, as until June 2026
     MAYBE_ONE_BATCH = "maybe-one-batch-pooling"  # nothing shows whether it does
     MENDED_ROWS = "mended-transpose-rows"  # CMSIS-NN is from July 2026 on, and transposes every row
@@ -56,9 +59,11 @@ class Quirk(StrEnum):
     NEWER = "newer"  # it shows signs of being newer than the rules
     UINT8 = "uint8:"  # before the name of an op that still runs on uint8
     REFERENCE = "reference:"  # before the name of an op that has no optimised kernel yet
+    ESP_NN_FORM = "esp-nn-form:"  # before the form of ESP-NN's scratch that one variant of a build has
 
 
-S3, P4 = "esp32s3", "esp32p4"  # the chips for which ESP-NN has code of their own
+ESP32, S3, P4, S31 = "esp32", "esp32s3", "esp32p4", "esp32s31"
+TUNED_CHIPS = (ESP32, S3, P4, S31)  # those for which some ESP-NN has code of their own
 
 
 class KernelSet(NamedTuple):
@@ -136,6 +141,20 @@ class Target:
         return self.static_memory or Quirk.STATIC_LAYOUTS in self.quirks
 
     @property
+    def has_early_esp_nn(self) -> bool:
+        """Whether its ESP-NN is too early for an esp-tflite-micro that has the further kernels."""
+        return (1, 0, 0) <= version_numbers(self.esp_nn) <= (1, 2, 3)
+
+    @property
+    def has_more_esp_kernels(self) -> bool | None:
+        """Whether esp-tflite-micro has its own LOGISTIC, QUANTIZE and others. None if that is not known."""
+        if Quirk.MORE_ESP_KERNELS in self.quirks:
+            return True
+        if Quirk.MAYBE_MORE_ESP_KERNELS in self.quirks or not (self.release or self.has_early_esp_nn):
+            return None
+        return self.release == OCTOBER_2026
+
+    @property
     def kernel_set(self) -> KernelSet:
         return KERNEL_SETS.get(self.kernels) or KernelSet(self.kernels, self.kernels, is_modelled=False)
 
@@ -147,7 +166,7 @@ class Target:
     @property
     def essence(self) -> "Target":
         """This without what its kernels ignore, so that two targets with the same arenas are equal."""
-        is_tuned = self.kernel_set.has_chips and (self.chip in (S3, P4) or not self.chip)
+        is_tuned = self.kernel_set.has_chips and (self.chip in TUNED_CHIPS or not self.chip)
         simd = self.simd if self.kernel_set.has_variants else "dsp"
         return replace(self, simd=simd, chip=self.chip if is_tuned else "other")
 

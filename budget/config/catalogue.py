@@ -101,6 +101,9 @@ _BOARDS = (
            _flash(0x4200_0000, 8192), _ram(0x4080_0000, 512, "DRAM")),
     _esp32("esp32p4", "ESP32-P4 (16 MiB board)", "riscv32", 400,
            _flash(0x4000_0000, 16384), _ram(0x4FF0_0000, 768, "DRAM")),
+    replace(_esp32("esp32s31", "ESP32-S31 (16 MiB board)", "riscv32", 320,
+                   _flash(0x4000_0000, 16384), _ram(0x2F00_0000, 512, "DRAM")),
+            source="ESP-IDF's linker script and esptool's memory map; the Flash is that of the board"),
     replace(_board("corstone300", "Corstone-300 with Ethos-U55 (MPS3 AN547)", "cortex-m55", 32,
                    "Zephyr's mps3_corstone300_an547.dts; the code is in the ITCM",
                    _flash(0x1000_0000, 512), _ram(0x3100_0000, 4096), _ram(0x3000_0000, 512, "DTCM"),
@@ -121,6 +124,7 @@ _PLACEMENTS: dict[str, dict[str, Any]] = {
     "esp32c3": {"boot_loader": 64 * KIB, "static_sram": 0x4E710},
     "esp32s2": {"boot_loader": 64 * KIB, "static_sram": 0x2C000},
     "esp32c6": {"boot_loader": 64 * KIB, "static_sram": 0x6E610},
-    "esp32p4": {"boot_loader": 64 * KIB, "static_sram": 0x8CBD0},
+    "esp32p4": {"boot_loader": 64 * KIB, "static_sram": 0x8BBD0},  # before revision 3, which has 9 KiB more
+    "esp32s31": {"boot_loader": 64 * KIB, "static_sram": 0x7AFC0},
 }
 CATALOGUE = tuple(replace(board, **_PLACEMENTS.get(board.name, {})) for board in _BOARDS)

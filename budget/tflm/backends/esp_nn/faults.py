@@ -6,6 +6,7 @@ from budget.model import Node
 from budget.target import ANSI, S3, Target, round_up
 from budget.tflm.backends import float_faults
 from budget.tflm.backends.esp_nn.buffers import has_softmax_scratch
+from budget.tflm.backends.esp_nn.forms import is_mended
 from budget.tflm.kernel import Needs, require
 from budget.tflm.ops.dense import is_per_channel
 from budget.tflm.window import window
@@ -17,18 +18,20 @@ def _is_undilated_int8(node: Node) -> bool:
 
 
 def check_groups(node: Node) -> None:
+    """Refuse a grouped convolution. ESP-NN has run them since 1.2.3, but is given one group's depth."""
     require(
         node.input(1).shape[3] == node.input(0).shape[3] or not _is_undilated_int8(node),
-        f"{node.input(1)} is for a grouped convolution, which ESP-NN's kernel does not know of",
+        f"{node.input(1)} is for a grouped convolution, which esp-tflite-micro's kernel does not know of",
         "Write the layer as one convolution for each group.",
     )
 
 
 def check_softmax(node: Node, target: Target) -> None:
-    """The scratch buffer is sized by dimension 1, and filled along the last."""
+    """Refuse a softmax whose scratch buffer is sized by dimension 1, and filled along a longer last one."""
     data = node.input(0)
     require(
         not has_softmax_scratch(node, target)
+        or is_mended(target)
         or (data.rank > 1 and 4 * data.shape[-1] <= round_up(4 * data.shape[1])),
         f"ESP-NN's kernel overruns its scratch buffer on {data}, which is {list(data.shape)}",
         "Reshape it to two dimensions around the op, or build with CONFIG_NN_ANSI_C.",
@@ -42,7 +45,12 @@ def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
             bias = node.optional(2)
             if is_per_channel(node) or (bias and bias.type != "int64"):
                 yield f"{node.place} is int16, for which esp-tflite-micro assumes one scale and an int64 bias"
-        if node.op == "DEPTHWISE_CONV_2D" and target.chip == S3 and target.esp_nn != ANSI:
+        if (
+            node.op == "DEPTHWISE_CONV_2D"
+            and target.chip == S3
+            and target.esp_nn != ANSI
+            and not is_mended(target)
+        ):
             rows, columns = window(node)
             depth = node.input(0).shape[3]
             is_fast = rows.filter == columns.filter == 3 and depth == node.output.shape[3] and depth % 16 == 0
