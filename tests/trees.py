@@ -25,6 +25,8 @@ ESP = CURRENT | {
     "kernels/esp_nn/fully_connected.cc": "is_per_channel",
 }
 
+ESP_1_4_3 = ESP | {"kernels/esp_nn/logistic.cc": ";", "c/common.h": ";"}
+
 
 def write(folder, files):
     """A file whose text is None is left out."""

@@ -1,13 +1,17 @@
 """The static_asserts that the compiler's target is the one an arena was computed for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from budget.codegen.text import comment_text, if_found, include_path
 from budget.names import Names
 from budget.structures import Options
-from budget.target import ANSI, EARLY, KERNEL_SETS, P4, S3, Target
+from budget.target import ANSI, EARLY, KERNEL_SETS, Target
+from budget.tflm.backends.esp_nn.forms import chips_with_own_scratch
 from budget.tflm.releases import abi_of
+
+# When an assumption is wrong, as a condition for #if; what was assumed; and the fix.
+_Wrong = tuple[str, str, str]
 
 # The macros by which CMSIS-NN itself chooses its code.
 _SIMD_CONDITIONS = {
@@ -25,6 +29,8 @@ _PLACES = (
 )
 _NEWEST_GUARD = "defined(TENSORFLOW_LITE_MICRO_BUILTIN_OP_DATA_H_)"
 _ESP_KERNEL = "tensorflow/lite/micro/kernels/esp_nn/conv.cc"
+_LATER_ESP_KERNEL = "tensorflow/lite/micro/kernels/esp_nn/logistic.cc"  # a tree with it has the option too
+_USES_ESP_NN = "defined(CONFIG_ESP_TFLITE_MICRO_USE_ESP_NN)"
 _SIMD_WORDS = {"mve": "with Helium (MVE)", "dsp": "with DSP and without MVE", "plain": "without DSP or MVE"}
 
 
@@ -41,15 +47,14 @@ def target_checks(names: Names, target: Target, include_prefix: str, options: Se
         f"{abi.pointer}-byte pointers",
         f"For a test on the host, define {m}_SKIP_TARGET_CHECK and use a larger arena.",
     )
-    build = "\n".join(
-        f"#if {wrong}\n{check('0', assumed, fix)}\n#endif" for wrong, assumed, fix in _wrong_options(target)
-    )
+    build = _conditional_checks(names, _wrong_options(target))
     if target.kernel_set.has_chips:
         build = f"{if_found(include_path('sdkconfig.h'))}\n{build}"
-    elif target.kernel_set.is_reference and not target.release:
-        # esp-tflite-micro defines ESP_NN for its own files only.
-        wrong = check("0", "reference kernels, but this is esp-tflite-micro", "Name your ESP32 board.")
-        build += f"\n{if_found(include_path(_ESP_KERNEL, include_prefix), wrong)}"
+    if wrong_components := _conditional_checks(names, _wrong_component(target, include_prefix)):
+        # esp-tflite-micro defines ESP_NN for its own files only, so it is known by one of those.
+        settings = "" if target.kernel_set.has_chips else f"{if_found(include_path('sdkconfig.h'))}\n"
+        is_esp = f"__has_include({include_path(_ESP_KERNEL, include_prefix)})"
+        build += f"\n#ifdef __has_include\n#if {is_esp}\n{settings}{wrong_components}\n#endif\n#endif"
     type_check = check(f"sizeof(TfLiteType) == {abi.enum}", *enums)
     return f"""
 #ifndef {m}_SKIP_TARGET_CHECK
@@ -68,6 +73,12 @@ enum {names.name}_enum_probe_ {{ {names.name}_enum_probe_value_ }};
 def _check(names: Names, condition: str, assumed: str, fix: str) -> str:
     message = f'"{names.name}: the arena was computed for {assumed}. "\n    "{fix}"'
     return f"{names.macro}_ASSERT_({condition},\n    {message});"
+
+
+def _conditional_checks(names: Names, cases: Iterable[_Wrong]) -> str:
+    return "\n".join(
+        f"#if {wrong}\n{_check(names, '0', assumed, fix)}\n#endif" for wrong, assumed, fix in cases
+    )
 
 
 def _structure_checks(
@@ -136,8 +147,8 @@ def _layout_check(names: Names, target: Target, struct: str, size: int) -> str:
     )
 
 
-def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:
-    """For each build option that changes the arena: when it is wrong, what was assumed, and the fix."""
+def _wrong_options(target: Target) -> Iterator[_Wrong]:
+    """Yield a case for each build option that changes the arena."""
     yield (
         "defined(USE_TFLM_COMPRESSION)",
         "TFLM without USE_TFLM_COMPRESSION",
@@ -166,7 +177,7 @@ def _wrong_options(target: Target) -> Iterator[tuple[str, str, str]]:
         )
 
 
-def _wrong_sdkconfig(target: Target) -> Iterator[tuple[str, str, str]]:
+def _wrong_sdkconfig(target: Target) -> Iterator[_Wrong]:
     if target.esp_nn == ANSI:
         yield (
             "defined(CONFIG_NN_OPTIMIZED)",
@@ -175,8 +186,35 @@ def _wrong_sdkconfig(target: Target) -> Iterator[tuple[str, str, str]]:
         )
         return
     yield "defined(CONFIG_NN_ANSI_C)", "ESP-NN's optimised code", "Set tflm: {esp_nn: ansi} in budget.yaml."
-    tuned = {chip: f"defined(CONFIG_IDF_TARGET_{chip.upper()})" for chip in (S3, P4)}
     if target.chip:
-        other = f"defined(CONFIG_IDF_TARGET) && !{tuned[target.chip]}" if target.chip in tuned else ""
+        tuned = chips_with_own_scratch(target)
+        wrong = [_is_chip(chip) for chip in tuned if chip != target.chip]
+        if target.chip in tuned:
+            wrong.append(f"(defined(CONFIG_IDF_TARGET) && !{_is_chip(target.chip)})")
         assumed = f"ESP-NN on the {comment_text(target.chip)}"
-        yield other or " || ".join(tuned.values()), assumed, "Correct the board in budget.yaml."
+        yield " || \\\n    ".join(wrong), assumed, "Correct the board in budget.yaml."
+
+
+def _is_chip(chip: str) -> str:
+    return f"defined(CONFIG_IDF_TARGET_{chip.upper()})"
+
+
+def _wrong_component(target: Target, prefix: str) -> Iterator[_Wrong]:
+    """Yield the cases that apply where the headers are those of esp-tflite-micro."""
+    is_later = f"__has_include({include_path(_LATER_ESP_KERNEL, prefix)})"
+    if target.kernel_set.is_reference and (target.chip or not target.release):
+        # The option's macro is missing both where it is off and where the component is too old to have it.
+        yield (
+            _USES_ESP_NN if target.release else f"{_USES_ESP_NN} || !{is_later}",
+            "reference kernels, but this is esp-tflite-micro with ESP-NN",
+            "Name your ESP32 board, or generate again in the project's folder.",
+        )
+    if not target.kernel_set.has_chips:
+        return
+    yield (
+        f"{is_later} && defined(CONFIG_IDF_TARGET) && !{_USES_ESP_NN}",
+        "ESP-NN, but CONFIG_ESP_TFLITE_MICRO_USE_ESP_NN is off",
+        "Generate again in the project's folder, or set kernels: reference in budget.yaml.",
+    )
+    if target.has_more_esp_kernels is False:
+        yield is_later, "an esp-tflite-micro with fewer kernels of its own", _IF_LARGER

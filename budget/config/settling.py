@@ -8,7 +8,7 @@ from typing import Any
 from budget.config.board import CORES
 from budget.config.settings import Config
 from budget.evidence import Files, Reading
-from budget.evidence.esp_idf import read_project
+from budget.evidence.esp_idf import read_components, read_project
 from budget.evidence.tree import Tree, find_root
 from budget.records.report import Fact
 from budget.target import ANSI, version_numbers
@@ -20,12 +20,15 @@ _XTENSA = ("esp32", "esp32s2", "esp32s3")
 def with_project(config: Config, folder: Path | None) -> Config:
     """The settings with what an ESP-IDF project in `folder` shows, and then what the TFLM tree does."""
     files, config = Files(), _with_open_goal(config)
-    if folder and not (config.core and config.core.is_arm):
-        config = settled(config, read_project(folder, config.target.chip, files))
+    project = None if config.core and config.core.is_arm else folder
+    if project:
+        config = settled(config, read_project(project, config.target.chip, files))
     if root := config.tflm and find_root(config.tflm):
         tree = Tree(root, files)
         config = settled(config, tree.build(is_arm=config.core.is_arm if config.core else None))
         config = settled(config, tree.age(config.target.kernels))
+    if project:
+        config = settled(config, read_components(project, config.target, files))
     return replace(config, watched=tuple(dict.fromkeys((*config.watched, *files.asked))))
 
 
@@ -33,6 +36,8 @@ def settled(config: Config, readings: Iterable[Reading]) -> Config:
     """A later reading replaces an earlier one. None replaces a setting."""
     for reading in readings:
         name, value = reading.name, reading.value
+        if name == "quirk":
+            name, value = "quirks", tuple(sorted({*config.target.quirks, str(value)}))
         fact, current = Fact(name, _text(value), reading.source), value_of(config, name)
         if name == "esp_nn" and current != ANSI and (not value or _is_same_version(value, current)):
             value = current  # an empty value says only that the optimised code is built

@@ -10,7 +10,7 @@ from budget.files import MIB, decode_text, read_bytes
 class Reading(NamedTuple):
     """One thing that the build shows."""
 
-    name: str  # a field of Target; or "logging", "tflm" or "fpu"
+    name: str  # a field of Target; "logging", "tflm" or "fpu"; or "quirk", for one more of its quirks
     value: object
     source: str
     is_firm: bool = True  # if not, it is only the usual case, and a setting may differ

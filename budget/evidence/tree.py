@@ -6,14 +6,27 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from budget.evidence import Files, Reading
+from budget.evidence.components import manifest_version
 from budget.op_files import FILE_OPS, op_spelt
 from budget.structures import OPTIONS
-from budget.target import CMSIS_NN, DECEMBER_2024, EARLY, ESP_NN, OCTOBER_2026, OLDER, REFERENCE, Quirk
+from budget.target import (
+    CMSIS_NN,
+    DECEMBER_2024,
+    EARLY,
+    ESP_NN,
+    OCTOBER_2026,
+    OLDER,
+    REFERENCE,
+    Quirk,
+    version_numbers,
+)
 
 MICRO = "tensorflow/lite/micro"
 RESOLVER_HEADER = f"{MICRO}/micro_mutable_op_resolver.h"
 EDGE_IMPULSE = "edge-impulse-sdk"
 SOURCE = "the TFLM tree"
+ESP_NN_OPTION = "CONFIG_ESP_TFLITE_MICRO_USE_ESP_NN"
+LAST_KNOWN_COMPONENT = (1, 4, 3)  # of esp-tflite-micro
 
 # Upstream, Arduino and Pico, Edge Impulse, Infineon, and NXP.
 _ROOTS = (
@@ -30,6 +43,7 @@ _TRANSPOSED_CONVOLUTION = "Source/ConvolutionFunctions/arm_transpose_conv_s8.c"
 # Each place that the options' structures have had, the newest first. The earlier ones may only include it.
 _OPTIONS_HEADERS = ("micro/builtin_op_data.h", "micro/c/builtin_op_data.h", "core/c/builtin_op_data.h")
 _LAST_KNOWN_YEAR = 2026
+_MORE_ESP_FILES = ("logistic", "quantize", "hard_swish", "batch_matmul")
 _VENDORS = r"Infineon|IFX_PATCH|Ambiq"
 _UINT8_FILES = {
     **{"CONV_2D": "conv", "DEPTHWISE_CONV_2D": "depthwise_conv", "FULLY_CONNECTED": "fully_connected"},
@@ -82,9 +96,9 @@ class Tree:
             if is_arm is not False:
                 yield Reading("kernels", CMSIS_NN.name, "Edge Impulse's default", is_firm=False)
         elif sets == [ESP_NN]:
-            # Its build replaces the reference kernels, whatever the options are.
+            # Its build replaces the reference kernels, unless it has an option for that.
             if not is_arm:
-                yield Reading("kernels", ESP_NN.name, SOURCE)
+                yield Reading("kernels", ESP_NN.name, SOURCE, is_firm=not self.has_esp_nn_option())
                 yield Reading("static_memory", True, SOURCE, self.files.exists(self.root / "CMakeLists.txt"))
         elif len(sets) == 1 and not has_reference:
             yield Reading("kernels", sets[0].name, SOURCE)
@@ -92,6 +106,10 @@ class Tree:
             yield Reading(
                 "kernels", REFERENCE.name, SOURCE, is_firm=False
             )  # others may be added from outside
+
+    def has_esp_nn_option(self) -> bool:
+        """Whether this is an esp-tflite-micro that can be built without ESP-NN."""
+        return ESP_NN_OPTION in self.files.text(self.root / "CMakeLists.txt")
 
     def age(self, kernels: str) -> Iterator[Reading]:
         """The release, and what sets this tree apart when it is built with these kernels."""
@@ -161,9 +179,17 @@ class Tree:
         years = (int(year) for text in headers for year in re.findall(r"Copyright (\d{4}) The Tensor", text))
         if max(years, default=0) > _LAST_KNOWN_YEAR or self._unknown_folders() or self._has_more_options():
             return True
+        if self._component_version() > LAST_KNOWN_COMPONENT:
+            return True
         # Until then, an op that upstream lacks is one that a vendor has added, and changes no other.
         methods = set(re.findall(r"TfLiteStatus\s+Add(\w+)\s*\(", without_comments(resolver)))
         return release == OCTOBER_2026 and not all(map(op_spelt, methods - {"Custom", "Builtin"}))
+
+    def _component_version(self) -> tuple[int, ...]:
+        """The version of esp-tflite-micro. Empty for any other tree."""
+        if not self.optimised("conv", ESP_NN.name):
+            return ()
+        return version_numbers(manifest_version(self.root, self.files))
 
     def _has_more_options(self) -> bool:
         """Whether the structure of some op's options has a member that the rules do not count."""
@@ -190,6 +216,8 @@ class Tree:
             yield Quirk.FORK
         if "sizeof(OpDataConv)" in self.optimised("conv", kernels):
             yield Quirk.SHORT_CONV_DATA
+        if any(self.optimised(name, kernels) for name in _MORE_ESP_FILES):
+            yield Quirk.MORE_ESP_KERNELS
         dense = self.optimised("fully_connected", kernels)
         if dense and "is_per_channel" not in dense:
             yield Quirk.NO_PER_CHANNEL

@@ -8,18 +8,17 @@ from pathlib import Path
 from budget.config import Config
 from budget.config.settling import settled, with_project
 from budget.evidence import Reading
+from budget.evidence.esp_names import read_esp_nn, read_esp_quirks, sizing_functions, version_against
 from budget.evidence.linked_names import SOURCE, read_age
 from budget.firmware import Firmware, Link
 from budget.footprint.kernels import kernel_library
 from budget.forecast.linked import logs
 from budget.records.report import Fact
 from budget.symbols import tflm_name
-from budget.target import ANSI, REFERENCE, version_numbers
+from budget.target import REFERENCE
 
 # Only a TFLM that is built for neither goal has this message.
 _NO_GOAL = re.compile(b"Either KERNELS_OPTIMIZED_FOR_SIZE or KERNELS_OPTIMIZED_FOR_SPEED")
-_SCRATCH_SIZE = r"esp_nn_get_(conv|depthwise_conv|softmax)_scratch_size_([a-z0-9]+)"
-_LAST_WITH_GENERIC_SOFTMAX = (1, 2, 0)  # on the S3
 
 
 def with_build(firmware: Firmware) -> Firmware:
@@ -66,18 +65,11 @@ def _options(link: Link, config: Config) -> Iterator[Reading]:
 
 
 def _with_esp_nn(config: Config, symbols: str) -> Config:
-    variants = dict(sorted(re.findall(_SCRATCH_SIZE, symbols)))  # the plain C of each comes first
-    if not variants:
-        return config
-    tuned = [Reading("chip", variant, SOURCE) for variant in variants.values() if variant.startswith("esp32")]
-    is_plain = set(variants.values()) == {ANSI}
-    config = settled(config, [*tuned, Reading("esp_nn", ANSI if is_plain else "", SOURCE)])
-    version, softmax = version_numbers(config.target.esp_nn), variants.get("softmax")
-    if version and softmax and config.target.chip == "esp32s3":
-        if softmax == "opt" and version > _LAST_WITH_GENERIC_SOFTMAX:
-            return _contradicted(config, Fact("esp_nn", "1.2.0 or earlier", SOURCE))
-        if softmax == "esp32s3" and version <= _LAST_WITH_GENERIC_SOFTMAX:
-            return _contradicted(config, Fact("esp_nn", "later than 1.2.0", SOURCE))
+    """The settings with the chip and the kind of ESP-NN that its sizing functions are named after."""
+    getters = sizing_functions(symbols)
+    config = settled(config, read_esp_nn(getters, config.target))
+    if bound := version_against(getters, config.target):
+        return _contradicted(config, Fact("esp_nn", bound, SOURCE))
     return config
 
 
@@ -89,9 +81,13 @@ def as_in_program(config: Config, symbols: Collection[str]) -> Config:
 
 
 def _with_names(config: Config, names: str, mentions: Callable[[str], bool]) -> Config:
-    if config.target.kernel_set.has_chips:
-        config = _with_esp_nn(config, names)
-    return settled(config, read_age(names, mentions, config.target))
+    before = config.target
+    config = settled(config, read_age(names, mentions, before))
+    if not before.kernel_set.has_chips:
+        return config
+    config = _with_esp_nn(config, names)
+    is_dated_by_link = config.target.release != before.release
+    return settled(config, read_esp_quirks(names, config.target, is_dated_by_link=is_dated_by_link))
 
 
 def _contradicted(config: Config, fact: Fact) -> Config:
