@@ -9,9 +9,14 @@ from budget.linkmap.image import Region, Section
 from budget.records.link import Memory, RegionUse
 
 _FLASH_NAME = re.compile(r"flash|(?<!f)rom|(?<![a-z])(mcu)?[mr]ram", re.IGNORECASE)
-_SRAM_NAME = re.compile(r"(?<!prog)(?<!pa)(?<!\b[mr])(?<!_[mr])ram|tcm|ccm|ddr|scratch", re.IGNORECASE)
+# The ESP32-P4 of revision 3 has a part of its own RAM as rev3_mspi_workaround_seg.
+_SRAM_NAME = re.compile(
+    r"(?<!prog)(?<!pa)(?<!\b[mr])(?<!_[mr])ram|tcm|ccm|ddr|scratch|workaround_seg", re.IGNORECASE
+)
 _CODE_RAM_NAME = re.compile(r"tcm|iram", re.IGNORECASE)
-_EXTERNAL_NAME = re.compile(r"(?<![a-z])(ext|eram)|ps_?ram|sdram|spi|hyper|ddr|fs?mc|xip", re.IGNORECASE)
+_EXTERNAL_NAME = re.compile(
+    r"(?<![a-z])(ext|eram)|ps_?ram|sdram|spi(?!_workaround)|hyper|ddr|fs?mc|xip", re.IGNORECASE
+)
 _VARIABLES = re.compile(r"\.s?(bss|data(?!\.rel\.ro))(\.|$)|COMMON")
 # Of Arm's memory map for the Cortex-M.
 CORTEX_M_SRAM, _CORTEX_M_EXTERNAL = range(0x2000_0000, 0x4000_0000), range(0x6000_0000, 0xE000_0000)

@@ -24,6 +24,7 @@ from budget.units import MAX_BYTES
 # ESP32 chips reach one memory through several buses. These sections step over what another bus uses.
 _PLACEHOLDER = re.compile(r"\.(dram|iram|drom|irom|flash|ext_ram|rtc)\w*[._]\w*(dummy|reserved_for_iram)")
 _MAIN_SECTION = re.compile(r"\.?(text|code|rodata|s?data|s?bss)\b|.*\.text$")
+_PSRAM = ("extern_ram_seg", "ext_ram_seg")  # ESP-IDF's name for it depends on the chip
 _ALIGNMENT = 4096  # the most that a section is taken to be moved by its alignment
 _STACK_ALIGNMENT = 16  # the most that an ABI asks for
 _BANK_GAP = 64 * 1024  # without a region table, a larger gap is taken to part two memories
@@ -227,8 +228,12 @@ def _suits(area: _Area, holding: list[_Area], in_ram: bool) -> bool:
 
 
 def _is_psram(area: _Area, holding: list[_Area]) -> bool:
+    """Whether this RAM shares its range with mapped Flash. A TEE moves the start of the Flash's part."""
     flash = (other for other in holding if other.memory == "flash")
-    return area.memory == "sram" and any(other.region.origin == area.region.origin for other in flash)
+    is_named = area.region.name in _PSRAM
+    return area.memory == "sram" and any(
+        is_named or other.region.origin == area.region.origin for other in flash
+    )
 
 
 def _from(region: Region, origin: int) -> Region:

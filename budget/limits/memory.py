@@ -43,8 +43,13 @@ def fits_regions(firmware: Firmware) -> Iterator[Finding]:
                 "memory-unknown", fault, "If yours has, add it to the board's banks in budget.yaml."
             )
     partition = link.layout.room["flash"] if link.layout.is_boot_loaded else None
-    if partition and whole.footprint.flash > partition:
-        fault = over_limit_message("the image", whole.footprint.flash, "its app partition", partition)
+    if not partition:
+        return
+    from budget.linkmap.esp_image import image_size  # a command without a map has no use for that package
+
+    size = image_size(link.image) + whole.footprint.flash - link.footprint.flash  # with what is forecast
+    if size > partition:
+        fault = over_limit_message("the image", size, "its app partition", partition)
         yield Failure("bank-overflow", fault, "Give the application a larger partition.", memory="flash")
 
 

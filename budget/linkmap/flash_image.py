@@ -23,7 +23,7 @@ from budget.linkmap.reader import read_image
 
 _LIMIT = 256 * MIB
 _ESP_MAGIC, _ESP_HEADER, _ESP_MOST_SEGMENTS = 0xE9, 24, 16
-_ESP_CHIPS_WITH_FPU = (18,)  # of those with a RISC-V core: the ESP32-P4
+_ESP_CHIPS_WITH_FPU = (18, 32)  # of those with a RISC-V core: the ESP32-P4 and the S31
 _ASSIGNMENT = re.compile(r"\n {16}0x([0-9a-f]{8,16}) +(?:PROVIDE \()?([\w$]+) = ")
 _FORMAT = re.compile(r"\nOUTPUT\(.* (\S+)\)")
 _CODE = re.compile(r"\.(text|iram|time_critical|ramfunc|RamFunc|itcm|tcm\.text|after_vectors)|i\.")

@@ -11,7 +11,8 @@ _PLACES = (
     "*.partitions.bin",
 )  # IDF, PlatformIO, Arduino
 _ENTRY = struct.Struct("<2sBBII20x")  # magic, type, subtype, offset and size
-_MAGIC, _APP, _TEST = b"\xaa\x50", 0, 0x20
+_MAGIC, _APP = b"\xaa\x50", 0
+_OTHER_PROGRAMS = (0x20, 0x30, 0x31)  # the subtypes of the test application and of the TEE's two images
 _TABLE = 0xC00
 
 
@@ -20,7 +21,5 @@ def app_partition(map_path: Path) -> int | None:
     found = (file for place in _PLACES for file in sorted(map_path.parent.glob(place)))
     data = next((peek(file, _TABLE) for file in found), b"")
     entries = _ENTRY.iter_unpack(data[: len(data) - len(data) % _ENTRY.size])
-    sizes = (
-        size for magic, kind, use, _, size in entries if (magic, kind) == (_MAGIC, _APP) and use != _TEST
-    )
-    return min(sizes, default=None)
+    apps = ((use, size) for magic, kind, use, _, size in entries if (magic, kind) == (_MAGIC, _APP))
+    return min((size for use, size in apps if use not in _OTHER_PROGRAMS), default=None)

@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+import pytest
+
 from budget.footprint import attribute
 from budget.linkmap import read_image
 from tests.maps import FLASH, RAM, footprint_of, parts, run, section
@@ -75,6 +77,48 @@ def test_esp_idf_placeholders_psram_and_boot_loaded_code(tmp_path):
     )
     assert (footprint.flash, footprint.sram) == (1034, 51_200)
     assert (used(footprint)["dram0_0_seg"], used(footprint)["drom0_0_seg"]) == (1224, 0x10004)
+
+
+@pytest.mark.parametrize("tee", [0, 0x20000])
+def test_psram_under_its_other_name_is_external_with_or_without_a_tee(tmp_path, tee):
+    start = 0x4200_0020 + tee
+    regions = [
+        ("irom_seg", start, 0xFF_FFE0 - tee, "xr"),
+        ("sram_seg", 0x4080_0000, 0x3EA70, "xrw"),
+        ("drom_seg", start, 0xFF_FFE0 - tee, "r"),
+        ("ext_ram_seg", 0x4200_0020, 0xFF_FFE0, "xrw"),
+    ]
+    footprint = footprint_of(
+        tmp_path,
+        section(".dram0.bss", 0x4080_0000, (".bss", 200, "a.o")),
+        section(".flash.text", start, (".text", 32, "a.o")),
+        section(".flash_rodata_dummy", start, 0x10000),
+        section(".flash.rodata", start + 0x10000, (".rodata", 4, "a.o")),
+        section(".ext_ram.dummy", 0x4200_0020, 0x1FFE0 + tee),
+        section(".ext_ram.bss", 0x4202_0000 + tee, (".ext_ram.bss.0", 50_000, "a.o")),
+        regions=regions,
+    )
+    assert (footprint.flash, footprint.sram) == (36, 50_200)
+    assert [(region.name, region.used) for region in footprint.regions if region.external] == [
+        ("ext_ram_seg", 50_000)
+    ]
+
+
+def test_the_p4_of_revision_3_has_only_memory_of_its_own(tmp_path):
+    regions = [
+        ("irom_seg", 0x4000_0020, 0x3FF_FFE0, "xr"),
+        ("sram_seg", 0x4FF2_0000, 0x8DFC0, "xrw"),
+        ("rev3_mspi_workaround_seg", 0x5010_8000, 0x100, "xrw"),
+    ]
+    footprint = footprint_of(
+        tmp_path,
+        section(".rtc.p4_rev3_mspi_workaround", 0x5010_8000, (".text", 64, "a.o")),
+        section(".dram0.bss", 0x4FF2_0000, (".bss", 200, "a.o")),
+        section(".flash.text", 0x4000_0020, (".text", 32, "a.o")),
+        regions=regions,
+    )
+    assert (footprint.flash, footprint.sram) == (96, 264)
+    assert not any(region.external for region in footprint.regions)
 
 
 def test_flash_that_is_mapped_at_a_second_address_counts_once(tmp_path):

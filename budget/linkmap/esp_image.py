@@ -1,0 +1,95 @@
+"""The size of the image that esptool makes of an ESP-IDF link, with its headers and padding."""
+
+import re
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from budget.files import MIB, peek
+from budget.linkmap.image import Image
+from budget.target import round_up
+
+_MAGIC = b"\xe9"
+_HEADER, _SEGMENT_HEADER, _DIGEST = 24, 8, 32
+_PAGES = (0x10000, 0x8000, 0x4000, 0x2000)  # of the MMU; the usual one first
+_PAGE_SYMBOL = re.compile(r"0x([0-9a-f]+) +_esp_mmu_(?:block|page)_size = ")
+_WIDEST_GAP = 4096  # between two sections of one mapped segment
+_LARGEST_IMAGE = 128 * MIB
+
+
+class _Segment(NamedTuple):
+    address: int
+    size: int
+    is_mapped: bool  # it stays in Flash; the boot loader copies the others to RAM
+    is_first: bool  # it starts with the application's description
+
+
+def image_size(image: Image) -> int:
+    """Return the bytes that the application takes of its partition.
+
+    The image beside the map counts if it is of this link, since only it shows what signing adds.
+    """
+    segments = _segments(image)
+    mapped = sorted((s for s in segments if s.is_mapped), key=lambda s: (not s.is_first, s.address))
+    loaded = [s.size for s in segments if not s.is_mapped]
+    return _written_size(image.path.with_suffix(".bin"), segments) or _laid_out(
+        mapped, loaded, _page(image, mapped)
+    )
+
+
+def _segments(image: Image) -> list[_Segment]:
+    """The stored sections by address, with each run of adjacent ones as one."""
+    segments: list[_Segment] = []
+    for section in sorted((s for s in image.sections if s.load_address is not None), key=lambda s: s.address):
+        last, end = segments[-1] if segments else None, section.address + round_up(section.size, 4)
+        if last and 0 <= section.address - last.address - last.size <= (_WIDEST_GAP if last.is_mapped else 0):
+            segments[-1] = last._replace(size=end - last.address)
+        elif section.size:
+            is_mapped, is_first = section.name.startswith(".flash"), section.name == ".flash.appdesc"
+            segments.append(_Segment(section.address, end - section.address, is_mapped, is_first))
+    return segments
+
+
+def _page(image: Image, mapped: list[_Segment]) -> int:
+    """The MMU's page size: by the linker script's symbol, or else the largest that the segments allow."""
+    if (found := _PAGE_SYMBOL.search(image.text)) and int(found[1], 16) in _PAGES:
+        return int(found[1], 16)
+    start = _HEADER + _SEGMENT_HEADER
+    return next((page for page in _PAGES if all(s.address % page == start for s in mapped)), _PAGES[0])
+
+
+def _laid_out(mapped: list[_Segment], loaded: list[int], page: int) -> int:
+    """Each mapped segment has the offset in a page that its address has.
+
+    The gap before it is filled with the segments for RAM, and with a segment of zeros when those run out.
+    """
+    size, waiting = _HEADER, list(loaded)
+    for segment in mapped:
+        offset = segment.address % page - _SEGMENT_HEADER
+        while (offset - size) % page:
+            # esptool always goes on to the next page, even where this one still has the offset.
+            filler = page - size % page + offset - _SEGMENT_HEADER
+            filler += page if filler <= 0 else 0
+            if waiting and filler > _SEGMENT_HEADER:
+                filler = min(filler, waiting[0])
+                waiting[0] -= filler
+                waiting = waiting if waiting[0] else waiting[1:]
+            size += _SEGMENT_HEADER + filler
+        size += _SEGMENT_HEADER + segment.size
+    size += sum(_SEGMENT_HEADER + rest for rest in waiting)
+    return round_up(size + 1, 16) + _DIGEST  # one byte is the checksum
+
+
+def _written_size(path: Path, segments: list[_Segment]) -> int | None:
+    """The size of the image at `path`, unless there is none or an earlier link left it."""
+    data = peek(path, _LARGEST_IMAGE)
+    if len(data) < _HEADER or not data.startswith(_MAGIC):
+        return None
+    position, stored = _HEADER, 0
+    for _ in range(data[1]):
+        if position + _SEGMENT_HEADER > len(data):
+            return None
+        address, size = struct.unpack_from("<II", data, position)
+        position += _SEGMENT_HEADER + size
+        stored += size if address else 0
+    return len(data) if position < len(data) and stored == sum(s.size for s in segments) else None
