@@ -62,7 +62,7 @@ def test_the_workflow_passes_actionlint(tmp_path):
 
 
 def test_the_package_is_not_installed_by_its_bare_name():
-    assert re.findall(r"pipx? install (.*)", PAGE) == ["git+URL"] * 2
+    assert re.findall(r"pipx? install (.*)", PAGE) == ["'tflm-budget[measure] @ git+URL'"] * 2
 
 
 @pytest.fixture

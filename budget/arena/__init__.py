@@ -55,7 +55,9 @@ def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     if not models[0].runtime.target.is_older and all(_is_same_plan(each, worst) for each in tried):
         return worst
     is_bound = models[0].runtime.target.release != EARLY  # such a tree may have forms that nobody has read
-    return tuple(replace(_enough_for(arena, [each[0] for each in tried]), at_most=is_bound) for arena in worst)
+    return tuple(
+        replace(_enough_for(arena, [each[0] for each in tried]), at_most=is_bound) for arena in worst
+    )
 
 
 def _in_each_form(models: Sequence[Prepared], runtime: Runtime) -> Iterator[tuple[Arena, ...]]:
@@ -130,7 +132,7 @@ def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
             steps=plan.steps,
             allocations=tuple(startup.allocations),
             declared=tuple(sorted({need.node.op for need in needs if need.is_declared})),
-            unchecked=tuple(sorted({f"{need.node.op}: {need.doubt}" for need in needs if need.doubt})),
+            unchecked=tuple(sorted({(need.node.op, need.doubt) for need in needs if need.doubt})),
             warnings=(
                 *_warnings(plan.model.graph, plan.buffers),
                 *plan.model.runtime.backend.warnings(plan.needs, plan.model.runtime.target),

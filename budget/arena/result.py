@@ -43,7 +43,8 @@ class Arena:
     steps: tuple[Step, ...]
     allocations: tuple[Allocation, ...]
     declared: tuple[str, ...] = ()  # ops whose memory is the user's figure
-    unchecked: tuple[str, ...] = ()  # rules that were read from TFLM's source but never run against it
+    # Each op whose rule was read from TFLM's source but never run against it, with the doubt.
+    unchecked: tuple[tuple[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
     prepare_peaks: tuple[int, ...] = ()  # the bytes in use at the end of each node's Prepare
     startup_peak: int = 0  # the most that start-up needs, however small the head is

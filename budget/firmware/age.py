@@ -40,11 +40,12 @@ def arena_concerns(arena: SizedArena, config: Config) -> Concerns:
     except BudgetError as error:
         return concerns._replace(obstacle=error.fault.rpartition(": ")[2])
     for model, bound in zip(arena.members, bounds, strict=True):
-        known = (*model.arena.warnings, *model.arena.unchecked)
+        known = model.arena.warnings
+        doubts = [
+            f"{op}: {doubt}" for op, doubt in bound.unchecked if (op, doubt) not in model.arena.unchecked
+        ]
         # A remark is about the order of the models, and has a figure in it.
-        if new := [
-            text for text in (*bound.warnings, *bound.unchecked) if text not in known and type(text) is str
-        ]:
+        if new := [text for text in (*bound.warnings, *doubts) if text not in known and type(text) is str]:
             return concerns._replace(obstacle=new[0])
     if any(old > new for old, new in zip(bounds[0].parts, today.parts, strict=True)):
         return concerns._replace(obstacle="its two arenas may have to be larger")

@@ -156,8 +156,7 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
             is_harmless = isinstance(warning, Remark) or (isinstance(warning, Halt) and is_release)
             text, fix = f"{model.name}: {warning}.", "Change the model, or try it with 'budget measure'."
             yield text if is_harmless else Unverified("kernel-fault", text, fix)
-        for rule in model.arena.unchecked:
-            yield Unverified("rule-unchecked", f"{model.name}: {rule}.", _MEASURE)
+        yield from _unchecked_rules(model)
         if model.arena.unknown and not model.measurement:
             fault = (
                 f"{model.name}: nothing shows that the fixed arena is enough, because the memory of "
@@ -192,6 +191,17 @@ def _notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
             f"{board.usual_kernels}, which may need more.",
             "Remove 'kernels:', or name your TFLM with 'tflm: {path: DIR}'.",
         )
+
+
+def _unchecked_rules(model: LoadedModel) -> Iterator[Unverified]:
+    """Yield one item for each doubt about the arena's rules, with all the ops that it concerns."""
+    ops_by_doubt: dict[str, list[str]] = {}
+    for op, doubt in model.arena.unchecked:
+        ops_by_doubt.setdefault(doubt, []).append(op)
+    can_be_measured = model.prepared.runtime.backend.can_be_measured
+    fix = _MEASURE if can_be_measured else "Verify it with 'budget check --run'."
+    for doubt, ops in ops_by_doubt.items():
+        yield Unverified("rule-unchecked", f"{model.name}: {', '.join(ops)}: {doubt}.", fix)
 
 
 def _version_notes(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:

@@ -23,8 +23,8 @@ from budget.shrink.overlaps import find_overlaps
 from budget.shrink.placement import best_plan
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.shrink.work import extra_work_note, is_worth_rerouting
-from budget.target import DeclaredOp, Quirk, Target
-from budget.tflm import UnknownNeeds, check_model
+from budget.target import DECEMBER_2024, DeclaredOp, Quirk, Target
+from budget.tflm import UnknownNeeds
 from budget.tflm.backends import sources
 from budget.tflm.backends.overlap import traced
 from budget.tflm.prepare import prepare
@@ -32,6 +32,13 @@ from budget.tflm.runtime import Runtime
 
 _CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", OFFLINE_PLAN)
 _SHOWN = 3
+_SHOWN_BY_LINKS = (
+    Quirk.STATIC_LAYOUTS,
+    Quirk.MAYBE_ONE_BATCH,
+    Quirk.MORE_ESP_KERNELS,
+    Quirk.MAYBE_MORE_ESP_KERNELS,
+    Quirk.GENERIC_ESP32,
+)
 _NO_ROOM = "An offline plan would save SRAM, but is left out: it would make the file larger than it was."
 
 
@@ -39,8 +46,13 @@ class Stage(NamedTuple):
     """The model after one step."""
 
     step: str
-    size: int
+    graph: Graph
     arena: Arena | None  # None where the memory of some kernel is not known
+
+    @property
+    def size(self) -> int:
+        """The bytes of the file."""
+        return len(self.graph.data)
 
 
 class Shrunk(NamedTuple):
@@ -66,9 +78,31 @@ def shrink(
     `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving.
     Without `rewrites`, every node and channel stays, as in release 0.1.0.
     """
-    check_model(graph, target, declared)
+    runtime = Runtime(target, declared)
+    prepare(graph, runtime)
     require_covered(graph)
-    return _Run(graph, Runtime(target, declared), rewrites).result(overlap, tree, shapes)
+    run = _Run(graph, Runtime(_deciding_target(target), declared), rewrites)
+    shrunk = run.result(overlap, tree, shapes)
+    if run.runtime.target == target or not run.arena:
+        return shrunk
+    distinct = {id(stage.graph): stage.graph for stage in shrunk.stages}
+    arenas = {key: arenas_for([prepare(each, runtime)])[0] for key, each in distinct.items()}
+    return shrunk._replace(stages=tuple(s._replace(arena=arenas[id(s.graph)]) for s in shrunk.stages))
+
+
+def _deciding_target(target: Target) -> Target:
+    """The target by whose arenas each step is kept or dropped.
+
+    It lacks the small differences that only a link shows. Otherwise the model that is generated before the
+    link could differ from the one that the gate expects after it.
+    """
+    is_open = target.simd == "mve" and target.cmsis_nn_for == "neither"
+    return replace(
+        target,
+        release=target.release if target.is_older else DECEMBER_2024,
+        quirks=tuple(quirk for quirk in target.quirks if quirk not in _SHOWN_BY_LINKS),
+        cmsis_nn_for="unknown" if is_open else target.cmsis_nn_for,
+    )
 
 
 def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
@@ -89,7 +123,7 @@ class _Run:
         except UnknownNeeds as error:
             self.arena = None
             self.notes.append(f"Only the file is shrunk: {error.fault}. {error.fix}")
-        self.stages = [Stage("original", len(original.data), self.arena)]
+        self.stages = [Stage("original", original, self.arena)]
 
     def result(self, overlap: bool, tree: Path | None, shapes: bool) -> Shrunk:
         if self.graph.has_outside_weights:
@@ -234,7 +268,7 @@ class _Run:
         return arena.minimum <= self.arena.minimum and len(arena.warnings) <= len(self.arena.warnings)
 
     def record(self, step: str) -> None:
-        self.stages.append(Stage(step, len(self.graph.data), self.arena))
+        self.stages.append(Stage(step, self.graph, self.arena))
 
     def compute(self, graph: Graph) -> Arena:
         return arenas_for([prepare(graph, self.runtime)])[0]

@@ -52,11 +52,11 @@ def test_rules_that_were_never_run_are_marked():
     op_models.conv(pointwise, INT8, op_models.CONVOLUTIONS[1])
     arena = compute_arena(pointwise.graph(), Target("cmsis-nn", compiler="armclang"))
     assert [b.size for b in arena.buffers if b.kind == "scratch"] == [4 * 8]
-    assert "Arm Compiler 6" in arena.unchecked[0]
+    assert "Arm Compiler 6" in arena.unchecked[0][1]
 
     one_row = Model()
     op_models.depthwise(one_row, INT8, (1, 20, 1, 1, 5, 1, 1, SAME, 4))
-    assert "uninitialised stride" in compute_arena(one_row.graph(), Target("cmsis-nn", "mve")).unchecked[0]
+    assert "uninitialised stride" in compute_arena(one_row.graph(), Target("cmsis-nn", "mve")).unchecked[0][1]
 
 
 def test_a_vendors_kernels_need_declared_figures():

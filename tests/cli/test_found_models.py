@@ -31,7 +31,8 @@ def link(folder, model, more=""):
         array += (
             "__attribute__((noipa)) int SingleArenaBufferAllocator::AllocateTempTfLiteTensor() { return 2; }"
         )
-        body += "sink = SingleArenaBufferAllocator::InvokeSubgraph() + SingleArenaBufferAllocator::AllocateTempTfLiteTensor();"
+        body += "sink = SingleArenaBufferAllocator::InvokeSubgraph();"
+        body += "sink = SingleArenaBufferAllocator::AllocateTempTfLiteTensor();"
     libraries.link(folder, body, library, declarations=array)
     Path("kws.tflite").unlink(missing_ok=True)
 

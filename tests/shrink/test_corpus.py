@@ -6,6 +6,7 @@ import pytest
 
 from budget.shrink.estimate import Savings, estimate_savings
 from budget.shrink.steps import shrink
+from budget.target import DECEMBER_2024, OCTOBER_2026, Quirk, Target
 from tests.shrink.models import load, ok_models
 from tests.support import august, needs_corpus
 
@@ -48,3 +49,15 @@ def test_the_estimate_of_overlap(name):
         assert (
             0.5 * saved - 1024 <= estimate_savings(graph, before.arena, CMSIS, overlap=True).overlap <= saved
         )
+
+
+@pytest.mark.parametrize("name", ["mww_v2_okay_nabu", "mlperf_ad_int8"])
+def test_the_bytes_do_not_depend_on_what_only_a_link_shows(name):
+    graph = load("corpus", name)
+    linked = [
+        Target("cmsis-nn", release=DECEMBER_2024, quirks=(Quirk.MAYBE_ONE_BATCH,)),
+        Target("cmsis-nn", release=OCTOBER_2026, quirks=(Quirk.STATIC_LAYOUTS,)),
+    ]
+    before, earlier, october = (shrink(graph, target) for target in (Target("cmsis-nn"), *linked))
+    assert before.graph.data == earlier.graph.data == october.graph.data
+    assert october.stages[-1].arena.tail > earlier.stages[-1].arena.tail

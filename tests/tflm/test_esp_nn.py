@@ -17,6 +17,7 @@ from budget.tflm.backends.esp_nn import esp32, p4, s3
 from budget.tflm.backends.esp_nn.forms import Form
 from budget.tflm.backends.esp_nn.layer import Layer
 from budget.tflm.window import Axis
+from tests import op_models
 from tests.graphs import Model
 from tests.support import EXAMPLE_MODEL
 
@@ -220,3 +221,14 @@ def test_a_separate_table_of_variables_takes_no_room(tmp_path):
     tails = [api.arena(each).models[0].arena.tail for each in (inside, separate)]
     assert 32 <= tails[0] - tails[1] <= 48
     assert "on another allocator" in api.render_sources(separate)["net_arena.h"]
+
+
+@pytest.mark.parametrize("kernels", ["esp-nn", "reference"])
+def test_an_int16_dense_layer_with_a_scale_per_channel_is_doubted_with_or_without_esp_nn(kernels):
+    def warnings(kind, chip):
+        model = Model()
+        op_models.dense(model, ("int16", "int8", "int64"), (2, 12), kind)
+        return compute_arena(model.graph(), Target(kernels, chip=chip, esp_nn="1.5.0")).warnings
+
+    assert "assumes one scale" in str(warnings("per_channel", "esp32s3"))
+    assert not warnings("per_tensor", "esp32s3")

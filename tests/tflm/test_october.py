@@ -20,11 +20,16 @@ RESOLVER = trees.CURRENT["micro_mutable_op_resolver.h"]
 
 
 def options(dense, conv="int a; int b;"):
-    return f"typedef struct {{ {conv} }} TfLiteConvParams;\ntypedef struct {{ {dense} }} TfLiteFullyConnectedParams;"
+    return (
+        f"typedef struct {{ {conv} }} TfLiteConvParams;\n"
+        f"typedef struct {{ {dense} }} TfLiteFullyConnectedParams;"
+    )
 
 
 MOVED = trees.CURRENT | {
-    "micro_mutable_op_resolver.h": f"// Copyright 2026 The TensorFlow Authors\nnamespace tflite {{\nnamespace micro {{{RESOLVER}",
+    "micro_mutable_op_resolver.h": (
+        f"// Copyright 2026 The TensorFlow Authors\nnamespace tflite {{\nnamespace micro {{{RESOLVER}"
+    ),
     "micro_common.h": "typedef struct TfLiteTensor {} TfLiteTensor;",
     "builtin_op_data.h": options(DENSE + SPEC),
     "kernels/internal/common.cc": ";",
@@ -167,7 +172,8 @@ def test_the_header_checks_the_structures_wherever_they_are(tmp_path, place, com
     [
         ("struct OpDataFullyConnected { bool is_per_channel; };", True),
         (
-            "namespace micro { struct OpDataFullyConnected { bool is_per_channel; }; } using micro::OpDataFullyConnected;",
+            "namespace micro { struct OpDataFullyConnected { bool is_per_channel; }; } "
+            "using micro::OpDataFullyConnected;",
             True,
         ),
         ("struct OpDataFullyConnected { bool other; };", False),

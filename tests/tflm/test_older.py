@@ -159,7 +159,7 @@ def test_the_overrun_of_esp_tflite_micro_1_3_depends_on_the_tail_and_shrink_avoi
         overruns.append(len(compute_arena(m.graph(), target).warnings))
         assert len(compute_arena(shrink(m.graph(), target).graph, target).warnings) <= overruns[-1]
         # With no figure to go by, no tensor may go.
-        unknown = shrink(m.graph(), replace(target, chip="esp32s3")).graph
+        unknown = shrink(m.graph(), replace(target, chip="")).graph
         assert len(compute_arena(unknown, target).warnings) == overruns[-1]
     assert sum(overruns) == 1
 

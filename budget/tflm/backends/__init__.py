@@ -7,6 +7,7 @@ from typing import NamedTuple
 from budget.model import Node
 from budget.target import Target
 from budget.tflm.kernel import Allocations, Check, Doubt, Halt, Kernel, Needs, Specialised
+from budget.tflm.ops.dense import is_per_channel
 
 UNKNOWN = Allocations()  # as an override's memory: the user has to declare it, or measure it
 HALTS = "halts on a faulty debug check in Invoke unless TFLM is built with NDEBUG"
@@ -42,6 +43,15 @@ def float_faults(needs: Sequence[Needs], target: Target) -> Iterator[str]:
     """The reference kernels' warnings for float nodes, which every back end leaves to them."""
     floats = (need for need in needs if need.node.outputs and need.node.output.type == "float32")
     return unbiased_depthwise(floats, target)
+
+
+def esp_int16_dense(needs: Sequence[Needs]) -> Iterator[str]:
+    """Warn of the int16 dense layers that esp-tflite-micro gets wrong, with or without ESP-NN."""
+    for node in (need.node for need in needs if not need.node.is_custom):
+        if node.op == "FULLY_CONNECTED" and node.output.type == "int16":
+            bias = node.optional(2)
+            if is_per_channel(node) or (bias and bias.type != "int64"):
+                yield f"{node.place} is int16, for which esp-tflite-micro assumes one scale and an int64 bias"
 
 
 class Backend(NamedTuple):

@@ -1,8 +1,11 @@
 """TFLM's own kernels, which the op table describes, with the faults that no other back end inherits."""
 
+from collections.abc import Iterator, Sequence
+
 from budget.model import Node
-from budget.tflm.backends import Backend, Override, unbiased_depthwise
-from budget.tflm.kernel import require
+from budget.target import Target
+from budget.tflm.backends import Backend, Override, esp_int16_dense, unbiased_depthwise
+from budget.tflm.kernel import Needs, require
 
 # By the type of the output: the sum of a row's exponentials from which the kernel's fixed point gives out.
 _SOFTMAX_SUMS = {"int8": 512, "int16": 4096}
@@ -21,4 +24,10 @@ def _check_classes(node: Node) -> None:
     )
 
 
-BACKEND = Backend({"SOFTMAX": Override(checks=(_check_classes,))}, warnings=unbiased_depthwise)
+def _warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
+    yield from unbiased_depthwise(needs, target)
+    if target.chip:  # esp-tflite-micro keeps its own dense kernel when ESP-NN is off
+        yield from esp_int16_dense(needs)
+
+
+BACKEND = Backend({"SOFTMAX": Override(checks=(_check_classes,))}, warnings=_warnings)

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from budget.model import Node
 from budget.target import ANSI, S3, Target, round_up
-from budget.tflm.backends import float_faults
+from budget.tflm.backends import esp_int16_dense, float_faults
 from budget.tflm.backends.esp_nn.buffers import has_softmax_scratch
 from budget.tflm.backends.esp_nn.forms import is_mended
 from budget.tflm.kernel import Needs, require
-from budget.tflm.ops.dense import is_per_channel
 from budget.tflm.window import window
 
 
@@ -40,11 +39,8 @@ def check_softmax(node: Node, target: Target) -> None:
 
 def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
     yield from float_faults(needs, target)
+    yield from esp_int16_dense(needs)
     for node in (need.node for need in needs if not need.node.is_custom):
-        if node.op == "FULLY_CONNECTED" and node.output.type == "int16":
-            bias = node.optional(2)
-            if is_per_channel(node) or (bias and bias.type != "int64"):
-                yield f"{node.place} is int16, for which esp-tflite-micro assumes one scale and an int64 bias"
         if (
             node.op == "DEPTHWISE_CONV_2D"
             and target.chip == S3
