@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from budget.errors import BudgetError, printable
-from budget.frozen import frozen
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t
@@ -52,14 +51,10 @@ def check_name(name: str) -> None:
     )
 
 
-@frozen
-class Names:
+class Names(NamedTuple):
     """The files and symbols generated for the model called `name`."""
 
     name: str
-
-    def __post_init__(self) -> None:
-        check_name(self.name)
 
     @property
     def macro(self) -> str:

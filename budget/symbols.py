@@ -8,7 +8,7 @@ from functools import lru_cache
 
 _SECTION_SYMBOL = re.compile(
     r"(?:\.(?:text|literal|[st]?(?:ro)?data|[st]?bss|time_critical|gcc_except_table|ARM\.ex(?:idx|tab)\.text)"
-    r"(?:\.(?:startup|unlikely|hot|exit|rel\.ro\.local|rel\.ro|rel\.local|rel)(?=\.|$))?+|\.gnu\.linkonce\.\w|i)"
+    r"(?>\.(?:startup|unlikely|hot|exit|rel\.ro\.local|rel\.ro|rel\.local|rel)(?=\.|$)|)|\.gnu\.linkonce\.\w|i)"
     r"\.(?!(?:str\d|cst\d))([A-Za-z_][\w$.]*+)"
 )
 MERGEABLE = re.compile(r"\.(str\d+\.\d+|cst\d+)$")

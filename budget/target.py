@@ -1,11 +1,11 @@
 """What the user tells us about their TFLM build, and about ops that only they know."""
 
 import re
-from dataclasses import replace
 from enum import StrEnum
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
-from budget.frozen import frozen
+from msgspec import Struct
+from msgspec.structs import replace
 
 ALIGNMENT = 16  # of the arena, of what TFLM puts in it, and of the model array
 
@@ -13,7 +13,7 @@ ANSI = "ansi"  # in place of a version of ESP-NN: its plain C, which is the same
 
 REFUSALS = ("missing", "types", "constants", "shapes", "quantisation", "per-channel", "kernel")
 
-Simd = Literal["plain", "dsp", "mve"]
+SIMD = ("plain", "dsp", "mve")
 
 
 def round_up(value: int, multiple: int = ALIGNMENT) -> int:
@@ -33,8 +33,7 @@ DECEMBER_2024 = "2024-12"
 OCTOBER_2026 = "2026-10"  # in tflite::micro, and with larger options for FULLY_CONNECTED
 
 # Which of its KERNELS_OPTIMIZED_FOR_ macros TFLM is built with. Zephyr defines neither.
-Goal = Literal["speed", "size", "neither", "unknown"]
-STATED_GOALS: tuple[Goal, ...] = ("speed", "size", "neither")
+GOALS = ("speed", "size", "neither")
 
 
 class Quirk(StrEnum):
@@ -112,24 +111,22 @@ def kernel_title(name: str) -> str:
     return KERNEL_SETS[name].title if name in KERNEL_SETS else name
 
 
-@frozen
-class Target:
+class Target(Struct, frozen=True):
     """Everything about a TFLM build that changes its arena. The defaults are upstream's for a Cortex-M4."""
 
     kernels: str = REFERENCE.name  # one of KERNEL_SETS
-    simd: Simd = "dsp"  # which CMSIS-NN code the core selects
-    cmsis_nn_for: Goal = "speed"
+    simd: str = "dsp"  # which CMSIS-NN code the core selects: one of SIMD
+    cmsis_nn_for: str = "speed"  # one of GOALS, or "unknown"
     short_enums: bool = True
     static_memory: bool = True  # TF_LITE_STATIC_MEMORY
-    compiler: Literal["gcc", "armclang"] = "gcc"  # CMSIS-NN takes other paths under Arm Compiler 6
+    compiler: str = "gcc"  # or "armclang", under which CMSIS-NN takes other paths
     chip: str = ""  # as ESP-IDF names it: "esp32s3"
     esp_nn: str = ""  # its version, or ANSI; empty if that is not known
     release: str = ""  # empty if it is not known; the figures are then the newest release's
     quirks: tuple[str, ...] = ()
 
-    pointer: ClassVar[int] = (
-        4  # in bytes. A test runs the same rules with 8, to compare them with a PC's TFLM
-    )
+    # In bytes. A test runs the same rules with 8, to compare them with a PC's TFLM.
+    pointer: ClassVar[int] = 4
 
     @property
     def is_older(self) -> bool:
@@ -195,8 +192,7 @@ class Target:
         return f"{kernels}, 32-bit, {enums}, {static}{age.get(self.release, '')}"
 
 
-@frozen
-class DeclaredOp:
+class DeclaredOp(Struct, frozen=True):
     """An op whose kernel or memory the user supplies. The figures are per node."""
 
     registration: str | None = None  # a C++ function that returns a pointer to the registration

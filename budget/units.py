@@ -2,8 +2,9 @@
 
 import re
 
+from msgspec import Struct
+
 from budget.errors import BudgetError, printable
-from budget.frozen import frozen
 
 KIB = 1024
 MAX_BYTES = 2**32  # the address space of a microcontroller
@@ -22,8 +23,7 @@ _SIZE_FIX = "Write it like 131072, 0x20000, 128K or 1.5M."
 _LONGEST = 40
 
 
-@frozen
-class Percent:
+class Percent(Struct, frozen=True):
     """A share of something else, held as an exact fraction."""
 
     numerator: int

@@ -9,7 +9,7 @@ import tempfile
 from bisect import bisect_left
 from pathlib import Path
 
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.target import ALIGNMENT, round_up
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime

@@ -7,7 +7,7 @@ import flatbuffers
 import numpy as np
 import tflite
 
-from budget.model import parse_model
+from budget.model.reader import parse_model
 
 _SCALES = {"int8": 0.05, "uint8": 0.05, "int4": 0.05, "int16": 2**-12}
 _OPTION_TABLES = {

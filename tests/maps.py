@@ -3,9 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from budget.footprint import attribute
-from budget.linkmap import read_image
-from tests.support import needs_programs
+from budget.linkmap.reader import read_image
+from tests.support import attribute, needs_programs
 
 FLASH, RAM = 0x0800_0000, 0x2000_0000
 REGIONS = (("FLASH", FLASH, 0x10000, "xr"), ("RAM", RAM, 0x8000, "xrw"))

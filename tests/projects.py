@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from dataclasses import replace
 
-from budget.model import Node, Tensor, read_model
+from msgspec.structs import replace
+
 from budget.model.encode import encode
+from budget.model.graph import Node, Tensor
+from budget.model.reader import read_model
 from tests.graphs import Model
 from tests.support import EXAMPLE_MODEL, ROOT
 

@@ -1,4 +1,4 @@
-"""Where the tests find the corpus, the cross compiler and a real TFLM.
+"""Where the tests find the corpus, the cross compiler and a real TFLM, and short forms of the engines.
 
 TFLM_CORPUS names the corpus: a folder of public models and linker maps, with CSV files of their real
 figures, and with ops.csv, the list of TFLM's ops, beside it. It is not part of the repository.
@@ -12,8 +12,15 @@ from pathlib import Path
 
 import pytest
 
+from budget.arena.compute import arenas_for
 from budget.config import Overrides, load_config
+from budget.footprint.attribution import Attribution
+from budget.footprint.regions import lay_out
+from budget.shrink import steps
 from budget.target import DECEMBER_2024, Target
+from budget.tflm.prepare import prepare
+from budget.tflm.resolver import choose_registrations
+from budget.tflm.runtime import Runtime
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE_MODEL = ROOT / "examples" / "kws" / "kws.tflite"
@@ -78,3 +85,28 @@ def table(name):
 def figures(source):
     get = source.get if isinstance(source, dict) else functools.partial(getattr, source)
     return [int(get(key)) for key in ("head", "tail", "used", "minimum")]
+
+
+def check_model(graph, target, declared=None):
+    return prepare(graph, Runtime(target, declared))
+
+
+def compute_shared_arena(graphs, target, declared=None):
+    return arenas_for([check_model(graph, target, declared) for graph in graphs])
+
+
+def compute_arena(graph, target, declared=None):
+    return compute_shared_arena([graph], target, declared)[0]
+
+
+def registrations(graphs, target, declared=None, specialise=True, reserved=()):
+    models = [check_model(graph, target, declared) for graph in graphs]
+    return choose_registrations(models, specialise, reserved)
+
+
+def shrink(graph, target, declared=None, **how):
+    return steps.shrink(graph, Runtime(target, declared), **how)
+
+
+def attribute(image, *, components=(), models=(), banks=()):
+    return Attribution(image, lay_out(image, banks), components).footprint(models)

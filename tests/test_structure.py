@@ -51,3 +51,8 @@ def test_the_code_and_the_manual_have_the_same_kinds():
         firsts = (call.args[0] for call in calls if getattr(call.func, "id", "") == record)
         made = {first.value for first in firsts if isinstance(first, ast.Constant)}
         assert made == set(kinds) == set(re.findall(rf"(?m)^\| `([\w-]+)` \| {outcome} \|", manual))
+
+
+def test_no_optional_group_is_possessive():
+    """Before Python 3.11.5, as on Debian 12, such a group swallows the text of a match that fails halfway."""
+    assert [file for file in TREES if ")?+" in (ROOT / file).read_text()] == []

@@ -67,7 +67,7 @@ def _on_forecast(forecast: Forecast, models: Sequence[LoadedModel]) -> Iterator[
     config, table = forecast.config, forecast.table
     if table is None:
         return
-    best = None if config.specialise else _best(models, config, config.target.kernels)
+    best = None if config.allows_typed_kernels else _best(models, config, config.target.kernels)
     state = code.Code(forecast.wanted, best, table)
     yield from code.general_registrations(state, "Set 'specialise: on', and compile with -DCMSIS_NN.")
     if table.build.logging and (pair := logging_pair(table)):

@@ -1,7 +1,8 @@
 """Advice that needs the op table, which a check with no model should not wait for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.advice.startup import starting
 from budget.config import Config
@@ -13,10 +14,12 @@ from budget.forecast.table import registration_name
 from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE
 from budget.records.forecast import Advice
 from budget.shrink.estimate import Savings, estimate_overlap, estimate_savings
-from budget.tflm import registrations
 from budget.tflm.backends.cmsis_nn.shapes import spared
 from budget.tflm.backends.overlap import traced
 from budget.tflm.backends.sources import compare
+from budget.tflm.prepare import prepare
+from budget.tflm.resolver import choose_registrations
+from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from budget.units import KIB
 
@@ -24,10 +27,9 @@ from budget.units import KIB
 def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernels: str) -> dict[str, str]:
     """Each op's smallest safe registration among these kernels, if all the models share one resolver."""
     graphs, reserved = [model.graph for model in models], reserved_ops(model.settings for model in models)
+    runtime = Runtime(replace(config.target, kernels=kernels), config.ops)
     try:
-        entries = registrations(
-            graphs, replace(config.target, kernels=kernels), config.ops, reserved=reserved
-        )
+        entries = choose_registrations([prepare(graph, runtime) for graph in graphs], True, reserved)
         if config.tflm:
             entries = TflmTree.open(config.tflm).adapt(entries, static_memory=config.target.static_memory)
     except BudgetError:
@@ -56,7 +58,7 @@ def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterato
     if model.settings.shrink:
         savings = Savings(0, 0, estimate_overlap(model.prepared, arena) if arena and may_overlap else 0)
     else:
-        savings = estimate_savings(model.graph, arena, config.target, config.ops, overlap=may_overlap)
+        savings = estimate_savings(model.graph, arena, runtime, overlap=may_overlap)
     if savings.flash + savings.sram >= KIB:
         holes = ", and its arena can be smaller" if savings.sram else ""
         yield Advice(
@@ -86,9 +88,14 @@ def _shapes(firmware: Firmware) -> Iterator[Advice]:
         # A model that we were not told of may need any routine.
         gone = spared(models, config.tflm) if len(link.footprint.models) <= len(models) else {}
         flash, source = sum(piece.size for piece in link.image.pieces() if piece.symbol in gone), "map"
-        if config.shapes:
+        if config.specialise == "shapes":
             change = f"Link with the generated {ROUTINES_SOURCE} and @{ROUTINES_OPTIONS}."
-    elif forecast and forecast.table and forecast.table is not forecast.own_table and not config.shapes:
+    elif (
+        forecast
+        and forecast.table
+        and forecast.table is not forecast.own_table
+        and config.specialise != "shapes"
+    ):
         flash, source = spared_flash(models, config, forecast.table).total(), "forecast"
     else:
         return

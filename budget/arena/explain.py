@@ -6,7 +6,7 @@ from typing import Literal
 
 from budget.arena.planner import covered_bytes, live_bytes
 from budget.arena.result import Arena, Step
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.records.models import (
     Area,
     ArenaLayout,

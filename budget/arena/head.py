@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from budget.arena.lifetimes import NEVER, Lifetimes
 from budget.arena.planner import UNPLACED
 from budget.errors import BudgetError
-from budget.model import Graph, Tensor
+from budget.model.graph import Graph, Tensor
 from budget.records.models import Buffer
 from budget.tflm.abi import tensor_bytes
 from budget.tflm.kernel import Needs

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from budget.arena.result import Step
 from budget.errors import BudgetError
-from budget.model import Graph, Tensor
+from budget.model.graph import Graph, Tensor
 from budget.tflm.calls import callees
 
 NEVER = -1  # the first and last step of a buffer that nothing writes or reads

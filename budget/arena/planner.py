@@ -2,9 +2,10 @@
 
 import bisect
 import collections
-import dataclasses
 import itertools
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from budget.records.models import Buffer
 from budget.target import round_up
@@ -30,7 +31,7 @@ def place(buffers: Sequence[Buffer]) -> tuple[Buffer, ...]:
                     break
                 offset = max(offset, end)
         placed.add(offset, buffers[i])
-        result[i] = dataclasses.replace(buffers[i], offset=offset)
+        result[i] = replace(buffers[i], offset=offset)
     return tuple(result)
 
 

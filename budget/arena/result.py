@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from budget.frozen import frozen
+from msgspec import Struct
+
 from budget.records.models import Buffer
 from budget.structures import Options
 
@@ -29,8 +30,7 @@ class Allocation(NamedTuple):
     label: str = ""  # the node or tensor that it is for
 
 
-@frozen
-class Arena:
+class Arena(Struct, frozen=True):
     """What TFLM needs to allocate and run a model, in a 16-aligned arena."""
 
     head: int

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from budget.arena.head import tail_variables
 from budget.arena.result import Allocation, Owner, Phase
-from budget.model import Tensor
+from budget.model.graph import Tensor
 from budget.target import ALIGNMENT, round_up
 from budget.tflm.abi import Abi, tensor_bytes
 from budget.tflm.kernel import Needs

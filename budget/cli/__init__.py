@@ -1,7 +1,7 @@
 """The `budget` command.
 
-Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments)`, which returns a Report or
-a path. Only the module of the command that is given is imported.
+Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments)`, which returns a Report, a
+path or nothing. Only the module of the command that is given is imported.
 """
 
 import argparse
@@ -93,6 +93,8 @@ def _run(arguments: argparse.Namespace) -> int:
     except BaseException:
         output.remove_stale(arguments)
         raise
+    if result is None:
+        return WITHIN_BUDGET
     if isinstance(result, Path):
         print(result.as_posix())
         return WITHIN_BUDGET

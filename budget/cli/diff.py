@@ -5,7 +5,6 @@ from pathlib import Path
 
 from budget import api
 from budget.cli import options
-from budget.errors import BudgetError
 from budget.report import Report
 
 SUMMARY = "show what grew between two reports, maps or models"
@@ -15,10 +14,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("old", type=Path, metavar="OLD", help="a report.json, a linker map or a model")
     parser.add_argument("new", type=Path, metavar="NEW", help="the same, after the change")
     options.add(parser, "growth")
-    options.add_settings(parser, unlisted=("limits",))
+    options.add_settings(parser, without=("limits",))
 
 
 def run(arguments: Namespace) -> Report:
-    if arguments.limits:
-        raise BudgetError("'budget diff' limits growth, not size", fix="Write --growth in place of --limit.")
     return api.diff(options.read_config(arguments), arguments.old, arguments.new)

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from budget.cli.parser import Parser
 from budget.errors import BudgetError
 from budget.files import find_settings
 from budget.installed import FILES
@@ -17,10 +18,28 @@ def configure(parser: ArgumentParser) -> None:
         help="the module for CMake's include(), the JSON Schema of budget.yaml, the linker's flags that "
         "keep what a run needs from LTO, or the budget.yaml that applies here",
     )
+    parser.add_argument(
+        "--check-flag",
+        action="append",
+        metavar="FLAG",
+        help="one of a gate's flags, as --check-flag=--board=disco; may be repeated. With these, nothing is "
+        "printed unless that gate runs the firmware",
+    )
     parser.set_defaults(formats=None)
 
 
-def run(arguments: Namespace) -> Path:
+def run(arguments: Namespace) -> Path | None:
+    if arguments.check_flag and not _runs_firmware(arguments.check_flag):
+        return None
     if found := FILES.get(arguments.file) or find_settings(Path()):
         return found.resolve()
     raise BudgetError("there is no budget.yaml here or above", fix="Run 'budget init'.")
+
+
+def _runs_firmware(flags: list[str]) -> bool:
+    """Whether 'budget check' would run the firmware, with these flags and the settings that they select."""
+    from budget.cli import check, options  # which printing a path should not wait for
+
+    parser = Parser(prog="budget check")
+    check.configure(parser)
+    return options.load_settings(parser.parse_command(["firmware.map", *flags])).run

@@ -1,8 +1,9 @@
 """Run each model on your TFLM library or firmware, emulated: arena, stack, instructions and overruns."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from budget import api
 from budget.cli import options

@@ -1,6 +1,6 @@
 """The flags that commands share, and the Config that they add up to."""
 
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -27,19 +27,18 @@ def add(parser: Any, *names: str, **changes: Any) -> None:
         parser.add_argument(*words, *changes.pop("aliases", ()), dest=name, **how | changes)
 
 
-def add_groups(parser: ArgumentParser, *titles: str, unlisted: Collection[str] = ()) -> None:
-    """Add whole groups of flags. The help leaves out the `unlisted` fields, which the command ignores."""
+def add_groups(parser: ArgumentParser, *titles: str, without: Collection[str] = ()) -> None:
+    """Add whole groups of flags, but for the fields in `without`."""
     for title in titles:
-        group = parser.add_argument_group(title)
-        for name in (name for name, setting in SETTINGS.items() if setting.group == title):
-            add(group, name, **{"help": SUPPRESS} if name in unlisted else {})
+        names = [name for name, setting in SETTINGS.items() if setting.group == title and name not in without]
+        add(parser.add_argument_group(title), *names)
 
 
-def add_settings(parser: ArgumentParser, *, unlisted: Collection[str] = ()) -> None:
+def add_settings(parser: ArgumentParser, *, without: Collection[str] = ()) -> None:
     """Add the flags for budget.yaml, and for what it can say of the models, the limits and TFLM's build."""
     add_common(parser)
     add(parser, "label")
-    add_groups(parser, MODELS, BUILD, unlisted=unlisted)
+    add_groups(parser, MODELS, BUILD, without=without)
 
 
 def add_measured(parser: ArgumentParser) -> None:
@@ -74,9 +73,15 @@ def read_overrides(arguments: Namespace) -> Overrides:
     return Overrides(**values)
 
 
-def read_config(arguments: Namespace, *, rewrites_results: bool = False) -> Config:
+def load_settings(arguments: Namespace) -> Config:
+    """Return the settings that the flags and the budget.yaml which they select add up to."""
     path = arguments.config or (None if arguments.no_config else find_settings(Path()))
-    config = load_config(path, read_overrides(arguments))
+    return load_config(path, read_overrides(arguments))
+
+
+def read_config(arguments: Namespace, *, rewrites_results: bool = False) -> Config:
+    """Return the settings, and refuse an output that would replace one of their files."""
+    config = load_settings(arguments)
     spared = config.measure.results if rewrites_results else None
     check_files(arguments, (file for file in input_files(config) if file != spared))
     return config

@@ -4,8 +4,9 @@ With no board, list the boards that fit.
 """
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from budget import api
 from budget.cli import options

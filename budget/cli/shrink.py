@@ -5,7 +5,6 @@ from pathlib import Path
 
 from budget import api
 from budget.cli import options
-from budget.errors import BudgetError
 from budget.report import Report
 
 SUMMARY = "make a model and its arena smaller, with the same outputs"
@@ -14,10 +13,8 @@ SUMMARY = "make a model and its arena smaller, with the same outputs"
 def configure(parser: ArgumentParser) -> None:
     options.add_models(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the .tflite file to write")
-    options.add_settings(parser, unlisted=("limits", "share", "shrink", "strict", "accept"))
+    options.add_settings(parser, without=("limits", "share", "shrink", "strict", "accept"))
 
 
 def run(arguments: Namespace) -> Report:
-    if arguments.limits:
-        raise BudgetError("'budget shrink' enforces no limit", fix="Give it to 'budget arena --shrink'.")
     return api.shrink(options.read_model_config(arguments), arguments.out)

@@ -2,8 +2,9 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from budget.arena.result import Arena
 from budget.codegen.age import Concerns, age_checks

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from budget.codegen.age import Concerns, dense_check
 from budget.codegen.text import checked, header_file, include_path, string_literal
 from budget.names import Names
-from budget.tflm import Registration
+from budget.tflm.resolver import Registration
 from budget.tflm.tree import RESOLVER_HEADER
 
 # The registration type has had three names. Every version of the resolver's header declares this function.

@@ -1,23 +1,10 @@
-"""budget.yaml and the board catalogue."""
+"""The settings: budget.yaml, the flags and the board catalogue, as one frozen `Config`.
 
-from budget.config.board import CORES, Board, Core
-from budget.config.load import DEFAULT_FILE, load_board_configs, load_config
+Start with `settings`, which has the types, and `load`, which fills them in.
+"""
+
+from budget.config.load import load_board_configs, load_config
 from budget.config.overrides import Overrides
-from budget.config.settings import Component, Config, Limit, Model
-from budget.records.link import Bank, Memory
+from budget.config.settings import Config
 
-__all__ = [
-    "CORES",
-    "DEFAULT_FILE",
-    "Bank",
-    "Board",
-    "Component",
-    "Config",
-    "Core",
-    "Limit",
-    "Memory",
-    "Model",
-    "Overrides",
-    "load_board_configs",
-    "load_config",
-]
+__all__ = ["Config", "Overrides", "load_board_configs", "load_config"]

@@ -1,6 +1,6 @@
 """The `arena` and `symbols` keys of a model or a group."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from budget.config.entry import Entry, Fields
 from budget.config.settings import ArenaPart, Model

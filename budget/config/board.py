@@ -1,16 +1,15 @@
 """A board, its core and its memory banks, as plain data."""
 
-from budget.frozen import frozen
+from msgspec import Struct
+
 from budget.records.link import Bank, Memory
-from budget.target import Simd
 
 
-@frozen
-class Core:
+class Core(Struct, frozen=True):
     """A processor with its floating-point unit."""
 
     name: str  # "cortex-m4f"
-    simd: Simd  # the CMSIS-NN code that `flags` select
+    simd: str  # the CMSIS-NN code that `flags` select
     flags: tuple[str, ...] = ()  # for arm-none-eabi-gcc; none for a core that it cannot compile for
 
     @property
@@ -18,8 +17,7 @@ class Core:
         return bool(self.flags)
 
 
-@frozen
-class Board:
+class Board(Struct, frozen=True):
     name: str
     title: str = ""
     core: Core | None = None  # every catalogue board has one
@@ -43,7 +41,7 @@ class Board:
         return sum(bank.length for bank in self.banks if bank.memory == memory)
 
 
-def _cortex(name: str, cpu: str, simd: Simd, fpu: str = "") -> Core:
+def _cortex(name: str, cpu: str, simd: str, fpu: str = "") -> Core:
     floats = ("-mfloat-abi=hard", f"-mfpu={fpu}") if fpu else ("-mfloat-abi=soft",)
     return Core(name, simd, (f"-mcpu={cpu}", "-mthumb", *floats))
 

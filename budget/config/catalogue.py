@@ -4,8 +4,9 @@ Contiguous memories form one bank, as in the vendors' linker scripts. Backup and
 the same memory, and external RAM are left out. The clock is the part's rated maximum.
 """
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from budget.config.board import CORES, Board
 from budget.records.link import Bank

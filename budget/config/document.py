@@ -1,12 +1,12 @@
 """Read a YAML file into entries that remember their lines."""
 
+import codecs
 import contextlib
-import json
 import re
 from pathlib import Path
 
+import chardet
 import yaml
-from charset_normalizer import from_bytes
 
 from budget.config.entry import BACKSLASH_FIX, Entry
 from budget.errors import BudgetError, printable
@@ -17,6 +17,7 @@ MAX_DEPTH = 16
 MAX_ENTRIES = 50_000  # counted after aliases are expanded
 LINE_END = "\r\n?|\n"
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _NULLS = ("", "~", "null", "Null", "NULL")
 # By the words of PyYAML's own complaint.
 _FIXES = {
@@ -42,7 +43,11 @@ def read_source(path: Path) -> bytes:
 def parse_document(data: bytes, path: Path) -> Entry:
     if not data:
         return Entry(file=path)
-    text = as_yaml(decode(data)[0])
+    try:
+        text = as_yaml(decode(data)[0])
+    except UnicodeDecodeError as error:
+        fault = f"this is not text, or its {error.encoding.upper()} is cut short"
+        raise BudgetError(fault, file=path, fix="Check that this is the right file.") from None
     _check_size(text, path)
     try:
         return _Builder(path).entry(yaml.compose(text, yaml.BaseLoader), (), 1, 0)
@@ -58,16 +63,19 @@ def parse_document(data: bytes, path: Path) -> Entry:
 
 
 def decode(data: bytes) -> tuple[str, str]:
-    """The text and its encoding. Accents are kept even in Windows-1252: they may be part of a path."""
-    pages = [json.detect_encoding(data).removesuffix("-sig"), "cp1252", "latin_1"]
-    best = from_bytes(data, cp_isolation=pages, threshold=100, preemptive_behaviour=False).best()
-    return str(best), best.encoding if best else pages[0]
+    """Return the text and its encoding. Accents are kept even in Windows-1252: they may be part of a path.
+
+    charset-normalizer starts faster, but misreads one in a hundred short files, valid UTF-8 among them.
+    """
+    found = chardet.detect(data, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)
+    encoding = codecs.lookup(found["encoding"] or "utf-8").name
+    return data.decode(encoding, "surrogateescape"), encoding
 
 
 def as_yaml(text: str) -> str:
     """The text as a parser takes it, with every word still at its line and column."""
-    # YAML takes no no-break space, no control character of another code page, and no tab at a line's end.
-    text = re.sub("[\x80-\xa0]", " ", text).rstrip("\x1a")
+    # YAML takes no no-break space, no stray byte of another code page, and no tab at a line's end.
+    text = re.sub("[\x80-\xa0\udc80-\udcff]", " ", text).rstrip("\x1a")
     return "\n".join(line.rstrip(" \t") for line in re.split(LINE_END, text))
 
 

@@ -1,7 +1,8 @@
 """The `groups` section: models that share a resolver, an allocator or both."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.config.arenas import ARENA_KEYS, SYMBOL_KEYS
 from budget.config.entry import Entry, Fields, from_flags

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
-from budget.config.entry import Entry
-from budget.config.settings import COMPONENTS, TFLM, TOTAL, Component, Limit, is_op
+from msgspec.structs import replace
+
+from budget.config.entry import Entry, Fields
+from budget.config.settings import COMPONENTS, RUN_LIMITS, TFLM, TOTAL, Component, Limit, is_op
 from budget.errors import suggest
 from budget.records.link import MEMORIES, PARTS, Memory
-from budget.units import Percent, parse_amount, parse_count, parse_size
-
-# The limits on what only a measurement can show, and how each is read.
-RUN_LIMITS = {"stack": parse_size, "instructions": parse_count}
+from budget.units import Percent, parse_amount
 
 _REGIONS = "regions"
 _LIFTED = "none"  # lets a board or a flag take a limit away
@@ -21,7 +19,19 @@ def read_components(section: Entry) -> tuple[Component, ...]:
     return tuple(_component(name, entry) for name, entry in section.items().items())
 
 
-def read_limits(section: Entry, components: Sequence[Component]) -> tuple[Limit, ...]:
+def read_limits(fields: Fields, components: Sequence[Component]) -> tuple[Limit, ...]:
+    """Return what the sections `limits`, `growth` and `warn` set. All three are written alike."""
+    limits, growth, warn = (fields.section(key) for key in ("limits", "growth", "warn"))
+    levels = () if isinstance(warn.value, str) else (*_on_sizes(warn, components), *_on_runs(warn))
+    return (
+        *_on_sizes(limits, components),
+        *_on_runs(limits),
+        *(replace(limit, kind="growth") for limit in _on_sizes(growth, components)),
+        *(replace(level, only_warns=True) for level in levels),
+    )
+
+
+def _on_sizes(section: Entry, components: Sequence[Component]) -> tuple[Limit, ...]:
     names = (TOTAL, TFLM, *COMPONENTS, *PARTS, *(component.name for component in components), _REGIONS)
     limits: list[Limit] = []
     for name, entry in section.items().items():
@@ -56,7 +66,7 @@ def _limit(name: str, memory: Memory | None, entry: Entry) -> Iterator[Limit]:
         and amount.numerator > 100 * amount.denominator
     ):
         raise entry.error(f"{amount} is more than there is", "Give at most 100%, or a size.")
-    yield Limit(name, memory, amount, entry.file, entry.line)
+    yield Limit("size" if memory else "region", name, memory, amount, entry.file, entry.line)
 
 
 def _name_fix(name: str, entry: Entry, names: Sequence[str]) -> str:
@@ -84,23 +94,22 @@ def _component(name: str, entry: Entry) -> Component:
     return Component(name, objects, archives, symbols)
 
 
-def read_run_limits(section: Entry) -> tuple[Limit, ...]:
+def _on_runs(section: Entry) -> tuple[Limit, ...]:
     return tuple(
-        Limit(name, None, entry.parse(RUN_LIMITS[name]), entry.file, entry.line)
+        Limit(name, name, None, entry.parse(RUN_LIMITS[name]), entry.file, entry.line)
         for name, entry in section.items().items()
         if _is_run_limit(name, entry) and entry.text().lower() != _LIFTED
     )
 
 
-def read_warnings(section: Entry, components: Sequence[Component]) -> tuple[tuple[Limit, ...], Limit | None]:
-    """The levels of `warn`, which are written as limits are; or else its share of each limit."""
+def read_warning_share(section: Entry) -> Limit | None:
+    """Return the share of each limit from which there is a warning, if `warn` is written as one."""
     if not isinstance(section.value, str):
-        sizes = (replace(w, kind="size" if w.memory else "region") for w in read_limits(section, components))
-        return (*sizes, *(replace(level, kind=level.name) for level in read_run_limits(section))), None
+        return None
     share = next(_limit("", None, section), None)
     if share and not isinstance(share.amount, Percent):
         raise section.error("a size has to say what it is for", "Write 90%, or {total: {flash: SIZE}}.")
-    return (), share
+    return share
 
 
 def _is_run_limit(name: str, entry: Entry) -> bool:

@@ -1,23 +1,25 @@
 """Put budget.yaml, the board's own settings and the flags together. Each overrides the one before."""
 
+import dataclasses
 import re
-from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import get_args
 
+from msgspec.structs import replace
+
 from budget.config.board import Board, Core
 from budget.config.entry import Entry, Fields, fold, from_flags
-from budget.config.limits import read_components, read_limits, read_run_limits, read_warnings
+from budget.config.limits import read_components, read_limits, read_warning_share
 from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
-from budget.config.settings import Component, Config, Measuring, Optimize
+from budget.config.settings import Component, Config, Measuring, Optimize, Specialise
 from budget.config.settling import value_of, with_project
 from budget.config.user_boards import MODEL_KEYS, choose_board, for_board, read_boards, read_core
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
 from budget.records.kinds import UNVERIFIED
-from budget.target import ANSI, ESP_NN, KERNEL_SETS, REFERENCE, STATED_GOALS, Simd, Target, version_numbers
+from budget.target import ANSI, ESP_NN, GOALS, KERNEL_SETS, REFERENCE, SIMD, Target, version_numbers
 from budget.units import parse_count
 
 DEFAULT_FILE = Path("budget.yaml")
@@ -59,8 +61,8 @@ def load_board_configs(path: Path | str | None = None, overrides: Overrides | No
     """The settings for each board: those of the catalogue, and the user's own."""
     document, overrides = _read(path), overrides or Overrides()
     boards = _load(document, overrides).boards
-    chip = load_config(path, replace(overrides, board=None)).target.chip
-    configs = (_load(document, replace(overrides, board=board.name)) for board in boards)
+    chip = load_config(path, dataclasses.replace(overrides, board=None)).target.chip
+    configs = (_load(document, dataclasses.replace(overrides, board=board.name)) for board in boards)
     # A project is for one chip, and says nothing of the others.
     return [with_project(c, Path(path or "").parent if c.target.chip == chip else None) for c in configs]
 
@@ -71,20 +73,15 @@ def for_other_models(config: Config) -> Config:
     Someone who tries a new model in a project's folder wants that project's kernels and board, but the file's
     limits were set for its own models.
     """
-    if not any(limit.file for limit in (*config.limits, *config.run_limits, *config.warn)):
+    if not any(limit.file for limit in config.limits if limit.kind != "growth"):
         return config
     listed = load_config(config.path, Overrides(board=config.board.name if config.board else None)).models
     if not listed or any(
         a.name == b.name or is_same_file(a.path, b.path) for a in config.models for b in listed
     ):
         return config
-    return replace(
-        config,
-        limits=tuple(limit for limit in config.limits if limit.file is None),
-        run_limits=tuple(limit for limit in config.run_limits if limit.file is None),
-        warn=tuple(level for level in config.warn if level.file is None),
-        limits_set_aside=True,
-    )
+    kept = tuple(limit for limit in config.limits if limit.file is None or limit.kind == "growth")
+    return replace(config, limits=kept, limits_set_aside=True)
 
 
 def _read(path: Path | str | None) -> Entry:
@@ -168,14 +165,12 @@ def _read_settings(
     if core:
         # Short enums are arm-none-eabi-gcc's default; the Xtensa and RISC-V compilers use 4 bytes.
         usual = Target(simd=core.simd, short_enums=core.is_arm)
-    shapes = fields.read("specialise", lambda entry: entry.text() == "shapes", False)
-    warn, warn_share = read_warnings(fields.section("warn"), components)
     config = Config(
         core=core,
         target=Target(
             kernels=kernels,
-            simd=tflm.choice("simd", get_args(Simd), usual.simd),
-            cmsis_nn_for=tflm.choice("cmsis_nn_for", STATED_GOALS, usual.cmsis_nn_for),
+            simd=tflm.choice("simd", SIMD, usual.simd),
+            cmsis_nn_for=tflm.choice("cmsis_nn_for", GOALS, usual.cmsis_nn_for),
             short_enums=tflm.read("short_enums", Entry.flag, usual.short_enums),
             static_memory=tflm.read("static_memory", Entry.flag, usual.static_memory),
             compiler=tflm.choice("compiler", ("gcc", "armclang"), usual.compiler),
@@ -186,19 +181,15 @@ def _read_settings(
         optimize=tflm.choice("optimize", get_args(Optimize), "default"),
         tflm=tflm.optional("path", Entry.path),
         table=tflm.optional("table", Entry.path),
-        specialise=shapes or fields.read("specialise", _specialises, True),
-        shapes=shapes,
+        specialise=fields.read("specialise", _specialise, "on"),
         ops=read_ops(fields.section("ops")),
         components=components,
         run=fields.read("run", Entry.flag, False),
         strict=fields.read("strict", Entry.flag, False),
         accept=_accepted(entry),
-        limits=read_limits(fields.section("limits"), components),
-        growth=read_limits(fields.section("growth"), components),
+        limits=read_limits(fields, components),
         measure=_read_measuring(fields.section("measure"), tflm),
-        run_limits=read_run_limits(fields.section("limits")),
-        warn=warn,
-        warn_share=warn_share,
+        warn_share=read_warning_share(fields.section("warn")),
     )
     given = {*tflm, *fields} - {"tflm"}
     given |= {"tflm"} if "path" in tflm else set()
@@ -211,9 +202,11 @@ def _accepted(settings: Entry) -> tuple[str, ...]:
     return tuple(item.choice(UNVERIFIED, "kind of unverified item") for item in listed.each())
 
 
-def _specialises(entry: Entry) -> bool:
+def _specialise(entry: Entry) -> Specialise:
+    if entry.text() == "shapes":
+        return "shapes"
     try:
-        return entry.flag()
+        return "on" if entry.flag() else "off"
     except BudgetError:
         raise entry.error(f"'{printable(entry.text())}' is not known", "Write on, off or shapes.") from None
 

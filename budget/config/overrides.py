@@ -1,15 +1,14 @@
 """What flags and build variables say. Each field names its flag and its key."""
 
 from collections.abc import Sequence
-from dataclasses import field, fields
+from dataclasses import dataclass, field, fields
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from budget.config.entry import Entry, from_flags
-from budget.config.limits import RUN_LIMITS
+from budget.config.settings import RUN_LIMITS
 from budget.errors import BudgetError, printable
-from budget.frozen import frozen
 from budget.target import KERNEL_SETS
 
 PER_MODEL = "models.*."  # the start of a key that is set under each model
@@ -49,7 +48,7 @@ def _many(*setting: str) -> Any:
     return field(default=(), metadata={"setting": Setting(*setting)})
 
 
-@frozen
+@dataclass(frozen=True)
 class Overrides:
     """What flags or build variables say. Whatever is left as None or empty comes from budget.yaml.
 

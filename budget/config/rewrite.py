@@ -1,6 +1,6 @@
 """Change values in a settings file, and leave every other byte of it as it is.
 
-A dump would lay the whole file out anew, so the round-trip parser is only asked where each value stands.
+A dump would lay the whole file out anew, so the parser is only asked where each value stands.
 """
 
 import codecs
@@ -12,9 +12,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+import yaml
+from yaml.nodes import MappingNode, Node, ScalarNode
 
 from budget.config.document import LINE_END, as_yaml, decode, parse_document, read_source
 from budget.config.entry import Entry
@@ -45,10 +44,7 @@ class SettingsFile:
         parts = re.split(f"({LINE_END})", self._text)
         self._lines, self._ends = parts[::2], [*parts[1::2], ""]
         self._yaml = as_yaml(self._text)
-        try:
-            top = YAML().compose(self._yaml)
-        except YAMLError:
-            raise BudgetError("this YAML cannot be rewritten", file=path, fix=_BY_HAND) from None
+        top = yaml.compose(self._yaml, yaml.BaseLoader)
         self.scalars = {keys: self._scalar(node) for keys, node in _walk(top, ())} if top else {}
 
     def rewritten(
@@ -99,10 +95,11 @@ class SettingsFile:
 
     def _encoded(self, text: str) -> bytes:
         """In the file's encoding and byte order, after its byte order mark."""
-        codec = self._encoding
-        if codec in ("utf_16", "utf_32"):
-            codec += "_le" if self._data.startswith(codecs.BOM_LE) else "_be"
-        return self._data.removesuffix(self._text.encode(codec)) + text.encode(codec)
+        codec = self._encoding.removesuffix("-sig")
+        if codec in ("utf-16", "utf-32"):
+            codec += "-le" if self._data.startswith(codecs.BOM_LE) else "-be"
+        old, new = (each.encode(codec, "surrogateescape") for each in (self._text, text))
+        return self._data.removesuffix(old) + new
 
     def _check(self, data: bytes, values: Mapping[Scalar, str]) -> None:
         """Refuse a result in which the commands' own reader would find anything but these changes."""

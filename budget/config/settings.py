@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from budget.config.board import Board, Core
 from budget.errors import BudgetError
-from budget.frozen import frozen
 from budget.records.link import Memory
 from budget.records.report import Fact
 from budget.target import DeclaredOp, Target
-from budget.units import Amount, Percent
+from budget.units import Amount, Percent, parse_count, parse_size
 
 Optimize = Literal["default", "size"]
+# "on" uses CMSIS-NN's typed registrations where they are safe. "shapes" also links only the routines that the
+# models' shapes select.
+Specialise = Literal["off", "on", "shapes"]
 
 TOTAL, TFLM = "total", "tflm"  # the sums that a limit may name
 TFLM_COMPONENTS = ("interpreter", "allocator", "kernels", "resolver", "logging")
@@ -22,10 +26,11 @@ COMPONENTS = (*TFLM_COMPONENTS, "model", "arena", "libraries", "application", "r
 IN_ARENA = ("interpreter", "kernels", "allocator")  # the components that have a share of the arena
 MODEL_FLASH, ARENA_SRAM = ("model", "flash"), ("arena", "sram")  # the limits that need no link
 DEFAULT_MARGIN = Percent(10)
+# The limits on what only a measurement can show, and how each is read.
+RUN_LIMITS = {"stack": parse_size, "instructions": parse_count}
 
 
-@frozen
-class Group:
+class Group(Struct, frozen=True):
     """Models that share generated code."""
 
     name: str  # the namespace of that code
@@ -34,8 +39,7 @@ class Group:
     one_at_a_time: bool = False  # they replace each other in the arena
 
 
-@frozen
-class ArenaPart:
+class ArenaPart(Struct, frozen=True):
     """One of the two arrays of a split arena."""
 
     name: str  # one of PARTS
@@ -45,8 +49,7 @@ class ArenaPart:
     symbol: str | None = None
 
 
-@frozen
-class Model:
+class Model(Struct, frozen=True):
     """One model of the firmware."""
 
     name: str  # a C++ identifier: the namespace of its generated code
@@ -71,16 +74,21 @@ class Model:
     linked: bool = True  # the firmware holds it, and does not load it from elsewhere
 
 
-@frozen
-class Limit:
-    """A ceiling on the total, on a component or on a memory region."""
+class Limit(Struct, frozen=True):
+    """A ceiling on a size, on a figure of a run, or on growth."""
 
+    kind: str  # a key of `budget.limits.kinds.KINDS`: "size", "region", "growth", or one of RUN_LIMITS
     name: str  # "total", or the name of a component or region
     memory: Memory | None  # None for a region
     amount: Amount
     file: Path | None = None  # None for one from the command line
-    line: int | None = field(default=None, compare=False, repr=False)  # moving a limit changes nothing
-    kind: str = ""  # a key of `budget.limits.KINDS`. `Config.all_limits` fills it in
+    line: int | None = None
+    only_warns: bool = False  # it is a level of `warn`
+
+    @property
+    def needs_run(self) -> bool:
+        """Whether only a measurement shows its figure."""
+        return self.kind in RUN_LIMITS
 
 
 def is_op(name: str) -> bool:
@@ -88,8 +96,7 @@ def is_op(name: str) -> bool:
     return re.fullmatch(r"[A-Z][A-Z0-9_]+", name) is not None
 
 
-@frozen
-class Component:
+class Component(Struct, frozen=True):
     """A component of the user's own: whatever matches one of these shell-style patterns."""
 
     name: str
@@ -102,8 +109,7 @@ def reserved_ops(models: Iterable[Model]) -> tuple[str, ...]:
     return tuple(sorted({op for model in models for op in model.reserve_ops}))
 
 
-@frozen
-class Measuring:
+class Measuring(Struct, frozen=True):
     """How models are run on the user's own library."""
 
     library: Path | None = None
@@ -115,40 +121,35 @@ class Measuring:
     results: Path | None = None  # a stored report of `budget measure`, which takes the place of a run
 
 
-@frozen
-class Config:
+class Config(Struct, frozen=True):
     """budget.yaml, with the flags applied and the board looked up."""
 
     path: Path | None = None
     board: Board | None = None
     core: Core | None = None  # the board's, unless overridden
-    target: Target = field(default_factory=Target)
+    target: Target = Target()
     logging: bool = True
     optimize: Optimize = "default"
     tflm: Path | None = None  # the user's TFLM tree
     table: Path | None = None  # their forecast table, or a library to make one from
-    specialise: bool = True  # use CMSIS-NN's type-specialised registrations where they are safe
+    specialise: Specialise = "on"
     models: tuple[Model, ...] = ()
-    ops: Mapping[str, DeclaredOp] = field(default_factory=dict)
+    ops: Mapping[str, DeclaredOp] = {}
     components: tuple[Component, ...] = ()
-    limits: tuple[Limit, ...] = ()  # with the board's own merged in
+    limits: tuple[Limit, ...] = ()  # of every kind, with the warning levels and the board's own
     boards: tuple[Board, ...] = ()  # the catalogue and the user's own
-    growth: tuple[Limit, ...] = ()  # limits on the change against `baseline`; a percentage is of its figure
     baseline: Path | None = None  # an earlier report or map
-    measure: Measuring = field(default_factory=Measuring)
-    run_limits: tuple[Limit, ...] = ()  # on "stack" and "instructions", which need a measurement
+    measure: Measuring = Measuring()
     limits_set_aside: bool = False  # the file has limits, but for other models than these
     strict: bool = False  # what is unverified fails
     accept: tuple[str, ...] = ()  # but for these kinds
-    shapes: bool = False  # link only the CMSIS-NN routines that the models' shapes select
     # The value of each setting that the user left to a default or to the build.
-    assumed: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
+    assumed: Mapping[str, object] = {}
     read: tuple[Fact, ...] = ()  # what the build shows
     contradictions: tuple[Fact, ...] = ()  # what it shows against a setting
-    watched: tuple[Path, ...] = field(default=(), compare=False, repr=False)  # the files that were looked for
+    watched: tuple[Path, ...] = ()  # the files that were looked for
     run: bool = False  # the gate runs the firmware's own TFLM
     unchosen: tuple[str, ...] = ()  # the boards that the file has settings for, if no board is in use
-    warn: tuple[Limit, ...] = ()  # levels on size and on a run, which warn and do not fail
     warn_share: Limit | None = None  # its amount is the share of each limit from which there is a warning
     label: str | None = None
 
@@ -160,7 +161,7 @@ class Config:
     def owners(self, kind: str) -> dict[str, tuple[Model, ...]]:
         """The name of each resolver, arena or model array, with the models that it serves."""
         if kind == "routines":
-            return {"budget": self.models} if self.shapes and self.models else {}
+            return {"budget": self.models} if self.specialise == "shapes" and self.models else {}
         by_name = {model.name: model for model in self.models}
         owners = {}
         for model in self.models:
@@ -173,16 +174,30 @@ class Config:
         return owners
 
     @property
-    def all_limits(self) -> tuple[Limit, ...]:
-        """The limits on size, on a run and on growth, each with its kind."""
-        return (
-            *(replace(limit, kind="size" if limit.memory else "region") for limit in self.limits),
-            *(replace(limit, kind=limit.name) for limit in self.run_limits),
-            *(replace(limit, kind="growth") for limit in self.growth),
-        )
+    def allows_typed_kernels(self) -> bool:
+        """Whether a resolver may register CMSIS-NN's kernels for one data type."""
+        return self.specialise != "off"
+
+    @property
+    def enforced(self) -> tuple[Limit, ...]:
+        """The limits that can fail a check."""
+        return tuple(limit for limit in self.limits if not limit.only_warns)
+
+    @property
+    def has_run_limits(self) -> bool:
+        """Whether some limit can only be checked against a measurement."""
+        return any(limit.needs_run for limit in self.enforced)
+
+    def limits_of(self, *kinds: str) -> tuple[Limit, ...]:
+        """Return the enforced limits of these kinds."""
+        return tuple(limit for limit in self.enforced if limit.kind in kinds)
+
+    def only_for(self, kind: str, owner: str) -> "Config":
+        """Return the settings with just the models that one resolver, arena or model array serves."""
+        return replace(self, models=self.owners(kind)[owner])
 
     def without_limits(self) -> "Config":
-        return replace(self, limits=(), run_limits=(), growth=(), baseline=None, warn=(), warn_share=None)
+        return replace(self, limits=(), baseline=None, warn_share=None)
 
     def require_models(self) -> None:
         if not self.models:
@@ -190,4 +205,7 @@ class Config:
             raise BudgetError("no model is given", file=self.path, fix=fix)
 
     def limit(self, name: str, memory: Memory) -> Limit | None:
-        return next((limit for limit in self.limits if (limit.name, limit.memory) == (name, memory)), None)
+        """Return the limit on the size of the total or of a component, if there is one."""
+        return next(
+            (each for each in self.limits_of("size") if (each.name, each.memory) == (name, memory)), None
+        )

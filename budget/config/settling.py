@@ -1,9 +1,10 @@
 """Fill the settings that are absent from what the build shows, and record those that it contradicts."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from budget.config.board import CORES
 from budget.config.settings import Config

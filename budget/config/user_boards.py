@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.config.board import CORES, Board, Core
 from budget.config.catalogue import CATALOGUE

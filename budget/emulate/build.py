@@ -9,15 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from budget import codegen, progress
-from budget.config import Core
+from budget import progress
+from budget.codegen.resolver import resolver_header
+from budget.config.board import Core
 from budget.config.settings import Measuring
 from budget.emulate.cores import check_attributes
 from budget.errors import BudgetError, printable
 from budget.linkmap.executable import Executable, read_executable
 from budget.symbols import tflm_name
 from budget.target import Target
-from budget.tflm import Registration
+from budget.tflm.resolver import Registration
 from budget.tflm.tree import TflmTree
 
 _HERE = Path(__file__).parent
@@ -66,7 +67,7 @@ def _write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[
     """As the firmware gets them, so that what is measured is the generated code itself."""
     lines = [f'#include "{tree.include_prefix}tensorflow/lite/micro/{header}"' for header in _HEADERS]
     for number, entries in enumerate(resolvers):
-        text = codegen.resolver_header(f"resolver{number}", entries, include_prefix=tree.include_prefix)
+        text = resolver_header(f"resolver{number}", entries, include_prefix=tree.include_prefix)
         (folder / f"budget_resolver{number}.h").write_text(text, encoding="utf-8")
         lines.append(f'#include "budget_resolver{number}.h"')
     cases = " ".join(f"X({number}, resolver{number})" for number in range(len(resolvers)))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from budget.config import Core
+from budget.config.board import Core
 from budget.errors import BudgetError
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
-from budget.model import Graph, Tensor
+from budget.model.graph import Graph, Tensor
 from budget.tflm.abi import tensor_bytes
 
 MAX_INPUT_BYTES = 256 * MIB

@@ -3,19 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from msgspec import Struct
+
 from budget.arena.lifetimes import NEVER, lifetimes
 from budget.emulate.machine import Run
 from budget.emulate.probe import LayoutMismatch, Probe, Runner, Span
-from budget.frozen import frozen
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import round_up
 from budget.tflm.calls import callees
 
 Key = tuple[int, int]  # a subgraph, and a node's or a tensor's index in it
 
 
-@frozen
-class Place:
+class Place(Struct, frozen=True):
     name: str
     span: Span
     first: int = NEVER  # it is in use from this step
@@ -100,8 +100,7 @@ class ObservedLayout:
         return Survey(tensor_places(probe), private, (*shared, *unclaimed.values()), times, self.tail)
 
 
-@frozen
-class Survey:
+class Survey(Struct, frozen=True):
     tensors: dict[Key, Place]
     private: dict[Key, list[Place]]  # each node's scratch and op data
     shared: tuple[Span, ...]  # where any node may write

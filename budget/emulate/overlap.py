@@ -2,18 +2,19 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget import progress
-from budget.config import Core
+from budget.config.board import Core
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.faults import Fault
 from budget.emulate.machine import Machine
 from budget.emulate.probe import LARGEST_ARENA, Job, Probe, Runner
 from budget.errors import BudgetError
 from budget.linkmap.executable import Executable
-from budget.model import Node, Tensor
 from budget.model.flatbuffer import OFFLINE_PLAN
+from budget.model.graph import Node, Tensor
 from budget.records.measurement import Measurement
 
 Digests = list[tuple[str, bytes]]  # of what each node wrote, in the order of the run

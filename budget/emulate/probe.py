@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from budget.emulate import work
 from budget.emulate.faults import Fault
 from budget.emulate.machine import Interceptor, Machine, Run
 from budget.files import MIB
-from budget.frozen import frozen
-from budget.model import Graph, Node
+from budget.model.graph import Graph, Node
 
 ARENA = 0x6000_0000
 LARGEST_ARENA = 256 * MIB
@@ -30,8 +31,7 @@ class Span(NamedTuple):
     end: int
 
 
-@frozen
-class Job:
+class Job(Struct, frozen=True):
     graph: Graph  # with the shapes that Prepare settles
     resource_variables: int
     inputs: tuple[bytes, ...]

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from budget.config import Config, Model
+from budget.config import Config
 from budget.config.board import Core
+from budget.config.settings import Model
 from budget.emulate.build import Recipe, build_probe
 from budget.emulate.inputs import model_inputs
 from budget.emulate.overlap import with_plan_compared
 from budget.emulate.probe import Job
 from budget.emulate.session import measure_model
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.records.measurement import Measurement
 from budget.tflm.prepare import prepare
 from budget.tflm.resolver import Registration, choose_registrations
@@ -34,7 +35,9 @@ def measure_models(
     for model, graph in models:
         prepared = prepare(graph, runtime)
         inputs = model_inputs(prepared.graph, model.inputs)
-        chosen = (choose_registrations([prepared], special) for special in (config.specialise, False))
+        chosen = (
+            choose_registrations([prepared], special) for special in (config.allows_typed_kernels, False)
+        )
         generated, general = (
             resolvers.setdefault(tree.adapt(each, static_memory=static_memory), len(resolvers))
             for each in chosen

@@ -1,10 +1,11 @@
 """Measure one model on a probe: its minimum arena, then one watched inference in exactly that arena."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget import progress
-from budget.config import Core
+from budget.config.board import Core
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.faults import Fault
 from budget.emulate.layout import ObservedLayout

@@ -1,6 +1,6 @@
 """How much work a node is: its multiply-accumulates, and the instructions beyond which it must be stuck."""
 
-from budget.model import Graph, Node
+from budget.model.graph import Graph, Node
 from budget.tflm.calls import callees
 from budget.tflm.releases import NEWEST
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from budget.emulate.layout import Survey
 from budget.emulate.probe import GUARD, Runner, Span
-from budget.model import Node
+from budget.model.graph import Node
 from budget.records.measurement import Overrun
 
 _MOST_WRITES = 100_000  # of one node, after which it is no longer watched: each costs a call into Python

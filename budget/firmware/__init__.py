@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from budget.config import Config, Model
+from budget.config import Config
+from budget.config.settings import Model
 from budget.names import array_names
 from budget.records.limits import Finding
 from budget.records.report import Fact, Report
@@ -16,8 +17,8 @@ if TYPE_CHECKING:  # a firmware may have no model or no link, and should then no
     from budget.footprint.result import Footprint, LinkedArray
     from budget.forecast.projection import Addition
     from budget.forecast.table import ForecastTable
-    from budget.linkmap import Image
-    from budget.model import Graph
+    from budget.linkmap.image import Image
+    from budget.model.graph import Graph
     from budget.records.change import Change
     from budget.records.measurement import Measurement
     from budget.records.models import ModelRow

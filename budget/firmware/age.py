@@ -1,14 +1,15 @@
 """What an older TFLM would do to the models, for generated code that is to test the tree itself."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.codegen.age import Concerns
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.firmware import SizedArena
 from budget.firmware.models import arenas_as_set, prepare_as_set
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.target import OLDER, Quirk
 from budget.tflm.older import has_single_zero_points
 from budget.tflm.ops.dense import is_per_channel

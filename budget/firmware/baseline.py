@@ -1,17 +1,19 @@
 """Read what a firmware is compared with: a stored report, a map or a model."""
 
 import stat
-from dataclasses import replace
 from pathlib import Path
 
-from budget.config import Config, Model
+from msgspec.structs import replace
+
+from budget.config import Config
+from budget.config.settings import Model
 from budget.errors import BudgetError
 from budget.files import decode_text, is_same_file, peek
 from budget.firmware import Comparison
 from budget.firmware.figures import figures
 from budget.firmware.load import load_firmware
-from budget.model import SOURCE_SUFFIXES
 from budget.model.foreign import is_tflite
+from budget.model.reader import SOURCE_SUFFIXES
 from budget.names import name_from
 from budget.records.report import Report
 from budget.report.changes import compare

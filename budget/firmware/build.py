@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from budget.config import Config
 from budget.config.settling import settled, with_project
@@ -58,7 +59,7 @@ def _options(link: Link, config: Config) -> Iterator[Reading]:
     if config.target.kernel_set.wraps_others:
         del found["kernels"]
     # A measurement is made with this setting, and matched by it.
-    is_run = config.run_limits or config.measure.results or any(model.measured for model in config.models)
+    is_run = config.has_run_limits or config.measure.results or any(model.measured for model in config.models)
     if footprint.has_tflm and not is_run:
         found["logging"] = logs(footprint)
     return (Reading(name, value, SOURCE) for name, value in found.items() if value is not None)

@@ -1,18 +1,19 @@
 """Run a finished firmware's own TFLM, and put what that shows into a report's terms."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from budget.arena import with_margin
-from budget.config import Config, Model
-from budget.config.settings import DEFAULT_MARGIN
+from msgspec.structs import replace
+
+from budget.arena.compute import with_margin
+from budget.config import Config
+from budget.config.settings import DEFAULT_MARGIN, Model
 from budget.emulate.inputs import model_inputs
 from budget.firmware.measurement import REASONS, phase_of, require_emulator, timed
 from budget.firmware.overlap import may_overlap, of_compared_plan
 from budget.firmware.rows import model_row
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.records.limits import Failure, Unverified
 from budget.records.measurement import Measurement, Startup
 from budget.records.models import ArenaRow, ModelRow

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
-from budget.config import Config, Model
+from msgspec.structs import replace
+
+from budget.config import Config
+from budget.config.settings import Model
 from budget.emulate.finished.held import held_models
 from budget.errors import BudgetError, ModelRefused
 from budget.firmware.build import as_in_program
 from budget.linkmap.executable import Executable
-from budget.model import Graph, parse_model
+from budget.model.graph import Graph
+from budget.model.reader import parse_model
 from budget.records.limits import Failure, Finding, Unverified
 from budget.shrink.overlaps import find_overlaps
 from budget.target import DeclaredOp, Quirk

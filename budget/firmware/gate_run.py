@@ -2,11 +2,13 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from budget.arena.result import Allocation, Arena
-from budget.config import Config, Model
+from budget.config import Config
+from budget.config.settings import Model
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes, write_files
 from budget.firmware import Firmware, LoadedModel, SizedArena
@@ -14,7 +16,7 @@ from budget.firmware.finished import run_finished
 from budget.firmware.measurement import REASONS, digest_of, phase_of
 from budget.firmware.overlap import may_overlap
 from budget.installed import FOLDER
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.records.measurement import Measurement
 from budget.records.models import ModelRow
 from budget.records.report import Report
@@ -31,7 +33,7 @@ def gate_run(
     config = firmware.config
     kept = elf.with_name(f"{elf.name}.run.json") if keeps else None
     has_stack = any(model.stack is not None for model, _ in models)
-    invoke = bool(config.run_limits or has_stack) and not config.measure.results
+    invoke = bool(config.has_run_limits or has_stack) and not config.measure.results
     overlapping = [may_overlap(graph, config) for _, graph in models]
     invoke = invoke or any(overlapping) or firmware.hides_types
     settings = (invoke, overlapping, config.measure.max_instructions, config.board and config.board.clock)

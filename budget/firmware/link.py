@@ -9,10 +9,9 @@ from budget.firmware import Firmware, Link, SizedArena
 from budget.firmware.build import with_build
 from budget.firmware.figures import is_heap
 from budget.firmware.matching import arrays_of_models, with_arrays
-from budget.footprint import Bank, ModelSymbols
 from budget.footprint.attribution import Attribution
 from budget.footprint.regions import lay_out
-from budget.footprint.result import Footprint
+from budget.footprint.result import Footprint, ModelSymbols
 from budget.forecast.linked import linked_registrations
 from budget.linkmap.reader import read_image
 from budget.records.limits import Finding
@@ -26,8 +25,7 @@ def with_link(
     The link says which TFLM the models are to be sized for, and they say which of its arrays are theirs.
     """
     config, image = firmware.config, read_image(map_path, elf)
-    placed = [bank for bank in (config.board.banks if config.board else ()) if bank.origin is not None]
-    layout = lay_out(image, [Bank(b.name, b.origin or 0, b.length, b.memory) for b in placed])
+    layout = lay_out(image, config.board.banks if config.board else ())
     attribution = Attribution(image, layout, config.components)
     footprint = attribution.footprint(_symbols(config, {}))
     link = Link(image, footprint, layout.spans, layout, {}, linked_registrations(footprint))

@@ -38,9 +38,9 @@ def with_runs(firmware: Firmware) -> Firmware:
     config = firmware.config
     if firmware.ran and not config.measure.results:
         return firmware._replace(is_run=True)
-    if not (config.run_limits or config.measure.results or any(m.measurement for m in firmware.models)):
+    if not (config.has_run_limits or config.measure.results or any(m.measurement for m in firmware.models)):
         return firmware
-    if config.run_limits:
+    if config.has_run_limits:
         config.require_models()
     if config.models and (config.measure.results or not firmware.tflm_absent):
         from budget.firmware.measurement import with_measurements

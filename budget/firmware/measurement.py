@@ -3,26 +3,31 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from budget.arena import Arena, compute_arena
-from budget.arena.result import Allocation
-from budget.config import CORES, Config, Core, Model
+from msgspec.structs import replace
+
+from budget.arena.compute import arena_for
+from budget.arena.result import Allocation, Arena
+from budget.config import Config
+from budget.config.board import CORES, Core
+from budget.config.settings import Model
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.inputs import model_inputs
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes
 from budget.firmware import Firmware, LoadedModel
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.report import read_report
 from budget.shrink.overlaps import has_overlaps
 from budget.target import round_up
-from budget.tflm import UnknownNeeds
+from budget.tflm.needs import UnknownNeeds
+from budget.tflm.prepare import prepare
+from budget.tflm.runtime import Runtime
 from budget.tflm.tree import LIBRARY, TflmTree
 from budget.units import format_bytes
 
@@ -72,7 +77,9 @@ def run(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool =
     from budget.emulate.run import measure_models
 
     digest = _library_digest(library, config)
-    overlapped = [model.name for model, graph in models if has_overlaps(graph, config.target, config.ops)]
+    overlapped = [
+        model.name for model, graph in models if has_overlaps(graph, Runtime(config.target, config.ops))
+    ]
     results = measure_models(models, core, tree, library, config, invoke=invoke, overlapped=overlapped)
     return [
         _in_context(
@@ -192,7 +199,7 @@ def _tools(config: Config) -> tuple[Core, TflmTree, Path]:
 
 def _computed(graph: Graph, config: Config) -> Arena | None:
     try:
-        return compute_arena(graph, config.target, config.ops)
+        return arena_for(prepare(graph, Runtime(config.target, config.ops)))
     except UnknownNeeds:
         return None
 
@@ -208,7 +215,13 @@ def _fingerprint(model: Model, graph: Graph, config: Config) -> str:
     target = config.target
     settings = (
         (config.core or _USUAL_CORE).name,
-        *(target.kernels, target.short_enums, target.static_memory, config.logging, config.specialise),
+        *(
+            target.kernels,
+            target.short_enums,
+            target.static_memory,
+            config.logging,
+            config.allows_typed_kernels,
+        ),
         *(
             (target.simd, "speed" if target.cmsis_nn_for == "unknown" else target.cmsis_nn_for)
             if target.kernel_set.has_variants

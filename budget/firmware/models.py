@@ -2,28 +2,30 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from budget.arena import arenas_for, arenas_of_size, in_turn
+from msgspec.structs import replace
+
+from budget.arena.compute import arena_for, arenas_for, arenas_of_size, in_turn
 from budget.arena.result import Arena
-from budget.config import Config, Model
-from budget.config.settings import ArenaPart
+from budget.config import Config
+from budget.config.settings import ArenaPart, Model
 from budget.errors import BudgetError, listed, suggest
 from budget.evidence.tree import find_root
 from budget.firmware import Firmware, LoadedModel, SizedArena, gate_run, measurement
 from budget.firmware.overlap import with_overlaps
 from budget.firmware.rows import fixed_sizes, model_row
-from budget.model import Graph, read_model
+from budget.model.graph import Graph
+from budget.model.reader import read_model
 from budget.records.limits import Finding, Unverified
 from budget.records.link import PARTS
 from budget.records.measurement import Measurement
 from budget.records.models import PartRow
 from budget.records.report import Fact, Report
 from budget.target import EARLY, Quirk
-from budget.tflm import UnknownNeeds
 from budget.tflm.kernel import Halt, Remark
+from budget.tflm.needs import UnknownNeeds
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
 
@@ -41,7 +43,7 @@ def load_model(model: Model, config: Config, read: Callable[..., Graph] = read_m
     shrunk = shrink_as_set(graph, model, config).graph
     if config.measure.results and not (model.overlap or measurement.is_stored(model, shrunk, config)):
         # A measurement that release 0.1.0 stored holds for the model as that release shrank it.
-        earlier = shrink(graph, config.target, config.ops, rewrites=False).graph
+        earlier = shrink(graph, Runtime(config.target, config.ops), rewrites=False).graph
         return earlier if measurement.is_stored(model, earlier, config) else shrunk
     return shrunk
 
@@ -236,7 +238,5 @@ def _harmless(models: Sequence[LoadedModel], config: Config) -> Iterator[Fact]:
         return
     runtimes = Runtime(config.target, config.ops), Runtime(replace(config.target, **shown), config.ops)
     with suppress(BudgetError):
-        ours, theirs = (
-            [arenas_for([prepare(m.graph, each)])[0].minimum for m in models] for each in runtimes
-        )
+        ours, theirs = ([arena_for(prepare(m.graph, each)).minimum for m in models] for each in runtimes)
         yield from facts if ours == theirs else ()

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.firmware import Overlapping, SizedArena
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.records.limits import Failure, Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.shrink.overlaps import find_overlaps, has_overlaps
 from budget.tflm.backends import sources
 from budget.tflm.backends.overlap import traced
 from budget.tflm.prepare import Prepared
+from budget.tflm.runtime import Runtime
 
 
 def with_overlaps(arena: SizedArena, config: Config) -> SizedArena:
@@ -34,7 +35,7 @@ def _overlapping(model: Prepared, config: Config) -> Overlapping | None:
 def may_overlap(graph: Graph, config: Config) -> bool:
     """For a model of a finished firmware, whose TFLM may take what the settings' one refuses."""
     try:
-        return has_overlaps(graph, config.target, config.ops)
+        return has_overlaps(graph, Runtime(config.target, config.ops))
     except BudgetError:
         return True
 

@@ -1,7 +1,8 @@
 """Add to a firmware what it does not hold yet: TFLM by a forecast table, the models and their arenas."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.config.board import CORES
 from budget.config.settings import reserved_ops
@@ -69,7 +70,7 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     additions: list[Addition] = []
     if table:
         additions += projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ())
-        if config.shapes and linked is None and table is not own:
+        if config.specialise == "shapes" and linked is None and table is not own:
             saved = routines.spared_flash([model.prepared for model in firmware.models], config, table)
             additions = list(routines.without(additions, saved))
         additions += projection.application_code(resolvers, table)
@@ -119,7 +120,7 @@ def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, 
     settings = config.owners("resolver")[owner]
     owned, reserved = {model.name for model in settings}, reserved_ops(settings)
     members = [m.prepared for m in firmware.models if m.name in owned]
-    for entry in choose_registrations(members, config.specialise, reserved):
+    for entry in choose_registrations(members, config.allows_typed_kernels, reserved):
         name = registration_name(entry.op, None if entry.is_custom else entry.specialised)
         if table and is_own and entry.op not in table.registrations and entry.op not in config.ops:
             raise BudgetError(

@@ -1,13 +1,14 @@
 """A model and its arena as a row of the report."""
 
 import math
-from dataclasses import replace
 
-from budget.arena import with_margin
+from msgspec.structs import replace
+
+from budget.arena.compute import with_margin
 from budget.arena.explain import layout_of
 from budget.arena.result import Arena
-from budget.config import Model
-from budget.model import Graph, Tensor
+from budget.config.settings import Model
+from budget.model.graph import Graph, Tensor
 from budget.records.models import ArenaRow, ModelRow, PartRow, TensorRow
 from budget.tflm.abi import ELEMENT_SIZES
 from budget.units import share_of

@@ -1,6 +1,5 @@
-"""Who owns each byte of a link, and why it is there."""
+"""Who owns each byte of a link, and why it is there.
 
-from budget.footprint.attribution import attribute
-from budget.footprint.result import Bank, Footprint, ModelSymbols
-
-__all__ = ["Bank", "Footprint", "ModelSymbols", "attribute"]
+`regions` lays the sections out in memories. `attribution` gives each piece an owner, by the rules of
+`classify`, and `buffers` finds the models and arenas among them. `result` has what comes out.
+"""

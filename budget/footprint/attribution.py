@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, lru_cache
+
+from msgspec.structs import replace
 
 from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, Component
 from budget.footprint import kernels
@@ -22,8 +23,8 @@ from budget.footprint.classify import (
 )
 from budget.footprint.notes import REASONS, UNNAMED_LTO, notes, unrecognised, unsure
 from budget.footprint.patterns import Patterns
-from budget.footprint.regions import RegionLayout, Span, lay_out
-from budget.footprint.result import Bank, ComponentUse, Footprint, LinkedArray, ModelSymbols
+from budget.footprint.regions import RegionLayout, Span
+from budget.footprint.result import ComponentUse, Footprint, LinkedArray, ModelSymbols
 from budget.footprint.tally import Entry, Row, Tally, add_up, folders, short_names
 from budget.linkmap.image import LTO, Image, Kind, Piece, Section
 from budget.linkmap.listing import reservation
@@ -31,17 +32,6 @@ from budget.records.link import GAPS, Memory, Total
 from budget.symbols import plain_name, section_symbol, tflm_name
 
 _INLINE = "(inline functions and templates)"
-
-
-def attribute(
-    image: Image,
-    *,
-    components: Sequence[Component] = (),
-    models: Sequence[ModelSymbols] = (),
-    banks: Sequence[Bank] = (),
-) -> Footprint:
-    """Regions, totals and components. Every byte that counts towards a total has exactly one owner."""
-    return Attribution(image, lay_out(image, banks), components).footprint(models)
 
 
 class Attribution:

@@ -7,7 +7,7 @@ from budget.footprint import tflm_names as tflm
 from budget.footprint.result import SHARED
 from budget.linkmap.image import Image
 from budget.op_files import FILE_OPS, op_spelt
-from budget.target import KERNEL_SETS, REFERENCE, KernelSet, Simd
+from budget.target import KERNEL_SETS, REFERENCE, KernelSet
 
 _REGISTRATION = re.compile(r"::Register_?(\w+?)(?:_INT\d+\w*|_REF|_FLOAT)?$")
 # Every optimised kernel set replaces these, so one of them without its library is a reference kernel.
@@ -83,7 +83,7 @@ def kernel_set(names: Collection[str], ops: Collection[str], inlined: bool) -> K
     return kernel_library(names) or (REFERENCE if is_reference else None)
 
 
-def cmsis_variant(names: Collection[str]) -> Simd | None:
+def cmsis_variant(names: Collection[str]) -> str | None:
     """Valid only if unused functions were removed, and none was inlined across files."""
     if not _MVE_ONLY.isdisjoint(names):
         return None if _DSP_ONLY in names or _NOT_MVE in names else "mve"

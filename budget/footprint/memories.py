@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from budget.footprint.result import Bank
 from budget.linkmap.image import Region, Section
-from budget.records.link import Memory, RegionUse
+from budget.records.link import Bank, Memory, RegionUse
 
 _FLASH_NAME = re.compile(r"flash|(?<!f)rom|(?<![a-z])(mcu)?[mr]ram", re.IGNORECASE)
 # The ESP32-P4 of revision 3 has a part of its own RAM as rev3_mspi_workaround_seg.
@@ -39,7 +38,7 @@ class Extent(NamedTuple):
 
 
 def bank_at(address: int, banks: Sequence[Bank]) -> Bank | None:
-    return next((bank for bank in banks if 0 <= address - bank.origin < bank.length), None)
+    return next((bank for bank in banks if address in bank.addresses), None)
 
 
 def memory_by_name(name: str) -> Memory | None:
@@ -94,6 +93,6 @@ def end_of_banks(region: RegionUse, banks: Sequence[Bank]) -> int | None:
     """Where the unbroken memory ends that a region starts in. An ESP32's segments are views, not banks."""
     bank, end = None if region.name.endswith("_seg") else bank_at(region.origin, banks), None
     while bank and bank.memory == region.memory:
-        end = bank.origin + bank.length
+        end = bank.addresses.stop
         bank = bank_at(end, banks)
     return end

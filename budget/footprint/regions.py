@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from budget.footprint.memories import (
     CORTEX_M_SRAM,
@@ -14,11 +16,10 @@ from budget.footprint.memories import (
     memory_by_name,
     memory_of,
 )
-from budget.footprint.result import Bank
 from budget.linkmap.image import Image, Kind, Region, Section
 from budget.linkmap.listing import reservation
 from budget.linkmap.partitions import app_partition
-from budget.records.link import MEMORIES, Memory, RegionUse
+from budget.records.link import MEMORIES, Bank, Memory, RegionUse
 from budget.units import MAX_BYTES
 
 # ESP32 chips reach one memory through several buses. These sections step over what another bus uses.
@@ -108,8 +109,10 @@ def lay_out(image: Image, banks: Sequence[Bank]) -> RegionLayout:
         room["flash"] = app_partition(image.path)
     filled, empty = (tuple(use for use in uses if bool(use.used) is wanted) for wanted in (True, False))
     if not image.regions:
-        unused = (bank for bank in banks if all(bank.name != use.name for use in filled))
-        empty = tuple(RegionUse(b.name, b.origin, b.length, 0, 0, b.memory, needed=0) for b in unused)
+        unused = (bank for bank in banks if bank.addresses and all(bank.name != use.name for use in filled))
+        empty = tuple(
+            RegionUse(b.name, b.addresses.start, b.length, 0, 0, b.memory, needed=0) for b in unused
+        )
     ends = {use.name: end for use in filled if (end := end_of_banks(use, banks))}
     return RegionLayout(filled, tuple(spans), empty, room, boot_loaded, ends)
 
@@ -264,7 +267,7 @@ def _improvise(extents: list[Extent], banks: Sequence[Bank]) -> list[_Area]:
         name = bank.name if bank else f"({run.memory})"
         names[name] = names.get(name, 0) + 1
         name = name if names[name] == 1 else f"{name} {names[name]}"
-        run.region = Region(name, origin, bank.origin + bank.length - origin if bank else None)
+        run.region = Region(name, origin, bank.addresses.stop - origin if bank else None)
     return runs
 
 

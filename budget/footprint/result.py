@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from budget.frozen import frozen
+from msgspec import Struct
+
 from budget.records.link import Contributor, Memory, Part, RegionUse, Total
-from budget.target import ALIGNMENT, Simd
+from budget.target import ALIGNMENT
 
 SHARED = "(shared)"  # the part of `kernels` that belongs to no single op
 
@@ -38,8 +39,7 @@ class LinkedArray(NamedTuple):
         return 0 <= self.size - size < ALIGNMENT
 
 
-@frozen
-class Footprint:
+class Footprint(Struct, frozen=True):
     """A link, attributed. The components sum to `flash` and to `sram`."""
 
     linker: str
@@ -50,7 +50,7 @@ class Footprint:
         ComponentUse, ...
     ]  # those with bytes, in COMPONENTS' order; the user's before `reserved`
     kernels: str | None = None  # None if the link holds no kernels, or does not show whose they are
-    simd: Simd | None = None  # which CMSIS-NN code the link holds, where it shows that
+    simd: str | None = None  # which CMSIS-NN code the link holds, where it shows that
     cpu: str | None = None  # the architecture of the C library that was linked: "v7e-m"
     ops: tuple[str, ...] = ()  # the ops whose registrations are linked, sorted
     models: tuple[LinkedArray, ...] = ()
@@ -64,6 +64,11 @@ class Footprint:
     unsure: tuple[tuple[str, str, Total], ...] = ()
     unrecognised: tuple[str, ...] = ()  # "interpreter", "allocator": too small to be those of a real TFLM
     is_eon: bool = False  # Edge Impulse has compiled the model into code, which needs no interpreter
+
+    @property
+    def need(self) -> Total:
+        """What the firmware needs of the chip's own memory."""
+        return self.needed or Total(self.flash, self.sram)
 
     @property
     def has_tflm(self) -> bool:
@@ -83,8 +88,7 @@ class Footprint:
         return next((component for component in self.components if component.name == name), None)
 
 
-@frozen
-class ModelSymbols:
+class ModelSymbols(Struct, frozen=True):
     """How to find one model's array and arena. `<name>::kModelData` and `<name>::arena` are always tried."""
 
     name: str
@@ -94,13 +98,3 @@ class ModelSymbols:
     group: str | None = None  # whose arena it shares, and so the namespace of that arena
     parts: tuple[tuple[str, str | None], ...] = ()  # of a split arena: each one's name, and its symbol
     linked: bool = True  # if not, only its arena is looked for
-
-
-@frozen
-class Bank:
-    """One of the board's memories. Banks stand in for regions where the map lists none."""
-
-    name: str
-    origin: int
-    length: int
-    memory: Memory

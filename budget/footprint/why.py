@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.errors import BudgetError, printable, suggest
 from budget.footprint import kernels
@@ -11,7 +12,7 @@ from budget.footprint.classify import base_name, classify, tflm_files
 from budget.footprint.tally import short_names
 from budget.linkmap.image import Image, Kind, Piece, Reference, file_name
 from budget.linkmap.listing import split_file
-from budget.records.why import Chain, Explanation, Hop, Match
+from budget.records.why import Chain, Explanation, Hop
 from budget.symbols import demangle, plain_name
 
 
@@ -42,7 +43,7 @@ def trace(image: Image, name: str) -> Explanation:
     return Explanation(name, kind, tuple(chains), () if references.uses else (note,))
 
 
-def _find(name: str, pieces: Sequence[Piece], image: Image) -> tuple[Match, list[Piece]]:
+def _find(name: str, pieces: Sequence[Piece], image: Image) -> tuple[str, list[Piece]]:
     ops = {piece: kernels.registered_op(plain_name(piece.symbol)) or "" for piece in pieces}
     named = [p for p in pieces if name in _names(p)]
     named = named or [p for p in pieces if any(known.endswith(f"::{name}") for known in _names(p))]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from budget.config import CORES, Core
+from budget.config.board import CORES, Core
 from budget.config.settings import TFLM_COMPONENTS
 from budget.errors import BudgetError, printable
 from budget.footprint import kernels

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from budget.config.settings import COMPONENTS
 from budget.footprint.result import SHARED, ComponentUse, Footprint
@@ -71,7 +72,7 @@ def with_additions(footprint: Footprint, additions: Sequence[Addition]) -> Footp
     growth = total(addition for addition in additions if not addition.is_elsewhere)._asdict()
     mains = main_regions(footprint.regions)
     regions = tuple(_grown_region(r, growth[r.memory]) if r in mains else r for r in footprint.regions)
-    before = footprint.needed or Total(footprint.flash, footprint.sram)
+    before = footprint.need
     needed = Total(before.flash + flash - footprint.flash, before.sram + sram - footprint.sram)
     return replace(
         footprint, flash=flash, sram=sram, regions=regions, components=tuple(components), needed=needed

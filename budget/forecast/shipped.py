@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from budget.config import CORES, Config
+from budget.config import Config
+from budget.config.board import CORES
 from budget.errors import BudgetError
 from budget.files import peek
 from budget.forecast.table import ForecastTable

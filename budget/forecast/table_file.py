@@ -4,9 +4,10 @@ A release may add keys, and cells at the end of a row, without a new version: re
 """
 
 import json
-from dataclasses import MISSING, asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated
+
+import msgspec
 
 from budget.config.settings import TFLM_COMPONENTS
 from budget.errors import BudgetError, printable
@@ -18,8 +19,23 @@ FORMAT = "tflm-budget forecast table"
 VERSION = 1
 MAX_FILE_BYTES = 16 * MIB
 
+_Bytes = Annotated[int, msgspec.Meta(ge=0)]
 _COMPONENTS = frozenset((*TFLM_COMPONENTS, "other"))
 _FIX = "Make it again with 'budget calibrate LIBRARY --out FILE'."
+
+
+class _Row(msgspec.Struct, array_like=True):
+    """A `SharedCode` as it is stored."""
+
+    users: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-fA-F]+\Z")]
+    components: dict[str, Annotated[list[_Bytes], msgspec.Meta(min_length=2, max_length=2)]]
+    routines: list[Annotated[list[_Bytes], msgspec.Meta(min_length=3, max_length=3)]]
+
+
+class _Stored(msgspec.Struct):
+    build: Build
+    registrations: tuple[str, ...]
+    groups: list[_Row]
 
 
 def table_text(table: ForecastTable) -> str:
@@ -27,7 +43,7 @@ def table_text(table: ForecastTable) -> str:
     head = {
         "format": FORMAT,
         "version": VERSION,
-        "build": asdict(table.build),
+        "build": msgspec.to_builtins(table.build),
         "registrations": table.registrations,
     }
     lines = "".join(f'"{key}": {json.dumps(value)},\n' for key, value in head.items())
@@ -49,37 +65,16 @@ def read_table(path: Path) -> ForecastTable:
             file=path,
             fix="Upgrade tflm-budget.",
         )
-    place = "build"
     try:
-        build = _build(data["build"])
-        place, names = "registrations", data["registrations"]
-        _require(isinstance(names, list) and all(isinstance(name, str) for name in names))
-        place, groups = "groups", []
-        for number, row in enumerate(data["groups"]):
-            place = f"groups[{number}]"
-            groups.append(_group(row, len(names)))
-        _require(any(not group.users for group in groups))
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise BudgetError("the table is damaged", file=path, place=place, fix=_FIX) from None
-    return ForecastTable(build, tuple(names), tuple(groups))
-
-
-def _build(data: Any) -> Build:
-    given = [field for field in fields(Build) if field.name in data or field.default is MISSING]
-    _require(all(type(data[field.name]) is field.type for field in given))
-    return Build(**{field.name: data[field.name] for field in given})
-
-
-def _group(row: Any, count: int) -> SharedCode:
-    users, components, routines = int(row[0], 16), row[1], row[2]
-    _require(users >> count == 0 and components.keys() <= _COMPONENTS)
-    for flash, sram in components.values():
-        _require(type(flash) is type(sram) is int and flash >= 0 and sram >= 0)
-    for routine, flash, sram in routines:
-        _require(type(routine) is type(flash) is type(sram) is int and flash >= 0 and sram >= 0)
-    return SharedCode(users, components, routines)
-
-
-def _require(condition: bool) -> None:
-    if not condition:
-        raise ValueError
+        stored = msgspec.convert(data, _Stored)
+    except msgspec.ValidationError as error:
+        raise BudgetError(
+            f"the table is damaged ({printable(str(error), 200)})", file=path, fix=_FIX
+        ) from None
+    groups = tuple(SharedCode(int(row.users, 16), row.components, row.routines) for row in stored.groups)
+    for number, group in enumerate(groups):
+        if group.users >> len(stored.registrations) or not group.components.keys() <= _COMPONENTS:
+            raise BudgetError("the table is damaged", file=path, place=f"groups[{number}]", fix=_FIX)
+    if all(group.users for group in groups):
+        raise BudgetError("the table lacks what every firmware links", file=path, place="groups", fix=_FIX)
+    return ForecastTable(stored.build, stored.registrations, groups)

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from budget.config import Core
+from budget.config.board import Core
 from budget.errors import printable
 from budget.linkmap.elf_tables import ARCHITECTURES, FPV4, FPV5, SINGLE_PRECISION
 

@@ -1,6 +1,6 @@
 """The symbols behind a broken limit: those that are largest, and those that grew."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from budget.config.settings import TFLM, TFLM_COMPONENTS, TOTAL
 from budget.firmware import Firmware

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from budget.config import Limit
-from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TFLM, TFLM_COMPONENTS, TOTAL
+from msgspec.structs import replace
+
+from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TFLM, TFLM_COMPONENTS, TOTAL, Limit
 from budget.firmware import Comparison, Firmware
 from budget.firmware.figures import on_own_heap
 from budget.limits.judge import Usage, limit_error
@@ -58,7 +58,7 @@ def _growth(limit: Limit, memory: Memory, change: Change, firmware: Firmware) ->
     if not change.total or is_outside or (limit.name in PARTS and not is_own):
         return _of_models(limit, change, old, new)
     if limit.memory is None:
-        need = next((row.needed or row.used for row in change.regions if row.name == limit.name), None)
+        need = next((row.need for row in change.regions if row.name == limit.name), None)
         return Usage(need.change, whole=need.old) if need else Usage(0, whole=0)
     if memory in change.unlike and (
         limit.name != TOTAL or not (change.needed and change.needed.need(memory).old)
@@ -100,7 +100,7 @@ def _of_op(limit: Limit, memory: Memory, *reports: Report) -> Usage:
 
 
 def _of_total(memory: Memory, change: Change, firmware: Firmware) -> Usage:
-    total: Figure = getattr(change.needed or change.total, memory)
+    total: Figure = getattr(change.need, memory)
     rows = {row.name: row for row in change.components}
     shares = [Share(name, row.need(memory).change) for name, row in rows.items()]
     # An arena on the heap is in no link, and grows with its model.

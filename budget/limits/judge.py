@@ -4,9 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from budget.config import Limit
 from budget.config.board import Board
-from budget.config.settings import TOTAL
+from budget.config.settings import TOTAL, Limit
 from budget.errors import BudgetError, printable
 from budget.firmware import Firmware, Link
 from budget.records.limits import Failure, Share, Unverified, Verdict

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from budget.config import Limit
+from budget.config.settings import Limit
 from budget.errors import BudgetError, printable, suggest
 from budget.firmware import Firmware, Forecast, Link
 from budget.firmware.figures import beyond_heap

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from budget.config import Limit
+from budget.config.settings import Limit
 from budget.firmware import Firmware
 from budget.limits.judge import LimitKind, Usage
 from budget.records.limits import Failure, Finding, Share, Unverified

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from budget.config import Limit
-from budget.config.settings import ARENA_SRAM, COMPONENTS, MODEL_FLASH, TFLM_COMPONENTS, TOTAL
+from budget.config.settings import ARENA_SRAM, COMPONENTS, MODEL_FLASH, TFLM_COMPONENTS, TOTAL, Limit
 from budget.firmware import Firmware
 from budget.firmware.figures import arena_share, at_run_time, beyond_heap
 from budget.limits.judge import Usage, capacity, limit_error, sized
@@ -106,7 +105,7 @@ def total_usage(
 ) -> Usage:
     """What the firmware needs of the chip's own memory."""
     shares = [Share(row.name, _needed(row, memory)) for row in footprint.components]
-    used = getattr(footprint.needed or footprint, memory)
+    used = getattr(footprint.need, memory)
     usage = Usage(used, shares, "without TFLM" if firmware.lacks_tflm else "")
     if memory == "flash":
         return usage

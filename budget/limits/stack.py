@@ -27,7 +27,7 @@ def stacks(firmware: Firmware) -> Iterator[Finding]:
     if firmware.whole is None:
         return
     footprint = firmware.whole.footprint
-    has_limit = any(limit.name == "stack" for limit in firmware.config.run_limits)
+    has_limit = bool(firmware.config.limits_of("stack"))
     for model in firmware.models:
         given, found = model.settings.stack, model.measurement if firmware.is_run else None
         room = _named(given, model.name, firmware) if isinstance(given, str) else given

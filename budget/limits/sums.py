@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from budget.config import Config, Limit
-from budget.config.settings import TFLM, TFLM_COMPONENTS, is_op
+from msgspec.structs import replace
+
+from budget.config import Config
+from budget.config.settings import TFLM, TFLM_COMPONENTS, Limit, is_op
 from budget.errors import suggest
 from budget.firmware import Firmware, SizedArena
 from budget.limits.judge import Usage, capacity, limit_error

@@ -1,7 +1,8 @@
 """Warning levels: limits that annotate a report, and do not fail it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.firmware import Firmware
 from budget.limits import KINDS
@@ -14,7 +15,7 @@ from budget.units import share_of
 def warnings(firmware: Firmware, verdicts: Sequence[Verdict]) -> Iterator[Verdict | str]:
     """Each level that is passed where no limit is broken, and a note on each that could not be judged."""
     broken = {(v.name, v.memory) for v in verdicts if v.ok is False and not v.growth}
-    for level in firmware.config.warn:
+    for level in (limit for limit in firmware.config.limits if limit.only_warns):
         if usage := KINDS[level.kind].usage(firmware, level):
             verdict = judge(level, KINDS[level.kind], usage)
             if verdict.ok is None:

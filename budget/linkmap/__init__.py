@@ -1,6 +1,5 @@
-"""Linker maps, and the ELF beside them, read into an Image."""
+"""Linker maps, ELF files and libraries, read into plain data.
 
-from budget.linkmap.image import Image
-from budget.linkmap.reader import read_image
-
-__all__ = ["Image", "read_image"]
+`reader` turns a map into the `Image` of `image`, through one of the formats in `linkers`. `executable` reads
+what an emulator needs to run a firmware.
+"""

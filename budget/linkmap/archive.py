@@ -4,9 +4,10 @@ import struct
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from msgspec import Struct
+
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes
-from budget.frozen import frozen
 
 MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
 
@@ -15,8 +16,7 @@ _INDEX, _LONG_NAMES = b"/", b"//"
 _TABLES = (_INDEX, _LONG_NAMES, b"/SYM64/")
 
 
-@frozen
-class Archive:
+class Archive(Struct, frozen=True):
     path: Path
     members: tuple[tuple[str, memoryview], ...]  # names may repeat: an archive keeps no folders
     index: Mapping[str, int]  # the first member that defines each symbol; empty if there is no GNU index

@@ -1,7 +1,7 @@
 """The tables of an ELF file: its sections, its symbols and Arm's build attributes.
 
-pyelftools reads the file's header. The tables are unpacked here: its objects for a library's 100,000 rows
-would take a minute, and its reader of attributes never ends on some damaged ones.
+pyelftools reads the file's header. The tables are unpacked here: it takes nine times as long for the
+symbols of a firmware, and its reader of attributes never ends on some damaged ones.
 """
 
 import io

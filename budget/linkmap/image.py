@@ -1,13 +1,13 @@
 """A linked program, as any linker's map describes it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import field
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from budget.frozen import frozen
+from msgspec import Struct
+
 from budget.symbols import plain_name
 
 LTO = "(LTO)"  # stands for the temporary objects of link-time optimisation, whose names change every build
@@ -84,8 +84,7 @@ class References(NamedTuple):
     uses: tuple[Reference, ...] = ()  # the cross-reference table
 
 
-@frozen
-class Image:
+class Image(Struct, frozen=True):
     """Everything that a map, and the ELF beside it, say about a link."""
 
     path: Path
@@ -98,7 +97,7 @@ class Image:
     counts_gaps: bool = True  # whether the linker's own totals include the gaps between sections
     sizes_symbols: bool = True  # if not, a symbol is taken to run to the next one
     notes: tuple[str, ...] = ()
-    text: str = field(default="", repr=False, compare=False)  # of the map
+    text: str = ""  # of the map
     lists_discards: bool = False  # whether the map names every section of a file, kept or not
     cross_reference_hint: str = ""  # how to have the linker list who refers to what
     has_doubles: bool = False  # the ELF shows code for a double-precision FPU

@@ -1,9 +1,9 @@
 """Sums and selections over constant tensors, which are too large for Python's own loops."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from budget.model.graph import Tensor
 

@@ -9,8 +9,8 @@ import flatbuffers
 import tflite
 
 from budget.errors import BudgetError
-from budget.model import MAX_MODEL_BYTES
 from budget.model.graph import Graph, Node
+from budget.model.reader import MAX_MODEL_BYTES
 
 # The number of fields in each table of TFLM's own schema, which is newer than the tflite package.
 _FIELD_COUNTS = {

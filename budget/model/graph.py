@@ -3,16 +3,16 @@
 import math
 import struct
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from budget.errors import printable
 
 _INTEGER_FORMATS = {"int8": "b", "uint8": "B", "int16": "h", "int32": "i", "uint32": "I", "int64": "q"}
 
 
-@dataclass(frozen=True, slots=True)
-class Tensor:
+class Tensor(Struct, frozen=True):
     index: int  # within its subgraph
     name: str
     type: str  # the schema's name in lower case: "int8", "float32"
@@ -59,8 +59,7 @@ class Tensor:
         return struct.unpack_from(f"<{self.count}{_INTEGER_FORMATS[self.type]}", self.data)
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(Struct, frozen=True):
     subgraph: int
     index: int
     op: str  # "CONV_2D", or a custom op's own name
@@ -68,7 +67,7 @@ class Node:
     inputs: tuple[Tensor | None, ...]  # None stands for an optional operand that is left out
     outputs: tuple[Tensor, ...]
     intermediates: tuple[Tensor, ...] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)  # by the schema's field names: "stride_w"
+    options: Mapping[str, Any] = {}  # by the schema's field names: "stride_w"
     custom_options: memoryview | None = None
     has_wide_code: bool = True  # the op is named in the 32-bit code field, not only in the old 8-bit one
     options_table: str = ""  # the schema's name for the table that holds `options`: "Conv2DOptions"
@@ -113,21 +112,22 @@ class Node:
         return int(self.options.get(name, 0))
 
 
-@dataclass(frozen=True, slots=True)
-class Subgraph:
+class Subgraph(Struct, frozen=True):
     tensors: tuple[Tensor, ...]
     nodes: tuple[Node, ...]
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Graph:
+class Graph(Struct, frozen=True):
     source: str  # the file, for messages
-    data: bytes = field(repr=False)  # the whole FlatBuffer
-    subgraphs: tuple[Subgraph, ...] = field(repr=False)
+    data: bytes  # the whole FlatBuffer
+    subgraphs: tuple[Subgraph, ...]
     offline_offsets: tuple[int, ...] | None = None  # one per tensor, over all subgraphs; -1: not planned
     has_outside_weights: bool = False  # TFLM cannot run `data` until the graph has been written again
+
+    def __repr__(self) -> str:
+        return f"<Graph of {self.source}>"
 
     @property
     def nodes(self) -> Iterator[Node]:

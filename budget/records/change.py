@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from budget.frozen import frozen
+from msgspec import Struct
+
 from budget.records.models import TensorRow
 
 Status = Literal["added", "removed", "changed", "same"]
 
 
-@frozen
-class Figure:
+class Figure(Struct, frozen=True):
     """Bytes before and after. What is not there has 0."""
 
     old: int
@@ -21,8 +21,7 @@ class Figure:
         return cls(old, new, new - old)
 
 
-@frozen
-class SizeChange:
+class SizeChange(Struct, frozen=True):
     """The total, a component, or a part of one."""
 
     name: str
@@ -38,8 +37,7 @@ class SizeChange:
         return figure
 
 
-@frozen
-class SymbolChange:
+class SymbolChange(Struct, frozen=True):
     symbol: str
     object: str
     component: str  # where it is now, or else where it was
@@ -49,16 +47,19 @@ class SymbolChange:
     sram: Figure
 
 
-@frozen
-class RegionChange:
+class RegionChange(Struct, frozen=True):
     name: str
     status: Status
     used: Figure
     needed: Figure | None = None
 
+    @property
+    def need(self) -> Figure:
+        """The change in what is needed of the region, or else in what is used."""
+        return self.needed or self.used
 
-@frozen
-class ArenaChange:
+
+class ArenaChange(Struct, frozen=True):
     head: Figure
     tail: Figure
     minimum: Figure
@@ -67,16 +68,14 @@ class ArenaChange:
     non_persistent: Figure | None = None
 
 
-@frozen
-class TensorChange:
+class TensorChange(Struct, frozen=True):
     role: Literal["input", "output"]
     index: int
     old: TensorRow | None
     new: TensorRow | None
 
 
-@frozen
-class ModelChange:
+class ModelChange(Struct, frozen=True):
     name: str
     status: Status
     bytes: Figure
@@ -86,8 +85,7 @@ class ModelChange:
     tensors: tuple[TensorChange, ...] | None = None  # those that changed. None if either report lacks them
 
 
-@frozen
-class Change:
+class Change(Struct, frozen=True):
     """The components' changes sum to the total's, and so do the symbols'."""
 
     baseline: str
@@ -99,3 +97,8 @@ class Change:
     arenas: Figure | None = None  # the sizes of all their arenas, a shared one counted once
     needed: SizeChange | None = None  # as `total`, for what the firmware needs
     unlike: tuple[str, ...] = ()  # the memories in which the two reports count different things
+
+    @property
+    def need(self) -> SizeChange | None:
+        """The change in what the firmware needs, or else in the linker's total."""
+        return self.needed or self.total

@@ -1,13 +1,13 @@
 """What looks ahead: the build that a forecast assumes, advice, the boards that fit, and what ops cost."""
 
-from budget.frozen import frozen
+from msgspec import Struct
+
 from budget.target import kernel_title
 
 RUNTIME, EVERY_OP = "(runtime)", "(every op)"
 
 
-@frozen
-class Build:
+class Build(Struct, frozen=True):
     """The TFLM build that a forecast table describes. Stored tables have these keys too."""
 
     core: str
@@ -31,8 +31,7 @@ class Build:
         return ", ".join(filter(None, facts))
 
 
-@frozen
-class Advice:
+class Advice(Struct, frozen=True):
     """A change that would make the firmware smaller, and what it saves."""
 
     kind: str  # for scripts: "unused-kernels"
@@ -44,8 +43,7 @@ class Advice:
     at_least: bool = False  # the figures leave out whatever could not be determined
 
 
-@frozen
-class FitRow:
+class FitRow(Struct, frozen=True):
     """TFLM, the models and their arenas on one board. A figure is None where it is not known."""
 
     board: str
@@ -58,8 +56,7 @@ class FitRow:
     note: str = ""  # why it does not fit, or what is not known
 
 
-@frozen
-class CostRow:
+class CostRow(Struct, frozen=True):
     """What one registration adds to the runtime. These do not add up: ops share code."""
 
     name: str

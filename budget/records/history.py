@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from budget.frozen import frozen
+from msgspec import Struct
+
 from budget.records.change import ModelChange
 from budget.records.link import Source
 
 
-@frozen
-class Reading:
+class Reading(Struct, frozen=True):
     """One figure of one report."""
 
     bytes: int
@@ -17,8 +17,7 @@ class Reading:
     headroom: int | None = None  # as that limit was judged at the time
 
 
-@frozen
-class Move:
+class Move(Struct, frozen=True):
     """The change in what a component needs."""
 
     name: str
@@ -26,8 +25,7 @@ class Move:
     sram: int
 
 
-@frozen
-class HistoryRow:
+class HistoryRow(Struct, frozen=True):
     """One report. It is compared with the last before it that has the same `board` and `source`."""
 
     label: str

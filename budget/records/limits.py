@@ -1,28 +1,25 @@
 """The verdict on a limit, why a check failed, and what it could not establish."""
 
-from typing import Literal
+from msgspec import Struct
 
-from budget.frozen import frozen
 from budget.records.link import Memory
 
 
-@frozen
-class Share:
+class Share(Struct, frozen=True):
     """One of the things that make up a figure."""
 
     name: str
     bytes: int
 
 
-@frozen
-class Verdict:
+class Verdict(Struct, frozen=True):
     name: str
     memory: Memory | None  # None for a limit on instructions
     limit: int | None  # None for a percentage of a memory whose size is not known
     used: int | None
     ok: bool | None  # None: not checked
     headroom: int | None = None  # negative when over
-    kind: Literal["total", "component", "region", "run"] = "component"
+    kind: str = "component"  # or "total", "region" or "run"
     note: str = ""
     largest: tuple[Share, ...] = ()  # only when over
     file: str | None = None  # where the limit is set; None for a flag
@@ -33,8 +30,7 @@ class Verdict:
     grown: tuple[Share, ...] = ()  # when over: the symbols that grew most since the baseline
 
 
-@frozen
-class Failure:
+class Failure(Struct, frozen=True):
     """One reason why a check failed."""
 
     kind: str  # for scripts: one of `kinds.FAILED`
@@ -47,8 +43,7 @@ class Failure:
     memory: Memory | None = None  # the one that overflows, if any does
 
 
-@frozen
-class Unverified:
+class Unverified(Struct, frozen=True):
     """One thing that a check could not establish."""
 
     kind: str  # by which the user may accept it

@@ -2,17 +2,16 @@
 
 from typing import Literal
 
-from budget.frozen import frozen
+from msgspec import Struct
 
 Memory = Literal["flash", "sram"]
 MEMORIES: tuple[Memory, ...] = ("flash", "sram")
 PARTS = ("persistent", "non_persistent")  # of a split arena
 GAPS = "gaps between sections"  # a part of `other`
-Source = Literal["map", "computed", "measured", "forecast", "declared"]
+Source = str  # of a figure: "map", "computed", "measured", "forecast" or "declared"
 
 
-@frozen
-class Bank:
+class Bank(Struct, frozen=True):
     """One contiguous memory."""
 
     name: str  # as a linker script would call it: "FLASH", "RAM", "CCM"
@@ -20,9 +19,13 @@ class Bank:
     origin: int | None  # a user's board may give sizes alone; every catalogue board has origins
     length: int
 
+    @property
+    def addresses(self) -> range:
+        """The addresses that it spans. There are none if its origin is not known."""
+        return range(0) if self.origin is None else range(self.origin, self.origin + self.length)
 
-@frozen
-class RegionUse:
+
+class RegionUse(Struct, frozen=True):
     name: str
     origin: int
     length: int | None  # None where neither the map nor the board gives it
@@ -38,8 +41,7 @@ class RegionUse:
         return self.used if self.needed is None else self.needed
 
 
-@frozen
-class Contributor:
+class Contributor(Struct, frozen=True):
     """The bytes of one symbol in one file. (symbol, object) is unique in a part, and stable across builds."""
 
     symbol: str  # demangled where possible; "(.rodata)" for bytes that have no symbol
@@ -48,8 +50,7 @@ class Contributor:
     sram: int
 
 
-@frozen
-class Part:
+class Part(Struct, frozen=True):
     """A row under a component: an op for `kernels`, a reason for `other`, else a library, file or symbol."""
 
     name: str
@@ -61,8 +62,7 @@ class Part:
     folder: str = ""  # under `application`: that of an object, below the one that all share, or "." itself
 
 
-@frozen
-class ComponentRow:
+class ComponentRow(Struct, frozen=True):
     name: str
     flash: int
     sram: int
@@ -71,7 +71,6 @@ class ComponentRow:
     parts: tuple[Part, ...] = ()
 
 
-@frozen
-class Total:
+class Total(Struct, frozen=True):
     flash: int
     sram: int

@@ -1,11 +1,9 @@
 """What a run on the emulated core found."""
 
-from typing import Literal
+from msgspec import Struct
 
-from budget.frozen import frozen
-
-Comparison = Literal["same", "different", "unspecialised", "own"]  # "own": a firmware's, with no comparison
-Place = Literal["static", "heap", "stack", "fixed", "read-only", "unknown"]
+Comparison = str  # "same", "different", "unspecialised"; or "own" for a firmware's, with no comparison
+Place = str  # of an arena: "static", "heap", "stack", "fixed", "read-only" or "unknown"
 PLACES: dict[Place, str] = {
     "static": "in static memory",
     "heap": "on the heap",
@@ -16,8 +14,7 @@ PLACES: dict[Place, str] = {
 }
 
 
-@frozen
-class NodeRun:
+class NodeRun(Struct, frozen=True):
     """One node's part in an inference. A control op's figures leave out the nodes that it calls."""
 
     subgraph: int
@@ -28,8 +25,7 @@ class NodeRun:
     macs: int | None = None  # multiply-accumulates, over all calls; None for an op that is not made of them
 
 
-@frozen
-class Overrun:
+class Overrun(Struct, frozen=True):
     """Writes by one node to one place that is not its own."""
 
     node: str
@@ -47,8 +43,7 @@ class Overrun:
         return f"{self.node} writes{beyond} into {self.into} ({where})."
 
 
-@frozen
-class Inference:
+class Inference(Struct, frozen=True):
     # The deeper of the two resolvers'. Firmware gets the general kernels if it has a resolver of its own, or
     # compiles the generated one without -DCMSIS_NN.
     stack: int
@@ -63,8 +58,7 @@ class Inference:
     watched: bool = True  # if not, a firmware's nodes could not be told apart, so no overrun would be seen
 
 
-@frozen
-class Measurement:
+class Measurement(Struct, frozen=True):
     core: str
     head: int
     tail: int
@@ -85,8 +79,7 @@ class Measurement:
         return max(self.allocate_stack, self.inference.stack if self.inference else 0)
 
 
-@frozen
-class Startup:
+class Startup(Struct, frozen=True):
     """How a finished firmware sets a model up, and what its own TFLM made of that."""
 
     core: str

@@ -2,15 +2,15 @@
 
 from typing import Literal
 
-from budget.frozen import frozen
+from msgspec import Struct
+
 from budget.records.link import Source
 from budget.records.measurement import Measurement, Startup
 
 Area = Literal["before", "head", "spare", "tail", "after"]
 
 
-@frozen
-class PartRow:
+class PartRow(Struct, frozen=True):
     """One of the two arrays of a split arena."""
 
     minimum: int
@@ -18,8 +18,7 @@ class PartRow:
     linked: int | None = None
 
 
-@frozen
-class TensorRow:
+class TensorRow(Struct, frozen=True):
     """An input or an output of a model."""
 
     name: str
@@ -34,8 +33,7 @@ class TensorRow:
         return text if self.scale is None else f"{text}, scale {self.scale}, zero point {self.zero_point}"
 
 
-@frozen
-class ArenaRow:
+class ArenaRow(Struct, frozen=True):
     head: int
     tail: int
     used: int
@@ -57,8 +55,7 @@ class ArenaRow:
     one_at_a_time: bool = False  # the models of `group` replace each other, and `used` is this one's alone
 
 
-@frozen
-class Placement:
+class Placement(Struct, frozen=True):
     """A buffer that is live from step `first` to step `last`, inclusive."""
 
     name: str
@@ -69,14 +66,12 @@ class Placement:
     last: int
 
 
-@frozen
-class ArenaLayout:
+class ArenaLayout(Struct, frozen=True):
     steps: tuple[str, ...]  # the op that starts at each step; empty at the start of a subgraph
     buffers: tuple[Placement, ...]
 
 
-@frozen
-class Buffer:
+class Buffer(Struct, frozen=True):
     """A tensor or scratch buffer in the head. It is live from step `first` to step `last`, inclusive."""
 
     name: str
@@ -89,8 +84,7 @@ class Buffer:
     offset: int = -1
 
 
-@frozen
-class StepUse:
+class StepUse(Struct, frozen=True):
     step: int  # on the clock of the buffers' lifetimes
     subgraph: int
     node: int
@@ -98,15 +92,13 @@ class StepUse:
     live: int  # each buffer rounded up to 16
 
 
-@frozen
-class TailUse:
+class TailUse(Struct, frozen=True):
     kind: str
     allocations: int
     bytes: int  # with the padding that they cause
 
 
-@frozen
-class ArenaPlan:
+class ArenaPlan(Struct, frozen=True):
     buffers: tuple[Buffer, ...]
     steps: tuple[StepUse, ...]
     peak: StepUse | None  # None if no node runs when the most bytes are live
@@ -116,8 +108,7 @@ class ArenaPlan:
     tail: tuple[TailUse, ...]
 
 
-@frozen
-class Occupant:
+class Occupant(Struct, frozen=True):
     """What an address in the head holds while one node runs."""
 
     step: int
@@ -129,8 +120,7 @@ class Occupant:
     byte: int | None = None  # within the buffer; at or above its size, this is its padding
 
 
-@frozen
-class Location:
+class Location(Struct, frozen=True):
     address: int
     base: int  # of the array, which TFLM rounds up to 16
     size: int
@@ -140,8 +130,7 @@ class Location:
     occupants: tuple[Occupant, ...] = ()  # for the head only
 
 
-@frozen
-class ModelRow:
+class ModelRow(Struct, frozen=True):
     name: str
     bytes: int
     ops: tuple[str, ...]
@@ -157,8 +146,7 @@ class ModelRow:
     linked: bool = True  # if not, the firmware loads it from elsewhere
 
 
-@frozen
-class StepRow:
+class StepRow(Struct, frozen=True):
     """The model after one step. The arena's figures are None where they cannot be computed."""
 
     name: str
@@ -167,8 +155,7 @@ class StepRow:
     minimum: int | None = None
 
 
-@frozen
-class ShrinkRow:
+class ShrinkRow(Struct, frozen=True):
     steps: tuple[StepRow, ...]  # the first is the original, and the last is the result
     lower_bound: int | None = None  # of the head
     reached: bool | None = None

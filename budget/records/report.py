@@ -1,25 +1,21 @@
 """The report that every workflow returns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from budget.frozen import frozen
+from msgspec import Struct
+
+from budget.records.change import Change
 from budget.records.forecast import Advice, Build, CostRow, FitRow
+from budget.records.history import HistoryRow
 from budget.records.limits import Failure, Unverified, Verdict
 from budget.records.link import Bank, ComponentRow, Contributor, Part, RegionUse, Total
+from budget.records.models import ModelRow, ShrinkRow
+from budget.records.why import Explanation
 from budget.target import Target
 
-if TYPE_CHECKING:  # making these classes takes a tenth of a check that has no use for them
-    from budget.records.change import Change
-    from budget.records.history import HistoryRow
-    from budget.records.models import ModelRow, ShrinkRow
-    from budget.records.why import Explanation
 
-
-@frozen
-class Fact:
+class Fact(Struct, frozen=True):
     """A setting, as the build shows it."""
 
     name: str
@@ -27,8 +23,7 @@ class Fact:
     source: str
 
 
-@frozen
-class Setup:
+class Setup(Struct, frozen=True):
     """What the figures were made from, and for."""
 
     target: Target
@@ -42,14 +37,12 @@ class Setup:
     read: tuple[Fact, ...] = ()  # what was taken from the build, or confirmed by it
 
 
-@frozen
-class FileRow:
+class FileRow(Struct, frozen=True):
     path: str
-    status: Literal["written", "current", "stale", "missing"]
+    status: str  # "written", "current", "stale" or "missing"
 
 
-@frozen
-class BoardRow:
+class BoardRow(Struct, frozen=True):
     name: str
     title: str
     core: str | None
@@ -61,8 +54,7 @@ class BoardRow:
     note: str = ""
 
 
-@frozen
-class BuildRow:
+class BuildRow(Struct, frozen=True):
     name: str  # the board's, if that tells the builds apart
     ok: bool
     total: Total | None = None
@@ -75,8 +67,7 @@ class BuildRow:
     warnings: tuple[Verdict, ...] = ()
 
 
-@frozen
-class Report:
+class Report(Struct, frozen=True):
     """A part that does not apply to a workflow is None."""
 
     setup: Setup | None = None
@@ -107,6 +98,11 @@ class Report:
     @property
     def ok(self) -> bool:
         return not self.failures
+
+    @property
+    def need(self) -> Total | None:
+        """What the firmware needs. A report of the first release has only the linker's total."""
+        return self.needed or self.total
 
     @property
     def doubts(self) -> tuple[Unverified, ...]:

@@ -1,14 +1,9 @@
 """The chains of references that pulled something into a link."""
 
-from typing import Literal
-
-from budget.frozen import frozen
-
-Match = Literal["op", "symbol", "object", "variants"]
+from msgspec import Struct
 
 
-@frozen
-class Hop:
+class Hop(Struct, frozen=True):
     """`user` refers to `symbol`, which `provider` defines."""
 
     user: str  # empty for the command line or the linker script
@@ -16,8 +11,7 @@ class Hop:
     provider: str
 
 
-@frozen
-class Chain:
+class Chain(Struct, frozen=True):
     """Why one file is in the link."""
 
     object: str
@@ -26,9 +20,8 @@ class Chain:
     users: tuple[str, ...]  # every linked file known to refer to what was asked about
 
 
-@frozen
-class Explanation:
+class Explanation(Struct, frozen=True):
     name: str
-    kind: Match
+    kind: str  # what the name matched: "op", "symbol", "object" or "variants"
     chains: tuple[Chain, ...]  # one for each file that matches, largest first
     notes: tuple[str, ...] = ()

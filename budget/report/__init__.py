@@ -5,9 +5,8 @@ from importlib import import_module
 from budget.errors import BudgetError, printable, suggest
 from budget.records.report import Report
 from budget.report.formats.json import read_report
-from budget.report.wording import verdict_line
 
-__all__ = ["FORMATS", "Report", "check_format", "read_report", "render", "verdict_line"]
+__all__ = ["Report", "read_report", "render"]
 
 # Each has a module in `formats`, and the suffix of its files.
 FORMATS = {

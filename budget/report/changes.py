@@ -3,9 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Literal, NamedTuple, Protocol, TypeVar
+
+from msgspec.structs import replace
 
 from budget.records.change import (
     ArenaChange,
@@ -21,7 +22,7 @@ from budget.records.change import (
 from budget.records.link import PARTS, ComponentRow, Part, Total
 from budget.records.models import ModelRow
 from budget.records.report import Report
-from budget.report.alike import alike
+from budget.report.first_release import counted_alike
 from budget.symbols import demangle
 
 # The compiler numbers its clones and statics anew whenever anything near them changes.
@@ -36,7 +37,7 @@ def compare(old: Report, new: Report, baseline: str) -> Change:
     if not (old.total and new.total):
         return Change(baseline, models=models, arenas=arenas)
     total = _size("total", old.total, new.total)
-    old, new, unlike = alike(old, new)
+    old, new, unlike = counted_alike(old, new)
     regions = []
     for name, before, after in _paired(old.regions or (), new.regions or ()):
         used, needed = _figure(before, after, "used"), _figure(before, after, "need")

@@ -156,9 +156,8 @@ class _Check:
             self._settings = Settings(env)
         config = self._settings.facts["config"]
         self.runs = config["run"] and not tflm_absent
-        is_wanted = (config["run_limits"] and not (tflm_absent or self.runs)) or any(
-            m["measured"] for m in config["models"]
-        )
+        for_limits = self._settings.facts["has_run_limits"] and not (tflm_absent or self.runs)
+        is_wanted = for_limits or any(model["measured"] for model in config["models"])
         self._settings = with_measurement(env, self._settings, program.dir, is_wanted=is_wanted)
 
     def declare(self, gate_targets: list[Any]) -> None:

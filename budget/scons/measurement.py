@@ -1,5 +1,6 @@
 """TflmMeasurement: the run on the emulated core as a target, for the arena header and the gate to read."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -32,7 +33,7 @@ def with_measurement(env: Any, settings: Settings, folder: Any, *, is_wanted: bo
         return settings
     # The header's and the gate's are one and the same as a rule, and it should be made once.
     known = vars(env.fs.Top.attributes).setdefault("budget_measurements", {})
-    key = repr(settings.facts["measurement"])
+    key = json.dumps(settings.facts["measurement"])
     if key not in known:
         target = folder.File(_USUAL_NAME)
         known[key] = _declare(

@@ -101,14 +101,15 @@ def _path_variables(top: str) -> list[str]:
 
 
 def budget_settings(env: Any, **variables: object) -> Any:
-    """The settings in force: the attributes of `budget.config.Config`, and `.defines` for CPPDEFINES."""
-    return _as_attributes(Settings(env.Override(variables)).facts["config"])
+    """Return the settings in force, as plain attributes, with `.defines` for CPPDEFINES."""
+    facts = Settings(env.Override(variables)).facts
+    return _as_attributes(facts["config"] | {"defines": facts["defines"]})
 
 
 def _as_attributes(value: object) -> object:
     if isinstance(value, Mapping):
         return SimpleNamespace(**{key: _as_attributes(item) for key, item in value.items()})
-    return [_as_attributes(item) for item in value] if isinstance(value, list) else value
+    return [_as_attributes(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _literal(path: str) -> str:

@@ -1,17 +1,18 @@
 """From BUDGET_ variables to the settings, and from those to the plain facts that declaring targets needs."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from budget.config import Config, Overrides, load_config
 from budget.config.entry import from_flags
 from budget.config.overrides import SETTINGS, value_type
 from budget.errors import BudgetError, suggest
 from budget.scons.memo import package_digest, stamp
-from budget.workflows.outputs import measured_files, measured_settings, outputs
+from budget.workflows.outputs import generating_settings, measured_files, measured_settings, outputs
 
 # One variable for each flag of the command line.
 _FIELDS = {f"BUDGET_{name.upper()}": name for name in SETTINGS}
@@ -39,18 +40,22 @@ def take(config: Config) -> dict[str, Any]:
 
         tree = TflmTree.open(config.tflm)
     facts = {
-        "config": asdict(config) | {"defines": config.target.defines(config.logging)},
+        "config": config,
+        "defines": config.target.defines(config.logging),
+        "has_run_limits": config.has_run_limits,
+        "generating": generating_settings(config),
         "outputs": [
-            each._asdict() | {"models": [(m.name, m.path) for m in each.models]}
+            each._asdict()
+            | {"models": [(m.name, m.path) for m in each.models], "is_measured": each.is_measured}
             for each in outputs(config, tree)
         ],
         "measurement": measured_settings(config),
         "measured_files": measured_files(config),
         "tflm_headers": sorted({file for each in outputs(config, tree) for file in each.reads}),
-        "watched": [(file, stamp(file)) for file in watched],
+        "watched": [[file, stamp(file)] for file in watched],
         "package": package_digest(),
     }
-    plain: dict[str, Any] = json.loads(json.dumps(facts, default=str))
+    plain: dict[str, Any] = msgspec.to_builtins(facts, enc_hook=str)
     return plain
 
 

@@ -1,7 +1,6 @@
 """The builders of generated code: TflmSources, TflmResolver, TflmArena, TflmModel and TflmStartup."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -81,8 +80,10 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     step = partial(_write, settings, output["name"], output["kind"])
     files = [folder.File(name) for name in output["files"]]
     nodes = env.Command(files, list(models.values()), action(step, "$TFLMSOURCESCOMSTR"))
-    env.Depends(nodes, [settings.signature(output["settings"]), *map(settings.file, output["reads"])])
-    if output["settings"].get("measured"):
+    env.Depends(
+        nodes, [settings.signature(settings.facts["generating"]), *map(settings.file, output["reads"])]
+    )
+    if output["is_measured"]:
         env.Depends(nodes, measurement_nodes(settings))
     # SCons would delete them first. They are replaced whole instead, and only where they differ.
     env.Precious(nodes)
@@ -101,5 +102,5 @@ def _linker_options(target: Any, source: Any, env: Any, for_signature: bool) -> 
 
 def _write(settings: Settings, name: str, kind: str, files: Sequence[Path], _: Sequence[Path]) -> None:
     config = settings.config()
-    texts = api.render_sources(replace(config, models=config.owners(kind)[name]), kinds=(kind,))
+    texts = api.render_sources(config.only_for(kind, name), kinds=(kind,))
     write_files({file: texts[file.name] for file in files})

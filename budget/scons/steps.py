@@ -10,8 +10,9 @@ from budget.config import Config
 from budget.errors import BudgetError
 from budget.files import write_files
 from budget.records.report import Report
-from budget.report import read_report, render, verdict_line
+from budget.report import read_report, render
 from budget.report.colour import wants_colour
+from budget.report.wording import verdict_line
 from budget.workflows.build import gate, unfinished, why_link_failed
 
 _overflows: dict[str, Report] = {}  # the reports on links that failed, by their files

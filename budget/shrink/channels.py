@@ -2,11 +2,12 @@
 
 import collections
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from budget.model import Graph, Node, Subgraph, Tensor
+from msgspec.structs import replace
+
 from budget.model.constants import Interval, selected, weighed_channels
+from budget.model.graph import Graph, Node, Subgraph, Tensor
 from budget.shrink.edit import relinked
 from budget.shrink.ranges import Role, channel_ranges, role
 from budget.tflm.runtime import Runtime

@@ -1,10 +1,11 @@
 """Changes to a Graph that keep its indices, its references and its offline plan consistent."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.arena.planner import UNPLACED
-from budget.model import Graph, Node, Subgraph, Tensor
+from budget.model.graph import Graph, Node, Subgraph, Tensor
 
 Key = tuple[int, int]  # a subgraph, and a tensor's or a node's index in it
 

@@ -1,18 +1,19 @@
 """What shrinking would save, worked out without writing a file or a full search for a plan."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
-from budget.arena import Arena, arenas_for
+from msgspec.structs import replace
+
+from budget.arena.compute import arenas_for
 from budget.arena.planner import lower_bound
-from budget.model import Graph
+from budget.arena.result import Arena
+from budget.model.graph import Graph
 from budget.shrink.channels import drop_dead_channels
 from budget.shrink.flash import distinct_zero_points, drop_unused, read_part, scaled_tensors, used_tensors
 from budget.shrink.nodes import drop_needless_reshapes
 from budget.shrink.overlap import rough_head
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
-from budget.target import DeclaredOp, Target, round_up
+from budget.target import round_up
 from budget.tflm.abi import int_array_bytes
 from budget.tflm.backends.overlap import traced
 from budget.tflm.prepare import Prepared, prepare
@@ -35,8 +36,7 @@ class Savings(NamedTuple):
 def estimate_savings(
     graph: Graph,
     arena: Arena | None,
-    target: Target,
-    declared: Mapping[str, DeclaredOp] | None = None,
+    runtime: Runtime,
     *,
     overlap: bool = False,
 ) -> Savings:
@@ -44,7 +44,6 @@ def estimate_savings(
 
     The SRAM figure supposes that the head reaches its lower bound with the ops in their present order.
     """
-    runtime = Runtime(target, declared)
     small, sram, overlapped, is_planned = graph, 0, 0, graph.offline_offsets is not None
     if arena and not why_fixed(graph, runtime):
         small, needs, prepared = _rewritten(graph, runtime), arena, None

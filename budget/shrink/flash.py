@@ -1,9 +1,10 @@
 """The edits that make a model's file smaller."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 
-from budget.model import Graph, Node, Tensor
+from msgspec.structs import replace
+
+from budget.model.graph import Graph, Node, Tensor
 from budget.shrink.edit import Key, with_nodes, with_tensors
 from budget.target import Quirk
 from budget.tflm.runtime import Runtime

@@ -1,9 +1,10 @@
 """Removes the nodes that the outputs do not need."""
 
 import collections
-from dataclasses import replace
 
-from budget.model import Graph, Node, Subgraph, Tensor
+from msgspec.structs import replace
+
+from budget.model.graph import Graph, Node, Subgraph, Tensor
 from budget.shrink.edit import relinked
 from budget.tflm.runtime import Runtime
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from budget.arena.planner import lower_bound
-from budget.model import Graph, Node, Subgraph, Tensor
+from budget.model.graph import Graph, Node, Subgraph, Tensor
 from budget.records.models import Buffer
 from budget.shrink.edit import Key, with_nodes
 from budget.target import round_up

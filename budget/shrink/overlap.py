@@ -1,13 +1,14 @@
 """Plans a head in which a node's output grows into an input that nothing needs afterwards."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from budget.arena.head import head_buffers
 from budget.arena.lifetimes import lifetimes
 from budget.arena.planner import UNPLACED
-from budget.model import Graph, Node
+from budget.model.graph import Graph, Node
 from budget.records.models import Buffer
 from budget.shrink import sliding
 from budget.shrink.edit import Key, tensor_keys, with_nodes

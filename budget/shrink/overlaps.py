@@ -2,15 +2,14 @@
 
 import collections
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from budget.arena.lifetimes import NEVER, lifetimes
 from budget.arena.planner import UNPLACED
-from budget.model import Graph, Node, Tensor
+from budget.model.graph import Graph, Node, Tensor
 from budget.shrink.edit import Key, tensor_keys
 from budget.shrink.storage import find_aliases
-from budget.target import DeclaredOp, Target
 from budget.tflm.abi import tensor_bytes
 from budget.tflm.backends.leads import Traced
 from budget.tflm.backends.overlap import lead, traced
@@ -46,15 +45,14 @@ def find_overlaps(model: Prepared) -> tuple[Overlap, ...]:
     return tuple(_judged(old, new, writers, model) for old, new in _pairs(_stores(model)))
 
 
-def has_overlaps(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) -> bool:
-    return graph.offline_offsets is not None and bool(
-        find_overlaps(prepare(graph, Runtime(target, declared)))
-    )
+def has_overlaps(graph: Graph, runtime: Runtime) -> bool:
+    """Whether the graph's offline plan lays tensors over each other while both are live."""
+    return graph.offline_offsets is not None and bool(find_overlaps(prepare(graph, runtime)))
 
 
-def relied_on(graph: Graph, target: Target, declared: Mapping[str, DeclaredOp]) -> Traced | None:
+def relied_on(graph: Graph, runtime: Runtime) -> Traced | None:
     """The kernels whose order of loads and stores the graph's plan relies on, if it does."""
-    return traced(Runtime(target, declared)) if has_overlaps(graph, target, declared) else None
+    return traced(runtime) if has_overlaps(graph, runtime) else None
 
 
 def _stores(model: Prepared) -> list[_Store]:

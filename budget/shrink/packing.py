@@ -9,8 +9,9 @@ import bisect
 import random
 from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
+
 from budget.arena.planner import live_bytes, lower_bound
-from budget.frozen import frozen
 from budget.records.models import Buffer
 from budget.target import ALIGNMENT, round_up
 
@@ -21,8 +22,7 @@ _TARGETS = 5  # sizes to try, the lower bound first
 _FULL = 1 << 62  # the height of a section that no waiting buffer needs
 
 
-@frozen
-class _Item:
+class _Item(Struct, frozen=True):
     number: int
     size: int
     start: int  # sections, half-open

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.arena.planner import UNPLACED, head_size, place
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.records.models import Buffer
 from budget.shrink.edit import Key, tensor_keys
 from budget.shrink.packing import pack

@@ -3,8 +3,8 @@
 import math
 from typing import Literal
 
-from budget.model import Node, Subgraph, Tensor
 from budget.model.constants import Interval, sum_bounds
+from budget.model.graph import Node, Subgraph, Tensor
 from budget.target import CMSIS_NN, REFERENCE
 from budget.tflm.checks import ACTIVATION_RANGES
 from budget.tflm.runtime import Runtime

@@ -1,18 +1,20 @@
 """Shrinks a model step by step, and keeps a step only if it helps."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from budget.arena import Arena, arenas_for
+from msgspec.structs import replace
+
+from budget.arena.compute import arena_for
 from budget.arena.planner import lower_bound
-from budget.config import Config, Model
+from budget.arena.result import Arena
+from budget.config import Config
+from budget.config.settings import Model
 from budget.errors import listed, printable
-from budget.model import Graph
 from budget.model.coverage import metadata_names, require_covered
 from budget.model.encode import encode
 from budget.model.flatbuffer import OFFLINE_PLAN
+from budget.model.graph import Graph
 from budget.shrink import flash
 from budget.shrink.channels import drop_dead_channels
 from budget.shrink.edit import Key
@@ -23,10 +25,10 @@ from budget.shrink.overlaps import find_overlaps
 from budget.shrink.placement import best_plan
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.shrink.work import extra_work_note, is_worth_rerouting
-from budget.target import DECEMBER_2024, DeclaredOp, Quirk, Target
-from budget.tflm import UnknownNeeds
+from budget.target import DECEMBER_2024, Quirk, Target
 from budget.tflm.backends import sources
 from budget.tflm.backends.overlap import traced
+from budget.tflm.needs import UnknownNeeds
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 
@@ -64,8 +66,7 @@ class Shrunk(NamedTuple):
 
 def shrink(
     graph: Graph,
-    target: Target,
-    declared: Mapping[str, DeclaredOp] | None = None,
+    runtime: Runtime,
     *,
     overlap: bool = False,
     tree: Path | None = None,
@@ -78,15 +79,14 @@ def shrink(
     `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving.
     Without `rewrites`, every node and channel stays, as in release 0.1.0.
     """
-    runtime = Runtime(target, declared)
     prepare(graph, runtime)
     require_covered(graph)
-    run = _Run(graph, Runtime(_deciding_target(target), declared), rewrites)
+    run = _Run(graph, Runtime(_deciding_target(runtime.target), runtime.declared), rewrites)
     shrunk = run.result(overlap, tree, shapes)
-    if run.runtime.target == target or not run.arena:
+    if run.runtime.target == runtime.target or not run.arena:
         return shrunk
     distinct = {id(stage.graph): stage.graph for stage in shrunk.stages}
-    arenas = {key: arenas_for([prepare(each, runtime)])[0] for key, each in distinct.items()}
+    arenas = {key: arena_for(prepare(each, runtime)) for key, each in distinct.items()}
     return shrunk._replace(stages=tuple(s._replace(arena=arenas[id(s.graph)]) for s in shrunk.stages))
 
 
@@ -106,9 +106,9 @@ def _deciding_target(target: Target) -> Target:
 
 
 def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
-    return shrink(
-        graph, config.target, config.ops, overlap=model.overlap, tree=config.tflm, shapes=config.shapes
-    )
+    """Shrink a model as its settings ask."""
+    runtime, shapes = Runtime(config.target, config.ops), config.specialise == "shapes"
+    return shrink(graph, runtime, overlap=model.overlap, tree=config.tflm, shapes=shapes)
 
 
 class _Run:
@@ -271,7 +271,7 @@ class _Run:
         self.stages.append(Stage(step, self.graph, self.arena))
 
     def compute(self, graph: Graph) -> Arena:
-        return arenas_for([prepare(graph, self.runtime)])[0]
+        return arena_for(prepare(graph, self.runtime))
 
     def encoded(self, graph: Graph) -> Graph:
         # Older TFLMs set a rewritten shape in the model itself, if that is in RAM.

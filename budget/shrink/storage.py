@@ -1,10 +1,11 @@
 """Which tensors may be moved in the arena, and which may share their bytes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.arena.planner import UNPLACED
-from budget.model import Graph, Subgraph
+from budget.model.graph import Graph, Subgraph
 from budget.records.models import Buffer
 from budget.shrink.edit import Key, tensor_keys
 from budget.target import Quirk

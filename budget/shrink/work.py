@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.backends.cmsis_nn.overlap import extra_instructions
 from budget.tflm.backends.cmsis_nn.routines import POINTWISE, STRIDED_POINTWISE

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from budget.model import Tensor
+from budget.model.graph import Tensor
 
 ELEMENT_SIZES = {
     **dict.fromkeys(("int8", "uint8", "bool", "int4"), 1),  # int4 is packed in the model only

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from budget.model import Node, Subgraph, Tensor
+from budget.model.graph import Node, Subgraph, Tensor
 from budget.tflm.abi import tensor_bytes
 from budget.tflm.kernel import require
 

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 
-from budget.model import Node, Tensor
+from budget.model.graph import Node, Tensor
 from budget.tflm.kernel import FIX_QUANTIZATION, Check, Shape, require
 
 MAX_RANK = 6  # of RuntimeShape, which nearly every kernel uses

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from budget.model import Node, Tensor
+from budget.model.graph import Node, Tensor
 from budget.structures import Options
 from budget.target import Target, round_up
 

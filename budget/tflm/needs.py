@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from budget.errors import BudgetError, printable
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import round_up
 from budget.tflm.kernel import Allocations, Needs, NoRule, Refusal
 from budget.tflm.prepare import MISFIT, Prepared, PreparedNode

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from budget.model import Graph, Node
+from budget.model.graph import Graph, Node
 from budget.target import Quirk, Target
 from budget.tflm.kernel import Allocations, Kernel, NoRule, Refusal, require
 from budget.tflm.ops import BUILTIN, dense

@@ -1,14 +1,15 @@
 """Does what Prepare does to a graph: checks each node, and settles the shapes that kernels rewrite."""
 
 import contextlib
-import dataclasses
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from budget.errors import BudgetError, ModelRefused, printable
-from budget.model import Graph, Node, Subgraph, Tensor
+from budget.model.graph import Graph, Node, Subgraph, Tensor
 from budget.tflm.abi import ELEMENT_SIZES, int_array_bytes, tensor_bytes
 from budget.tflm.calls import check_call
 from budget.tflm.kernel import FIX_SHAPES, Kernel, Refusal, require
@@ -92,7 +93,7 @@ def prepare(graph: Graph, runtime: Runtime) -> Prepared:
                 _check_size(tensor)
         inputs, outputs = _current(subgraph.inputs, tensors), _current(subgraph.outputs, tensors)
         subgraphs.append(Subgraph(tuple(tensors), tuple(nodes), inputs, outputs))
-    graph = dataclasses.replace(graph, subgraphs=tuple(subgraphs))
+    graph = replace(graph, subgraphs=tuple(subgraphs))
     for node in graph.nodes:
         with _refusals(graph, node.place):
             check_call(node, graph.subgraphs)
@@ -207,7 +208,7 @@ def _prepare_node(
     stored: Node, kernel: Kernel | None, tensors: list[Tensor], checks: _Checks
 ) -> tuple[Node, list[int]]:
     """The node with its final shapes, which are also written to `tensors`, and the size of a copied shape."""
-    node = dataclasses.replace(
+    node = replace(
         stored,
         inputs=tuple(tensor and tensors[tensor.index] for tensor in stored.inputs),
         outputs=_current(stored.outputs, tensors),
@@ -232,8 +233,8 @@ def _prepare_node(
                 len(shape) <= node.output.rank, f"shapes do not agree: {node.output} must be {list(shape)}"
             )
             kept.append(int_array_bytes(node.output.rank))
-            tensors[node.output.index] = dataclasses.replace(node.output, shape=shape)
-            node = dataclasses.replace(node, outputs=(tensors[node.output.index],))
+            tensors[node.output.index] = replace(node.output, shape=shape)
+            node = replace(node, outputs=(tensors[node.output.index],))
     _check_results(node)
     if kernel:
         for check in kernel.checks:

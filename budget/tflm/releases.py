@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from budget.model import Graph, Node
+from budget.model.graph import Graph, Node
 from budget.structures import DENSE_OPTIONS_BEFORE_OCTOBER_2026
 from budget.target import OCTOBER_2026, DeclaredOp, Quirk, Target
 from budget.tflm.abi import Abi

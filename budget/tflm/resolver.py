@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from budget.errors import BudgetError, printable, suggest
-from budget.frozen import frozen
-from budget.model import Node
+from budget.model.graph import Node
 from budget.tflm.kernel import Kernel
 from budget.tflm.prepare import Prepared
 from budget.tflm.releases import NEWEST
 from budget.tflm.runtime import Runtime
 
 
-@frozen
-class Registration:
+class Registration(Struct, frozen=True):
     op: str
     method: str  # of MicroMutableOpResolver; "AddCustom" for the user's own op
     specialised: str | None = None  # the function whose result is passed to the method

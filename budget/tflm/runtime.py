@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import EARLY, DeclaredOp, Quirk, Target
 from budget.tflm import older
 from budget.tflm.backends import Override, backend_of

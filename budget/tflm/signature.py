@@ -9,7 +9,7 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from budget.model import Node, Tensor
+from budget.model.graph import Node, Tensor
 from budget.tflm.kernel import Refusal
 
 _FIX_OPERANDS = "Convert the model again, without the feature that this operand serves."

@@ -1,14 +1,15 @@
 """The user's TFLM source tree: where its headers are, and what its resolver offers."""
 
-import dataclasses
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from budget.errors import BudgetError
 from budget.evidence import tree as evidence
 from budget.files import MIB, decode_text, read_bytes
-from budget.frozen import frozen
 from budget.tflm.resolver import Registration
 
 RESOLVER_HEADER = evidence.RESOLVER_HEADER
@@ -24,8 +25,7 @@ _WITHOUT_STATIC_MEMORY = re.compile(
 )
 
 
-@frozen
-class TflmTree:
+class TflmTree(Struct, frozen=True):
     root: Path  # the folder that holds tensorflow/
     include_prefix: str = ""  # what the tree's own includes have in front of "tensorflow/"
 
@@ -95,9 +95,9 @@ class TflmTree:
                     "without that op.",
                 )
             elif method == "AddCustom" or (method in with_argument and self._declares(wanted)):
-                adapted.append(dataclasses.replace(wanted, method=method))
+                adapted.append(replace(wanted, method=method))
             else:
-                adapted.append(dataclasses.replace(wanted, method=method, specialised=None, header=None))
+                adapted.append(replace(wanted, method=method, specialised=None, header=None))
         if missing:
             raise BudgetError(
                 f"this TFLM has no {', '.join(missing)}",

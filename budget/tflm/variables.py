@@ -1,6 +1,6 @@
 """Follows resource variables through the nodes, as MicroResourceVariables does in Prepare."""
 
-from budget.model import Node, Tensor
+from budget.model.graph import Node, Tensor
 from budget.tflm.abi import tensor_bytes
 from budget.tflm.kernel import require
 

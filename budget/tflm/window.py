@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.tflm.checks import expect_rank
 from budget.tflm.kernel import require
 

@@ -1,6 +1,6 @@
 """Judge a firmware. Every command that has a verdict gets it here."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from budget.firmware import Comparison, Firmware
 from budget.firmware.figures import figures
@@ -20,7 +20,7 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Repor
     config, verdicts = firmware.config, []
     ruled = (*firmware.notes, *(each for rule in RULES for each in rule(firmware)))
     found: list[Finding | None] = [*with_run(firmware, ruled)]
-    for limit in config.all_limits:
+    for limit in config.enforced:
         if usage := KINDS[limit.kind].usage(firmware, limit):
             verdicts.append(with_culprits(judge(limit, KINDS[limit.kind], usage), firmware))
             found.append(broken_limit(verdicts[-1]) or usage.why or unchecked_limit(verdicts[-1], usage.cure))
@@ -57,7 +57,11 @@ def with_baseline(firmware: Firmware) -> Firmware:
         from budget.firmware.baseline import compared
 
         return firmware._replace(comparison=compared(config.baseline, figures(firmware), config))
-    return firmware._replace(comparison=Comparison(figures(firmware))) if config.growth else firmware
+    return (
+        firmware._replace(comparison=Comparison(figures(firmware)))
+        if config.limits_of("growth")
+        else firmware
+    )
 
 
 def _advice(firmware: Firmware) -> tuple[Advice, ...] | None:

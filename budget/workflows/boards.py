@@ -1,6 +1,7 @@
 """The `boards` workflow."""
 
-from budget.config import Board, Config
+from budget.config import Config
+from budget.config.board import Board
 from budget.records.report import BoardRow
 from budget.report import Report
 

@@ -1,7 +1,8 @@
 """The `diff` workflow: what grew, appeared and went."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from budget.config import Config
 from budget.firmware import Firmware
@@ -14,6 +15,6 @@ from budget.workflows.assess import assess
 def diff(config: Config, old: Path | str, new: Path | str) -> Report:
     """The change from `old` to `new`, each a stored report, a map or a model. Only growth can fail it."""
     after = read_figures(Path(new), config)
-    growth_only = replace(config.without_limits(), growth=config.growth, warn_share=config.warn_share)
+    growth_only = replace(config, limits=config.limits_of("growth"), baseline=None)
     report = assess(Firmware(growth_only, comparison=compared(Path(old), after, config)))
     return replace(report, setup=after.setup and replace(after.setup, config=setup_of(config).config))

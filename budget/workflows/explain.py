@@ -1,10 +1,11 @@
 """The `explain` workflow: the `arena` report, with the plan behind it or what lives at an address."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from budget.arena import compute_arena
+from msgspec.structs import replace
+
 from budget.arena import explain as plans
+from budget.arena.compute import arena_for
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.firmware import LoadedModel, SizedArena
@@ -36,7 +37,7 @@ def explain(
     rows, notes = [], list(report.notes)
     for model, row in zip(models, report.models or (), strict=True):
         is_measured = model.measurement and not model.arena.parts
-        arena = compute_arena(model.graph, config.target, config.ops) if is_measured else model.arena
+        arena = arena_for(model.prepared) if is_measured else model.arena
         if (arena.head, arena.tail) != (model.arena.head, model.arena.tail):
             notes.append(f"{model.name}: the plan shown is the computed one, and your library's differs.")
         row = replace(row, explanation=plans.explain(arena) if plan else None)

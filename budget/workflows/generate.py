@@ -1,18 +1,19 @@
 """The `generate` workflow: the resolver, the arena header and the model array of each model."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from budget import codegen
-from budget.codegen.arena import Array
-from budget.codegen.model import empty_source
+from msgspec.structs import replace
+
+from budget.codegen.arena import Array, arena_header
+from budget.codegen.model import empty_source, model_header, model_source
 from budget.codegen.overlap import overlap_check
+from budget.codegen.resolver import resolver_header
 from budget.codegen.routines import routines_options, routines_source
 from budget.codegen.startup import startup_header
 from budget.codegen.text import MARK
-from budget.config import Config, Model
-from budget.config.settings import reserved_ops
+from budget.config import Config
+from budget.config.settings import Model, reserved_ops
 from budget.errors import BudgetError, printable, suggest
 from budget.files import decode_text, is_current, is_same_file, peek, write_files
 from budget.firmware import Firmware, LoadedModel, SizedArena
@@ -29,9 +30,9 @@ from budget.records.models import ModelRow
 from budget.records.report import FileRow
 from budget.report import Report
 from budget.shrink.overlaps import relied_on
-from budget.tflm import registrations
 from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.prepare import prepare
+from budget.tflm.resolver import choose_registrations
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from budget.workflows.assess import assess, with_baseline
@@ -146,10 +147,12 @@ def _render(config: Config, kinds: Collection[str]) -> tuple[dict[str, str], Fir
 def _resolver(
     name: str, graphs: Sequence[Graph], reserved: Sequence[str], config: Config, tree: TflmTree | None
 ) -> str:
-    entries = registrations(graphs, config.target, config.ops, config.specialise, reserved)
+    runtime = Runtime(config.target, config.ops)
+    models = [prepare(graph, runtime) for graph in graphs]
+    entries = choose_registrations(models, config.allows_typed_kernels, reserved)
     if tree:
         entries = tree.adapt(entries, static_memory=config.target.static_memory)
-    return codegen.resolver_header(
+    return resolver_header(
         name, entries, include_prefix=_prefix(tree), concerns=kernel_concerns(graphs, config)
     )
 
@@ -160,7 +163,7 @@ def _arena(arena: SizedArena, config: Config, tree: TflmTree | None) -> str:
         return ceiling(found, capacity("sram", config.board)) if found else None
 
     members, group = arena.members if arena.group else (), arena.settings.arena_group
-    return codegen.arena_header(
+    return arena_header(
         arena.name,
         arena.needs,
         config.target,
@@ -179,11 +182,11 @@ def _arena(arena: SizedArena, config: Config, tree: TflmTree | None) -> str:
 
 
 def _model(model: Model, graph: Graph, config: Config) -> list[str]:
-    checks = overlap_check(model.name, relied_on(graph, config.target, config.ops))
-    header = codegen.model_header(model.name, graph.data, checks=checks, row=model_row(model, graph))
+    checks = overlap_check(model.name, relied_on(graph, Runtime(config.target, config.ops)))
+    header = model_header(model.name, graph.data, checks=checks, row=model_row(model, graph))
     if not model.linked:
         return [header, empty_source(model.name)]
-    return [header, codegen.model_source(model.name, graph.data, section=model.model_section)]
+    return [header, model_source(model.name, graph.data, section=model.model_section)]
 
 
 def _startup(model: LoadedModel, tree: TflmTree | None) -> str:

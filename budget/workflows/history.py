@@ -3,22 +3,21 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from budget.errors import BudgetError, listed
 from budget.records.history import HistoryRow, Move, Reading
 from budget.records.link import MEMORIES, Part, Source
 from budget.report import Report
-from budget.report.alike import alike
 from budget.report.changes import compare
-from budget.report.formats.json import skim_report
+from budget.report.first_release import counted_alike, is_first_release
+from budget.report.formats.json import read_report
 from budget.report.wording import MEMORY_NAMES, forecast_suffix
 from budget.workflows.report import combined
-
-_Whole = Callable[[], Report]  # gives a report with its symbols, which only one of another release needs
 
 
 def history(paths: Sequence[Path | str]) -> Report:
@@ -31,11 +30,11 @@ def history(paths: Sequence[Path | str]) -> Report:
     rows: dict[int, HistoryRow] = {}
     newest: dict[Path, Report] = {}
     left_out: list[str] = []
-    # From the newest back, which tells how to count the older. Only a few reports are in memory at a time.
+    # From the newest back, since that one gives the verdict. Only a few reports are in memory at a time.
     for index, (file, name) in reversed(list(enumerate(zip(files, _names(files), strict=True)))):
-        report, whole = skim_report(file)
+        report = read_report(file)
         if report.history and len(files) == 1:
-            return whole()
+            return report
         if not (source := _source(report)):
             if file in named:
                 fix = "Give each board's own reports, from its build or from 'budget check'."
@@ -46,7 +45,7 @@ def history(paths: Sequence[Path | str]) -> Report:
         if (board, source) not in series and (source == "map" or all(board != known for known, _ in series)):
             newest = {file: replace(report, change=None), **newest}
         row = HistoryRow(report.label or name, board, source, report.outcome, failures=report.failures)
-        rows.update(series[board, source].prepend(index, row, report, whole))
+        rows.update(series[board, source].prepend(index, row, report))
     if not rows:
         raise BudgetError(
             "there is no report of a firmware to show", fix="Name one, or a folder that has some."
@@ -107,55 +106,34 @@ class _Series:
 
     def __init__(self) -> None:
         self.notes: list[str] = []
-        # The last to be added that has figures: its place, its row, its outline, and itself.
-        self._later: tuple[int, HistoryRow, Report, _Whole] | None = None
-        self._was_first_release = False  # of that one
-        # The nearest that tells what is needed from what only fills a region: its outline and its fillers.
-        self._pattern: tuple[Report, set[tuple[str, str]]] | None = None
+        # The last to be added that has figures, with its place and its row.
+        self._later: tuple[int, HistoryRow, Report] | None = None
 
-    def prepend(
-        self, index: int, row: HistoryRow, report: Report, whole: _Whole
-    ) -> Iterator[tuple[int, HistoryRow]]:
-        """The row with its figures, and the row after it with its changes."""
+    def prepend(self, index: int, row: HistoryRow, report: Report) -> Iterator[tuple[int, HistoryRow]]:
+        """Yield the row with its figures, and the row after it with its changes."""
         if not report.total and row.source == "map":
             yield index, row
             return
-        is_first_release = bool(report.total and not report.needed)
-        outline, unlike = _outline(report, set()), tuple[str, ...]()
-        if is_first_release and self._later and not self._was_first_release:
-            self._pattern = _pattern(self._later[3]())
-        if is_first_release and self._pattern:
-            pattern, fillers = self._pattern
-            outline, _, unlike = alike(_outline(whole(), fillers) if fillers else outline, pattern)
-        yield index, (row := replace(row, **_readings(outline, unlike)))
-        if self._later:
-            place, later, after, later_whole = self._later
-            before, unlike = outline, ()
-            if is_first_release != self._was_first_release:
-                before, after, unlike = alike(whole(), later_whole())
-                before, after = _outline(before, set()), _outline(after, set())
+        if self._later is None:
+            row = replace(row, **_readings(report, ()))
+        else:
+            place, later_row, later = self._later
+            before, after, unlike = counted_alike(report, later)
+            row = replace(row, **_readings(before, unlike if is_first_release(report) else ()))
             if unlike:
                 what = " and ".join(MEMORY_NAMES[memory] for memory in unlike)
-                pair = f"{row.label} and {later.label}"
+                pair = f"{row.label} and {later_row.label}"
                 self.notes.append(f"{pair} count {what} in different ways, so what moved in it is not shown.")
-            yield place, _changed(row, later, before, after, unlike)
-        self._later, self._was_first_release = (index, row, outline, whole), is_first_release
+            yield place, _changed(row, later_row, _outline(before), _outline(after), unlike)
+        yield index, row
+        self._later = index, row, report
 
 
-def _pattern(report: Report) -> tuple[Report, set[tuple[str, str]]]:
-    fillers = {(item.symbol, item.object) for _, part, item in report.symbols() if part.fills}
-    return _outline(report, fillers), fillers
-
-
-def _outline(report: Report, kept: set[tuple[str, str]]) -> Report:
-    """The report with its parts merged, for speed. Those that fill a region or hold one of `kept` stay."""
-
-    def stays(part: Part) -> bool:
-        return bool(part.fills or (kept and any((it.symbol, it.object) in kept for it in part.contributors)))
-
+def _outline(report: Report) -> Report:
+    """The report with its parts merged, which is quicker to compare. Those that fill a region stay."""
     rows = []
     for row in report.components or ():
-        own = list(filter(stays, row.parts))
+        own = [part for part in row.parts if part.fills]
         rest = Part("", row.flash - sum(p.flash for p in own), row.sram - sum(p.sram for p in own), ())
         rows.append(replace(row, parts=(*own, rest)))
     return replace(report, components=tuple(rows))
@@ -164,7 +142,7 @@ def _outline(report: Report, kept: set[tuple[str, str]]) -> Report:
 def _readings(report: Report, unlike: Sequence[str]) -> dict[str, Any]:
     """The row's figures, by the names of their fields."""
     limits = {(v.name, v.memory): v for v in report.limits or () if v.kind != "region" and not v.growth}
-    readings, total = {}, report.needed or report.total
+    readings, total = {}, report.need
     linked = sum(row.sram for row in report.components or () if row.name == "arena")
     if size := report.arena_size or linked:
         held = limits.get(("arena", "sram"))
@@ -184,7 +162,7 @@ def _changed(
 ) -> HistoryRow:
     """The new row with its changes. `before` and `after` are the two reports, counted alike."""
     change = compare(before, after, old.label)
-    total = change.needed or change.total
+    total = change.need
     changes: dict[str, int] = {key: total.need(key).change for key in MEMORIES if total}
     # What the models declare is not compared with what a link holds.
     if old.arena and new.arena and bool(before.arena_size) == bool(after.arena_size):

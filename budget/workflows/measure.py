@@ -1,7 +1,8 @@
 """The `measure` workflow: run each model on the user's own library or firmware, on an emulated core."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from budget.config import Config
 from budget.firmware import Firmware, measurement

@@ -1,11 +1,13 @@
 """The `plan` workflow: forecast a firmware before TFLM or a model is in it, on one board or on all."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from budget.config import Config, Model
+from msgspec.structs import replace
+
+from budget.config import Config
+from budget.config.settings import Model
 from budget.errors import BudgetError
 from budget.firmware import Firmware
 from budget.firmware.load import load_firmware, with_runs
@@ -15,7 +17,7 @@ from budget.firmware.rows import model_row
 from budget.forecast.shipped import HOW_TO_CALIBRATE, own_source, own_table
 from budget.forecast.table import ForecastTable
 from budget.limits.size import planned_room
-from budget.model import read_model
+from budget.model.reader import read_model
 from budget.records.forecast import FitRow
 from budget.records.link import Memory
 from budget.records.report import Report

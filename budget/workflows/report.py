@@ -1,16 +1,16 @@
 """The `report` workflow: several builds' reports as one."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from budget.errors import BudgetError
-from budget.records.limits import Unverified
 from budget.records.link import Total
 from budget.records.report import BuildRow
 from budget.report import Report, read_report
-from budget.report.wording import unchecked_limit
+from budget.report.first_release import unverified_of
 
 
 def combine(paths: Sequence[Path | str]) -> Report:
@@ -36,21 +36,16 @@ def combined(reports: Mapping[Path, Report]) -> Report:
         name = file if not board else board if counts[board] == 1 else f"{board} ({file})"
         rows += report.builds or [_row(name, report)]
     failures = (f"{row.name}: {failure}" for row in rows for failure in row.failures)
-    doubts = (replace(item, fault=f"{row.name}: {item.fault}") for row in rows for item in _unverified(row))
+    doubts = (replace(item, fault=f"{row.name}: {item.fault}") for row in rows for item in unverified_of(row))
     return Report(builds=tuple(rows), failures=tuple(failures), unverified=tuple(doubts))
 
 
-def _unverified(row: BuildRow) -> Iterable[Unverified]:
-    """The first release had no such items, but did have limits that it could not check."""
-    return filter(None, map(unchecked_limit, row.limits)) if row.unverified is None else row.unverified
-
-
 def _row(name: str, report: Report) -> BuildRow:
-    change = report.change and (report.change.needed or report.change.total)
+    change = report.change and report.change.need
     return BuildRow(
         name=name,
         ok=report.ok,
-        total=report.needed or report.total or (Total(change.flash.new, change.sram.new) if change else None),
+        total=report.need or (Total(change.flash.new, change.sram.new) if change else None),
         change=Total(change.flash.change, change.sram.change) if change else None,
         arena=report.arena_size,
         components=tuple(replace(row, parts=()) for row in report.components or ()),

@@ -7,12 +7,13 @@ from budget.errors import BudgetError
 from budget.files import is_same_file, write_files
 from budget.firmware.figures import setup_of
 from budget.firmware.rows import model_row
-from budget.model import SOURCE_SUFFIXES, read_model
+from budget.model.reader import SOURCE_SUFFIXES, read_model
 from budget.records.models import ShrinkRow, StepRow
 from budget.records.report import FileRow
 from budget.report import Report
 from budget.shrink import steps
 from budget.shrink.overlaps import relied_on
+from budget.tflm.runtime import Runtime
 from budget.workflows.guard import check_output, input_files
 
 
@@ -33,7 +34,7 @@ def shrink(config: Config, out: Path | str) -> Report:
     graph, arena = shrunk.graph, shrunk.stages[-1].arena
     row = model_row(model, graph, arena)
     reached = arena.head <= shrunk.lower_bound if arena and shrunk.lower_bound is not None else None
-    facts = relied_on(graph, config.target, config.ops)
+    facts = relied_on(graph, Runtime(config.target, config.ops))
     harm = (f"Its plan gives wrong answers, and no error, on anything but {facts.build}.",) if facts else ()
     notes = (
         *(f"{model.name}: {note}" for note in (*shrunk.notes, *(arena.warnings if arena else ()))),

@@ -1,10 +1,11 @@
 """The `why` workflow."""
 
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from budget.footprint.why import trace
-from budget.linkmap import read_image
+from budget.linkmap.reader import read_image
 from budget.report import Report
 
 

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from budget.tflm import registrations
 from budget.tflm.backends import backend_of
 from budget.tflm.ops import KERNELS, signal
 from budget.tflm.tree import TflmTree
-from tests.support import august, library_kernels
+from tests.support import august, library_kernels, registrations
 
 # The builds that the rules were checked against, by the name that TFLM_BUILD takes.
 BUILDS = {

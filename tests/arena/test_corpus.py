@@ -2,11 +2,19 @@
 
 import pytest
 
-from budget.arena import compute_arena
 from budget.arena.explain import explain
 from budget.errors import BudgetError
-from budget.model import read_model
-from tests.support import CORPUS, august, corpus_model, corpus_rows, figures, needs_corpus, table
+from budget.model.reader import read_model
+from tests.support import (
+    CORPUS,
+    august,
+    compute_arena,
+    corpus_model,
+    corpus_rows,
+    figures,
+    needs_corpus,
+    table,
+)
 
 pytestmark = needs_corpus
 

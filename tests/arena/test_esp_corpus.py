@@ -1,14 +1,13 @@
 """The arena against what esp-tflite-micro did with real models."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from budget import api
-from budget.arena import compute_arena
 from budget.config import Overrides, load_config
-from budget.model import read_model
+from budget.model.reader import read_model
 from budget.target import DECEMBER_2024, Quirk, Target
 from budget.tflm.backends.esp_nn.forms import Form
-from tests.support import corpus_model, figures, needs_corpus, table
+from tests.support import compute_arena, corpus_model, figures, needs_corpus, table
 
 pytestmark = needs_corpus
 

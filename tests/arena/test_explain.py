@@ -2,12 +2,11 @@
 
 import pytest
 
-from budget.arena import compute_arena
 from budget.arena.explain import explain, locate
-from budget.model import read_model
+from budget.model.reader import read_model
 from budget.target import Target
 from tests.graphs import Model
-from tests.support import corpus_model, needs_corpus
+from tests.support import compute_arena, corpus_model, needs_corpus
 
 BASE, SIZE = 0x2000_0000, 4096
 

@@ -2,12 +2,10 @@
 
 import pytest
 
-from budget.arena import compute_arena
 from budget.target import Target
-from budget.tflm import registrations
 from tests.arena.real import BUILDS, FAILING, Tracer, library_target, needs_qemu
 from tests.op_models import CASES, random_graph
-from tests.support import needs_tflm
+from tests.support import compute_arena, needs_tflm, registrations
 
 pytestmark = [needs_tflm, needs_qemu]
 

@@ -2,16 +2,17 @@
 
 import pytest
 
-from budget.arena import compute_arena, compute_shared_arena, with_margin
+from budget.arena.compute import with_margin
 from budget.errors import BudgetError
 from budget.target import DeclaredOp, Target
-from budget.tflm import UnknownNeeds
+from budget.tflm.needs import UnknownNeeds
 from budget.tflm.ops import KERNELS, signal
 from tests import op_models
 from tests.arena import recorded
 from tests.arena.real import BUILDS, FAILING
 from tests.graphs import Model
 from tests.op_models import CASES, I8, I16, INT8, SAME
+from tests.support import compute_arena, compute_shared_arena
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ When the pinned wheel is raised, a failure here is a change upstream that the ru
 
 import pytest
 
-from budget.arena import arenas_for
-from budget.model import read_model
+from budget.arena.compute import arenas_for
+from budget.model.reader import read_model
 from budget.target import Target
 from budget.tflm.abi import Abi
 from budget.tflm.kernel import Allocations

@@ -107,7 +107,7 @@ def test_two_models_differ_in_ops_and_arena(budget):
         ("diff . new.json", "cannot read"),
         ("diff old.json new.json --growth regions.CCM=0", "growth.regions.CCM: the map has no memory region"),
         ("diff old.json new.json --growth kernel.flash=0", "Did you mean 'kernels'?"),
-        ("diff old.json new.json --limit total.flash=0", "--growth"),
+        ("diff old.json new.json --limit total.flash=0", "has no flag --limit"),
     ],
 )
 def test_bad_input_is_refused(budget, reports, line, fault):

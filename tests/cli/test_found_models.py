@@ -7,8 +7,8 @@ from pathlib import Path
 import flatbuffers
 import pytest
 
-from budget.model import read_model
 from budget.model.encode import encode
+from budget.model.reader import read_model
 from tests import libraries, op_models
 from tests.emulate import tiny
 from tests.graphs import Model

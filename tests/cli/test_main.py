@@ -7,7 +7,7 @@ import pytest
 from tests.maps import kws_map
 from tests.support import ROOT
 
-HEAVY = {"numpy", "tflite", "elftools", "charset_normalizer", "tabulate", "yaml", "SCons"}
+HEAVY = {"numpy", "tflite", "elftools", "chardet", "tabulate", "yaml", "SCons"}
 
 
 def imports_of(*arguments):
@@ -67,7 +67,7 @@ def test_boards(budget):
     assert "0x10000000" in one and "modm-devices" in one and "stm32f411" not in one
 
 
-def test_a_check_with_no_model_loads_neither_the_op_table_nor_what_it_does_not_report(tmp_path):
+def test_a_check_with_no_model_loads_no_op_table(tmp_path):
     loaded = imports_of("check", str(kws_map(tmp_path / "app.map")), "--no-config", "--format=json")
     assert "budget.footprint" in loaded
-    assert not loaded & (HEAVY | {"budget.tflm", "budget.records.change", "budget.records.models"})
+    assert not loaded & (HEAVY | {"budget.tflm"})

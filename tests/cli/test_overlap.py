@@ -1,9 +1,9 @@
 """`overlap` in the settings, in the generated header and in the verdict."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from budget.config import Overrides, load_config
 from budget.firmware import Link

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from budget.cli import main
 from budget.installed import FILES
 from tests.emulate import tiny
 from tests.emulate.tiny import MINIMUM, MODEL
@@ -179,3 +180,20 @@ def test_cmake_does_too(tmp_path):
     before = (project / "out/fw.run.json").stat().st_ino
     assert run("cmake", "--build", "out", cwd=tmp_path).returncode == 0
     assert (project / "out/fw.run.json").stat().st_ino == before
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "runs"),
+    [
+        ("run: True", [], True),
+        ("# run: true", [], False),
+        ("run: true", ["--no-run"], False),
+        ("boards: {rp2040: {run: yes}, samd51: {}}", ["--board", "rp2040", "--brief"], True),
+        ("boards: {rp2040: {run: yes}, samd51: {}}", ["--board=samd51"], False),
+    ],
+)
+def test_a_build_can_ask_whether_its_gate_runs_the_firmware(tmp_path, capsys, settings, flags, runs):
+    (tmp_path / "budget.yaml").write_text(settings)
+    asked = [f"--check-flag={flag}" for flag in ("--config", tmp_path / "budget.yaml", *flags)]
+    assert main(["locate", "keep", *asked]) == 0
+    assert capsys.readouterr().out.strip() == (FILES["keep"].as_posix() if runs else "")

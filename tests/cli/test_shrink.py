@@ -8,7 +8,7 @@ import pytest
 
 from budget.config import load_config
 from budget.firmware.load import load_firmware
-from budget.model import read_model
+from budget.model.reader import read_model
 from budget.report import read_report
 from tests.shrink.models import fan
 from tests.support import CORPUS, corpus_model, needs_corpus

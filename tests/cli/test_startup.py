@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from budget.arena import compute_arena
-from budget.model import read_model
+from budget.model.reader import read_model
 from budget.target import Target
+from tests.support import compute_arena
 
 GROUP = "models: {a: kws.tflite, b: kws.tflite}\ngroups: {both: {models: [a, b], share: [%s]}}"
 

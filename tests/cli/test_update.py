@@ -141,8 +141,11 @@ def test_limits_on_a_run_are_re_based_from_the_measurement(update):
     text = f"kernels: cmsis-nn\n{settings}limits: {{stack: 90K, instructions: 9.5M}}\nwarn: {{stack: 45K}}"
     stack, count = update(text, "--format json").json["limits"]
     config = load_config(FILE)
-    assert [limit.amount for limit in config.run_limits] == [stack["limit"], count["limit"]]
-    assert 0 <= stack["limit"] - stack["used"] * 1.1 < 1024 and config.warn[0].amount * 2 == stack["limit"]
+    assert [limit.amount for limit in config.limits_of("stack", "instructions")] == [
+        stack["limit"],
+        count["limit"],
+    ]
+    assert 0 <= stack["limit"] - stack["used"] * 1.1 < 1024 and config.limits[-1].amount * 2 == stack["limit"]
     assert (count["used"], count["limit"]) == (2741, 3020) and "instructions: 3.02k}" in FILE.read_text()
     assert "plus 10%, as it is not in bytes" in update(text, "--headroom 2K").out
 

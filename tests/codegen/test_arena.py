@@ -1,15 +1,15 @@
 """Each static_assert, passing and failing, through real scons and the real cross compiler."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pytest
+from msgspec.structs import replace
 
-from budget.arena import compute_arena
-from budget.codegen import arena_header
+from budget.codegen.arena import arena_header
 from budget.target import Target
 from tests.projects import CORTEX_M4, DOUBLE, Project, chain, run
-from tests.support import needs_cross_compiler, needs_programs
+from tests.support import compute_arena, needs_cross_compiler, needs_programs
 
 pytestmark = needs_cross_compiler
 

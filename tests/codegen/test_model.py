@@ -3,12 +3,12 @@
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from budget.arena import compute_arena
-from budget.codegen import arena_header, model_header, model_source
+from budget.codegen.arena import arena_header
+from budget.codegen.model import model_header, model_source
 from budget.errors import BudgetError
 from budget.target import Target
 from tests.projects import CORTEX_M4, chain, run
-from tests.support import needs_cross_compiler
+from tests.support import compute_arena, needs_cross_compiler
 
 WRITABLE = 1
 

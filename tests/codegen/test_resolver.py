@@ -2,9 +2,9 @@
 
 import pytest
 
-from budget.codegen import resolver_header
+from budget.codegen.resolver import resolver_header
 from budget.errors import BudgetError
-from budget.tflm import Registration
+from budget.tflm.resolver import Registration
 from tests.projects import DOUBLE, run
 from tests.support import needs_programs
 

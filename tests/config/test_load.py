@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from budget.config import Bank, Component, Overrides, load_config
+from budget.config import Overrides, load_config
+from budget.config.settings import Component
 from budget.errors import BudgetError
+from budget.records.link import Bank
 from budget.target import DeclaredOp, Target
 from budget.units import Percent
 from tests.support import EXAMPLE_MODEL, ROOT
@@ -228,3 +230,26 @@ def test_ops_and_components_read_the_same_from_the_file_and_from_flags(load):
 def test_a_comment_may_be_in_any_code_page(tmp_path, comment, encoding):
     (tmp_path / "budget.yaml").write_bytes(f"board: rp2040  # {comment}\n".encode(encoding))
     assert load_config(tmp_path / "budget.yaml").board.name == "rp2040"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *(
+            (text, "utf-8")
+            for text in ("kws: \u20ac5.tflite", "kws: \u043c\u043e\u0434\u0435\u043b\u044c.tflite")
+        ),
+        ("kws: \u20ac5.tflite", "cp1252"),
+        ("kws: \u043c\u043e\u0434\u0435\u043b\u044c.tflite", "utf-16"),
+    ],
+)
+@pytest.mark.parametrize("first_line", ["", "# \u00a9 \u2122\n"])
+def test_a_path_keeps_its_symbols(tmp_path, first_line, text, encoding):
+    (tmp_path / "budget.yaml").write_bytes(f"{first_line}models:\n  {text}\n".encode(encoding))
+    assert load_config(tmp_path / "budget.yaml").models[0].path.name == text.removeprefix("kws: ")
+
+
+def test_a_file_that_ends_within_a_character_is_refused(tmp_path):
+    (tmp_path / "budget.yaml").write_bytes("board: rp2040\n".encode("utf-16")[:-1])
+    with pytest.raises(BudgetError, match="cut short"):
+        load_config(tmp_path / "budget.yaml")

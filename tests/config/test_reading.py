@@ -1,10 +1,10 @@
 """What is read from the tree, the ESP-IDF project and the link, and what contradicts a setting."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from budget import api
 from budget.config import Overrides, load_config

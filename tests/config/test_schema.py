@@ -8,11 +8,11 @@ import jsonschema
 import pytest
 import yaml
 
-from budget.config import CORES, load_config
+from budget.config import load_config
+from budget.config.board import CORES
 from budget.config.catalogue import CATALOGUE
 from budget.config.entry import Entry
-from budget.config.limits import RUN_LIMITS
-from budget.config.settings import COMPONENTS, TOTAL
+from budget.config.settings import COMPONENTS, RUN_LIMITS, TOTAL
 from budget.errors import BudgetError
 from budget.records.kinds import UNVERIFIED
 from budget.records.link import PARTS

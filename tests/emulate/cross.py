@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import budget.emulate
-from budget.config import CORES
+from budget.config.board import CORES
 from budget.linkmap.executable import read_executable
 from tests.projects import chain
 

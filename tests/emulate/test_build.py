@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from budget.config import CORES
+from budget.config.board import CORES
 from budget.config.settings import Measuring
 from budget.emulate import build
 from budget.errors import BudgetError

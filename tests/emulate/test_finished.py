@@ -2,9 +2,9 @@
 
 import random
 import struct
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from budget import api
 from budget.config import Overrides, load_config

@@ -4,14 +4,14 @@ For a library that is optimised for size, TFLM_OPTIMIZE=size also compares stack
 """
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from budget import api
-from budget.config import Model as Settings
 from budget.config import Overrides, load_config
+from budget.config.settings import Model as Settings
 from budget.errors import BudgetError
 from tests.graphs import Model
 from tests.support import corpus_model, corpus_rows, library_kernels, needs_corpus, needs_tflm

@@ -2,7 +2,7 @@
 
 import pytest
 
-from budget.config import CORES
+from budget.config.board import CORES
 from budget.emulate.inputs import model_inputs
 from budget.emulate.probe import Job
 from budget.emulate.session import measure_model

@@ -5,7 +5,7 @@ import pytest
 from budget.emulate.inputs import model_inputs
 from budget.emulate.work import macs
 from budget.errors import BudgetError
-from budget.model import read_model
+from budget.model.reader import read_model
 from tests.graphs import Model
 from tests.projects import chain
 from tests.support import corpus_model, needs_corpus

@@ -12,7 +12,7 @@ import pytest
 
 from budget import api
 from budget.config import Overrides, load_config
-from budget.model import read_model
+from budget.model.reader import read_model
 from budget.tflm.tree import TflmTree
 from tests.examples.emulator import OK, run_firmware
 from tests.maps import needs_lld

@@ -4,11 +4,12 @@ import pytest
 
 from budget.config.settings import Component
 from budget.errors import BudgetError
-from budget.footprint import ModelSymbols, attribute
 from budget.footprint.classify import Owner, classify
+from budget.footprint.result import ModelSymbols
 from budget.op_files import OPS
 from budget.tflm.ops import KERNELS
 from tests.maps import FLASH, RAM, TFLM, contributors, footprint_of, gnu_map, image_of, parts, section, sizes
+from tests.support import attribute
 
 INVOKE = (".text._ZN6tflite16MicroInterpreter6InvokeEv", 100, f"{TFLM}(micro_interpreter.o)")
 RESOLVER = ".text._ZNK6tflite22MicroMutableOpResolverILj6EE6FindOpEPKc"

@@ -6,11 +6,10 @@ import pytest
 
 from budget.config.settings import TFLM_COMPONENTS
 from budget.errors import BudgetError
-from budget.footprint import attribute
 from budget.footprint.why import trace
-from budget.linkmap import read_image
+from budget.linkmap.reader import read_image
 from tests.maps import contributors, parts, sizes
-from tests.support import CORPUS, corpus_rows, needs_corpus
+from tests.support import CORPUS, attribute, corpus_rows, needs_corpus
 
 pytestmark = needs_corpus
 

@@ -5,10 +5,9 @@ import subprocess
 
 import pytest
 
-from budget.footprint import attribute
-from budget.linkmap import read_image
+from budget.linkmap.reader import read_image
 from tests.maps import FLASH, RAM, footprint_of, parts, run, section
-from tests.support import needs_cross_compiler
+from tests.support import attribute, needs_cross_compiler
 
 CODE = section(".text", FLASH, (".text", 256, "a.o"))
 

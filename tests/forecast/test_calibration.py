@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from budget import api
-from budget.config import CORES, load_config
+from budget.config import load_config
+from budget.config.board import CORES
 from budget.errors import BudgetError
 from budget.forecast.calibration import calibrate
 from budget.forecast.table import by_component, total

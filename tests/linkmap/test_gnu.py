@@ -2,9 +2,9 @@
 
 import pytest
 
-from budget.footprint import attribute
 from budget.linkmap.image import Kind, Reference
 from tests.maps import FLASH, RAM, contributors, footprint_of, gnu_map, image_of, parts, section
+from tests.support import attribute
 
 CODE = section(".text", FLASH, (".text", 256, "main.o"))
 

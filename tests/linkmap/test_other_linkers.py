@@ -5,9 +5,10 @@ import re
 import pytest
 
 from budget.errors import BudgetError
-from budget.footprint import Bank, attribute
+from budget.records.link import Bank
 from tests.linkmap.samples import ARMLINK, IAR, LLD
 from tests.maps import FLASH, RAM, contributors, image_of, parts, sizes
+from tests.support import attribute
 
 
 @pytest.mark.parametrize(
@@ -59,6 +60,6 @@ def test_lld_pool_is_a_named_row_of_other(tmp_path):
 def test_the_boards_banks_stand_in_for_llds_regions(tmp_path):
     image = image_of(tmp_path, LLD)
     assert [(r.name, r.length) for r in attribute(image).regions] == [("(flash)", None), ("(sram)", None)]
-    banks = [Bank("FLASH", FLASH - 0x100, 0x1000, "flash"), Bank("RAM", RAM, 0x400, "sram")]
+    banks = [Bank("FLASH", "flash", FLASH - 0x100, 0x1000), Bank("RAM", "sram", RAM, 0x400)]
     regions = attribute(image, banks=banks).regions
     assert [(r.name, r.length, r.used) for r in regions] == [("FLASH", 0xF00, 160), ("RAM", 0x400, 1568)]

@@ -5,10 +5,10 @@ import random
 import pytest
 
 from budget.errors import BudgetError
-from budget.footprint import attribute
 from budget.footprint.why import trace
 from tests.linkmap.samples import ARMLINK, IAR, LLD
 from tests.maps import FLASH, RAM, TFLM, gnu_map, image_of, section, sizes
+from tests.support import attribute
 
 GNU = gnu_map(
     section(

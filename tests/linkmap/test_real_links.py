@@ -7,11 +7,11 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from budget.errors import BudgetError
-from budget.footprint import ModelSymbols, attribute
+from budget.footprint.result import ModelSymbols
 from budget.footprint.why import trace
-from budget.linkmap import read_image
+from budget.linkmap.reader import read_image
 from tests.maps import RAM, contributors, needs_lld, parts, run, sizes
-from tests.support import needs_cross_compiler
+from tests.support import attribute, needs_cross_compiler
 
 pytestmark = needs_cross_compiler
 LINKERS = pytest.mark.parametrize("linker", ["arm-none-eabi-ld", pytest.param("ld.lld", marks=needs_lld)])

@@ -1,7 +1,7 @@
 import pytest
 
 from budget.errors import BudgetError
-from budget.model import read_model
+from budget.model.reader import read_model
 from tests.op_models import CASES
 
 DATA, OTHER = CASES["svdf-int8_int8"]().bytes(), CASES["loop"]().bytes()

@@ -2,14 +2,13 @@ import random
 
 import pytest
 
-from budget import model
-from budget.arena import compute_arena
 from budget.errors import BudgetError
-from budget.model import flatbuffer, parse_model, read_model
+from budget.model import flatbuffer, reader
+from budget.model.reader import parse_model, read_model
 from budget.target import Target
 from tests.graphs import Model
 from tests.op_models import CASES
-from tests.support import corpus_model, needs_corpus
+from tests.support import compute_arena, corpus_model, needs_corpus
 
 
 def test_a_model_reads_back():
@@ -71,7 +70,7 @@ def test_a_bad_offline_plan(offsets, words):
 
 def test_limits(tmp_path, monkeypatch):
     path = CASES["lstm-int8-batch_major"]().save(tmp_path / "model.tflite")
-    for module, name in ((flatbuffer, "MAX_VALUES"), (flatbuffer, "MAX_ITEMS"), (model, "MAX_MODEL_BYTES")):
+    for module, name in ((flatbuffer, "MAX_VALUES"), (flatbuffer, "MAX_ITEMS"), (reader, "MAX_MODEL_BYTES")):
         with monkeypatch.context() as patch:
             patch.setattr(module, name, 10)
             with pytest.raises(BudgetError, match="limit"):

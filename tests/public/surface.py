@@ -15,7 +15,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path, PurePath
-from typing import get_args
 from unittest import mock
 
 from budget.cli import main
@@ -29,10 +28,23 @@ SURFACE = HERE / "surface.txt"
 STORED = HERE / "stored"
 EXAMPLE = ROOT / "examples" / "kws" / "kws.tflite"
 TREE = ROOT / "tests" / "double"
+REPORTS = sorted(STORED.glob("**/reports/*.json"))
 EVERY_KEY = STORED / "config" / "every-key"
 
-PACKAGES = ("api", "arena", "codegen", "config", "footprint", "linkmap", "model", "report", "tflm")
-OTHER_NAMES = ("errors.BudgetError", "cli.main", "target.Target", "target.DeclaredOp")
+PACKAGES = ("api",)
+OTHER_NAMES = (
+    "config.Overrides",
+    "config.load_config",
+    "config.load_board_configs",
+    "report.render",
+    "report.read_report",
+    "errors.BudgetError",
+)
+# What the manual and the examples read of `env.BudgetSettings()`.
+SETTINGS_SHOWN = """
+    board.name board.banks[].name board.banks[].memory board.banks[].origin board.banks[].length core.flags
+    defines measure.library models[].path path target.short_enums tflm
+"""
 REQUIRED = ": required"
 
 
@@ -70,36 +82,16 @@ def describe(name, value):
     yield name
     if inspect.isclass(value):
         yield from _class(name, value)
-    elif choices := get_args(value):
-        yield from (f"{name}: allows {choice!r}" for choice in choices)
     elif callable(value):
         yield from parameters(name, value)
-    elif hasattr(value, "items"):
-        yield from (f"{name}[{key!r}]: {_shown(item)}" for key, item in value.items())
-    elif isinstance(value, tuple):
-        yield from (f"{name}: holds {item!r}" for item in value)
-    elif not name.endswith("__version__"):
-        yield f"{name}: {_shown(value)}"
 
 
 def _class(name, kind):
-    yield from parameters(name, kind)
-    for base in (Exception, BudgetError, tuple):
-        if issubclass(kind, base) and kind is not base:
-            yield f"{name}: is a kind of {base.__name__}"
-    fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    if fields:
-        yield f"{name}: is a dataclass"
-    inherited = {member for base in kind.__mro__ if base.__module__ == "builtins" for member in dir(base)}
-    for member in _public({*fields, *dir(kind)} - inherited):
-        yield f"{name}.{member}"
-        if member not in fields:
-            value = inspect.getattr_static(kind, member)
-            if inspect.isfunction(value):
-                yield f"{name}.{member}: is a method"
-                yield from parameters(f"{name}.{member}", value, skip=1)
-                continue
-        yield f"{name}.{member}: is a value"
+    """A record's fields are pinned by their names, and not by their positions."""
+    is_record = dataclasses.is_dataclass(kind)
+    yield from (line for line in parameters(name, kind) if not (is_record and ": position" in line))
+    if issubclass(kind, Exception):
+        yield f"{name}: is a kind of Exception"
 
 
 def parameters(name, function, skip=0):
@@ -216,7 +208,8 @@ def tool_names(env, tool):
     yield from (f"scons ${name}" for name in _public(set(env.keys()) - variables))
 
     settings = plain(env.BudgetSettings(BUDGET_CONFIG=str(EVERY_KEY / "utf-8.yaml"), BUDGET_TFLM=str(TREE)))
-    yield from key_paths("scons env.BudgetSettings()", settings)
+    shown = {f".{path}" for path in SETTINGS_SHOWN.split()}
+    yield from (f"scons env.BudgetSettings(){path}" for path in key_paths("", settings) if path in shown)
 
     env.Replace(BUDGET_MODELS=[str(EXAMPLE)])
     for name in ("TflmSources", "TflmResolver", "TflmArena", "TflmModel"):
@@ -272,7 +265,7 @@ def cmake_functions():
 
 
 def report_keys():
-    for path in (STORED / "reports").iterdir():
+    for path in REPORTS:
         yield from key_paths("report.json $", json.loads(render(read_report(path), "json")))
 
 

@@ -9,9 +9,9 @@ import pytest
 
 from budget.config import Overrides, load_config
 from budget.report import FORMATS, read_report, render
-from tests.public.surface import EVERY_KEY, STORED, budget
+from tests.public.surface import EVERY_KEY, REPORTS, STORED, budget
 
-REPORTS = sorted((STORED / "reports").iterdir())
+SECOND = STORED / "f0e520f"
 EVERY_SETTING = (
     "mine.tflite --kernels cmsis-nn --core cortex-m33 --simd plain --cmsis-nn-for size --no-short-enums "
     "--no-logging --no-specialise --flag=-DFAST --op MINE.registration=Register_MINE --input input.bin "
@@ -39,7 +39,7 @@ def limits(rows):
 @pytest.mark.parametrize("stored", sorted(EVERY_KEY.iterdir()), ids=lambda path: path.stem)
 def test_budget_yaml_gives_the_same_settings_in_every_encoding(stored):
     config = load_config(shutil.copy(stored, "budget.yaml"))
-    has(config, logging=False, specialise=False, optimize="size")
+    has(config, logging=False, specialise="off", optimize="size")
     has(config, tflm=Path("third_party/tflm"), table=Path("table.json"))
     has(config.target, kernels="cmsis-nn", simd="plain", cmsis_nn_for="size", compiler="armclang")
     has(config.target, static_memory=False, short_enums=False)
@@ -70,14 +70,21 @@ def test_budget_yaml_gives_the_same_settings_in_every_encoding(stored):
     has(config.measure, sources=(Path("filter.cc"),), include=(Path("include"),))
     has(config.measure, max_instructions=20_000_000, results=Path("measurement.json"))
 
-    assert limits(config.limits) == {
+    assert limits(config.limits_of("size", "region")) == {
         ("total", "flash"): 900,
         ("total", "sram"): 49_152,
         ("radio", "flash"): 32_768,
         ("CCM", None): 61_440,
     }
-    assert limits(config.run_limits) == {("stack", None): 2048, ("instructions", None): 9_500_000}
-    assert limits(config.growth) == {("total", "flash"): 2048, ("total", "sram"): 10, ("CCM", None): 0}
+    assert limits(config.limits_of("stack", "instructions")) == {
+        ("stack", None): 2048,
+        ("instructions", None): 9_500_000,
+    }
+    assert limits(config.limits_of("growth")) == {
+        ("total", "flash"): 2048,
+        ("total", "sram"): 10,
+        ("CCM", None): 0,
+    }
     has(config.limit("radio", "flash"), file=Path("budget.yaml"), line=46)
 
 
@@ -87,12 +94,48 @@ def test_a_board_replaces_the_settings_key_by_key():
     has(config.target, kernels="reference", compiler="armclang")
     has(config.measure, cxx="other-g++", flags=("-DFAST",))
     assert (config.core.name, config.board.capacity("flash")) == ("cortex-m7", 1 << 20)
-    assert limits(config.limits) == {
+    assert limits(config.limits_of("size", "region")) == {
         ("total", "flash"): 1 << 20,
         ("total", "sram"): 49_152,
         ("CCM", None): 61_440,
     }
-    assert limits(config.growth)["total", "flash"] == 4096
+    assert limits(config.limits_of("growth"))["total", "flash"] == 4096
+
+
+def test_the_keys_of_the_second_release_keep_their_meaning():
+    path = SECOND / "config" / "later-keys.yaml"
+    config = load_config(path)
+    has(config, specialise="shapes", run=True, strict=True, accept=("arena-guessed", "not-run"))
+    wake, _, kws = config.models
+    has(wake, shrink=True, overlap=False, stack="wake_stack", size=49_152, arena_region="RAM")
+    has(wake.arena_group, models=("wake", "command"), one_at_a_time=True)
+    has(kws, linked=False, reserve_ops=("MUL", "ADD"), separate_variables=True)
+    has(kws.parts[0], name="persistent", size=8192, section=".psram_bss", symbol="slow")
+    has(kws.parts[1], name="non_persistent", section=".dtcm_bss", region="CCM", symbol="fast")
+    has(config.ops["FULLY_CONNECTED"], accept=("per-channel",))
+    assert limits(config.limits_of("size")) == {
+        ("total", "flash"): 131_072,
+        ("tflm", "flash"): 61_440,
+        ("CONV_2D", "flash"): 9216,
+        ("non_persistent", "sram"): 20_480,
+    }
+    levels = limits(level for level in config.limits if level.only_warns)
+    assert levels == {("total", "flash"): 122_880, ("CCM", None): 51_200}
+
+    box = load_config(path, Overrides(board="box"))
+    has(box, run=False, strict=False)
+    has(box.target, kernels="esp-nn", esp_nn="1.1.2", chip="esp32s3")
+    assert box.warn_share.amount.of(1000) == 900
+
+
+def test_a_file_that_init_wrote_opens():
+    config = load_config(SECOND / "config" / "from-init.yaml")
+    has(config, strict=True, accept=("arena-not-found", "kernels-unseen"))
+    assert limits(config.limits) == {
+        ("total", "flash"): 4096,
+        ("total", "sram"): 4096,
+        ("model", "flash"): 1024,
+    }
 
 
 def test_one_accent_is_enough_to_tell_windows_1252():
@@ -111,7 +154,7 @@ def part_of(new, old):
     return new
 
 
-@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.relative_to(STORED).as_posix())
 def test_a_report_opens_whole(path):
     stored, report = json.loads(path.read_text()), read_report(path)
     assert part_of(json.loads(render(report, "json")), stored) == stored
@@ -119,7 +162,7 @@ def test_a_report_opens_whole(path):
     assert part_of(report, stored) == stored
 
 
-@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.relative_to(STORED).as_posix())
 def test_a_report_is_shown_in_every_format(path):
     flags = [f"--format={name}=report{suffix}" for name, suffix in FORMATS.items()]
     status, _ = budget("report", path, *flags)
@@ -129,8 +172,9 @@ def test_a_report_is_shown_in_every_format(path):
     ] == []
 
 
-def test_a_report_serves_as_a_baseline():
-    old, new = (STORED / "reports" / name for name in ("check.json", "check-failing.json"))
+@pytest.mark.parametrize("release", [STORED, SECOND], ids=["first", "second"])
+def test_a_report_serves_as_a_baseline(release):
+    old, new = (release / "reports" / name for name in ("check.json", "check-failing.json"))
     change = json.loads(new.read_text())["change"] | {"baseline": ""}
     found = json.loads(budget("diff", old, new, "--format=json")[1])["change"] | {"baseline": ""}
     assert part_of(found, change) == change
@@ -167,10 +211,24 @@ def test_a_measurement_holds_a_model_to_the_way_it_was_shrunk():
     assert today["bytes"] < kept["bytes"]
 
 
-def test_a_forecast_table_gives_the_same_figures():
-    shutil.copytree(STORED / "forecast", ".", dirs_exist_ok=True)
+@pytest.mark.parametrize(
+    ("name", "flags"), [("cmsis-nn", "net.tflite"), ("shrunk", "reshaped.tflite --shrink")]
+)
+def test_a_measurement_of_the_second_release_is_accepted(name, flags):
+    shutil.copytree(STORED / "measurement", ".", dirs_exist_ok=True)
+    stored = SECOND / "measurement" / f"{name}.json"
+    line = f"arena {flags} --board stm32f411 --kernels cmsis-nn --no-logging --arena-source measured"
+    status, out = budget(*line.split(), f"--measurement={stored}", "--format=json")
+    (row,), (now,) = json.loads(stored.read_text())["models"], json.loads(out)["models"]
+    assert (status, now["bytes"], now["measurement"]) == (0, row["bytes"], row["measurement"])
+
+
+@pytest.mark.parametrize("release", [STORED, SECOND], ids=["first", "second"])
+def test_a_forecast_table_gives_the_same_figures(release):
+    shutil.copy(STORED / "forecast" / "three.tflite", ".")
+    shutil.copy(release / "forecast" / "table.json", ".")
     line = "plan three.tflite --board stm32f411 --optimize size --table table.json --format json"
     status, out = budget(*line.split())
-    stored = json.loads((STORED / "reports" / "plan-table.json").read_text())
+    stored = json.loads((release / "reports" / "plan-table.json").read_text())
     figures = {key: stored[key] for key in ("total", "components", "forecast")}
     assert (status, part_of(json.loads(out), figures)) == (0, figures)

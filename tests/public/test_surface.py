@@ -23,7 +23,7 @@ VARIABLES = [
     ("CMSIS_NN_FOR", "size", "target.cmsis_nn_for", "size"),
     ("COMPILER", "armclang", "target.compiler", "armclang"),
     ("TFLM", str(TREE), "tflm", str(TREE)),
-    ("SPECIALISE", False, "specialise", False),
+    ("SPECIALISE", False, "specialise", "off"),
     ("MODELS", ["#wake.tflite"], "models.0.path", "wake.tflite"),
     ("NAMES", ["first", "second"], "models.1.name", "second"),
     ("SHARE", ["arena"], "models.0.arena_group.models", ["a", "b"]),
@@ -43,10 +43,10 @@ VARIABLES = [
     ("MODEL_SYMBOL", "g_model", "models.0.model_symbol", "g_model"),
     ("ARENA_SYMBOL", "g_arena", "models.0.arena_symbol", "g_arena"),
     ("LIMITS", ["kernels.flash=40K"], "limits.0.amount", 40_960),
-    ("LIMITS", ["stack=2K"], "run_limits.0.amount", 2048),
+    ("LIMITS", ["stack=2K"], "limits.0.amount", 2048),
     ("OPS", ["MINE.scratch=512"], "ops.MINE.scratch", [512]),
     ("COMPONENTS", ["radio.archives=libble.a"], "components.0.archives", ["libble.a"]),
-    ("GROWTH", ["total.flash=2K"], "growth.0.amount", 2048),
+    ("GROWTH", ["total.flash=2K"], "limits.0.amount", 2048),
     ("BASELINE", "#old.json", "baseline", "old.json"),
 ]
 

@@ -1,6 +1,6 @@
 """Which symbols count as the same from one build to the next."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from budget.records.link import ComponentRow
 from budget.records.models import ModelRow

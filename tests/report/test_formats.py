@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-from dataclasses import replace
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from budget import api
 from budget.records.limits import Verdict

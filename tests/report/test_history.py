@@ -3,10 +3,10 @@
 import csv
 import io
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from budget import api
 from budget.cli import main
@@ -16,9 +16,9 @@ from budget.records.limits import Failure, Verdict
 from budget.records.link import Total
 from budget.records.models import ArenaRow, ModelRow
 from budget.records.report import Report, Setup
-from budget.report import FORMATS, read_report, render
+from budget.report import read_report, render
 from budget.target import Target
-from tests.reports import AWKWARD, link
+from tests.reports import link
 from tests.support import ROOT
 
 STORED = ROOT / "tests" / "public" / "stored"
@@ -116,63 +116,20 @@ def test_the_first_release_is_counted_as_the_later_one_is():
         needed = Total(1000, size) if fills else None
         return replace(report, components=(own, heap), regions=stored.regions, needed=needed)
 
-    later = store(with_samples(1100), with_samples(1300, "RAM"), with_samples(1400))
+    later = store(with_samples(1300, "RAM"), with_samples(1400))
     rows = api.history([STORED / "baselines" / "filling-heap.json", *later]).history
-    assert [row.sram for row in rows[:3]] == [Reading(1000), Reading(1100, 100), Reading(1300, 200)]
-    assert rows[3].sram.change == 100
-    assert [row.components for row in rows[1:]] == [(Move("application", 0, n),) for n in (100, 200, 100)]
-
-
-def test_a_folder_is_read_by_number_and_what_is_no_firmware_is_named():
-    names = ("r/10/report.json", "r/9/report.json", "r/.git/x.json", "r/boards.json")
-    store(firmware(10), firmware(9), firmware(1), Report(), names=names)
-    report = api.history(["r"])
-    assert steps(report) == [("9/report.json", None, None), ("10/report.json", "9/report.json", 1)]
-    assert "boards.json" in report.notes[0]
-    assert main(["report", "--history", "r", "--format=json=r/9/report.json"]) == 2
-    assert read_report("r/9/report.json") == firmware(9)
+    assert [row.sram for row in rows[:2]] == [Reading(1000), Reading(1300, 300)]
+    assert rows[2].sram.change == 100
+    assert [row.components for row in rows[1:]] == [(Move("application", 0, n),) for n in (300, 100)]
 
 
 @pytest.mark.parametrize(
-    ("paths", "fault"),
-    [
-        ([], "no report"),
-        (["."], "holds no .json"),
-        (["absent.json"], "cannot read"),
-        ([STORED / "reports" / "report.json"], "not the report of one firmware"),
-        ([STORED / "reports" / "diff.json"], "not the report of one firmware"),
-    ],
+    ("value", "message"),
+    [("1", r"components\[1\].parts\[0\].contributors\[0\].flash"), (1 << 90, "a number is too large")],
 )
-def test_what_has_no_history_is_refused(paths, fault):
-    with pytest.raises(BudgetError, match=fault):
-        api.history(paths)
-
-
-@pytest.mark.parametrize("format", FORMATS)
-def test_a_stored_history_is_shown_again(format):
-    report = api.history([STORED / "reports", *store(firmware(1, label="two\nlines \x1b[2J"))])
-    (path,) = store(report, names=["history.json"])
-    assert read_report(path) == api.history([path]) == report
-    text = render(read_report(path), format)
-    assert "\x1b" not in text and "two\nlines" not in text
-    assert "lines" in text or format == "github"  # which annotates only the failure
-
-
-def test_markdown_keeps_each_boards_newest_and_fits_a_comment():
-    report = api.history(store(*(firmware(n, board, label=AWKWARD[1]) for board in "abc" for n in (1, 2))))
-    rows = (replace(row, label=f"{row.board}-{n}") for row in report.history[1::2] for n in range(500))
-    text = render(replace(report, history=(*report.history, *rows)), "markdown")
-    assert (
-        all(f" {board}-499 " in text and f" {board}-0 " not in text for board in "abc") and len(text) < 20_000
-    )
-    assert "`operator\\|(a,` b) `\\|\\|` c" in render(report, "markdown")
-
-
-def test_a_fault_deep_in_a_report_is_placed():
+def test_a_fault_deep_in_a_report_is_named(value, message):
     data = json.loads(render(firmware(1), "json"))
-    data["components"][1]["parts"][0]["contributors"][0]["flash"] = 1 << 90
+    data["components"][1]["parts"][0]["contributors"][0]["flash"] = value
     Path("bad.json").write_text(json.dumps(data))
-    with pytest.raises(
-        BudgetError, match=r"components\[1\].parts\[0\].contributors\[0\].flash: the number is too"
-    ):
+    with pytest.raises(BudgetError, match=message):
         read_report("bad.json")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from budget.errors import BudgetError
-from budget.report import read_report, render
+from budget.report import Report, read_report, render
 
 # Only the keys that the first release promised. Every later one must read this.
 FIRST_RELEASE = {
@@ -62,8 +62,8 @@ def test_names_cannot_steer_a_terminal(stored):
         (json.dumps(FIRST_RELEASE)[:99], "not valid JSON"),
         ([], "not a report"),
         (FIRST_RELEASE | {"schema": 2}, "Upgrade"),
-        (FIRST_RELEASE | {"total": {"flash": 1}}, "total: 'sram' is missing"),
-        (FIRST_RELEASE | {"total": {"flash": "1", "sram": 0}}, "total.flash: the value is of the wrong type"),
+        (FIRST_RELEASE | {"total": {"flash": 1}}, "missing required field `sram`.*total"),
+        (FIRST_RELEASE | {"total": {"flash": "1", "sram": 0}}, "Expected `int`.*total.flash"),
         (FIRST_RELEASE | {"failures": []}, "disagrees"),
     ],
     ids=range(6),
@@ -71,3 +71,8 @@ def test_names_cannot_steer_a_terminal(stored):
 def test_a_damaged_report_is_refused(stored, content, fault):
     with pytest.raises(BudgetError, match=fault):
         stored(content)
+
+
+def test_a_name_that_is_no_unicode_is_written_as_ascii_and_read_back(stored):
+    text = render(Report(notes=("caf\udce9.map", "caf\u00e9 \U0001f600 \\udce9")), "json")
+    assert text.isascii() and stored(text).notes == ("caf\ufffd.map", "caf\u00e9 \U0001f600 \\udce9")

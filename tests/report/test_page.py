@@ -4,9 +4,9 @@ import itertools
 import os
 import re
 import shutil
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 

@@ -38,7 +38,16 @@ def project(built, tmp_path):
 
 
 def test_a_null_build_runs_nothing_and_imports_nothing_heavy(project):
-    heavy = {"yaml", "numpy", "tflite", "elftools", "tabulate", "budget.config", "budget.workflows"}
+    heavy = {
+        "yaml",
+        "msgspec",
+        "numpy",
+        "tflite",
+        "elftools",
+        "tabulate",
+        "budget.config",
+        "budget.workflows",
+    }
     report = f"\nimport atexit, sys\natexit.register(lambda: print(sorted({heavy} & set(sys.modules))))\n"
     project.write("SConstruct", (project / "SConstruct").read_text() + report)
     assert project.scons() == "scons: `.' is up to date.\n[]\n"
@@ -69,9 +78,16 @@ def test_undoing_a_change_that_failed_brings_the_old_firmware_back(project):
     assert project.report()["ok"] is True
 
 
-def test_the_arena_limit_reaches_the_header_alone(project):
+def test_a_new_margin_reaches_the_header(project):
+    before = (project / "gen/net_arena.h").read_text()
+    project.edit("budget.yaml", "path: net.tflite", "path: net.tflite, arena: {margin: 2K}")
+    assert project.steps() >= {ARENA, "Compiling main.o", *LINK}
+    assert (project / "gen/net_arena.h").read_text() != before
+
+
+def test_the_arena_limit_compiles_only_what_includes_the_header(project):
     project.edit("budget.yaml", "sram: 8K", "sram: 9K")
-    assert project.steps() == {ARENA, "Compiling main.o", *CHECK}
+    assert project.steps() == {RESOLVER, ARENA, MODEL, "Compiling main.o", *CHECK}
     assert "NET_ARENA_LIMIT 9216" in (project / "gen/net_arena.h").read_text()
 
 

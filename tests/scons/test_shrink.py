@@ -1,6 +1,6 @@
 """`shrink: true` in a build."""
 
-from budget.model import read_model
+from budget.model.reader import read_model
 from tests.projects import CONFIG, Project
 from tests.shrink.models import fan
 from tests.support import needs_cross_compiler

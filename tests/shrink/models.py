@@ -1,20 +1,19 @@
 """The models and inputs on which outputs are compared before and after shrinking."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from msgspec.structs import replace
 
-from budget.model import parse_model, read_model
 from budget.model.encode import encode
-from budget.shrink.steps import shrink
+from budget.model.reader import parse_model, read_model
 from budget.target import Target
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 from tests.graphs import Model
 from tests.op_models import CASES, I8, I32, F, random_graph, svdf
 from tests.shrink.networks import random_network
-from tests.support import corpus_model, corpus_rows
+from tests.support import corpus_model, corpus_rows, shrink
 
 INVOCATIONS = 3
 

@@ -5,10 +5,10 @@ import functools
 import pytest
 
 from budget.shrink.estimate import Savings, estimate_savings
-from budget.shrink.steps import shrink
 from budget.target import DECEMBER_2024, OCTOBER_2026, Quirk, Target
+from budget.tflm.runtime import Runtime
 from tests.shrink.models import load, ok_models
-from tests.support import august, needs_corpus
+from tests.support import august, needs_corpus, shrink
 
 pytestmark = needs_corpus
 
@@ -30,11 +30,11 @@ def test_mlperf_tiny():
 def test_savings_and_their_estimate(name):
     result = shrunk(name)
     before, after = result.stages[0], result.stages[-1]
-    estimate = estimate_savings(load("corpus", name), before.arena, CMSIS)
+    estimate = estimate_savings(load("corpus", name), before.arena, Runtime(CMSIS))
     # Advice must not promise more than it can give.
     saved = before.size - after.size
     assert 0.9 * saved - 400 <= estimate.flash <= saved
-    assert estimate_savings(result.graph, after.arena, CMSIS) == Savings(0, 0)
+    assert estimate_savings(result.graph, after.arena, Runtime(CMSIS)) == Savings(0, 0)
     if before.arena:
         saved = before.arena.minimum - after.arena.minimum
         assert 0 <= saved - estimate.sram <= 256
@@ -47,7 +47,9 @@ def test_the_estimate_of_overlap(name):
     if before.arena:
         saved = apart.arena.minimum - shrink(graph, CMSIS, overlap=True).stages[-1].arena.minimum
         assert (
-            0.5 * saved - 1024 <= estimate_savings(graph, before.arena, CMSIS, overlap=True).overlap <= saved
+            0.5 * saved - 1024
+            <= estimate_savings(graph, before.arena, Runtime(CMSIS), overlap=True).overlap
+            <= saved
         )
 
 

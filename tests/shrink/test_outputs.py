@@ -1,13 +1,11 @@
 """The same outputs before and after, on the tflite-micro wheel, over consecutive invocations."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
-from budget.arena import compute_arena
 from budget.model.encode import encode
-from budget.shrink.steps import shrink
 from budget.target import Target
 from tests import wheel
 from tests.op_models import CASES
@@ -19,7 +17,7 @@ from tests.shrink.models import (
     state_in_a_branch,
     without_softmax,
 )
-from tests.support import needs_corpus
+from tests.support import compute_arena, needs_corpus, shrink
 
 
 def outputs(graph, inputs):

@@ -2,9 +2,7 @@
 
 import pytest
 
-from budget.arena import compute_arena
 from budget.shrink.overlaps import find_overlaps
-from budget.shrink.steps import shrink
 from budget.target import DeclaredOp, Target
 from budget.tflm.backends.leads import ELEMENTWISE, SLIDING, TYPES
 from budget.tflm.backends.overlap import lead
@@ -15,7 +13,7 @@ from tests import wheel
 from tests.shrink.models import load, random_inputs, shrunk_file, with_plan
 from tests.shrink.networks import Network, random_layer, separable
 from tests.shrink.test_outputs import assert_same_outputs, outputs
-from tests.support import needs_corpus
+from tests.support import compute_arena, needs_corpus, shrink
 
 REFERENCE, CMSIS = Target(), Target("cmsis-nn")
 

@@ -3,15 +3,14 @@
 import contextlib
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from unicorn import UC_HOOK_CODE, UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE, UC_MEM_WRITE
 from unicorn.arm_const import UC_ARM_REG_R1, UC_ARM_REG_R2, UC_ARM_REG_R3
 
-from budget.arena import compute_arena
-from budget.config import CORES
+from budget.config.board import CORES
 from budget.config.settings import Measuring
 from budget.emulate.build import Recipe, build_probe
 from budget.emulate.cores import emulated_cpu
@@ -22,19 +21,19 @@ from budget.emulate.probe import Job, Probe
 from budget.model.encode import encode
 from budget.shrink.edit import with_nodes
 from budget.target import round_up
-from budget.tflm import UnknownNeeds, registrations
 from budget.tflm.backends import sources
 from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.backends.cmsis_nn.routines import GROUPED, UNGROUPED
 from budget.tflm.backends.leads import ELEMENTWISE, SLIDING, TYPES
 from budget.tflm.backends.overlap import lead, traced
+from budget.tflm.needs import UnknownNeeds
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from tests.op_models import CASES
 from tests.shrink.models import load, ok_models, random_inputs, shrunk_file, with_plan
 from tests.shrink.networks import Network, random_layer
-from tests.support import library_target, needs_cross_compiler, needs_tflm
+from tests.support import compute_arena, library_target, needs_cross_compiler, needs_tflm, registrations
 
 pytestmark = [needs_tflm, needs_cross_compiler]
 

@@ -9,11 +9,12 @@ import pytest
 
 from budget.shrink import ranges
 from budget.shrink.estimate import estimate_savings
-from budget.shrink.steps import shrink
 from budget.target import DeclaredOp, Target
+from budget.tflm.runtime import Runtime
 from tests.shrink.models import shrunk_file
 from tests.shrink.networks import RELU, Network, random_network
 from tests.shrink.test_outputs import assert_same_outputs
+from tests.support import shrink
 
 DEAD = (0, 2, 3, 5, 7)
 
@@ -133,5 +134,8 @@ def test_random_networks_and_the_estimate():
         assert_same_outputs(graph)
         stages = shrink(graph, Target()).stages
         helped |= {b.step for a, b in pairwise(stages) if b.size < a.size}
-        assert estimate_savings(graph, stages[0].arena, Target()).flash <= stages[0].size - stages[-1].size
+        assert (
+            estimate_savings(graph, stages[0].arena, Runtime(Target())).flash
+            <= stages[0].size - stages[-1].size
+        )
     assert {"needless nodes", "dead channels"} <= helped

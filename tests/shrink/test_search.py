@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-from budget.arena import compute_arena
 from budget.arena.planner import head_size, lower_bound, place
 from budget.records.models import Buffer
 from budget.shrink import packing
@@ -15,6 +14,7 @@ from budget.target import Target
 from budget.tflm.runtime import Runtime
 from tests.graphs import Model
 from tests.shrink.models import load
+from tests.support import compute_arena
 
 KERNELS = Runtime(Target())
 

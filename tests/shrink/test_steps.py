@@ -1,23 +1,22 @@
 """What is dropped, kept, moved and refused."""
 
 import struct
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import tflite
+from msgspec.structs import replace
 
-from budget.arena import compute_arena
 from budget.errors import BudgetError
-from budget.model import parse_model
 from budget.model.encode import encode
-from budget.shrink.steps import shrink
+from budget.model.reader import parse_model
 from budget.target import DeclaredOp, Target
 from tests import graphs
 from tests.graphs import Model
 from tests.op_models import CASES, I8
 from tests.projects import chain
 from tests.shrink.models import fan, load, shrunk_file
+from tests.support import compute_arena, shrink
 
 CMSIS = Target("cmsis-nn")
 CONVOLUTION = "conv-int8_int8_int32-6_6_8_1_1_1_1_1_40"

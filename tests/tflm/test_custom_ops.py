@@ -4,11 +4,11 @@ import pytest
 from flatbuffers import flexbuffers
 
 from budget import api
-from budget.arena import compute_arena
 from budget.config import Overrides, load_config
 from budget.errors import BudgetError
 from budget.target import Target
 from tests.graphs import Model
+from tests.support import compute_arena
 
 
 def kept(m):

@@ -2,24 +2,23 @@
 
 import itertools
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from budget import api
-from budget.arena import compute_arena
 from budget.config import Overrides, load_config
 from budget.errors import BudgetError
-from budget.model import read_model
+from budget.model.reader import read_model
 from budget.target import DECEMBER_2024, OCTOBER_2026, Quirk, Target
-from budget.tflm import UnknownNeeds
 from budget.tflm.backends.esp_nn import esp32, p4, s3
 from budget.tflm.backends.esp_nn.forms import Form
 from budget.tflm.backends.esp_nn.layer import Layer
+from budget.tflm.needs import UnknownNeeds
 from budget.tflm.window import Axis
 from tests import op_models
 from tests.graphs import Model
-from tests.support import EXAMPLE_MODEL
+from tests.support import EXAMPLE_MODEL, compute_arena
 
 KNOWN = ("1.0.0", "1.1.2", "1.2.0", "1.2.1", "1.2.3", "1.5.0")
 

@@ -1,22 +1,28 @@
 """Trees from before December 2024: the bound, the refusals, and what `shrink` keeps."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from budget import api
-from budget.arena import compute_arena
 from budget.config import Overrides, load_config
 from budget.errors import BudgetError
-from budget.model import read_model
-from budget.shrink.steps import shrink
+from budget.model.reader import read_model
 from budget.target import DeclaredOp, Quirk, Target
-from budget.tflm import UnknownNeeds
+from budget.tflm.needs import UnknownNeeds
 from tests import op_models, trees
 from tests.graphs import Model
 from tests.projects import chain
 from tests.shrink.models import mixed_graph
-from tests.support import CORPUS, EXAMPLE_MODEL, august, corpus_model, corpus_rows, needs_corpus
+from tests.support import (
+    CORPUS,
+    EXAMPLE_MODEL,
+    august,
+    compute_arena,
+    corpus_model,
+    corpus_rows,
+    needs_corpus,
+    shrink,
+)
 
 
 def older(*quirks, kernels="reference", **more):

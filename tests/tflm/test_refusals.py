@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 
-from budget.arena import compute_arena
 from budget.errors import BudgetError
 from budget.target import Target
-from budget.tflm import check_model
 from tests import op_models
 from tests.graphs import Model
 from tests.op_models import CASES, I8, I16, I32, F
+from tests.support import check_model, compute_arena
 
 
 def refusal(model, kernels="reference"):

@@ -3,12 +3,12 @@ from flatbuffers import flexbuffers
 
 from budget.errors import BudgetError
 from budget.target import DeclaredOp, Target
-from budget.tflm import Registration, registrations
 from budget.tflm.ops import KERNELS
+from budget.tflm.resolver import Registration
 from budget.tflm.tree import LIBRARY, RESOLVER_HEADER, TflmTree
 from tests.graphs import Model
 from tests.op_models import CASES
-from tests.support import corpus_rows, needs_corpus
+from tests.support import corpus_rows, needs_corpus, registrations
 
 CMSIS = Target("cmsis-nn")
 CONV = "conv-{}-6_6_3_3_3_1_1_0_5"

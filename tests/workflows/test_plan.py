@@ -1,8 +1,7 @@
 """Plans, against real links."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from budget import api
 from budget.config import Overrides, load_board_configs, load_config

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from budget.emulate.faults import Fault
 from budget.errors import BudgetError, printable
 from budget.linkmap.executable import Executable, symbol_at
-from budget.model import Graph, parse_model
+from budget.model.graph import Graph
+from budget.model.reader import parse_model
 from budget.symbols import plain_name
 
 if TYPE_CHECKING:  # finding the models needs no emulator

@@ -1,8 +1,9 @@
 """Run Invoke on a firmware's interpreter, finding its nodes and its tensors without TFLM's headers."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import Literal
+
+from msgspec.structs import replace
 
 from budget.arena.lifetimes import NEVER, lifetimes
 from budget.emulate.faults import Fault
@@ -12,7 +13,7 @@ from budget.emulate.layout import Key, Place, Survey, tensor_places
 from budget.emulate.machine import Interceptor, Run
 from budget.emulate.probe import Job, Runner, Span, Stage
 from budget.emulate.watched import WatchedInvoke
-from budget.model import Node
+from budget.model.graph import Node
 from budget.records.measurement import Inference
 from budget.target import round_up
 from budget.tflm.abi import tensor_bytes

@@ -10,8 +10,8 @@ from budget.emulate.faults import Fault
 from budget.emulate.finished.device import Device
 from budget.emulate.finished.names import BYTES, SIZE, Function
 from budget.emulate.finished.routines import text_at
-from budget.model import Graph
 from budget.model.flatbuffer import builtin_code
+from budget.model.graph import Graph
 from budget.symbols import plain_name
 
 _SLOTS = 16  # of a resolver's vtable, at most

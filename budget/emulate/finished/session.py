@@ -1,8 +1,9 @@
 """Measure the models of a finished firmware, or other models in their place, and say what is in doubt."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from budget import progress
 from budget.emulate.cpu import Trap
@@ -20,7 +21,7 @@ from budget.emulate.probe import Job
 from budget.errors import BudgetError, printable
 from budget.files import MIB
 from budget.linkmap.executable import Executable, symbol_at
-from budget.model import Graph
+from budget.model.graph import Graph
 from budget.records.limits import Finding
 from budget.records.measurement import Measurement, Startup
 from budget.symbols import plain_name

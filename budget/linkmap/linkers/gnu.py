@@ -25,7 +25,7 @@ _DEFAULT_REGION = re.compile(r"\n\*default\* ++0x[0-9a-fA-F]++ ++0x")
 _REGION = re.compile(rf"(\S++) ++{_HEX} ++{_HEX} *+([^!]*+)")
 # A long name puts the rest of its row on the next line. The words before a load address are translated.
 _SECTION = re.compile(rf"\n(\S++)\s++{_HEX} ++{_HEX}(?:[^\n0]++{_HEX})?")
-_ROW = re.compile(rf"\n (\S*+)\s++{_HEX}(?: ++{_HEX})?+( *+)([^\n]*+)")
+_ROW = re.compile(rf"\n (\S*+)\s++{_HEX}(?> ++{_HEX}|)( *+)([^\n]*+)")
 _DATA_STATEMENTS = ("BYTE 0x", "SHORT 0x", "LONG 0x", "QUAD 0x", "SQUAD 0x", "ASCIZ ", "LINKER_VERSION")
 _COMMANDS = ("ASSERT (", "PROVIDE (", "PROVIDE_HIDDEN (", "HIDDEN (")  # older versions print no "=" in these
 _TABLE = 512  # bytes of strings that two files do not come to by chance

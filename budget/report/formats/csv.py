@@ -3,7 +3,8 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from budget.errors import printable
 from budget.records.change import Change, ModelChange, SizeChange, SymbolChange

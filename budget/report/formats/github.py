@@ -55,7 +55,7 @@ def _rank(each: Case) -> tuple[bool, bool, float]:
 
 def _summary(report: Report) -> Iterator[str]:
     yield f"{sections.title(report)}."
-    if total := report.needed or report.total:
+    if total := report.need:
         yield f"Flash {format_bytes(total.flash)}, SRAM {format_bytes(total.sram)}{forecast_suffix(report)}."
     if report.change and report.change.total:
         yield change_summary(report.change)

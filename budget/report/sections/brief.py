@@ -11,7 +11,7 @@ from budget.units import format_bytes
 
 def brief_blocks(report: Report, file: str) -> Iterator[Block]:
     """`file` is where the whole report is stored, if it is."""
-    total, board = report.needed or report.total, report.setup and report.setup.board
+    total, board = report.need, report.setup and report.setup.board
     assert total
     sizes = f"{format_bytes(total.flash)} of Flash and {format_bytes(total.sram)} of SRAM"
     lines = [f"The firmware{f' for {board}' if board else ''} needs {sizes}{forecast_suffix(report)}."]

@@ -30,7 +30,7 @@ def blocks(report: Report) -> Iterator[Block]:
     # With one region for each memory, they would only repeat the total.
     if regions and len(change.regions) > len(MEMORY_NAMES):
         rows = [
-            (r.name, (need := r.needed or r.used).old, need.new, Delta(need.change), _WORDS.get(r.status))
+            (r.name, (need := r.need).old, need.new, Delta(need.change), _WORDS.get(r.status))
             for r in regions
         ]
         yield Table(
@@ -46,10 +46,7 @@ def change_summary(change: Change) -> str:
         return f"No change against {change.baseline}."
     if not change.total:
         return f"Against {change.baseline}:"
-    figures = (
-        f"{name} {_with_share(getattr(change.needed or change.total, key))}"
-        for key, name in MEMORY_NAMES.items()
-    )
+    figures = (f"{name} {_with_share(getattr(change.need, key))}" for key, name in MEMORY_NAMES.items())
     return f"Against {change.baseline}: {', '.join(figures)}."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import Target
 from budget.tflm.kernel import Allocations, Check, Doubt, Halt, Kernel, Needs, Specialised
 from budget.tflm.ops.dense import is_per_channel

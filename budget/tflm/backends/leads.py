@@ -6,7 +6,7 @@ That distance is the *lead*. It follows from the order of a kernel's loads and s
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import Target
 from budget.tflm.abi import ELEMENT_SIZES, tensor_bytes
 from budget.tflm.window import Axis, window

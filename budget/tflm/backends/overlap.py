@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from budget.model import Node, Tensor
+from budget.model.graph import Node, Tensor
 from budget.target import CMSIS_NN, REFERENCE, Target
 from budget.tflm.backends import reference_overlap, sources
 from budget.tflm.backends.cmsis_nn import overlap as cmsis_overlap

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import Target
 from budget.tflm.backends import Backend, Override, esp_int16_dense, unbiased_depthwise
 from budget.tflm.kernel import Needs, require

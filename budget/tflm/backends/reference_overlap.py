@@ -1,6 +1,6 @@
 """Which outputs of the reference kernels may grow into their inputs."""
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import KERNEL_SETS
 from budget.tflm.backends.leads import Traced, raster_lead
 

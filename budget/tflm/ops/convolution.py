@@ -2,7 +2,7 @@
 
 import math
 
-from budget.model import Node, Tensor
+from budget.model.graph import Node, Tensor
 from budget.structures import OPTIONS
 from budget.target import Target
 from budget.tflm.checks import expect_count, expect_quantization, expect_quantized, expect_rank, expect_shape

@@ -1,6 +1,6 @@
 """The custom ops that ship with TFLM and belong to no family."""
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.model.options import custom_integers
 from budget.target import Target
 from budget.tflm.checks import expect_rank, expect_shape

@@ -2,7 +2,7 @@
 
 import math
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.structures import OPTIONS
 from budget.target import Target
 from budget.tflm.abi import int_array_bytes, tensor_bytes

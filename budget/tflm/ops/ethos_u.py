@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import Target
 from budget.tflm.abi import tensor_bytes
 from budget.tflm.kernel import OPAQUE, Allocations, Kernel

@@ -1,6 +1,6 @@
 """Ops that move data without computing on it."""
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.structures import OPTIONS
 from budget.tflm.checks import int8_keeps_quantization, max_rank, no_activation, same_shape, symmetric_int16
 from budget.tflm.kernel import MOVES_BYTES, NO_PREPARE, Access, Allocations, Kernel, with_pointers

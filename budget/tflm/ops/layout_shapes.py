@@ -2,7 +2,7 @@
 
 import math
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.tflm.checks import (
     axis_of,
     broadcast,

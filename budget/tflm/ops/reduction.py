@@ -1,6 +1,6 @@
 """Ops that combine the values along an axis."""
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.structures import OPTIONS
 from budget.target import Target
 from budget.tflm.checks import (

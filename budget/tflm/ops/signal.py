@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.model.options import custom_integers
 from budget.target import Target, round_up
 from budget.tflm.abi import ELEMENT_SIZES

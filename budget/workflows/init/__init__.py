@@ -1,23 +1,27 @@
 """The `init` workflow: a first budget.yaml, whose limits are today's sizes plus headroom."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from budget.config import DEFAULT_FILE, Config, Model, Overrides, load_config
+from msgspec.structs import replace
+
+from budget.config import Config, Overrides, load_config
+from budget.config.load import DEFAULT_FILE
+from budget.config.settings import Model
 from budget.errors import BudgetError, ModelRefused
 from budget.files import MIB, SETTINGS_FILES, create_file, read_bytes, write_files
 from budget.forecast.linked import logs
 from budget.installed import FILES
 from budget.limits.settled import GAPS
-from budget.model import read_model
+from budget.model.reader import read_model
 from budget.records.limits import Unverified
 from budget.records.link import MEMORIES
 from budget.records.report import FileRow
 from budget.report import Report
-from budget.tflm import UnknownNeeds
+from budget.tflm.needs import UnknownNeeds
 from budget.tflm.prepare import prepare
 from budget.tflm.releases import own_ops
 from budget.tflm.runtime import Runtime
@@ -55,10 +59,10 @@ def init(
     if not given.models:
         chosen = choice.linked_models(candidates, link, notes)
         names = given.names or choice.namespaces(chosen, link)
-        given = replace(given, models=tuple(each.path for each in chosen), names=names)
+        given = dataclasses.replace(given, models=tuple(each.path for each in chosen), names=names)
     elif not given.names and {each.path for each in candidates} == set(given.models):
         ordered = sorted(candidates, key=lambda each: given.models.index(each.path))
-        given = replace(given, names=choice.namespaces(ordered, link))
+        given = dataclasses.replace(given, names=choice.namespaces(ordered, link))
     config = _settings(folder, given, hardware.named_board(folder, finds.scripts), link, finds.trees, notes)
     config = _with_usable_models(config, link, notes)
     config = _with_run(config, link, notes)

@@ -12,9 +12,11 @@ from budget.config import Config
 from budget.config.entry import fold
 from budget.errors import BudgetError, ModelRefused, listed, printable
 from budget.files import decode_text, peek
-from budget.footprint import Footprint, ModelSymbols, attribute
-from budget.linkmap import read_image
-from budget.model import SOURCE_SUFFIXES, read_model
+from budget.footprint.attribution import Attribution
+from budget.footprint.regions import lay_out
+from budget.footprint.result import Footprint, ModelSymbols
+from budget.linkmap.reader import read_image
+from budget.model.reader import SOURCE_SUFFIXES, read_model
 from budget.names import name_from
 from budget.workflows.check import elf_beside
 
@@ -75,7 +77,8 @@ def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> 
     image = image or read_image(path, elf)
     # An array whose name says nothing is still known by its size.
     hints = [[ModelSymbols("model", None, None, each.size)] for each in candidates]
-    footprints = (attribute(image, models=hint) for hint in ([], *hints))
+    attribution = Attribution(image, lay_out(image, ()), ())
+    footprints = (attribution.footprint(hint) for hint in ([], *hints))
     first = next(footprints)
     return Link(path, elf, first if first.models else next((f for f in footprints if f.models), first))
 

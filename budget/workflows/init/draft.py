@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from budget.config import Bank, Config
+from budget.config import Config
 from budget.config.load import VERSION
 from budget.errors import printable
 from budget.records.limits import Unverified
-from budget.records.link import MEMORIES
+from budget.records.link import MEMORIES, Bank
 from budget.target import KERNEL_SETS, Target
 from budget.units import KIB, Amount, format_bytes
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from budget.config import Bank, Memory
 from budget.config.catalogue import CATALOGUE
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
 from budget.footprint.memories import memory_by_name
 from budget.linkmap.image import Region
 from budget.linkmap.script import read_memory
+from budget.records.link import Bank, Memory
 
 _ESP_TARGET = re.compile(rb'^CONFIG_IDF_TARGET="(\w+)"', re.MULTILINE)
 

@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from budget.config import Limit
-from budget.config.limits import RUN_LIMITS
 from budget.config.rewrite import Keys
+from budget.config.settings import Limit
 from budget.firmware import Firmware
 from budget.limits import KINDS
 from budget.limits.judge import Usage, capacity, judge
@@ -32,12 +31,12 @@ def keys_of(limit: Limit) -> Keys:
     """The way to a limit from the top of its section."""
     if limit.memory:
         return limit.name, limit.memory
-    return (limit.name,) if limit.kind in RUN_LIMITS else ("regions", limit.name)
+    return (limit.name,) if limit.needs_run else ("regions", limit.name)
 
 
 def needs(firmware: Firmware, headroom: Amount) -> Iterator[tuple[Keys, Need]]:
     """Each limit that the file sets for this firmware, apart from those on growth."""
-    for limit in firmware.config.all_limits:
+    for limit in firmware.config.enforced:
         if limit.file and limit.kind != "growth":
             yield keys_of(limit), _need(firmware, limit, headroom)
 

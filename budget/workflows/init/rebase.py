@@ -6,8 +6,8 @@ from fractions import Fraction
 
 from budget.config import Config
 from budget.config.entry import Entry, Fields
-from budget.config.limits import RUN_LIMITS
 from budget.config.rewrite import Keys, Scalar, SettingsFile, leaves
+from budget.config.settings import RUN_LIMITS
 from budget.config.user_boards import choose_board, read_boards
 from budget.errors import listed, printable
 from budget.units import parse_size

@@ -8,7 +8,7 @@ from pathlib import Path
 from budget.codegen.text import BANNER
 from budget.errors import BudgetError
 from budget.files import peek
-from budget.model import SOURCE_SUFFIXES
+from budget.model.reader import SOURCE_SUFFIXES
 from budget.tflm.tree import RESOLVER_HEADER
 
 MAX_FILES = 500_000

@@ -1,12 +1,12 @@
 """The `init --update` workflow: re-base the limits of a budget.yaml to today's sizes plus headroom."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
-from budget.config import Config, Limit
-from budget.config.rewrite import Keys, SettingsFile
-from budget.config.settings import ARENA_SRAM, MODEL_FLASH
+from msgspec.structs import replace
+
+from budget.config import Config
+from budget.config.rewrite import SettingsFile
+from budget.config.settings import ARENA_SRAM, MODEL_FLASH, Limit
 from budget.errors import BudgetError
 from budget.firmware import Firmware
 from budget.firmware.load import load_firmware, with_runs
@@ -67,7 +67,7 @@ def _load(config: Config, link: choice.Link | None) -> Firmware:
     if not link:
         # The link's arena may be larger than the models need, so their sizes alone would break its gate.
         if not config.models or any(
-            (x.name, x.memory) not in (MODEL_FLASH, ARENA_SRAM) for x in config.limits
+            (x.name, x.memory) not in (MODEL_FLASH, ARENA_SRAM) for x in config.limits_of("size", "region")
         ):
             fix = "Link with -Wl,-Map=firmware.map, or name it with --map."
             raise BudgetError("no linker map was found to take the sizes from", file=config.path, fix=fix)
@@ -82,13 +82,11 @@ def _load(config: Config, link: choice.Link | None) -> Firmware:
 def _rebased(config: Config, rebase: Rebase) -> Config:
     """The settings as the new file will give them, so that it is judged before it is written."""
 
-    def changed(limits: tuple[Limit, ...], new: Mapping[Keys, int]) -> tuple[Limit, ...]:
-        return tuple(replace(x, amount=new.get(keys_of(x), x.amount)) if x.file else x for x in limits)
+    def changed(limit: Limit) -> Limit:
+        if not limit.file or limit.kind == "growth":
+            return limit
+        amounts = levels if limit.only_warns else limits
+        return replace(limit, amount=amounts.get(keys_of(limit), limit.amount))
 
-    limits = rebase.amounts("limits")
-    return replace(
-        config,
-        limits=changed(config.limits, limits),
-        run_limits=changed(tuple(replace(x, kind=x.name) for x in config.run_limits), limits),
-        warn=changed(config.warn, rebase.amounts("warn")),
-    )
+    limits, levels = rebase.amounts("limits"), rebase.amounts("warn")
+    return replace(config, limits=tuple(map(changed, config.limits)))

@@ -13,10 +13,10 @@ _NEARLY_FULL = 0.9
 
 
 def totals(report: Report) -> Iterator[Markup]:
-    change = report.change.needed or report.change.total if report.change else None
+    change = report.change.need if report.change else None
     for key, name in MEMORY_NAMES.items():
         figure: Figure | None = getattr(change, key) if change else None
-        size = getattr(report.needed or report.total, key) if report.total else figure.new if figure else None
+        size = getattr(report.need, key) if report.total else figure.new if figure else None
         if size is not None:
             delta = [change_tag(figure.change)] if figure else []
             yield tag(

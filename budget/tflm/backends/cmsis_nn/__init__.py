@@ -1,6 +1,6 @@
 """Arm's CMSIS-NN kernels."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from budget.target import Target
 from budget.tflm.backends import Backend, Override

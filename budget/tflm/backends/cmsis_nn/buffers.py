@@ -2,7 +2,7 @@
 
 import math
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import Target, round_up
 from budget.tflm.abi import tensor_bytes
 from budget.tflm.ops import convolution, dense

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import Quirk, Target, round_up
 from budget.tflm.backends import HALTS, float_faults
 from budget.tflm.backends.cmsis_nn.buffers import (

@@ -6,7 +6,7 @@ A tree's date does not tell which it has, since forks and Zephyr choose their ow
 import math
 from collections.abc import Mapping, Sequence
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import Quirk, Target, round_up
 from budget.tflm.backends.cmsis_nn import buffers
 from budget.tflm.kernel import Allocations, Sizes

@@ -1,8 +1,8 @@
 """Which outputs of CMSIS-NN's kernels may grow into their inputs."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.tflm.abi import tensor_bytes
 from budget.tflm.backends import reference_overlap
 from budget.tflm.backends.cmsis_nn import routines

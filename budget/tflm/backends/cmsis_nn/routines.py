@@ -1,6 +1,6 @@
 """Which of CMSIS-NN's int8 routines a node's shapes select, on a core with DSP and without Helium."""
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import Target
 from budget.tflm.backends.cmsis_nn.buffers import is_plain_depthwise
 from budget.tflm.window import window

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from budget.errors import BudgetError, listed
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import CMSIS_NN
 from budget.tflm.backends import sources
 from budget.tflm.backends.cmsis_nn import routines

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import ANSI, ESP32, P4, S3, S31, Target
 from budget.tflm.backends.esp_nn import esp32, p4, s3
 from budget.tflm.backends.esp_nn.forms import (

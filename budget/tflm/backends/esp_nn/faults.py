@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import ANSI, S3, Target, round_up
 from budget.tflm.backends import esp_int16_dense, float_faults
 from budget.tflm.backends.esp_nn.buffers import has_softmax_scratch

@@ -1,7 +1,8 @@
 """The forms that ESP-NN's scratch sizes have had, and which of them a build may have."""
 
-from dataclasses import replace
 from enum import IntEnum
+
+from msgspec.structs import replace
 
 from budget.target import ANSI, ESP32, P4, S3, S31, TUNED_CHIPS, Quirk, Target, version_numbers
 from budget.tflm.kernel import NoRule

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from budget.model import Node
+from budget.model.graph import Node
 from budget.target import round_up
 from budget.tflm.window import Axis, window
 

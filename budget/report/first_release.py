@@ -1,24 +1,42 @@
-"""Count two reports in the same way, so that their difference is the firmware's and not the method's.
+"""Use the reports that the first release stored beside today's.
 
-The first release did not tell space that only fills a region from what is needed, took some Flash for RAM,
-and gave some symbols to other components. What the newer report knows of those is applied to the older.
+That release had no unverified items. It did not tell space that only fills a region from what is needed, took
+some Flash for RAM, and gave some symbols to other components.
 """
 
 from collections import Counter, defaultdict
-from dataclasses import replace
+from collections.abc import Iterable
 
+from msgspec.structs import replace
+
+from budget.records.limits import Unverified
 from budget.records.link import MEMORIES, ComponentRow, Contributor, Part, Total
-from budget.records.report import Report
+from budget.records.report import BuildRow, Report
+from budget.report.wording import unchecked_limit
 
 _Key = tuple[str, str]
 
 
-def alike(old: Report, new: Report) -> tuple[Report, Report, tuple[str, ...]]:
-    """Both reports, and the memories whose components cannot be made comparable."""
+def is_first_release(report: Report) -> bool:
+    """Whether this is the first release's report on a link."""
+    return report.total is not None and report.needed is None
+
+
+def unverified_of(row: BuildRow) -> Iterable[Unverified]:
+    """Return a build's unverified items. In the first release, those were its unchecked limits."""
+    return filter(None, map(unchecked_limit, row.limits)) if row.unverified is None else row.unverified
+
+
+def counted_alike(old: Report, new: Report) -> tuple[Report, Report, tuple[str, ...]]:
+    """Count two reports in the same way, so that their difference is the firmware's and not the method's.
+
+    What the later release's report knows is applied to the other. Returns both, and the memories whose
+    components cannot be made comparable.
+    """
     if (old.needed is None) == (new.needed is None):
         return old, new, ()
     if new.needed is None:
-        new, old, memories = alike(new, old)
+        new, old, memories = counted_alike(new, old)
         return old, new, memories
     assert old.total and new.total
     rows, regions = _rehomed(old, new), {region.name: region for region in new.regions or ()}

@@ -1,0 +1,40 @@
+"""Read a .tflite file, or a model in C source."""
+
+from pathlib import Path
+
+from budget.errors import BudgetError
+from budget.files import MIB, decode_text, read_bytes
+from budget.model.carray import extract_model
+from budget.model.foreign import is_tflite, refuse_foreign
+from budget.model.graph import Graph
+
+MAX_MODEL_BYTES = 256 * MIB
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
+
+
+def read_model(path: Path | str, array: str | None = None, *, takes_outside: bool = False) -> Graph:
+    """Read a .tflite file, or a model in C source. `array` chooses among several in one source file.
+
+    Weights that lie outside the FlatBuffer are refused, unless the caller `takes_outside` ones to shrink.
+    """
+    data = read_bytes(Path(path), "model", MAX_MODEL_BYTES)
+    if Path(path).suffix.lower() in SOURCE_SUFFIXES and not is_tflite(data):
+        refuse_foreign(data, str(path))
+        data = extract_model(decode_text(data), str(path), array)
+    return parse_model(data, str(path), takes_outside=takes_outside)
+
+
+def parse_model(data: bytes, source: str, *, takes_outside: bool = False) -> Graph:
+    """Read a model from memory. `source` names it in messages."""
+    if not is_tflite(data):
+        refuse_foreign(data, source)
+        raise BudgetError(
+            "this is not a TensorFlow Lite model (no 'TFL3' identifier)",
+            file=source,
+            place="byte 4",
+            fix="Pass a .tflite file, or a .c, .cc, .cpp or .h file with its array.",
+        )
+    # The tflite package loads numpy, which callers that only need the types should not pay for.
+    from budget.model.flatbuffer import decode
+
+    return decode(data, source, takes_outside=takes_outside)
