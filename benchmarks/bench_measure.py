@@ -38,7 +38,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
 def _arena_only(overrides: Overrides) -> tuple[float, float]:
     """The seconds outside the building of the probe, and inside it."""
-    from budget.emulate import run as running
+    from budget.emulate.library import run as running
 
     real, compiling = running.build_probe, 0.0
 

@@ -3,7 +3,7 @@
 The package is also an SCons tool: ``env.Tool(budget.generate)``. The workflows are in `budget.api`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["__version__", "exists", "generate"]
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from budget.workflows.explain import explain
     from budget.workflows.generate import generate, render_sources
     from budget.workflows.history import history
-    from budget.workflows.init import init, write_schema
+    from budget.workflows.init.create import init, write_schema
     from budget.workflows.init.update import update_limits
     from budget.workflows.measure import measure, measure_firmware
     from budget.workflows.plan import plan, plan_boards
@@ -48,11 +48,12 @@ __all__ = [
 # The others are in modules of their own names.
 _MODULES = {
     "combine": "report",
+    "init": "init.create",
     "measure_firmware": "measure",
     "plan_boards": "plan",
     "render_sources": "generate",
     "update_limits": "init.update",
-    "write_schema": "init",
+    "write_schema": "init.create",
 }
 
 if not TYPE_CHECKING:

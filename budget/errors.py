@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 class BudgetError(Exception):
     """A fault in the user's input. Its text reads ``file: place: fault. fix``."""
 
-    def __init__(self, fault: str, *, file: object = None, place: str = "", fix: str = "") -> None:
+    def __init__(
+        self, fault: str, *, file: object = None, place: str = "", fix: str = "", reason: str = ""
+    ) -> None:
+        self.reason = reason or fault  # the fault without what it led to
         self.fault, self.place, self.fix = fault, place, fix
         self.file = "" if file is None else str(file)
         text = ": ".join(part for part in (self.file, place, fault) if part)
@@ -37,15 +40,23 @@ def from_os_error(error: OSError) -> BudgetError:
     return BudgetError(error.strerror or str(error), file=error.filename, fix="Check the path.")
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    """The fix for a misspelt name: the nearest known name, or else all of them."""
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """Return the known name that a word is most likely a misspelling of, if there is one."""
     import difflib
 
     by_folded = {name.casefold(): name for name in known}
     near = difflib.get_close_matches(word.casefold(), by_folded, n=1)
-    if near:
-        return f"Did you mean '{by_folded[near[0]]}'?"
-    return f"Choose from: {', '.join(by_folded.values())}." if by_folded else ""
+    return by_folded[near[0]] if near else None
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str | None = None) -> str:
+    """Return the fix for a misspelt name: the nearest known name, or else `otherwise` or all of the names."""
+    names = list({name.casefold(): name for name in known}.values())
+    if near := nearest(word, names):
+        return f"Did you mean '{near}'?"
+    if otherwise is not None:
+        return otherwise
+    return f"Choose from: {', '.join(names)}." if names else ""
 
 
 def listed(names: Sequence[str], most: int) -> str:

@@ -1,5 +1,8 @@
-"""The files of this package that other programs read."""
+"""The files of this package: those that other programs read, and what identifies all of them."""
 
+import functools
+import hashlib
+import os
 from pathlib import Path
 
 FOLDER = Path(__file__).absolute().parent
@@ -9,3 +12,21 @@ FILES = {
     "schema": FOLDER / "config" / "budget.schema.json",
     "keep": FOLDER / "emulate" / "keep.rsp",
 }
+
+
+def package_digest() -> str:
+    """What identifies this code. The version does not: it stays the same through edits and git installs."""
+    content = b"".join(Path(path).read_bytes() for path, _, _ in package_files())
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+@functools.cache
+def package_files(folder: str = str(FOLDER)) -> list[tuple[str, int, int]]:
+    """The path, size and time of each file of the package: far quicker to come by than their content."""
+    files = []
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.endswith((".py", ".yaml", ".json", ".css", ".js", ".cc", ".ld")):
+            files.append((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
+        elif entry.is_dir() and entry.name != "__pycache__":
+            files += package_files(entry.path)
+    return files

@@ -91,3 +91,8 @@ def array_names(part: str = "") -> ArrayNames:
     """The names of an arena's array, or of one part of a split arena."""
     variable = f"{part}_arena".lstrip("_")
     return ArrayNames(variable, variable.title().replace("_", ""))
+
+
+def interpreter_label(model: str, number: int) -> str:
+    """Return what a report calls one of a model's interpreters, which are counted from 1."""
+    return model if number == 1 else f"{model} ({number})"

@@ -42,10 +42,7 @@ needs_corpus = pytest.mark.skipif(
     not _NAMED_CORPUS, reason="set TFLM_CORPUS to the corpus of models and maps"
 )
 needs_cross_compiler = needs_programs("arm-none-eabi-g++")
-needs_tflm = pytest.mark.skipif(
-    not (os.environ.get("TFLM") and os.environ.get("TFLM_LIB")),
-    reason="set TFLM and TFLM_LIB to a real TFLM tree and its Cortex-M4F library",
-)
+needs_tflm = pytest.mark.real_tflm  # deselected, unless pytest is given `-m real_tflm`
 
 
 @functools.cache

@@ -12,7 +12,8 @@ from tests.graphs import Model
 from tests.projects import DOUBLE, run
 from tests.support import ROOT, needs_cross_compiler
 
-STEPS = re.findall(r"```diff\n# (\S+)\n(.*?)```", (ROOT / "docs/contributing.md").read_text(), re.DOTALL)
+GUIDE = (ROOT / "docs/contributing.md").read_text()
+STEP = re.compile(r"```diff\n# (\S+)\n(.*?)```", re.DOTALL)
 MAP = """ACME LINKER
 0x0 1000 .text.main main.o
 0x3e8 400 .text._ZN6tflite16MicroInterpreter6InvokeEv libtflm.a(micro_interpreter.o)
@@ -45,12 +46,13 @@ def follow(path, diff):
 @pytest.fixture(scope="module")
 def copy(tmp_path_factory):
     top = tmp_path_factory.mktemp("copy")
-    for name in ("budget", "tests", "docs"):
+    for name in ("budget", "tests", "docs", "scripts"):
         shutil.copytree(ROOT / name, top / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "budget.yaml"):
         shutil.copy(ROOT / name, top)
-    for name, diff in STEPS:
+    for name, diff in STEP.findall(GUIDE):
         follow(top / name, diff)
+    assert run(sys.executable, "-m", "scripts.write_lists", cwd=top).returncode == 0
     assert run(sys.executable, "-m", "compileall", "-q", "budget", cwd=top).returncode == 0
     return top
 
@@ -126,6 +128,27 @@ def test_the_commands_on_a_library(budget, python, tmp_path):
     assert re.search(r"macs +0 +1,000,000 .*ok", python("-c", MEASURE, *flags))
 
 
+@pytest.mark.parametrize("title", ["A core", "A kind of verdict"])
+def test_a_row_of_a_table_takes_at_most_two_files(title):
+    recipe = GUIDE.partition(f"### {title}\n")[2].partition("### ")[0]
+    assert 1 <= len({name for name, _ in STEP.findall(recipe)}) <= 2
+
+
+def test_the_core(budget, copy):
+    assert budget("arena net.tflite --core cortex-m35p")["setup"]["core"] == "cortex-m35p"
+    for file in ("budget/config/budget.schema.json", "docs/configuration.md"):
+        assert "cortex-m35p" in (copy / file).read_text()
+
+
+def test_the_kind_of_verdict(budget, copy, tmp_path):
+    (tmp_path / "app.map").write_text(MAP.replace("END", "HIDDEN\nEND"))
+    assert "acme-linker" in budget("check app.map --strict", status=1)["failures"][0]
+    (item,) = (u for u in budget("check app.map --accept acme-linker")["unverified"] if "acme" in u["kind"])
+    assert item["accepted"]
+    for file in ("budget/config/budget.schema.json", "docs/verdicts.md"):
+        assert "acme-linker" in (copy / file).read_text()
+
+
 def test_the_setting(python, tmp_path):
     assert "--heap SIZE" in python("-m", "budget", "check", "--help")
     (tmp_path / "budget.yaml").write_text("heap: 1K\n")
@@ -141,6 +164,7 @@ def test_the_tests_of_those_tables_still_pass(copy):
         "tests/arena/test_rules.py::test_every_op_with_a_rule_has_a_case",
         "tests/arena/test_rules.py::test_figures_equal_those_recorded_from_real_libraries[dsp]",
         "tests/config/test_schema.py::test_both_know_the_same_names",
+        "tests/test_structure.py::test_the_code_makes_the_kinds_of_the_table_and_no_others",
         "tests/footprint/test_attribution.py",
         "tests/forecast/test_table_file.py",
     )

@@ -8,8 +8,9 @@ from importlib import import_module
 import grimp
 
 from budget.linkmap.linkers import LINKERS
-from budget.records.kinds import FAILED, UNVERIFIED
+from budget.records.kinds import FAILED, KINDS, UNVERIFIED
 from budget.target import KERNEL_SETS
+from scripts.write_lists import current_texts
 from tests.support import ROOT
 
 TREES = {
@@ -44,13 +45,17 @@ def test_imports_form_no_cycle():
     assert len(list(TopologicalSorter(imports).static_order())) == len(TREES)
 
 
-def test_the_code_and_the_manual_have_the_same_kinds():
-    manual = (ROOT / "docs/verdicts.md").read_text()
+def test_the_code_makes_the_kinds_of_the_table_and_no_others():
     calls = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    for record, outcome, kinds in (("Failure", "Failed", FAILED), ("Unverified", "Unverified", UNVERIFIED)):
+    for record, outcome in (("Failure", FAILED), ("Unverified", UNVERIFIED)):
         firsts = (call.args[0] for call in calls if getattr(call.func, "id", "") == record)
         made = {first.value for first in firsts if isinstance(first, ast.Constant)}
-        assert made == set(kinds) == set(re.findall(rf"(?m)^\| `([\w-]+)` \| {outcome} \|", manual))
+        assert made == {kind.name for kind in KINDS.values() if kind.outcome == outcome}
+
+
+def test_the_schema_and_the_manual_have_the_current_lists():
+    stale = [path.name for path, text in current_texts().items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "run: python -m scripts.write_lists"
 
 
 def test_no_optional_group_is_possessive():

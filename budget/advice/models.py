@@ -8,15 +8,15 @@ from budget.advice.startup import starting
 from budget.config import Config
 from budget.config.settings import reserved_ops
 from budget.errors import BudgetError
-from budget.firmware import Firmware, LoadedModel
+from budget.firmware.state import Firmware, LoadedModel
 from budget.forecast.routines import spared_flash
 from budget.forecast.table import registration_name
 from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE
 from budget.records.forecast import Advice
 from budget.shrink.estimate import Savings, estimate_overlap, estimate_savings
 from budget.tflm.backends.cmsis_nn.shapes import spared
-from budget.tflm.backends.overlap import traced
 from budget.tflm.backends.sources import compare
+from budget.tflm.backends.traced import traced
 from budget.tflm.prepare import prepare
 from budget.tflm.resolver import choose_registrations
 from budget.tflm.runtime import Runtime

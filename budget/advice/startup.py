@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from budget.firmware import Firmware
+from budget.firmware.state import Firmware
 from budget.forecast.table import ForecastTable, fingerprint
 from budget.linkmap.image import Image
 from budget.records.forecast import Advice

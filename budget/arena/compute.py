@@ -16,7 +16,7 @@ from budget.records.models import Buffer
 from budget.target import EARLY, Quirk, round_up
 from budget.tflm import older
 from budget.tflm.calls import callees
-from budget.tflm.kernel import Needs, Remark
+from budget.tflm.kernel import Caution, Needs
 from budget.tflm.needs import node_needs, possible_needs
 from budget.tflm.ops import ethos_u
 from budget.tflm.prepare import Prepared
@@ -108,7 +108,11 @@ def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
     # A model's start-up peak is highest when all the other tails are already there.
     rotated = (_allocate(plans[i:] + plans[:i], head)[1].size for i in range(1, len(plans)))
     minimum, worst = round_up(peak.size), round_up(max(rotated, default=0))
-    order = [Remark(f"allocating the models in another order takes {worst:,} B")] if worst > minimum else []
+    order = (
+        [Caution(f"allocating the models in another order takes {worst:,} B", "remark")]
+        if worst > minimum
+        else []
+    )
     needs = [need for plan in plans for need in plan.needs]
     kernels = (node.kernel for plan in plans for node in plan.model.nodes if node.kernel)
     options = {kernel.options for kernel in kernels if kernel.options}
@@ -173,14 +177,16 @@ def _allocate(plans: Sequence[_Planned], head: int) -> tuple[Startup, Peak, tupl
     return startup, peak._replace(size=sum(parts)), parts
 
 
-def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterator[str]:
+def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterator[Caution]:
     """What may go wrong on this TFLM, and would not on today's."""
     target = model.runtime.target
     if target.is_older:
         yield from older.doubts(model.graph, target)
         # Until February 2023, RESHAPE wrote the size that it works out into the model itself.
         for each in (each for each in model.nodes if each.node.op == "RESHAPE" and each.kept):
-            yield f"{each.node.place} has a shape with -1, which a TFLM of this age may write to Flash"
+            yield Caution(
+                f"{each.node.place} has a shape with -1, which a TFLM of this age may write to Flash"
+            )
     if Quirk.SHORT_CONV_DATA in target.quirks:
         places = {node.place for node in model.graph.nodes if node.op == "CONV_2D"}
         for before, own in pairwise(allocations):
@@ -189,19 +195,23 @@ def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterato
                 and own.label in places
                 and own.end - before.end < own.size + older.OVERRUN
             ):
-                yield f"before esp-tflite-micro 1.3.4, {own.label} overwrites the {before.kind} above its own"
+                yield Caution(
+                    f"before esp-tflite-micro 1.3.4, {own.label} overwrites the {before.kind} above its own"
+                )
 
 
-def _warnings(graph: Graph, buffers: Sequence[Buffer]) -> Iterator[str]:
+def _warnings(graph: Graph, buffers: Sequence[Buffer]) -> Iterator[Caution]:
     """What may go wrong on the device with any kernels, although TFLM accepts the model."""
     for tensor in graph.subgraphs[0].inputs:
         if tensor.is_dynamic:
-            yield Remark(f"{tensor} has an open dimension, and TFLM runs it as {list(tensor.shape)}")
+            yield Caution(
+                f"{tensor} has an open dimension, and TFLM runs it as {list(tensor.shape)}", "remark"
+            )
     # The NPU writes its own scratch tensors.
     scratch = {(n.subgraph, t.index) for n in graph.nodes if n.op == ethos_u.OP for t in n.operands[2:4]}
     for buffer in (buffer for buffer in buffers if (buffer.subgraph, buffer.index) not in scratch):
         if buffer.kind == "tensor" and buffer.first == NEVER != buffer.last:
             tensor = graph.subgraphs[buffer.subgraph].tensors[buffer.index]
             if not tensor.is_variable:
-                yield f"{tensor} is read but has no data and is never written"
+                yield Caution(f"{tensor} is read but has no data and is never written")
                 break

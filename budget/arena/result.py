@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from budget.records.models import Buffer
 from budget.structures import Options
+from budget.tflm.kernel import Caution
 
 Owner = Literal["interpreter", "kernels", "allocator"]
 Phase = Literal["prepare", "planning", "steady", "temporary"]  # a measurement cannot tell the first two apart
@@ -45,7 +46,7 @@ class Arena(Struct, frozen=True):
     declared: tuple[str, ...] = ()  # ops whose memory is the user's figure
     # Each op whose rule was read from TFLM's source but never run against it, with the doubt.
     unchecked: tuple[tuple[str, str], ...] = ()
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Caution, ...] = ()
     prepare_peaks: tuple[int, ...] = ()  # the bytes in use at the end of each node's Prepare
     startup_peak: int = 0  # the most that start-up needs, however small the head is
     is_measured: bool = False  # on the user's library; the plan is then there only if the computed one agrees

@@ -5,6 +5,7 @@ from budget.codegen.text import BANNER, header_file, section_attribute
 from budget.names import Names
 from budget.records.models import ModelRow
 from budget.target import ALIGNMENT
+from budget.tflm.backends.leads import Traced
 
 _BYTES_PER_LINE = 16
 
@@ -48,4 +49,17 @@ alignas({ALIGNMENT}) {section_attribute(section)}const unsigned char kModelData[
 {lines}}};
 
 }}  // namespace {name}
+"""
+
+
+def overlap_check(name: str, facts: Traced | None) -> str:
+    """No macro turns it off: with other kernels the model would give wrong answers, and no error."""
+    if facts is None:
+        return ""
+    condition = facts.condition.replace(" && ", " && \\\n      ")
+    return f"""
+/* This model's plan lets outputs overwrite inputs, in an order that only some kernels keep to. */
+#if !({condition})
+#error "{name}: the overlapped plan is only for {facts.build}. Build it so, or turn 'overlap' off."
+#endif
 """

@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from budget.config.board import CORES, Board
+from budget.config.board import Board
+from budget.cores import CORES
 from budget.records.link import Bank
 from budget.target import ESP_NN
 from budget.units import KIB

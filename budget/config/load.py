@@ -8,17 +8,18 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from budget.config.board import Board, Core
+from budget.config.board import Board
 from budget.config.entry import Entry, Fields, fold, from_flags
+from budget.config.from_build import value_of, with_project
 from budget.config.limits import read_components, read_limits, read_warning_share
 from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
 from budget.config.settings import Component, Config, Measuring, Optimize, Specialise
-from budget.config.settling import value_of, with_project
 from budget.config.user_boards import MODEL_KEYS, choose_board, for_board, read_boards, read_core
+from budget.cores import Core
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
-from budget.records.kinds import UNVERIFIED
+from budget.records.kinds import ACCEPTABLE
 from budget.target import ANSI, ESP_NN, GOALS, KERNEL_SETS, REFERENCE, SIMD, Target, version_numbers
 from budget.units import parse_count
 
@@ -199,7 +200,7 @@ def _read_settings(
 
 def _accepted(settings: Entry) -> tuple[str, ...]:
     listed = settings.items().get("accept", Entry(()))
-    return tuple(item.choice(UNVERIFIED, "kind of unverified item") for item in listed.each())
+    return tuple(item.choice(ACCEPTABLE, "kind of unverified item") for item in listed.each())
 
 
 def _specialise(entry: Entry) -> Specialise:

@@ -8,7 +8,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from budget.config.board import Board, Core
+from budget.config.board import Board
+from budget.cores import Core
 from budget.errors import BudgetError
 from budget.records.link import Memory
 from budget.records.report import Fact
@@ -72,6 +73,11 @@ class Model(Struct, frozen=True):
     parts: tuple[ArenaPart, ...] = ()  # of its arena, if that is split
     reserve_ops: tuple[str, ...] = ()  # registered too, for the models that will replace it
     linked: bool = True  # the firmware holds it, and does not load it from elsewhere
+
+    @property
+    def fixed_sizes(self) -> list[int | None]:
+        """The size that is set for each array of its arena, or None where the margin decides."""
+        return [part.size for part in self.parts] or [self.size]
 
 
 class Limit(Struct, frozen=True):

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from budget.config.board import CORES, Board, Core
+from budget.config.board import Board
 from budget.config.catalogue import CATALOGUE
 from budget.config.entry import Entry, Fields, fold
 from budget.config.models import overlaid_models
+from budget.cores import CORES, Core
 from budget.errors import printable, suggest
 from budget.records.link import MEMORIES, Bank, Memory
 from budget.units import MAX_BYTES, parse_frequency, parse_size

@@ -1,1 +1,5 @@
-"""Runs the user's own TFLM on an emulated core: their library through a probe, or a finished firmware."""
+"""Run TFLM on an emulated core.
+
+`machine` is one machine on three kinds of core. `library` runs a probe that is linked with the user's
+library, and `finished` runs their firmware. Both use `runner`, and the watch on writes in `watched`.
+"""

@@ -25,6 +25,10 @@ class Trap(Exception):
     """The program cannot go on. The machine adds where it was."""
 
 
+class UnknownInstruction(Trap):
+    """The emulator lacks an instruction, which the real core may well have."""
+
+
 class BadAccess(Trap):
     def __init__(self, kind: str, address: int) -> None:
         super().__init__(f"a {kind} at 0x{address:08x}")

@@ -32,6 +32,7 @@ class Fault(Exception):
         super().__init__(text)
         self.limit = limit  # the one that ran out, if that is what stopped it
         self.address = address  # where it was
+        self.is_unknown_instruction = False  # the emulator lacks it, and the real core may not
 
 
 def function_at(program: Executable, address: int) -> str:

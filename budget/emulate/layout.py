@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from budget.arena.lifetimes import NEVER, lifetimes
+from budget.emulate.library.probe import LayoutMismatch, Probe
 from budget.emulate.machine import Run
-from budget.emulate.probe import LayoutMismatch, Probe, Runner, Span
+from budget.emulate.runner import Runner, Span
 from budget.model.graph import Node
 from budget.target import round_up
 from budget.tflm.calls import callees

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from budget.emulate import faults
-from budget.emulate.cpu import GATE_SIZE, GATES_SIZE, PAGE, BadAccess, Cpu, Trap
+from budget.emulate.cpu import GATE_SIZE, GATES_SIZE, PAGE, BadAccess, Cpu, Trap, UnknownInstruction
 from budget.emulate.faults import Fault
 from budget.emulate.unicorn_cpu import CortexM, RiscV
-from budget.emulate.xtensa import Xtensa
+from budget.emulate.xtensa.core import Xtensa
 from budget.files import MIB
 from budget.linkmap.executable import RISCV, XTENSA, Executable, Segment
 from budget.target import round_up
@@ -219,7 +219,9 @@ class Machine:
             try:
                 address, count = self.cpu.run(address, length)
             except Trap as trap:
-                raise self.fault(self._describe(trap)) from None
+                fault = self.fault(self._describe(trap))
+                fault.is_unknown_instruction = isinstance(trap, UnknownInstruction)
+                raise fault from None
             done += count
             self.instructions += count
             self.charge(count * self.cpu.slowness)

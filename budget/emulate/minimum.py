@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from budget.emulate.faults import Fault
-from budget.emulate.probe import LARGEST_ARENA, OVERLAP, Probe
+from budget.emulate.library.probe import LARGEST_ARENA, OVERLAP, Probe
 from budget.target import ALIGNMENT
 
 Outcome = Literal["works", "overwrites", "fails"]

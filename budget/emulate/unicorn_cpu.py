@@ -20,6 +20,7 @@ from budget.emulate.cpu import (
     WORD,
     BadAccess,
     Trap,
+    UnknownInstruction,
     Watch,
     WriteHook,
     report_write,
@@ -127,7 +128,9 @@ class _Unicorn:
             self._core.emu_start(address | self.code_bit, 0xFFFF_FFFE, count=count)
         except UcError as error:
             is_undefined = error.errno == uc.UC_ERR_INSN_INVALID
-            self._trap = self._trap or Trap(UNDEFINED if is_undefined else f"a fault ({error})")
+            self._trap = self._trap or (
+                UnknownInstruction(UNDEFINED) if is_undefined else Trap(f"a fault ({error})")
+            )
         finally:
             self._resumed = None
         if self._trap:
@@ -203,7 +206,8 @@ class _Unicorn:
     def _on_exception(self, core: Uc, number: int, _: object) -> None:
         if self._exception_skip:
             self.jump(self.program_counter() - self._exception_skip)
-        self._trap = Trap(self._exceptions.get(number, f"processor exception {number}"))
+        what = self._exceptions.get(number, f"processor exception {number}")
+        self._trap = UnknownInstruction(what) if what is UNDEFINED else Trap(what)
         core.emu_stop()
 
 

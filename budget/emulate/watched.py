@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from budget.emulate import work
 from budget.emulate.layout import Key, Survey
-from budget.emulate.probe import Runner
+from budget.emulate.runner import Runner
 from budget.emulate.writes import WriteWatch
 from budget.model.graph import Node
 from budget.records.measurement import Inference, NodeRun

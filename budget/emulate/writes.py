@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator
 
 from budget.emulate.layout import Survey
-from budget.emulate.probe import GUARD, Runner, Span
+from budget.emulate.library.probe import GUARD
+from budget.emulate.runner import Runner, Span
 from budget.model.graph import Node
 from budget.records.measurement import Overrun
 

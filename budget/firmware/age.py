@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from budget.codegen.age import Concerns
 from budget.config import Config
 from budget.errors import BudgetError
-from budget.firmware import SizedArena
 from budget.firmware.models import arenas_as_set, prepare_as_set
+from budget.firmware.state import SizedArena
 from budget.model.graph import Graph
 from budget.target import OLDER, Quirk
 from budget.tflm.older import has_single_zero_points
@@ -39,14 +39,17 @@ def arena_concerns(arena: SizedArena, config: Config) -> Concerns:
         prepared = [prepare_as_set(model.graph, model.settings, runtime) for model in arena.members]
         bounds = arenas_as_set(prepared, arena.settings)
     except BudgetError as error:
-        return concerns._replace(obstacle=error.fault.rpartition(": ")[2])
+        return concerns._replace(obstacle=error.reason)
     for model, bound in zip(arena.members, bounds, strict=True):
-        known = model.arena.warnings
+        faults = [
+            each.text
+            for each in bound.warnings
+            if each.severity == "fault" and each not in model.arena.warnings
+        ]
         doubts = [
             f"{op}: {doubt}" for op, doubt in bound.unchecked if (op, doubt) not in model.arena.unchecked
         ]
-        # A remark is about the order of the models, and has a figure in it.
-        if new := [text for text in (*bound.warnings, *doubts) if text not in known and type(text) is str]:
+        if new := [*faults, *doubts]:
             return concerns._replace(obstacle=new[0])
     if any(old > new for old, new in zip(bounds[0].parts, today.parts, strict=True)):
         return concerns._replace(obstacle="its two arenas may have to be larger")

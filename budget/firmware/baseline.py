@@ -9,9 +9,9 @@ from budget.config import Config
 from budget.config.settings import Model
 from budget.errors import BudgetError
 from budget.files import decode_text, is_same_file, peek
-from budget.firmware import Comparison
-from budget.firmware.figures import figures
 from budget.firmware.load import load_firmware
+from budget.firmware.state import Comparison
+from budget.firmware.to_report import figures
 from budget.model.foreign import is_tflite
 from budget.model.reader import SOURCE_SUFFIXES
 from budget.names import name_from

@@ -7,11 +7,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from budget.config import Config
-from budget.config.settling import settled, with_project
+from budget.config.from_build import settled, with_project
 from budget.evidence import Reading
 from budget.evidence.esp_names import read_esp_nn, read_esp_quirks, sizing_functions, version_against
 from budget.evidence.linked_names import SOURCE, read_age
-from budget.firmware import Firmware, Link
+from budget.firmware.state import Firmware, Link
 from budget.footprint.kernels import kernel_library
 from budget.forecast.linked import logs
 from budget.records.report import Fact
@@ -59,8 +59,10 @@ def _options(link: Link, config: Config) -> Iterator[Reading]:
     if config.target.kernel_set.wraps_others:
         del found["kernels"]
     # A measurement is made with this setting, and matched by it.
-    is_run = config.has_run_limits or config.measure.results or any(model.measured for model in config.models)
-    if footprint.has_tflm and not is_run:
+    is_measured = (
+        config.has_run_limits or config.measure.results or any(model.measured for model in config.models)
+    )
+    if footprint.has_tflm and not is_measured:
         found["logging"] = logs(footprint)
     return (Reading(name, value, SOURCE) for name, value in found.items() if value is not None)
 

@@ -14,9 +14,8 @@ from budget.linkmap.executable import Executable
 from budget.model.graph import Graph
 from budget.model.reader import parse_model
 from budget.records.limits import Failure, Finding, Unverified
-from budget.shrink.overlaps import find_overlaps
+from budget.shrink.plan_safety import find_overlaps
 from budget.target import DeclaredOp, Quirk
-from budget.tflm.kernel import Halt, Remark
 from budget.tflm.needs import node_needs
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.releases import own_ops
@@ -53,8 +52,8 @@ def faults_of_model(name: str, data: bytes, config: Config) -> Iterator[Finding]
         # What is declared is taken to be unknown, so the plan is judged with the user's own declarations.
         yield from _unsafe_plan(name, model._replace(runtime=Runtime(config.target, config.ops)))
         for warning in model.runtime.backend.warnings(node_needs(model, partly=True), config.target):
-            if not isinstance(warning, Halt | Remark):  # a run shows whether a debug check halts
-                yield Unverified("kernel-fault", f"{name}: {warning}.", "Change the model.")
+            if warning.severity == "fault":  # a run shows whether a debug check halts
+                yield Unverified("kernel-fault", f"{name}: {warning.text}.", "Change the model.")
 
 
 def _unsafe_plan(name: str, model: Prepared) -> Iterator[Failure]:

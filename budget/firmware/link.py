@@ -1,14 +1,13 @@
 """Read a firmware's link, and find the models' arenas in it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from budget.config import Config
 from budget.errors import printable
-from budget.firmware import Firmware, Link, SizedArena
-from budget.firmware.build import with_build
-from budget.firmware.figures import is_heap
 from budget.firmware.matching import arrays_of_models, with_arrays
+from budget.firmware.state import Firmware, Link, SizedArena
+from budget.firmware.to_report import is_heap
 from budget.footprint.attribution import Attribution
 from budget.footprint.regions import lay_out
 from budget.footprint.result import Footprint, ModelSymbols
@@ -17,21 +16,23 @@ from budget.linkmap.reader import read_image
 from budget.records.limits import Finding
 
 
-def with_link(
-    firmware: Firmware, map_path: Path, elf: Path | None, sized: Callable[[Firmware], Firmware]
-) -> Firmware:
-    """The firmware with its link, and with the models that `sized` gives it.
-
-    The link says which TFLM the models are to be sized for, and they say which of its arrays are theirs.
-    """
+def with_link(firmware: Firmware, map_path: Path, elf: Path | None) -> Firmware:
+    """Return the firmware with its link, in which each byte has an owner."""
     config, image = firmware.config, read_image(map_path, elf)
     layout = lay_out(image, config.board.banks if config.board else ())
     attribution = Attribution(image, layout, config.components)
     footprint = attribution.footprint(_symbols(config, {}))
-    link = Link(image, footprint, layout.spans, layout, {}, linked_registrations(footprint))
-    firmware = sized(with_build(firmware._replace(link=link)))
+    link = Link(image, footprint, layout.spans, layout, {}, linked_registrations(footprint), attribution)
+    return firmware._replace(link=link)
+
+
+def with_matched_arrays(firmware: Firmware) -> Firmware:
+    """Return the firmware with the link's array for each model and each arena, as far as they are found."""
+    link = firmware.link
+    assert link and link.attribution
+    footprint = link.footprint
     if sizes := {model.name: len(model.graph.data) for model in firmware.models}:
-        footprint = attribution.footprint(_symbols(config, sizes))
+        footprint = link.attribution.footprint(_symbols(firmware.config, sizes))
     arrays = arrays_of_models([model for model in firmware.models if model.settings.linked], footprint.models)
     arenas = with_arrays(firmware.arrays, footprint.arenas, arrays)
     return firmware.with_arrays(_placed(arena, footprint) for arena in arenas)._replace(
@@ -52,7 +53,11 @@ def _faults_of_others(firmware: Firmware, footprint: Footprint) -> Iterator[Find
 def _symbols(config: Config, sizes: Mapping[str, int]) -> list[ModelSymbols]:
     return [
         ModelSymbols(
-            *(m.name, m.model_symbol, m.arena_symbol, sizes.get(m.name), owner if others else None),
+            name=m.name,
+            model=m.model_symbol,
+            arena=m.arena_symbol,
+            size=sizes.get(m.name),
+            group=owner if others else None,
             parts=tuple((part.name, part.symbol) for part in m.parts),
             linked=m.linked,
         )

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from budget.firmware import LoadedModel, SizedArena
+from budget.firmware.state import LoadedModel, SizedArena
 from budget.footprint.result import LinkedArray
 
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"

@@ -1,18 +1,20 @@
 """Add to a firmware what it does not hold yet: TFLM by a forecast table, the models and their arenas."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from budget.config.board import CORES
+from budget.config import Config
 from budget.config.settings import reserved_ops
+from budget.cores import CORES
 from budget.errors import BudgetError
-from budget.firmware import Firmware, Forecast, Link, LoadedModel, SizedArena
+from budget.firmware.state import Firmware, Forecast, Link, LoadedModel, SizedArena
 from budget.footprint.regions import Span
-from budget.footprint.result import Footprint
+from budget.footprint.result import Footprint, LinkedArray
 from budget.forecast import projection, routines, shipped
-from budget.forecast.linked import likely_cores, linked_registrations, linked_routines, unlike_link
+from budget.forecast.linked import linked_registrations, linked_routines, unlike_link
 from budget.forecast.projection import FORECAST, Addition
+from budget.forecast.shipped import likely_cores
 from budget.forecast.table import ForecastTable, Size, op_of, registration_name
 from budget.linkmap.image import Piece, Section
 from budget.records.limits import Finding, Unverified
@@ -26,80 +28,110 @@ _NOTHING = Footprint("", 0, 0, (), (), needed=Total(0, 0))
 
 
 def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: str = HOW_TO_LINK) -> Firmware:
-    """The firmware with its forecast, by the user's `own` table if any. `how_to_link` ends its note."""
+    """Return the firmware with its forecast, by the `own` table if any. `how_to_link` ends its note."""
     config, link = firmware.config, firmware.link
     before = link.footprint if link else _NOTHING
-    guesses = likely_cores(before)[:1] if link and not (config.core or own) else []
-    config = replace(config, core=CORES[guesses[0]]) if guesses else config
-    table, linked = shipped.table_for(config, own), linked_registrations(before) if before.has_tflm else None
-    known = link.arrays if link else {}
-    arrays = {
-        m.name: known[m.name]
-        for m in firmware.models
-        if m.name in known and known[m.name].is_of_size(len(m.graph.data))
-    }
-    # An arena that is only guessed is for whatever model the link holds.
-    has_stranger = any(array not in arrays.values() for array in before.models)
-    arenas = tuple(
-        _if_own(
-            arena,
-            not has_stranger
-            and (
-                len(firmware.models) == 1
-                or all(m.name in arrays or not m.settings.linked for m in arena.members)
-            ),
-        )
-        for arena in firmware.arrays
-    )
-
-    # A model that the firmware runs already has its resolver, though that may lack an op.
-    joining = {
-        model.name
-        for model in firmware.models
-        if linked is None or (model.settings.linked and model.name not in arrays)
-    }
-    resolvers, wanted = [], set[str]()
-    for name, members in config.owners("resolver").items():
-        names = _registrations(name, firmware, table, is_own=table is own)
-        if all(model.name in joining for model in members):
-            resolvers.append(names)
-        else:
-            names = {name for name in names if op_of(name) not in before.ops}
-        wanted |= names
+    guesses = [] if config.core or own else likely_cores(before)[:1]
+    if guesses:
+        config = replace(config, core=CORES[guesses[0]])
+    table = shipped.table_for(config, own)
+    held = _held_arrays(firmware)
+    missing = [model for model in firmware.models if model.settings.linked and model.name not in held]
+    arenas = _with_own_arrays(firmware, held, before)
+    resolvers, wanted = _new_registrations(firmware, missing, before, table, is_own=table is own)
 
     additions: list[Addition] = []
     if table:
-        additions += projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ())
-        if config.specialise == "shapes" and linked is None and table is not own:
-            saved = routines.spared_flash([model.prepared for model in firmware.models], config, table)
-            additions = list(routines.without(additions, saved))
+        additions += _tflm_code(firmware, config, table, wanted, is_own=table is own)
         additions += projection.application_code(resolvers, table)
-    additions += _arrays(
-        [model for model in firmware.models if model.settings.linked and model.name not in arrays], arenas
-    )
-    additions = [addition for addition in additions if any(addition.size)]
-    if config.board and config.board.runs_from_ram and (not link or _has_code_in_ram(link)):
-        additions = [
-            a if a.is_elsewhere else a._replace(size=a.size.plus(Size(0, a.size.flash))) for a in additions
-        ]
+    additions += _arrays(missing, arenas)
+    additions = _as_placed([each for each in additions if any(each.size)], firmware)
 
     footprint = projection.with_additions(before, additions)
-    spans = (*link.spans, *_spans(footprint, additions)) if link else ()
-    gap = _gap(table, wanted - config.ops.keys()) if resolvers or wanted else ""
-    table = table if resolvers or wanted else None
-    forecast = Forecast(config, table, own, wanted, tuple(additions), footprint, spans, gap)
+    adds_code = bool(resolvers or wanted)
+    forecast = Forecast(
+        config=config,
+        table=table if adds_code else None,
+        own_table=own,
+        wanted=wanted,
+        additions=tuple(additions),
+        footprint=footprint,
+        spans=(*link.spans, *_spans(footprint, additions)) if link else (),
+        gap=_gap(table, wanted - config.ops.keys()) if adds_code else "",
+    )
     notes = [*_notes(forecast, how_to_link, link)]
     notes += (Unverified("forecast-differs", _GUESSED.format(c), "Name it with --core.") for c in guesses)
     return firmware.with_arrays(arenas)._replace(forecast=forecast, tflm_absent=True).noting(notes)
 
 
+def _held_arrays(firmware: Firmware) -> dict[str, LinkedArray]:
+    """The link's array of each model that it holds already."""
+    found = firmware.link.arrays if firmware.link else {}
+    sizes = {model.name: len(model.graph.data) for model in firmware.models}
+    return {name: array for name, array in found.items() if name in sizes and array.is_of_size(sizes[name])}
+
+
+def _with_own_arrays(
+    firmware: Firmware, held: Mapping[str, LinkedArray], before: Footprint
+) -> list[SizedArena]:
+    """The arenas, each linked only if that array is its own. A guessed one is for the link's own model."""
+    has_stranger = any(array not in held.values() for array in before.models)
+    arenas = []
+    for arena in firmware.arrays:
+        is_running = all(model.name in held or not model.settings.linked for model in arena.members)
+        may_guess = not has_stranger and (len(firmware.models) == 1 or is_running)
+        is_own = arena.linked and (arena.linked.model or may_guess)
+        arenas.append(arena._replace(linked=arena.linked if is_own else None, on_heap=False))
+    return arenas
+
+
+def _new_registrations(
+    firmware: Firmware,
+    missing: Sequence[LoadedModel],
+    before: Footprint,
+    table: ForecastTable | None,
+    *,
+    is_own: bool,
+) -> tuple[list[set[str]], set[str]]:
+    """The registrations of each resolver that is added, and all those that are wanted.
+
+    A model that the firmware runs already has its resolver, though that may lack an op.
+    """
+    joining = {model.name for model in (missing if before.has_tflm else firmware.models)}
+    resolvers, wanted = [], set[str]()
+    for owner, members in firmware.config.owners("resolver").items():
+        names = _registrations(owner, firmware, table, is_own=is_own)
+        if all(model.name in joining for model in members):
+            resolvers.append(names)
+            wanted |= names
+        else:
+            wanted |= {name for name in names if op_of(name) not in before.ops}
+    return resolvers, wanted
+
+
+def _tflm_code(
+    firmware: Firmware, config: Config, table: ForecastTable, wanted: set[str], *, is_own: bool
+) -> Iterable[Addition]:
+    """The code that these registrations add to what is linked."""
+    link = firmware.link
+    linked = linked_registrations(link.footprint) if link and link.footprint.has_tflm else None
+    additions = list(projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ()))
+    if config.specialise != "shapes" or linked is not None or is_own:
+        return additions
+    spared = routines.spared_flash([model.prepared for model in firmware.models], config, table)
+    return routines.without(additions, spared)
+
+
+def _as_placed(additions: list[Addition], firmware: Firmware) -> list[Addition]:
+    """On a board that runs from RAM, code and constants take SRAM as well, unless they have a section."""
+    board, link = firmware.config.board, firmware.link
+    if not (board and board.runs_from_ram) or (link and not _has_code_in_ram(link)):
+        return additions
+    return [a if a.is_elsewhere else a._replace(size=a.size.plus(Size(0, a.size.flash))) for a in additions]
+
+
 def _has_code_in_ram(link: Link) -> bool:
     return any(s.memory == "sram" and s.section and s.section.writable is False for s in link.spans)
-
-
-def _if_own(arena: SizedArena, may_guess: bool) -> SizedArena:
-    is_own = arena.linked and (arena.linked.model or may_guess)
-    return arena._replace(linked=arena.linked if is_own else None, on_heap=False)
 
 
 def _arrays(models: Sequence[LoadedModel], arenas: Sequence[SizedArena]) -> Iterator[Addition]:

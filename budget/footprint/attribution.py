@@ -12,6 +12,7 @@ from budget.footprint.buffers import SMALLEST, Find, Placed, Role, find_buffers
 from budget.footprint.classify import (
     File,
     Owner,
+    Patterns,
     accelerator_files,
     base_name,
     classify,
@@ -22,7 +23,6 @@ from budget.footprint.classify import (
     tflm_files,
 )
 from budget.footprint.notes import REASONS, UNNAMED_LTO, notes, unrecognised, unsure
-from budget.footprint.patterns import Patterns
 from budget.footprint.regions import RegionLayout, Span
 from budget.footprint.result import ComponentUse, Footprint, LinkedArray, ModelSymbols
 from budget.footprint.tally import Entry, Row, Tally, add_up, folders, short_names
@@ -116,25 +116,29 @@ class _Link:
             (p, o) for s in image.sections for p, o in self.owned(s) if o and o.component in TFLM_COMPONENTS
         ]
         self.has_tflm = any(owner.component in ("interpreter", "allocator") for _, owner in owned)
-        code = [(piece, owner) for piece, owner in owned if owner.component == "kernels"]
-        self.kernel_names = {name for p, _ in code for name in (tflm_name(p.symbol), base_name(p.object))}
-        registering = {p.object: op for p, _ in code if (op := kernels.registered_op(plain_name(p.symbol)))}
-        self.ops = set(filter(None, map(kernels.registered_op, self.kernel_names)))
-        self.hides_registrations = self.has_lto and registering.keys() <= {LTO}
-        if self.hides_registrations or not self.ops:
-            # The registrations were inlined, so take the word of the code that only one op can use.
-            self.ops |= {owner.ops[0] for _, owner in code if len(owner.ops) == 1}
-        self.unregistered = kernels.unregistered(
-            {piece.object for piece, _ in code} - registering.keys(), self.ops
+        registering = self._read_ops(
+            [(piece, owner) for piece, owner in owned if owner.component == "kernels"]
         )
-        self._present = self.ops | self.unregistered
         # `ld -r` and unity builds make one object of the interpreter and the kernels.
         invoking = {p.object for p, _ in owned if tflm_name(p.symbol) == "tflite::MicroInterpreter::Invoke"}
         self.is_eon = not invoking and any(is_eon_model(piece) for piece in pieces)
-        self.joined = {self.labels[f] for f in self.labels if f[1] in invoking & registering.keys() - {LTO}}
+        self.joined = {self.labels[f] for f in self.labels if f[1] in invoking & registering - {LTO}}
         loose = (name for archive, name in self.labels.keys() - self._tflm if not archive and name != LTO)
         self._folders = folders(name for name in loose if not is_toolchain("", name))
         self._file_rows: dict[tuple[Owner, str, str], Row] = {}
+
+    def _read_ops(self, code: Sequence[tuple[Piece, Owner]]) -> set[str]:
+        """Note which ops the kernels' code is for, and return the objects that hold a registration."""
+        self.kernel_names = {name for p, _ in code for name in (tflm_name(p.symbol), base_name(p.object))}
+        registering = {piece.object for piece, _ in code if kernels.registered_op(plain_name(piece.symbol))}
+        self.ops = set(filter(None, map(kernels.registered_op, self.kernel_names)))
+        self.hides_registrations = self.has_lto and registering <= {LTO}
+        if self.hides_registrations or not self.ops:
+            # The registrations were inlined, so take the word of the code that only one op can use.
+            self.ops |= {owner.ops[0] for _, owner in code if len(owner.ops) == 1}
+        self.unregistered = kernels.unregistered({piece.object for piece, _ in code} - registering, self.ops)
+        self._present = self.ops | self.unregistered
+        return registering
 
     def _classify(self, section: Section) -> list[Owner | None]:
         tflm, known = self._tflm, Kind.INPUT

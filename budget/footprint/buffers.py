@@ -49,41 +49,58 @@ class Find(NamedTuple):
 def find_buffers(
     placed: Sequence[Placed], models: Sequence[ModelSymbols], has_tflm: bool, image: Image
 ) -> list[Find]:
-    """Every model and arena: by the user's symbols, the generated ones, the ELF's bytes, or else a guess."""
-    path, data = image.path, [item for item in placed if _may_be_array(item.piece)]
-    model_name, arena_name = _GENERATED.values()
-    by_name = _index(i for i in data if model_name in i.piece.symbol or arena_name in i.piece.symbol)
-    suffix = f"::{model_name}"
-    generated = [name.removesuffix(suffix) for name in by_name if name.endswith(suffix)]
-    namespaces = {model.name: model for model in models} | {
-        name: None for name in generated if all(name != model.name for model in models)
-    }
+    """Find every model and arena: by the user's symbols, the generated ones, the ELF's bytes, or a guess."""
+    names = _Names([item for item in placed if _may_be_array(item.piece)], models, image.path)
 
-    finds: list[Find] = []
-    for role in _GENERATED:
-        lacking = []
-        wanted = {
-            each.owner: each for name, model in namespaces.items() for each in _wanted(role, name, model)
-        }
+    finds, missing, lacking = names.find("model")
+    taken = {id(find.placed) for find in finds}
+    if known := [find for find in _identified(placed, image) if id(find.placed) not in taken]:
+        finds += known
+    elif missing > 0:
+        guesses = _guess_model(names.besides(finds), {model.size for model in lacking}, has_tflm)
+        finds += [Find("model", item, None, guessed=True) for item in guesses]
+
+    arenas, missing, _ = names.find("arena")
+    finds += arenas
+    guessed = _guess_arenas(names.besides(finds), has_tflm, missing)
+    return finds + [Find("arena", item, None, guessed=True) for item in guessed]
+
+
+class _Names:
+    """Looks a link's arrays up by the names that the user gives, and by the generated ones."""
+
+    def __init__(self, data: Sequence[Placed], models: Sequence[ModelSymbols], path: Path) -> None:
+        self._data, self._path = data, path
+        model_name, arena_name = _GENERATED.values()
+        self._by_name = _index(
+            i for i in data if model_name in i.piece.symbol or arena_name in i.piece.symbol
+        )
+        suffix = f"::{model_name}"
+        self._generated = [name.removesuffix(suffix) for name in self._by_name if name.endswith(suffix)]
+        self._namespaces: dict[str, ModelSymbols | None] = {model.name: model for model in models}
+        for name in self._generated:
+            self._namespaces.setdefault(name, None)
+
+    def find(self, role: Role) -> tuple[list[Find], int, list[ModelSymbols]]:
+        """Return the arrays that have their name, how many are missing, and the models that lack one."""
+        spaces = self._namespaces.items()
+        wanted = {each.owner: each for name, model in spaces for each in _wanted(role, name, model)}
+        finds, lacking = [], []
         for name, symbol, given, model in wanted.values():
             if given:
-                finds.append(Find(role, _named(given, _index(data), role, name, path), name, guessed=False))
-            elif found := _largest(by_name.get(symbol, ())):
+                item = _named(given, _index(self._data), role, name, self._path)
+                finds.append(Find(role, item, name, guessed=False))
+            elif found := _largest(self._by_name.get(symbol, ())):
                 finds.append(Find(role, found, name if model else None, guessed=False))
-            else:
+            elif model:
                 lacking.append(model)
+        expected = sum(bool(each.model) for each in wanted.values()) or len(self._generated) or 1
+        return finds, expected - len(finds), lacking
+
+    def besides(self, finds: Sequence[Find]) -> list[Placed]:
+        """Return the arrays that are not among these."""
         taken = {id(find.placed) for find in finds}
-        free = [item for item in data if id(item) not in taken]
-        expected = sum(bool(each.model) for each in wanted.values()) or len(generated) or 1
-        missing = expected - sum(find.role == role for find in finds)
-        if role == "arena":
-            finds += (Find(role, item, None, guessed=True) for item in _guess_arenas(free, has_tflm, missing))
-        elif known := [find for find in _identified(placed, image) if id(find.placed) not in taken]:
-            finds += known
-        elif missing > 0:
-            sizes = {model.size for model in lacking if model}
-            finds += (Find(role, item, None, guessed=True) for item in _guess_model(free, sizes, has_tflm))
-    return finds
+        return [item for item in self._data if id(item) not in taken]
 
 
 class _Wanted(NamedTuple):
@@ -154,14 +171,12 @@ def _named(symbol: str, by_name: dict[str, list[Placed]], role: Role, model: str
         raise BudgetError(f"'{symbol}' is ambiguous", file=path, place=place, fix=f"Choose from: {choices}.")
     item = _largest([item for name in names for item in by_name[name]])
     if item is None:
-        near = suggest(symbol, (printable(plain_name(name).rpartition("::")[2]) for name in by_name if name))
+        known = (printable(plain_name(name).rpartition("::")[2]) for name in by_name if name)
         raise BudgetError(
             f"the link has no array named '{printable(symbol)}'",
             file=path,
             place=place,
-            fix=near
-            if near.startswith("Did")
-            else "If it is static, pass the ELF or compile with -fdata-sections.",
+            fix=suggest(symbol, known, "If it is static, pass the ELF or compile with -fdata-sections."),
         )
     return item
 

@@ -16,9 +16,9 @@ from budget.footprint.memories import (
     memory_by_name,
     memory_of,
 )
+from budget.linkmap.esp_image import app_partition
 from budget.linkmap.image import Image, Kind, Region, Section
 from budget.linkmap.listing import reservation
-from budget.linkmap.partitions import app_partition
 from budget.records.link import MEMORIES, Bank, Memory, RegionUse
 from budget.units import MAX_BYTES
 
@@ -73,48 +73,78 @@ class _Area:
 
 
 def lay_out(image: Image, banks: Sequence[Bank]) -> RegionLayout:
+    """Put each section into its region, and count what each region holds. `banks` are the board's."""
     origins = {region.origin for region in image.regions}
     placeholders, sections = list[Section](), list[Section]()
     for section in image.sections:
-        (placeholders if section.address in origins and _is_placeholder(section) else sections).append(
-            section
-        )
+        is_placeholder = section.address in origins and _is_placeholder(section)
+        (placeholders if is_placeholder else sections).append(section)
+    # ESP-IDF's bootloader copies code and data to RAM, so the linker gives them no load address.
+    boot_loaded = any(section.name == ".flash.text" for section in sections)
+    areas = _filled_areas(image, sections, banks, boot_loaded=boot_loaded)
+    uses, spans = _count(image, areas, placeholders, boot_loaded=boot_loaded)
+
+    room = _rooms(areas, uses, banks, placeholders)
+    if boot_loaded:
+        room["flash"] = app_partition(image.path)
+    filled = tuple(use for use in uses if use.used)
+    empty = tuple(use for use in uses if not use.used) if image.regions else _unused_banks(banks, filled)
+    ends = {use.name: end for use in filled if (end := end_of_banks(use, banks))}
+    return RegionLayout(filled, tuple(spans), empty, room, boot_loaded, ends)
+
+
+def _filled_areas(
+    image: Image, sections: list[Section], banks: Sequence[Bank], *, boot_loaded: bool
+) -> list[_Area]:
+    """The map's regions with their sections, and then regions for the sections that lie in none."""
     areas = _areas(image.regions, sections)
     strays = [extent for extent in _extents(sections) if not _place(extent, areas)]
-    # ESP-IDF's bootloader copies code and data to RAM, so the linker gives them no load address.
-    boot_loaded = any(s.name == ".flash.text" for s in sections)
     for area in areas:
         if not (boot_loaded and area.memory):
             area.memory = memory_of(area.region, area.extents, banks)
-    areas += _improvise(strays, banks)
-    is_ram_image = all(area.memory == "sram" for area in areas if area.extents)
+    return areas + _improvise(strays, banks)
+
+
+def _count(
+    image: Image, areas: Sequence[_Area], placeholders: Sequence[Section], *, boot_loaded: bool
+) -> tuple[list[RegionUse], list[Span]]:
+    """The use of each region, and the spans that count towards the totals."""
+    is_all_loaded = boot_loaded or all(area.memory == "sram" for area in areas if area.extents)
+
+    def has_unlisted_copy(section: Section | None) -> bool:
+        """Whether Flash stores this section of RAM, although the map gives it no place there."""
+        if section is None or section.load_address != section.address:
+            return False
+        return is_all_loaded or bool(section.writable and not image.regions)
+
     uses, spans = [], []
     for area in areas:
         counted = list(_with_fillers(_spans(area, placeholders, image.counts_gaps)))
         uses.append(_use(area, counted, image.counts_gaps))
-        if area.memory == "sram" or not _is_window(area):
+        if area.memory == "sram":
             spans += counted
-        spans += [
-            span._replace(memory="flash", is_copy=True)
-            for span in counted
-            if area.memory == "sram" and span.section and span.section.load_address == span.section.address
-            if boot_loaded or is_ram_image or (not image.regions and span.section.writable)
-        ]
+            spans += (
+                s._replace(memory="flash", is_copy=True) for s in counted if has_unlisted_copy(s.section)
+            )
+        elif not _is_window(area):
+            spans += counted
     external = set(external_regions(uses))
-    uses = [replace(use, external=True) if use in external else use for use in uses]
+    return [replace(use, external=True) if use in external else use for use in uses], spans
+
+
+def _rooms(
+    areas: Sequence[_Area], uses: Sequence[RegionUse], banks: Sequence[Bank], placeholders: Sequence[Section]
+) -> dict[Memory, int | None]:
+    """How much of each of the chip's own memories the link can use."""
     windows = {area.region.name for area in areas if area.memory == "flash" and _is_window(area)}
     own = [use for use in uses if not use.external and use.name not in windows]
-    room = {memory: _room([u for u in own if u.memory == memory], banks, placeholders) for memory in MEMORIES}
-    if boot_loaded:
-        room["flash"] = app_partition(image.path)
-    filled, empty = (tuple(use for use in uses if bool(use.used) is wanted) for wanted in (True, False))
-    if not image.regions:
-        unused = (bank for bank in banks if bank.addresses and all(bank.name != use.name for use in filled))
-        empty = tuple(
-            RegionUse(b.name, b.addresses.start, b.length, 0, 0, b.memory, needed=0) for b in unused
-        )
-    ends = {use.name: end for use in filled if (end := end_of_banks(use, banks))}
-    return RegionLayout(filled, tuple(spans), empty, room, boot_loaded, ends)
+    return {memory: _room([u for u in own if u.memory == memory], banks, placeholders) for memory in MEMORIES}
+
+
+def _unused_banks(banks: Sequence[Bank], filled: Sequence[RegionUse]) -> tuple[RegionUse, ...]:
+    """The board's banks that hold nothing, for a map that lists no regions."""
+    unused = (bank for bank in banks if bank.addresses and all(bank.name != use.name for use in filled))
+    return tuple(RegionUse(b.name, b.addresses.start, b.length, 0, 0, b.memory, needed=0) for b in unused)
 
 
 def _use(area: _Area, spans: Sequence[Span], counts_gaps: bool) -> RegionUse:

@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from budget.errors import BudgetError, printable, suggest
 from budget.footprint import kernels
-from budget.footprint.classify import base_name, classify, tflm_files
+from budget.footprint.classify import base_name, classify, file_of, tflm_files
 from budget.footprint.tally import short_names
 from budget.linkmap.image import Image, Kind, Piece, Reference, file_name
 from budget.linkmap.listing import split_file
+from budget.names import TRAP_PREFIX
 from budget.records.why import Chain, Explanation, Hop
 from budget.symbols import demangle, plain_name
+from budget.target import CMSIS_NN
 
 
 def trace(image: Image, name: str) -> Explanation:
@@ -64,11 +66,10 @@ def _find(name: str, pieces: Sequence[Piece], image: Image) -> tuple[str, list[P
     ]:
         return "variants", variants
     known = {*ops.values(), *(plain_name(p.symbol) for p in pieces), *(base_name(p.object) for p in pieces)}
-    near = suggest(name, sorted(map(printable, known - {""})))
     raise BudgetError(
         f"no symbol, object or op named '{printable(name)}' is in the link",
         file=image.path,
-        fix=near if near.startswith("Did") else "It may have been inlined or discarded.",
+        fix=suggest(name, sorted(map(printable, known - {""})), "It may have been inlined or discarded."),
     )
 
 
@@ -150,3 +151,13 @@ class _Graph:
             path.append(towards[last])
             last = towards[last].provider
         return path
+
+
+def callers_of_cmsis_nn(image: Image) -> list[str]:
+    """The linked files, other than TFLM's, that the map's cross references show to use CMSIS-NN."""
+    pieces = [piece for piece in image.pieces() if piece.object and not piece.symbol.startswith(TRAP_PREFIX)]
+    others = {file_name(*file) for file in set(map(file_of, pieces)) - tflm_files(pieces)}
+    uses = (use for use in image.references().uses if use.user in others)
+    return sorted(
+        {use.user for use in uses if re.match(CMSIS_NN.symbols, use.symbol.removeprefix(TRAP_PREFIX))}
+    )

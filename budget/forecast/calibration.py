@@ -7,15 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from budget.config.board import CORES, Core
 from budget.config.settings import TFLM_COMPONENTS
+from budget.cores import Core, core_of
 from budget.errors import BudgetError, printable
 from budget.footprint import kernels
 from budget.footprint.classify import classify
 from budget.forecast.linked import LOG_FUNCTIONS
 from budget.forecast.liveness import Kept, Library, kept_by
 from budget.forecast.table import ForecastTable, SharedCode, Size, fingerprint, registration_name
-from budget.forecast.toolchain import compiler_name, core_of, is_for_size, link_libraries, uses_short_enums
+from budget.forecast.toolchain import compiler_name, is_for_size, link_libraries, uses_short_enums
 from budget.linkmap.archive import read_archive
 from budget.linkmap.objects import Origin, read_origin
 from budget.records.forecast import Build
@@ -61,7 +61,7 @@ def calibrate(
     # Kernels are compiled with options of their own, so one of them has to tell.
     origin = _origin(library, roots.get("FULLY_CONNECTED", next(iter(roots.values())))[0])
     machine = library.member(library.index[core_roots[0]]).machine
-    core = core or CORES.get(core_of(machine, origin.attributes))
+    core = core or core_of(machine, origin.attributes)
     runtime_name, runtime = link_libraries(core, libraries)
     others = [Library(read_archive(file)) for file in runtime]
     kept = list(kept_by([library, *others], [[*core_roots, *_INLINE_CALLS], *roots.values()]))

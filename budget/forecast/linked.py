@@ -13,19 +13,7 @@ from budget.symbols import tflm_name
 # Nothing calls these once the error strings are stripped. TFLM logged through the second until 2022.
 LOG_FUNCTIONS = ("MicroPrintf", "tflite::ErrorReporter::Report")
 
-# The cores with a table, by the architecture of their C library. The commonest comes first.
-_CORES = {
-    "v6-m": ["cortex-m0plus"],
-    "v7e-m": ["cortex-m4f", "cortex-m7", "cortex-m7dp"],
-    "v8-m.main": ["cortex-m33"],
-}
-
-
 _C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a|lib(picolib|c_v\d)\w*\.a|c_\w+\.[lb]|dl\d\w*\.a")
-
-
-def likely_cores(footprint: Footprint) -> list[str]:
-    return _CORES.get(footprint.cpu or "", [])
 
 
 def linked_registrations(footprint: Footprint) -> set[str]:

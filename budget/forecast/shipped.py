@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from budget.config import Config
-from budget.config.board import CORES
+from budget.cores import CORES, architecture_in, cores_of
 from budget.errors import BudgetError
 from budget.files import peek
+from budget.footprint.result import Footprint
 from budget.forecast.table import ForecastTable
 from budget.forecast.table_file import read_table
 from budget.target import kernel_title
@@ -21,6 +22,13 @@ HOW_TO_CALIBRATE = (
 
 def file_name(core: str, kernels: str, logging: bool, optimize: str) -> str:
     return f"{core}_{kernels}_{optimize}_{'logging' if logging else 'quiet'}.json"
+
+
+def likely_cores(footprint: Footprint) -> list[str]:
+    """Return the cores with shipped tables that the link's C library may be for, the commonest first."""
+    architecture = architecture_in(footprint.cpu)
+    cores = cores_of(architecture) if architecture else []
+    return [core.name for core in cores if any(FOLDER.glob(f"{core.name}_*.json"))]
 
 
 @cache

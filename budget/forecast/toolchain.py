@@ -6,9 +6,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from budget.config.board import Core
+from budget.cores import Core
 from budget.errors import printable
-from budget.linkmap.elf_tables import ARCHITECTURES, FPV4, FPV5, SINGLE_PRECISION
 
 _GCC = "arm-none-eabi-gcc"
 _SECONDS = 20
@@ -17,20 +16,6 @@ _NEWLIB_NANO = ("libstdc++_nano.a", "libm.a", "libgcc.a", "libc_nano.a", "libnos
 _C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a")
 
 _SIZE_GOALS, _SMALL_ENUMS = (3, 4), 1  # values of Arm's attributes
-_OTHER_MACHINES = {"EM_XTENSA": "xtensa", "EM_RISCV": "riscv32"}
-
-
-def core_of(machine: str, attributes: Mapping[str, object]) -> str:
-    """The usual core with this architecture and FPU. Objects do not name the core itself."""
-    architecture, fpu = attributes.get("TAG_CPU_ARCH"), attributes.get("TAG_FP_ARCH")
-    if not isinstance(architecture, int) or architecture not in ARCHITECTURES:
-        return _OTHER_MACHINES.get(machine, "")
-    name = ARCHITECTURES[architecture]
-    if name == "m4" and fpu in FPV5:
-        name = "m7" if attributes.get("TAG_ABI_HARDFP_USE") == SINGLE_PRECISION else "m7dp"
-    elif name == "m4" and fpu in FPV4:
-        name = "m4f"
-    return f"cortex-{name}"
 
 
 def is_for_size(attributes: Mapping[str, object]) -> bool:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from budget.config.settings import TFLM, TFLM_COMPONENTS, TOTAL
-from budget.firmware import Firmware
+from budget.firmware.state import Firmware
 from budget.limits.judge import largest
 from budget.limits.sums import is_of_op, is_sum
 from budget.records.limits import Share, Verdict

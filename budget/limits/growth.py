@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from budget.config.settings import ARENA_SRAM, MODEL_FLASH, TFLM, TFLM_COMPONENTS, TOTAL, Limit
-from budget.firmware import Comparison, Firmware
-from budget.firmware.figures import on_own_heap
+from budget.firmware.state import Firmware
+from budget.firmware.to_report import on_own_heap
 from budget.limits.judge import Usage, limit_error
 from budget.limits.region import find_region
 from budget.limits.sums import is_of_op, is_sum
 from budget.records.limits import Share, Unverified
 from budget.records.link import GAPS, PARTS, Memory
 from budget.records.report import Report
-from budget.report.wording import forecast_suffix
 from budget.symbols import short_symbol
 
 if TYPE_CHECKING:
@@ -166,18 +165,3 @@ def _part_size(report: Report, part: str) -> int:
 
 def _grown(shares: Iterable[Share]) -> tuple[Share, ...]:
     return tuple(share for share in shares if share.bytes > 0)
-
-
-def differences(firmware: Firmware) -> Iterator[str]:
-    """Reasons for a change other than the code."""
-    new, old, _ = firmware.comparison or Comparison(Report())
-    if not (old and old.setup and new.setup):
-        return
-    for what in ("board", "linker", *(["target"] if old.models and new.models else [])):
-        before, after = getattr(old.setup, what), getattr(new.setup, what)
-        if before and after and before != after:
-            yield f"The baseline's {what} is {before}, and this one's is {after}."
-    before, after = forecast_suffix(old), forecast_suffix(new)
-    if before != after and old.total and new.total:
-        which = "the baseline" if before else "this report"
-        yield f"Only {which} holds forecasts, so part of the change is their error."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from budget.config.board import Board
 from budget.config.settings import TOTAL, Limit
 from budget.errors import BudgetError, printable
-from budget.firmware import Firmware, Link
+from budget.firmware.state import Firmware, Link
 from budget.records.limits import Failure, Share, Unverified, Verdict
 from budget.records.link import Memory
 from budget.units import Percent

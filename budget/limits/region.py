@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from budget.config.settings import Limit
 from budget.errors import BudgetError, printable, suggest
-from budget.firmware import Firmware, Forecast, Link
-from budget.firmware.figures import beyond_heap
+from budget.firmware.state import Firmware, Forecast, Link
+from budget.firmware.to_report import beyond_heap
 from budget.limits.judge import LARGEST, Usage, limit_error, sized
 from budget.limits.size import NEEDS_MAP, without_tflm
 from budget.records.limits import Share

@@ -1,42 +1,21 @@
-"""Limits on what a run shows, and the rules that hold a run against the link."""
+"""Limits on what a run shows."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from budget.config.settings import Limit
-from budget.firmware import Firmware
+from budget.firmware.state import Firmware
 from budget.limits.judge import LimitKind, Usage
-from budget.records.limits import Failure, Finding, Share, Unverified
+from budget.records.limits import Share
 from budget.records.link import Memory
 from budget.report.wording import node_name
+from budget.runs.record import Run
 
 if TYPE_CHECKING:
     from budget.records.measurement import Inference, Measurement
-
-
-class _Run(NamedTuple):
-    name: str
-    measurement: Measurement | None
-    stand_ins: tuple[str, ...] | None = None  # None unless the firmware itself was run
-
-
-def _runs(firmware: Firmware) -> list[_Run]:
-    on_library = {m.name: _Run(m.name, m.measurement) for m in firmware.models if firmware.is_run}
-    if firmware.ran is None:
-        return list(on_library.values())
-    rows = firmware.ran.models or ()
-    runs = {
-        row.name: _Run(row.name, row.measurement, row.startup.stand_ins if row.startup else ())
-        for row in rows
-    }
-    for name, run in on_library.items():
-        # A measurement on a library has a fingerprint, and has run Invoke where the firmware's may not have.
-        if name not in runs or (run.measurement and run.measurement.fingerprint):
-            runs[name] = run._replace(stand_ins=())
-    return list(runs.values()) or [_Run("", None, ())]
 
 
 def worst(
@@ -44,19 +23,17 @@ def worst(
 ) -> LimitKind:
     """A limit on a figure of each model's run. Each runs by itself, so it is on the one that takes most."""
 
-    def of_model(run: _Run, is_alone: bool) -> Usage:
+    def of_model(run: Run, is_alone: bool) -> Usage:
         found = run.measurement
         if not (found and found.inference):
-            return Usage(
-                None,
-                note="Invoke was not run" if found or run.stand_ins is not None else "TFLM is not linked",
-            )
-        if run.stand_ins:
+            was_run = found or run.source == "firmware"
+            return Usage(None, note="Invoke was not run" if was_run else "TFLM is not linked")
+        if run.has_stand_ins:
             return Usage(None, note="the run leaves out routines in ROM")
-        return figure(found, found.inference)._replace(note="" if is_alone else run.name)
+        return figure(found, found.inference)._replace(note="" if is_alone else run.label)
 
     def usage(firmware: Firmware, limit: Limit) -> Usage | None:
-        runs = _runs(firmware)
+        runs = firmware.judged_runs
         usages = [of_model(run, len(runs) == 1) for run in runs]
         most = max(usages, key=lambda each: math.inf if each.used is None else each.used, default=None)
         return most and most._replace(memory=memory)
@@ -75,38 +52,3 @@ def _instructions(found: Measurement, inference: Inference) -> Usage:
 
 
 RUN_KINDS = {"stack": worst(_stack, "sram"), "instructions": worst(_instructions)}
-
-
-def defects(firmware: Firmware) -> Iterator[Failure]:
-    """Fail for whatever went wrong in the runs."""
-    for model in _runs(firmware):
-        inference = model.measurement and model.measurement.inference
-        for overrun in inference.overruns if inference else ():
-            if overrun.harmful:
-                yield Failure("overrun", f"{model.name}: {overrun}")
-        if inference and inference.differing:
-            fault = (
-                f"the generated resolver and the general kernels disagree: {'; '.join(inference.differing)}"
-            )
-            yield Failure("outputs-differ", f"{model.name}: {fault}.", "Set 'specialise: off'.")
-
-
-def room_for_runs(firmware: Firmware) -> Iterator[Finding]:
-    """Fail where the link has too little arena for what was measured."""
-    if not (firmware.is_run and firmware.whole):
-        return
-    for arena, model in firmware.members:
-        found = model.measurement
-        if found is None:
-            continue
-        size = sum(each.linked.size if each.linked else each.size for each in arena.parts or (arena,))
-        if arena.parts and found.computed is not None and found.minimum > found.computed:
-            fault = (
-                f"{model.name}: your TFLM needs more than was computed, and so may either part of the arena."
-            )
-            yield Unverified("rule-unchecked", fault, "Verify their sizes with 'budget check --run'.")
-        if not model.arena.is_measured and size < found.minimum:
-            fault = (
-                f"{model.name}: the arena of {size:,} B is below the measured minimum, {found.minimum:,} B."
-            )
-            yield Failure("arena-too-small", fault, "Set 'arena: {source: measured}'.")

@@ -8,8 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from budget.config.settings import ARENA_SRAM, COMPONENTS, MODEL_FLASH, TFLM_COMPONENTS, TOTAL, Limit
-from budget.firmware import Firmware
-from budget.firmware.figures import arena_share, at_run_time, beyond_heap
+from budget.firmware.state import Firmware
+from budget.firmware.to_report import arena_share, at_run_time, beyond_heap
 from budget.limits.judge import Usage, capacity, limit_error, sized
 from budget.limits.sums import is_sum, sum_usage, with_unsure_bytes
 from budget.records.limits import Failure, Share

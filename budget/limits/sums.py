@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from budget.config import Config
 from budget.config.settings import TFLM, TFLM_COMPONENTS, Limit, is_op
 from budget.errors import suggest
-from budget.firmware import Firmware, SizedArena
+from budget.firmware.state import Firmware, SizedArena
 from budget.limits.judge import Usage, capacity, limit_error
 from budget.records.limits import Share
 from budget.records.link import PARTS, Memory, Part

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from budget.firmware import Firmware
-from budget.limits import KINDS
+from budget.firmware.state import Firmware
 from budget.limits.judge import judge
+from budget.limits.kinds import KINDS
 from budget.records.limits import Verdict
 from budget.report.wording import limit_title
 from budget.units import share_of

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 
-from budget.linkmap.elf_tables import FPV4, FUNCTION, LABEL, NOBITS, OBJECT, SINGLE_PRECISION, linked_program
+from budget.cores import fpu_of
+from budget.linkmap.elf_tables import FUNCTION, LABEL, NOBITS, OBJECT, linked_program
 from budget.linkmap.listing import Symbol
 
 
@@ -46,7 +47,4 @@ def read_elf(path: Path) -> Elf:
                 sections[index].symbols.append(Symbol(elf.address(value, kind), size, name))
         # The linker merges the attributes of all the objects.
         tags = elf.arm_attributes()
-    has_doubles = (
-        tags.get("TAG_FP_ARCH", 0) >= min(FPV4) and tags.get("TAG_ABI_HARDFP_USE") != SINGLE_PRECISION
-    )
-    return Elf(path, sections, has_doubles)
+    return Elf(path, sections, has_doubles=fpu_of(tags) in ("fpv4-d16", "fpv5-d16"))

@@ -25,10 +25,6 @@ DAMAGE = (ELFError, ConstructError, struct.error, ValueError, OverflowError, Loo
 SYMTAB, RELA, NOBITS, REL, INIT_ARRAY, GROUP = 2, 4, 8, 9, 14, 17  # types of section
 LABEL, OBJECT, FUNCTION = 0, 1, 2  # types of symbol
 
-# Values of Arm's attributes, from its "Addenda to the ABI". An architecture is given as its usual core.
-ARCHITECTURES = {10: "m3", 11: "m0plus", 12: "m0plus", 13: "m4", 16: "m23", 17: "m33", 21: "m55"}
-FPV4, FPV5, SINGLE_PRECISION = (5, 6), (7, 8), 1
-
 _LONGEST_NAME = 65_536
 _ARM_ATTRIBUTES = 0x7000_0003
 _TAGS = {

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 
+from budget.cores import V8, Core, core_of
 from budget.linkmap.elf_tables import (
-    ARCHITECTURES,
-    FPV5,
     FUNCTION,
     INIT_ARRAY,
     LABEL,
@@ -21,12 +20,8 @@ from budget.linkmap.elf_tables import (
 from budget.linkmap.listing import Symbol
 
 RISCV, XTENSA = "rv32", "xtensa"
-ARMV8_1 = "Armv8.1-M"
 
 _ABSOLUTE = 0xFFF1
-_ARM_CORES = {
-    number: ARMV8_1 if name == "m55" else f"cortex-{name}" for number, name in ARCHITECTURES.items()
-}
 _ARM_HARD_FLOAT = 0x400
 
 
@@ -118,10 +113,13 @@ def _core(elf: ElfTables) -> tuple[str, int]:
         return ("RV32E", 0) if flags & 8 else (RISCV, 2 * (flags & 6))
     if machine != "ARM":
         return XTENSA if machine == "XTENSA" else f"machine {machine}", 0
-    tags = elf.arm_attributes()
-    core = _ARM_CORES.get(tags.get("TAG_CPU_ARCH", 17), "")
-    if not core or tags.get("TAG_CPU_ARCH_PROFILE", ord("M")) != ord("M"):
-        core = "an Arm core that is no Cortex-M"
-    elif core == "cortex-m4" and tags.get("TAG_FP_ARCH") in FPV5:
-        core = "cortex-m7"
-    return core, 8 if flags & _ARM_HARD_FLOAT else 0
+    # A file that does not say is given the core that runs the most.
+    core = core_of(elf.machine, {"TAG_CPU_ARCH": V8.tags[0], **elf.arm_attributes()})
+    return arm_core_name(core), 8 if flags & _ARM_HARD_FLOAT else 0
+
+
+def arm_core_name(core: Core | None) -> str:
+    """Return what `Executable.core` says of a program for this Arm core."""
+    if not (core and core.architecture):
+        return "an Arm core that is no Cortex-M"
+    return core.cpu if core.emulated_as else f"Arm{core.architecture.name}"

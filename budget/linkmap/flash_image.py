@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from budget.cores import V8, architecture_in, usual_core
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
 from budget.linkmap.executable import (
-    ARMV8_1,
     RISCV,
     XTENSA,
     Executable,
     Segment,
+    arm_core_name,
     constructor_tables,
     in_order,
 )
@@ -31,14 +32,6 @@ _CLONE = re.compile(r"\.(?:constprop|isra|part)\b")
 _CONSTRUCTORS = re.compile(r"\.(init_array|ctors)\b")
 # The folder of the compiler's own libraries is all that a map says of the core.
 _ARM_LIBRARIES = re.compile(r"thumb[/\\](v[\w.-]+)(\+dp)?")
-_ARM_CORES = {
-    "v6-m": "cortex-m0plus",
-    "v7-m": "cortex-m3",
-    "v7e-m": "cortex-m4",
-    "v8-m.base": "cortex-m23",
-    "v8-m.main": "cortex-m33",
-    "v8.1-m.main": ARMV8_1,
-}
 _FIX = "Pass the application's image and the map of the same link, or else its ELF with --elf."
 
 
@@ -128,8 +121,7 @@ def _core(output_format: str, text: str) -> tuple[str, int]:
     if output_format != "elf32-littlearm":
         return output_format, 0
     folders = Counter(_ARM_LIBRARIES.findall(text)).most_common(1)
-    name, has_doubles = folders[0][0] if folders else ("v8-m.main", "")
-    core = _ARM_CORES.get(name, "an Arm core that is no Cortex-M")
-    return "cortex-m7" if core == "cortex-m4" and has_doubles else core, 8 * bool(
-        re.search(r"[/\\]hard\b", text)
-    )
+    name, has_doubles = folders[0][0] if folders else (V8.folder, "")
+    architecture = architecture_in(name)
+    core = usual_core(architecture, "fpv5-d16" if has_doubles else "") if architecture else None
+    return arm_core_name(core), 8 if re.search(r"[/\\]hard\b", text) else 0

@@ -65,7 +65,7 @@ class Origin(NamedTuple):
     """What an object says about how it was compiled."""
 
     compiler: str
-    attributes: Mapping[str, object]  # Arm's build attributes: "TAG_CPU_ARCH"
+    attributes: Mapping[str, int]  # Arm's build attributes: "TAG_CPU_ARCH"
 
 
 def read_object(name: str, content: memoryview, library: object) -> ObjectFile:

@@ -1,57 +1,136 @@
-"""The kinds of failure and of unverified item. Users accept them by name, so none is ever renamed."""
+"""The kinds of failure and of unverified item. Users accept them by name, so none is ever renamed.
 
-FAILED = (
-    "limit",
-    "region-overflow",
-    "bank-overflow",
-    "kernel-missing",
-    "model-misaligned",
-    "arena-misplaced",
-    "build-failed",
-    "board-overflow",
-    "arena-over-bank",
-    "arena-too-small",
-    "other-model",
-    "other-tflm",
-    "stack-too-small",
-    "overrun",
-    "outputs-differ",
-    "model-refused",
-    "unsafe-plan",
-    "routine-missing",
-    "stale-file",
-    "strict",
-)
-# The report's table of limits shows these too.
-OF_LIMITS = ("limit-not-checked", "no-baseline")
-UNVERIFIED = (
-    *OF_LIMITS,
-    "kernels-unseen",
-    "model-not-found",
-    "model-not-listed",
-    "model-unseen",
-    "arena-on-heap",
-    "arena-unsized",
-    "stack-unmeasured",
-    "memory-unknown",
-    "board-not-chosen",
-    "arena-not-found",
-    "arena-guessed",
-    "model-differs",
-    "arena-not-computed",
-    "tflm-version",
-    "tflm-build",
-    "tflm-missing",
-    "rule-unchecked",
-    "kernel-fault",
-    "not-run",
-    "setup-not-followed",
-    "run-needs-hardware",
-    "arena-not-reserved",
-    "refusal-accepted",
-    "overlap-unchecked",
-    "routines-unchecked",
-    "stack-not-found",
-    "forecast-differs",
-    "forecast-partial",
-)
+`python -m scripts.write_lists` writes the table of docs/verdicts.md and the schema's list from these rows.
+"""
+
+from typing import NamedTuple
+
+FAILED, UNVERIFIED = "Failed", "Unverified"
+
+# What a run has to have seen, besides every interpreter, for the map's word on something not to count.
+ANY_RUN = "nothing more"
+ONE_ARENA = "that no arena is split"  # only the map shows the two arrays of a split one
+TWO_ARENAS = "a split arena"  # both parts were enough as TFLM was told of them
+EVERY_KERNEL = "every kernel's type"  # which takes Invoke, where the link hides the registrations
+
+
+class Kind(NamedTuple):
+    """One kind of verdict."""
+
+    name: str
+    outcome: str
+    what_happened: str  # in Markdown, as is `cure`
+    cure: str
+    settled_by: str = ""  # empty if no run of the firmware settles it
+    is_gap: bool = False  # a run that ends with it has not seen some interpreter, resolver or arena
+    is_of_limit: bool = False  # the report's table of limits shows it too
+
+
+# fmt: off
+KINDS = {kind.name: kind for kind in (
+    Kind("limit", FAILED, "A limit is broken",
+         "Follow the advice, or raise it"),
+    Kind("region-overflow", FAILED, "A region holds more than its length",
+         "Shrink or move its contents"),
+    Kind("bank-overflow", FAILED, "The image runs past the end of the board's bank or its app partition",
+         "Shrink it, or correct the script or the board"),
+    Kind("board-overflow", FAILED, "The firmware, a model or an arena needs more than the board has",
+         "Shrink it, or add external memory to `banks`"),
+    Kind("arena-over-bank", FAILED, "A planned arena exceeds the largest bank",
+         "Use a smaller model, or split the arena"),
+    Kind("arena-too-small", FAILED, "A fixed or linked arena is below the minimum",
+         "Declare it with `kArenaSize` bytes, `alignas(16)`", settled_by=ONE_ARENA),
+    Kind("arena-misplaced", FAILED, "The arena is in Flash, or outside its `arena.region`",
+         "Remove `const`, or correct its section"),
+    Kind("kernel-missing", FAILED, "The link lacks a kernel for an op, or for its type",
+         "Use the generated resolver"),
+    Kind("model-misaligned", FAILED, "The model's array is not 4-aligned",
+         "Declare it `alignas(16)`"),
+    Kind("model-refused", FAILED, "The firmware's TFLM refuses a model, or would get it wrong",
+         "Change what the message names"),
+    Kind("other-model", FAILED, "A generated array is not the model file's",
+         "Generate and link again"),
+    Kind("other-tflm", FAILED, "The linked TFLM is not built as the settings say",
+         "Correct the setting or the library"),
+    Kind("stack-too-small", FAILED, "The measured stack does not fit",
+         "Reserve more"),
+    Kind("overrun", FAILED, "A kernel wrote over memory in use",
+         "Mend the kernel"),
+    Kind("outputs-differ", FAILED, "The typed and the general kernels disagree",
+         "Set `specialise: off`"),
+    Kind("unsafe-plan", FAILED, "The offline plan lets your kernels overwrite live data",
+         "Shrink the model for those kernels"),
+    Kind("routine-missing", FAILED, "The link was narrowed to other shapes",
+         "Generate for all models at once"),
+    Kind("stale-file", FAILED, "A generated file is missing or out of date",
+         "Run `generate`"),
+    Kind("build-failed", FAILED, "An SCons build stopped before its gate",
+         "Read its log"),
+    Kind("strict", FAILED, "Something is unverified under `strict`",
+         "Establish or accept it"),
+    Kind("limit-not-checked", UNVERIFIED, "A limit's figure is not fully known",
+         "Supply what the item names", is_of_limit=True),
+    Kind("no-baseline", UNVERIFIED, "Growth is limited, but there is no baseline",
+         "Give `--baseline`", is_of_limit=True),
+    Kind("board-not-chosen", UNVERIFIED, "The file has several boards, and none is chosen",
+         "Give `--board`"),
+    Kind("memory-unknown", UNVERIFIED, "Memory is used that the board lacks",
+         "Add it to `banks`"),
+    Kind("kernels-unseen", UNVERIFIED, "The link does not show which kernels are registered",
+         "Link TFLM with `--gc-sections`, or set `run: true`", settled_by=EVERY_KERNEL),
+    Kind("model-not-listed", UNVERIFIED, "The link runs a model that is not listed",
+         "List it under `models`", settled_by=ANY_RUN),
+    Kind("model-not-found", UNVERIFIED, "No array is known to be the model",
+         "Give `--elf` or `symbols.model`", settled_by=ANY_RUN),
+    Kind("model-unseen", UNVERIFIED, "The map does not show the model's bytes",
+         "Give `--elf`", settled_by=ANY_RUN),
+    Kind("model-differs", UNVERIFIED, "Your own array is not the model file's",
+         "Make the array again", settled_by=ANY_RUN, is_gap=True),
+    Kind("arena-not-found", UNVERIFIED, "No array is known to be the arena",
+         "Give `symbols.arena`, or set `arena.split`", settled_by=ONE_ARENA),
+    Kind("arena-guessed", UNVERIFIED, "The arena was found only by its name",
+         "Give `symbols.arena`", settled_by=ONE_ARENA),
+    Kind("arena-unsized", UNVERIFIED, "The map does not give the arena's size",
+         "Give `--elf`", settled_by=ONE_ARENA),
+    Kind("arena-on-heap", UNVERIFIED, "The arena is allocated at run time",
+         "Check that this succeeds, and accept", settled_by=ONE_ARENA),
+    Kind("arena-not-reserved", UNVERIFIED, "The arena is on a stack, or kernels use the heap",
+         "Make it static, or check the room"),
+    Kind("arena-not-computed", UNVERIFIED, "Some kernel's memory is not known",
+         "Set `run: true`", settled_by=TWO_ARENAS),
+    Kind("tflm-version", UNVERIFIED, "TFLM is very old, newer than the rules, or a vendor's fork",
+         "Set `run: true`", settled_by=ANY_RUN),
+    Kind("tflm-build", UNVERIFIED, "Nothing shows how TFLM was built",
+         "Set `run: true`, or check the settings", settled_by=ANY_RUN),
+    Kind("tflm-missing", UNVERIFIED, "The named tree or library is not there",
+         "Correct the path"),
+    Kind("rule-unchecked", UNVERIFIED, "A rule for the arena was never run against this TFLM",
+         "Set `run: true`", settled_by=TWO_ARENAS),
+    Kind("kernel-fault", UNVERIFIED, "A known fault in TFLM may affect this model",
+         "Avoid what the item names"),
+    Kind("refusal-accepted", UNVERIFIED, "You accepted a refused node",
+         "Compare the outputs on the device"),
+    Kind("overlap-unchecked", UNVERIFIED, "Nothing shows that your kernels allow the overlap",
+         "Give `tflm.path`, or measure"),
+    Kind("routines-unchecked", UNVERIFIED, "Other code may reach a trapped routine",
+         "List every model, and give `tflm.path`"),
+    Kind("not-run", UNVERIFIED, "The firmware [could not be run](run.md#what-can-be-run)",
+         "Measure on its library", is_gap=True),
+    Kind("setup-not-followed", UNVERIFIED, "The run did not see the resolver or the arena's size",
+         "Make the interpreter in one function, from constants", is_gap=True),
+    Kind("run-needs-hardware", UNVERIFIED, "`AllocateTensors` uses a peripheral",
+         "Compare with the device"),
+    Kind("stack-not-found", UNVERIFIED, "The link does not show which stack inference uses",
+         "Give the model [its `stack`](measure.md#the-stack)"),
+    Kind("stack-unmeasured", UNVERIFIED, "The model has a `stack`, but nothing was measured",
+         "Set `run: true`"),
+    Kind("forecast-differs", UNVERIFIED, "The forecast is for another build",
+         "[Calibrate](forecast.md#tables) your own"),
+    Kind("forecast-partial", UNVERIFIED, "The forecast leaves something out",
+         "Calibrate, or link and check"),
+)}
+# fmt: on
+
+ACCEPTABLE = tuple(kind.name for kind in KINDS.values() if kind.outcome == UNVERIFIED)
+OF_LIMITS = tuple(kind.name for kind in KINDS.values() if kind.is_of_limit)
+GAPS = tuple(kind.name for kind in KINDS.values() if kind.is_gap)

@@ -26,7 +26,8 @@ def render(report: Report, format: str = "text", *, colour: bool = False, brief:
     With `brief`, the text on a link that has not failed is a few lines, and names that file for the rest.
     """
     check_format(format)
-    renderer = getattr(import_module(f"{__name__}.formats.{format}"), f"to_{format}")
+    module = "html.page" if format == "html" else format
+    renderer = getattr(import_module(f"{__name__}.formats.{module}"), f"to_{format}")
     text: str = renderer(report, colour, brief) if format == "text" else renderer(report)
     return text
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from budget.scons.aftermath import watch
+from budget.scons.failed_build import watch
 from budget.scons.gate import budget_check, budgeted_program
 from budget.scons.measurement import tflm_measurement
 from budget.scons.settings import budget_settings

@@ -17,7 +17,7 @@ from SCons.Errors import StopError
 from SCons.Util import adjustixes, flatten
 
 from budget.scons.actions import action, work
-from budget.scons.aftermath import Gate, finish, guard
+from budget.scons.failed_build import Gate, finish, guard
 from budget.scons.link import declared_map, keep_for_run, request_map, watch_link
 from budget.scons.measurement import measurement_nodes, with_measurement
 from budget.scons.reports import baseline_files, format_files

@@ -17,7 +17,7 @@ from SCons.Util import flatten
 from budget.errors import BudgetError
 from budget.files import MIB, find_settings, read_bytes
 from budget.scons.actions import one_line_errors
-from budget.scons.memo import Memo, stamp
+from budget.scons.cache import Cache, stamp
 
 if TYPE_CHECKING:
     from budget.config import Config
@@ -63,13 +63,13 @@ class Settings:
     def _facts(self) -> dict[str, Any]:
         files = self._variables.get(f"{PREFIX}CONFIG", ())
         contents = [_content(Path(file)) for file in files]
-        memo = Memo(Path(self._top.abspath), self._variables, contents)
-        facts: dict[str, Any] | None = None if None in contents else memo.recall()
+        cache = Cache(Path(self._top.abspath), self._variables, contents)
+        facts: dict[str, Any] | None = None if None in contents else cache.recall()
         if facts is None or any(stamp(file) != known for file, known in facts["watched"]):
             from budget.scons.snapshot import take
 
             facts = take(self.config())
-            memo.keep(facts)
+            cache.keep(facts)
         return facts
 
     def _plain(self, key: str, value: object) -> list[str]:
@@ -91,19 +91,21 @@ class Settings:
 
 @cache
 def _path_variables(top: str) -> list[str]:
-    memo = Memo(Path(top))
-    names: list[str] | None = memo.recall()
+    cache = Cache(Path(top))
+    names: list[str] | None = cache.recall()
     if names is None:
         from budget.scons.snapshot import PATH_VARIABLES
 
-        memo.keep(names := PATH_VARIABLES)
+        cache.keep(names := PATH_VARIABLES)
     return names
 
 
 def budget_settings(env: Any, **variables: object) -> Any:
     """Return the settings in force, as plain attributes, with `.defines` for CPPDEFINES."""
     facts = Settings(env.Override(variables)).facts
-    return _as_attributes(facts["config"] | {"defines": facts["defines"]})
+    core = facts["config"]["core"]
+    derived = {"defines": facts["defines"], "core": core and core | {"flags": facts["core_flags"]}}
+    return _as_attributes(facts["config"] | derived)
 
 
 def _as_attributes(value: object) -> object:

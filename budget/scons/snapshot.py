@@ -11,7 +11,8 @@ from budget.config import Config, Overrides, load_config
 from budget.config.entry import from_flags
 from budget.config.overrides import SETTINGS, value_type
 from budget.errors import BudgetError, suggest
-from budget.scons.memo import package_digest, stamp
+from budget.installed import package_digest
+from budget.scons.cache import stamp
 from budget.workflows.outputs import generating_settings, measured_files, measured_settings, outputs
 
 # One variable for each flag of the command line.
@@ -42,6 +43,7 @@ def take(config: Config) -> dict[str, Any]:
     facts = {
         "config": config,
         "defines": config.target.defines(config.logging),
+        "core_flags": config.core.flags if config.core else (),
         "has_run_limits": config.has_run_limits,
         "generating": generating_settings(config),
         "outputs": [

@@ -11,11 +11,11 @@ from budget.model.graph import Graph
 from budget.shrink.channels import drop_dead_channels
 from budget.shrink.flash import distinct_zero_points, drop_unused, read_part, scaled_tensors, used_tensors
 from budget.shrink.nodes import drop_needless_reshapes
-from budget.shrink.overlap import rough_head
+from budget.shrink.overlap_planner import rough_head
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.target import round_up
 from budget.tflm.abi import int_array_bytes
-from budget.tflm.backends.overlap import traced
+from budget.tflm.backends.traced import traced
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
 

@@ -20,14 +20,19 @@ from budget.shrink.channels import drop_dead_channels
 from budget.shrink.edit import Key
 from budget.shrink.nodes import drop_needless_reshapes
 from budget.shrink.order import reorder
-from budget.shrink.overlap import Overlapped, all_rerouted, overlapped
-from budget.shrink.overlaps import find_overlaps
+from budget.shrink.overlap_planner import (
+    Overlapped,
+    all_rerouted,
+    extra_work_note,
+    is_worth_rerouting,
+    overlapped,
+)
 from budget.shrink.placement import best_plan
+from budget.shrink.plan_safety import find_overlaps
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
-from budget.shrink.work import extra_work_note, is_worth_rerouting
 from budget.target import DECEMBER_2024, Quirk, Target
 from budget.tflm.backends import sources
-from budget.tflm.backends.overlap import traced
+from budget.tflm.backends.traced import traced
 from budget.tflm.needs import UnknownNeeds
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
@@ -77,7 +82,7 @@ def shrink(
 
     With `overlap`, outputs may grow into dead inputs, unless the kernels in `tree` are not the traced ones.
     `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving.
-    Without `rewrites`, every node and channel stays, as in release 0.1.0.
+    Without `rewrites`, every node and channel stays, as in the first release.
     """
     prepare(graph, runtime)
     require_covered(graph)

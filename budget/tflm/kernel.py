@@ -1,7 +1,7 @@
 """The vocabulary of the op table: what an entry can say about a kernel."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from budget.model.graph import Node, Tensor
 from budget.structures import Options
@@ -27,12 +27,13 @@ class Refusal(Exception):
         self.name = name or {FIX_SHAPES: "shapes", FIX_QUANTIZATION: "quantisation"}.get(fix, "kernel")
 
 
-class Remark(str):
-    """A warning that is only information. Any other leaves a check unverified."""
+class Caution(NamedTuple):
+    """Something that may go wrong on the device, although TFLM accepts the model."""
 
-
-class Halt(str):
-    """A warning of a faulty debug check, which a TFLM that is built with NDEBUG does not have."""
+    text: str
+    # A "fault" leaves a check unverified. So does a "halt" on a faulty debug check, unless TFLM is built with
+    # NDEBUG. A "remark" is only information.
+    severity: Literal["fault", "halt", "remark"] = "fault"
 
 
 class NoRule(Exception):

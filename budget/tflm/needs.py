@@ -83,7 +83,10 @@ def _unknown_needs(model: Prepared, nodes: Sequence[Node], reasons: Sequence[NoR
         fix = f"{_MEASURE} Or declare {_FIGURES}."
     else:
         fix = f"Declare {_FIGURES}."
-    return UnknownNeeds(fault, file=model.graph.source, place=nodes[0].place, fix=f"{fix} {_FIX_SIZE}")
+    reason = reasons[0].reason if reasons else ""
+    return UnknownNeeds(
+        fault, file=model.graph.source, place=nodes[0].place, fix=f"{fix} {_FIX_SIZE}", reason=reason
+    )
 
 
 def _needs(prepared: PreparedNode, runtime: Runtime) -> Needs | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from budget.model.graph import Graph, Node
 from budget.target import Quirk, Target
-from budget.tflm.kernel import Allocations, Kernel, NoRule, Refusal, require
+from budget.tflm.kernel import Allocations, Caution, Kernel, NoRule, Refusal, require
 from budget.tflm.ops import BUILTIN, dense
 
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
@@ -92,7 +92,7 @@ def has_single_zero_points(graph: Graph) -> bool:
     return any(0 < len(tensor.zero_points) < len(tensor.scales) for tensor in tensors)
 
 
-def doubts(graph: Graph, target: Target) -> Iterator[str]:
+def doubts(graph: Graph, target: Target) -> Iterator[Caution]:
     """What the bound does not cover, and what an older tree may be unable to run."""
     late: dict[str, Node] = {}
     for node in (node for node in graph.nodes if not node.is_custom and node.op not in _ANY_TYPE):
@@ -106,12 +106,14 @@ def doubts(graph: Graph, target: Target) -> Iterator[str]:
         if node.op in ("ADD", "SUB", "DIV") and types == ["int32"]:
             late.setdefault("is int32", node)
     for feature, node in late.items():
-        yield f"{node.place} {feature}, which a TFLM of this age may not run"
+        yield Caution(f"{node.place} {feature}, which a TFLM of this age may not run")
     first = graph.subgraphs[0]
     if any(
         t.is_variable and offset >= 0
         for t, offset in zip(first.tensors, graph.offline_offsets or (), strict=False)
     ):
-        yield "its offline plan places variable tensors, which a TFLM of this age may keep in the tail"
+        yield Caution(
+            "its offline plan places variable tensors, which a TFLM of this age may keep in the tail"
+        )
     if Quirk.OLD_PLANNER in target.quirks and len(graph.subgraphs) > 1:
-        yield "it has several subgraphs, which a TFLM of this age plans in another way"
+        yield Caution("it has several subgraphs, which a TFLM of this age plans in another way")

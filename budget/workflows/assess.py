@@ -2,40 +2,32 @@
 
 from msgspec.structs import replace
 
-from budget.firmware import Comparison, Firmware
-from budget.firmware.figures import figures
-from budget.limits import KINDS, RULES
+from budget.firmware.state import Comparison, Firmware
+from budget.firmware.to_report import figures
 from budget.limits.culprits import with_culprits
 from budget.limits.judge import judge
-from budget.limits.settled import with_run
+from budget.limits.kinds import KINDS
 from budget.limits.warnings import warnings
 from budget.records.forecast import Advice
 from budget.records.limits import Failure, Finding, Unverified, Verdict
 from budget.records.report import Report
 from budget.report.wording import broken_limit, failure_text, unchecked_limit
+from budget.rules.after_run import after_run
+from budget.rules.table import RULES
 
 
 def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Report:
-    """The firmware's figures, held to the rules and the limits. `findings` are the caller's own."""
-    config, verdicts = firmware.config, []
-    ruled = (*firmware.notes, *(each for rule in RULES for each in rule(firmware)))
-    found: list[Finding | None] = [*with_run(firmware, ruled)]
-    for limit in config.enforced:
-        if usage := KINDS[limit.kind].usage(firmware, limit):
-            verdicts.append(with_culprits(judge(limit, KINDS[limit.kind], usage), firmware))
-            found.append(broken_limit(verdicts[-1]) or usage.why or unchecked_limit(verdicts[-1], usage.cure))
-        elif limit.file is None:
-            # The limits in budget.yaml are there for other commands too, but a flag was meant for this one.
-            name = f"{limit.name}.{limit.memory}" if limit.memory else limit.name
-            fault = f"The limit on {name} is NOT CHECKED by this command."
-            found.append(Unverified("limit-not-checked", fault, "'budget check' holds a link to it."))
+    """Return the report on a firmware, held to the rules and the limits. `findings` are the caller's."""
+    config = firmware.config
+    ruled = list(after_run(firmware, (*firmware.notes, *(each for rule in RULES for each in rule(firmware)))))
+    verdicts, of_limits = _judge_limits(firmware)
     warned = list(warnings(firmware, verdicts))
-    found = list(dict.fromkeys((*found, *findings, *(each for each in warned if isinstance(each, str)))))
-    causes = [each for each in found if isinstance(each, Failure)]
+    unjudged = (each for each in warned if isinstance(each, str))
+    found = list(dict.fromkeys((*ruled, *of_limits, *findings, *unjudged)))
     unverified = [replace(u, accepted=u.kind in config.accept) for u in found if isinstance(u, Unverified)]
-    if config.strict and (kinds := dict.fromkeys(item.kind for item in unverified if not item.accepted)):
-        fix = f"Establish it as its line says, or add it to 'accept: [{', '.join(kinds)}]'."
-        causes.append(Failure("strict", "something is unverified, and 'strict' is on.", fix))
+    causes = [each for each in found if isinstance(each, Failure)]
+    if config.strict:
+        causes += _under_strict(unverified)
     return replace(
         figures(firmware),
         limits=tuple(verdicts) if verdicts or firmware.whole else None,
@@ -48,6 +40,30 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Repor
         warnings=tuple(each for each in warned if isinstance(each, Verdict)) or None,
         label=config.label,
     )
+
+
+def _judge_limits(firmware: Firmware) -> tuple[list[Verdict], list[Finding]]:
+    """The verdict on each limit that this command can check, and what is wrong or unchecked."""
+    verdicts, found = [], list[Finding]()
+    for limit in firmware.config.enforced:
+        kind = KINDS[limit.kind]
+        if usage := kind.usage(firmware, limit):
+            verdict = with_culprits(judge(limit, kind, usage), firmware)
+            verdicts.append(verdict)
+            if finding := broken_limit(verdict) or usage.why or unchecked_limit(verdict, usage.cure):
+                found.append(finding)
+        elif limit.file is None:
+            # The limits in budget.yaml are there for other commands too, but a flag was meant for this one.
+            name = f"{limit.name}.{limit.memory}" if limit.memory else limit.name
+            fault = f"The limit on {name} is NOT CHECKED by this command."
+            found.append(Unverified("limit-not-checked", fault, "'budget check' holds a link to it."))
+    return verdicts, found
+
+
+def _under_strict(unverified: list[Unverified]) -> list[Failure]:
+    kinds = dict.fromkeys(item.kind for item in unverified if not item.accepted)
+    fix = f"Establish it as its line says, or add it to 'accept: [{', '.join(kinds)}]'."
+    return [Failure("strict", "something is unverified, and 'strict' is on.", fix)] if kinds else []
 
 
 def with_baseline(firmware: Firmware) -> Firmware:
@@ -65,6 +81,6 @@ def with_baseline(firmware: Firmware) -> Firmware:
 
 
 def _advice(firmware: Firmware) -> tuple[Advice, ...] | None:
-    from budget.advice import advise  # with the map readers, which `budget arena` has no use for
+    from budget.advice.advise import advise  # with the map readers, which `budget arena` has no use for
 
     return advise(firmware) or None

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from budget.config import Config
 from budget.errors import BudgetError, listed
-from budget.firmware import Firmware
 from budget.firmware.load import load_firmware
+from budget.firmware.state import Firmware
 from budget.footprint.kernels import kernel_library
 from budget.records.limits import Failure
 from budget.records.report import Report

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from budget.config.board import Core
+from budget.cores import Core
 from budget.errors import BudgetError
 from budget.files import peek, write_files
 from budget.forecast import calibration

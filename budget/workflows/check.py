@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from budget.config import Config
-from budget.firmware.load import load_firmware, with_runs
+from budget.firmware.load import load_firmware, with_runs_judged
 from budget.records.report import Report
 from budget.workflows.assess import assess, with_baseline
 
@@ -26,7 +26,7 @@ def check(
     runs = config.run and not tflm_absent
     elf = beside if runs and not elf and beside.is_file() else elf
     firmware = load_firmware(config, map_path, elf, tflm_absent=tflm_absent, runs=runs, keeps_run=keeps_run)
-    return assess(with_baseline(with_runs(firmware)))
+    return assess(with_baseline(with_runs_judged(firmware)))
 
 
 def elf_beside(map_path: Path) -> Path:

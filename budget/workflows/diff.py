@@ -5,9 +5,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from budget.config import Config
-from budget.firmware import Firmware
 from budget.firmware.baseline import compared, read_figures
-from budget.firmware.figures import setup_of
+from budget.firmware.state import Firmware
+from budget.firmware.to_report import setup_of
 from budget.records.report import Report
 from budget.workflows.assess import assess
 

@@ -8,8 +8,8 @@ from budget.arena import explain as plans
 from budget.arena.compute import arena_for
 from budget.config import Config
 from budget.errors import BudgetError
-from budget.firmware import LoadedModel, SizedArena
 from budget.firmware.load import load_firmware
+from budget.firmware.state import LoadedModel, SizedArena
 from budget.report import Report
 from budget.target import ALIGNMENT
 from budget.units import format_bytes
@@ -36,7 +36,7 @@ def explain(
     arenas = {model.name: arena for arena, model in linked.members}
     rows, notes = [], list(report.notes)
     for model, row in zip(models, report.models or (), strict=True):
-        is_measured = model.measurement and not model.arena.parts
+        is_measured = model.arena.is_measured and not model.arena.parts
         arena = arena_for(model.prepared) if is_measured else model.arena
         if (arena.head, arena.tail) != (model.arena.head, model.arena.tail):
             notes.append(f"{model.name}: the plan shown is the computed one, and your library's differs.")

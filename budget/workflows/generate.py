@@ -6,8 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from budget.codegen.arena import Array, arena_header
-from budget.codegen.model import empty_source, model_header, model_source
-from budget.codegen.overlap import overlap_check
+from budget.codegen.model import empty_source, model_header, model_source, overlap_check
 from budget.codegen.resolver import resolver_header
 from budget.codegen.routines import routines_options, routines_source
 from budget.codegen.startup import startup_header
@@ -16,12 +15,12 @@ from budget.config import Config
 from budget.config.settings import Model, reserved_ops
 from budget.errors import BudgetError, printable, suggest
 from budget.files import decode_text, is_current, is_same_file, peek, write_files
-from budget.firmware import Firmware, LoadedModel, SizedArena
 from budget.firmware.age import arena_concerns, kernel_concerns
-from budget.firmware.figures import figures
 from budget.firmware.load import load_firmware
 from budget.firmware.models import load_model
 from budget.firmware.rows import model_row
+from budget.firmware.state import Firmware, LoadedModel, SizedArena
+from budget.firmware.to_report import figures
 from budget.limits.judge import capacity, ceiling
 from budget.model.graph import Graph
 from budget.records.limits import Failure
@@ -29,7 +28,7 @@ from budget.records.link import PARTS
 from budget.records.models import ModelRow
 from budget.records.report import FileRow
 from budget.report import Report
-from budget.shrink.overlaps import relied_on
+from budget.shrink.plan_safety import relied_on
 from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.prepare import prepare
 from budget.tflm.resolver import choose_registrations

@@ -5,10 +5,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from budget.config import Config
-from budget.firmware import Firmware, measurement
-from budget.firmware.finished import run_finished
-from budget.firmware.models import load_model, measured_arena, with_arenas
+from budget.firmware.models import load_model, measured_arena
+from budget.firmware.notes import with_notes
+from budget.firmware.state import Firmware
 from budget.records.report import Report
+from budget.runs.library import library_runs
+from budget.runs.record import Run
 from budget.workflows.assess import assess
 
 _ARENA_ONLY = "Invoke was not run, so what a kernel allocates or overruns there is not seen."
@@ -22,9 +24,10 @@ def measure(config: Config, *, arena_only: bool = False) -> Report:
     config.require_models()
     afresh = replace(config, measure=replace(config.measure, results=None))
     models = [(model, load_model(model, afresh)) for model in config.models]
-    found = measurement.run(models, config, invoke=not arena_only)
-    arenas = (measured_arena(*model, each, config) for model, each in zip(models, found, strict=True))
-    return assess(with_arenas(Firmware(config, is_run=True), arenas), *[_ARENA_ONLY] * arena_only)
+    runs = library_runs(models, config, invoke=not arena_only)
+    arenas = (measured_arena(*model, run, config) for model, run in zip(models, runs, strict=True))
+    firmware = with_notes(Firmware(config, tuple(arenas), runs=tuple(runs), judges_runs=True))
+    return _assess(firmware, arena_only=arena_only)
 
 
 def measure_firmware(
@@ -34,16 +37,22 @@ def measure_firmware(
 
     The models of the settings take the place of the firmware's. With none, it runs those that it holds.
     """
+    from budget.firmware.found_models import faults_in_program
+    from budget.linkmap.executable import read_executable
+    from budget.linkmap.flash_image import read_flash_image
+    from budget.runs.finished import firmware_runs
+
     models = [(model, load_model(model, config)) for model in config.models]
-    ran = run_finished(
-        config,
-        models,
-        Path(firmware),
-        Path(map_path) if map_path else None,
-        replaces=bool(models),
-        invoke=not arena_only,
-        judges=True,
+    program = (
+        read_flash_image(Path(firmware), Path(map_path)) if map_path else read_executable(Path(firmware))
     )
-    report = assess(Firmware(config, is_run=True, ran=ran), *[_ARENA_ONLY] * arena_only)
+    runs = firmware_runs(program, models, config, replaces=bool(models), invoke=not arena_only)
+    # A run cannot see that an output is wrong, so the rules on those are applied too.
+    runs.append(Run("firmware").finding(faults_in_program(program, models, config)))
+    report = _assess(Firmware(config, runs=tuple(runs), judges_runs=True), arena_only=arena_only)
     # The settings describe a TFLM, but this one was the firmware's own.
     return replace(report, setup=None)
+
+
+def _assess(firmware: Firmware, *, arena_only: bool) -> Report:
+    return assess(firmware, _ARENA_ONLY) if arena_only else assess(firmware)

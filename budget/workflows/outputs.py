@@ -70,7 +70,7 @@ def _files(kind: str, names: Names) -> tuple[str, ...]:
 def _deciding_files(kind: str, models: tuple[Model, ...], config: Config) -> Iterator[Path]:
     """The files that decide how the models are shrunk, and which routines they reach."""
     if kind == ROUTINES or any(model.overlap for model in models):
-        from budget.tflm.backends.overlap import source_files
+        from budget.tflm.backends.traced import source_files
 
         yield from source_files(config.target, config.tflm)
     # A stored measurement can hold a model to the way in which it was shrunk then.

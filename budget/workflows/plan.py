@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from budget.config import Config
 from budget.config.settings import Model
 from budget.errors import BudgetError
-from budget.firmware import Firmware
-from budget.firmware.load import load_firmware, with_runs
-from budget.firmware.models import load_model, with_models
+from budget.firmware.load import load_firmware, with_runs_judged
+from budget.firmware.models import load_model, with_arenas
+from budget.firmware.notes import with_notes
 from budget.firmware.projection import HOW_TO_LINK, NO_TABLE, with_forecast
 from budget.firmware.rows import model_row
+from budget.firmware.running import with_measured_arenas
+from budget.firmware.state import Firmware
 from budget.forecast.shipped import HOW_TO_CALIBRATE, own_source, own_table
 from budget.forecast.table import ForecastTable
 from budget.limits.size import planned_room
@@ -39,7 +41,7 @@ def plan(
     """
     config.require_models()
     firmware = load_firmware(config, map_path, elf)
-    firmware = with_runs(with_forecast(firmware, own_table(own_source(config)), how_to_link))
+    firmware = with_runs_judged(with_forecast(firmware, own_table(own_source(config)), how_to_link))
     return assess(with_baseline(firmware) if map_path else firmware)
 
 
@@ -81,7 +83,8 @@ class _Survey:
         if key not in self.models:
             try:
                 graphs = {model.name: load_model(model, config, self._read) for model in config.models}
-                self.models[key] = with_models(Firmware(config), graphs)
+                measured = with_measured_arenas(Firmware(config), graphs)
+                self.models[key] = with_notes(with_arenas(measured, graphs))
             except BudgetError as error:
                 self.models[key] = error
         return self.models[key]

@@ -5,14 +5,14 @@ from pathlib import Path
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.files import is_same_file, write_files
-from budget.firmware.figures import setup_of
 from budget.firmware.rows import model_row
+from budget.firmware.to_report import setup_of
 from budget.model.reader import SOURCE_SUFFIXES, read_model
 from budget.records.models import ShrinkRow, StepRow
 from budget.records.report import FileRow
 from budget.report import Report
 from budget.shrink import steps
-from budget.shrink.overlaps import relied_on
+from budget.shrink.plan_safety import relied_on
 from budget.tflm.runtime import Runtime
 from budget.workflows.guard import check_output, input_files
 
@@ -36,8 +36,9 @@ def shrink(config: Config, out: Path | str) -> Report:
     reached = arena.head <= shrunk.lower_bound if arena and shrunk.lower_bound is not None else None
     facts = relied_on(graph, Runtime(config.target, config.ops))
     harm = (f"Its plan gives wrong answers, and no error, on anything but {facts.build}.",) if facts else ()
+    cautions = [each.text for each in arena.warnings] if arena else []
     notes = (
-        *(f"{model.name}: {note}" for note in (*shrunk.notes, *(arena.warnings if arena else ()))),
+        *(f"{model.name}: {note}" for note in (*shrunk.notes, *cautions)),
         f"The result is for TFLM with {config.target.kernels} kernels only. Keep the original for all else.",
         *harm,
     )

@@ -100,14 +100,15 @@ def test_warnings():
     m = Model()
     m.op("ADD", [m.input([1, 4], signature=[-1, -1]), m.tensor([1, 4], name="lost")], [m.output([1, 4])])
     dynamic, unwritten = compute_arena(m.graph(), Target()).warnings
-    assert "open dimension" in dynamic and "'lost' is read but" in unwritten
+    assert "open dimension" in dynamic.text and "'lost' is read but" in unwritten.text
+    assert (dynamic.severity, unwritten.severity) == ("remark", "fault")
 
     m = Model()
     m.op("FULLY_CONNECTED", [m.input([1, 3, 12], I8), m.weights([4, 12], I8)], [m.output([1, 3, 4], I8)])
     op_models.transpose_conv(m, (I16, I8, None), (4, 2, 2))
     assert not compute_arena(m.graph(), Target()).warnings
     halts, null = compute_arena(m.graph(), Target("cmsis-nn")).warnings
-    assert "NDEBUG" in halts and "null pointer" in null
+    assert "NDEBUG" in halts.text and halts.severity == "halt" and "null pointer" in null.text
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ def test_warnings_of_depthwise_convolutions(types, depth, kernels, words):
     m = Model()
     op_models.depthwise(m, types, (6, 6, depth, 3, 3, 1, 1, SAME, 6))
     warnings = compute_arena(m.graph(), Target(kernels)).warnings
-    assert [words in warning for warning in warnings] == ([True] if words else [])
+    assert [words in warning.text for warning in warnings] == ([True] if words else [])
 
 
 def test_subgraphs_that_cannot_be_planned():

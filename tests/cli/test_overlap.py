@@ -6,12 +6,13 @@ import pytest
 from msgspec.structs import replace
 
 from budget.config import Overrides, load_config
-from budget.firmware import Link
 from budget.firmware.load import load_firmware
+from budget.firmware.state import Link
 from budget.footprint.regions import lay_out
 from budget.footprint.result import ComponentUse, Footprint
 from budget.linkmap.image import Image, Piece, Section
 from budget.records.measurement import Inference, Measurement
+from budget.runs.record import Run
 from budget.workflows.assess import assess
 from tests.emulate import tiny
 from tests.projects import chain, run
@@ -85,9 +86,7 @@ def gate(routines=ROUTINES, kernels="cmsis-nn", simd="dsp", spoiled=None, is_kno
     firmware = load_firmware(load_config("budget.yaml", Overrides()))
     ((arena, model),) = firmware.members
     run = Measurement("cortex-m4f", 0, 0, 0, 0, 0, 0, Inference(0, 0, (), (), "same", spoiled=spoiled))
-    model = model._replace(
-        measurement=run, overlapping=model.overlapping._replace(has_known_sources=is_known)
-    )
+    model = model._replace(overlapping=model.overlapping._replace(has_known_sources=is_known))
     code = Section(".text", 0, 0, 0, False, tuple(Piece(0, 0, symbol=name) for name in routines))
     footprint = Footprint("GNU ld", 0, 0, (), (ComponentUse("interpreter", 0, 0, ()),))
     image, footprint = (
@@ -95,7 +94,9 @@ def gate(routines=ROUTINES, kernels="cmsis-nn", simd="dsp", spoiled=None, is_kno
         replace(footprint, kernels=kernels, simd=simd),
     )
     link = Link(image, footprint, (), lay_out(image, ()), {}, set())
-    report = assess(firmware._replace(link=link, arenas=(arena._replace(members=(model,)),)), advise=False)
+    runs = (Run("library", model.name, measurement=run),)
+    firmware = firmware._replace(link=link, arenas=(arena._replace(members=(model,)),), runs=runs)
+    report = assess(firmware, advise=False)
     kinds = {item.kind for item in (*(report.causes or ()), *(report.unverified or ()))}
     return kinds & {"unsafe-plan", "overlap-unchecked"}
 

@@ -101,7 +101,7 @@ def test_invoke_runs_for_a_stack_and_where_a_typed_kernel_could_hide(budget):
 def test_the_same_firmware_is_not_run_twice_and_a_run_needs_the_emulator(budget, monkeypatch):
     link()
     first = check(budget)
-    monkeypatch.setattr("budget.firmware.measurement.find_spec", lambda name: None)
+    monkeypatch.setattr("budget.runs.context.find_spec", lambda name: None)
     assert check(budget) == first
     link(size=MINIMUM - 16)
     result = budget("check fw.map --elf fw.elf")

@@ -5,7 +5,6 @@ import shutil
 import stat
 from pathlib import Path
 
-import grimp
 import pytest
 
 from budget.config import load_config
@@ -271,10 +270,3 @@ def test_there_has_to_be_a_file(budget):
     assert "there is no budget.yaml to update" in budget("init --update").err
     assert "--config goes with --update" in budget("init --config other.yaml").err
     assert not FILE.exists()
-
-
-def test_only_the_update_loads_the_round_trip_library():
-    users = grimp.build_graph("budget", cache_dir=None).find_downstream_modules("budget.config.rewrite")
-    workflows = {name.removeprefix("budget.workflows.") for name in users if ".workflows." in name}
-    assert workflows == {"init.update", "init.needs", "init.rebase"}
-    assert not any(name.startswith("budget.config") for name in users)

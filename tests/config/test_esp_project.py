@@ -1,7 +1,6 @@
 """What an ESP-IDF project, its link and its compiler show of esp-tflite-micro and ESP-NN."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from budget.target import DECEMBER_2024, OCTOBER_2026, OLDER, Quirk
 from tests import trees
 from tests.config.test_reading import kinds, link
 from tests.maps import FLASH, gnu_map, section
-from tests.support import EXAMPLE_MODEL
+from tests.support import EXAMPLE_MODEL, needs_programs
 
 OPTION = "CONFIG_ESP_TFLITE_MICRO_USE_ESP_NN"
 ON, OFF = f"{OPTION}=y", f"# {OPTION} is not set"
@@ -169,7 +168,7 @@ def test_a_link_shows_the_further_kernels(symbols, has_more):
     assert program.target.has_more_esp_kernels is has_more
 
 
-@pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
+@needs_programs("g++")
 @pytest.mark.parametrize(
     ("settings", "chip", "is_later", "is_on", "fault"),
     [

@@ -9,12 +9,12 @@ import pytest
 import yaml
 
 from budget.config import load_config
-from budget.config.board import CORES
 from budget.config.catalogue import CATALOGUE
 from budget.config.entry import Entry
 from budget.config.settings import COMPONENTS, RUN_LIMITS, TOTAL
+from budget.cores import CORES
 from budget.errors import BudgetError
-from budget.records.kinds import UNVERIFIED
+from budget.records.kinds import ACCEPTABLE
 from budget.records.link import PARTS
 from budget.target import KERNEL_SETS
 from tests.support import ROOT
@@ -125,7 +125,7 @@ def test_both_know_the_same_keys(loads, monkeypatch):
 def test_both_know_the_same_names():
     definitions = SCHEMA["$defs"]
     assert definitions["board"]["anyOf"][0]["enum"] == [board.name for board in CATALOGUE]
-    assert set(definitions["unverified"]["enum"]) == set(UNVERIFIED)
+    assert set(definitions["unverified"]["enum"]) == set(ACCEPTABLE)
     assert definitions["core"]["enum"] == list(CORES)
     assert definitions["kernels"]["enum"] == list(KERNEL_SETS)
     assert list(definitions["limits"]["properties"]) == [

@@ -7,12 +7,12 @@ import tempfile
 from pathlib import Path
 
 import budget.emulate
-from budget.config.board import CORES
+from budget.cores import CORES
 from budget.linkmap.executable import read_executable
 from tests.projects import chain
 
 HERE = Path(__file__).parent
-SCRIPT = Path(budget.emulate.__file__).with_name("probe.ld")
+SCRIPT = Path(budget.emulate.__file__).with_name("library") / "probe.ld"
 MODES = re.findall(r"\w+", re.search(r"enum \{(.*?)\}", (HERE / "stand_in.c").read_text(), re.DOTALL)[1])
 STAND_IN_MINIMUM = 192 + 96 + 2 * 32
 
@@ -35,7 +35,7 @@ def stand_in_model():
 
 def use_stand_in(patch, mode="SOUND"):
     """Put stand_in.c in the probe's place. `patch` is `setattr`, or monkeypatch's."""
-    from budget.emulate import build, probe
+    from budget.emulate.library import build, probe
 
     start = probe.Probe.start
     patch(build, "build_probe", lambda recipe, resolvers: program("stand_in.c"))

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from budget.config.board import CORES
 from budget.config.settings import Measuring
-from budget.emulate import build
+from budget.cores import CORES
+from budget.emulate.library import build
 from budget.errors import BudgetError
 from budget.target import Target
 from budget.tflm.tree import TflmTree
@@ -48,7 +48,7 @@ def test_a_library_for_a_lesser_core_links(tmp_path):
         ("cortex-m4f", (*CORES["cortex-m4f"].flags, "-fno-short-enums"), "4-byte enums.*--no-short-enums"),
         ("cortex-m0plus", CORES["cortex-m4"].flags, "needs Armv7E-M, which cortex-m0plus does not have"),
         ("cortex-m4", ("-mcpu=cortex-m4", "-mfloat-abi=softfp"), "needs a floating-point unit"),
-        ("cortex-m33", CORES["cortex-m55"].flags, "with Helium"),
+        ("cortex-m33", CORES["cortex-m55"].flags, "needs Armv8.1-M"),
         ("cortex-m4", ("-mcpu=cortex-a7", "-mfloat-abi=soft"), "another architecture"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from budget.config.board import CORES
+from budget.cores import CORES
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.faults import Fault
 from budget.emulate.machine import Machine

@@ -2,10 +2,10 @@
 
 import pytest
 
-from budget.config.board import CORES
+from budget.cores import CORES
 from budget.emulate.inputs import model_inputs
-from budget.emulate.probe import Job
-from budget.emulate.session import measure_model
+from budget.emulate.library.session import measure_model
+from budget.emulate.runner import Job
 from budget.errors import BudgetError
 from budget.records.measurement import Overrun
 from tests.emulate.cross import MODES, STAND_IN_MINIMUM, program, stand_in_model

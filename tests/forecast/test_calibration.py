@@ -9,7 +9,7 @@ import pytest
 
 from budget import api
 from budget.config import load_config
-from budget.config.board import CORES
+from budget.cores import CORES
 from budget.errors import BudgetError
 from budget.forecast.calibration import calibrate
 from budget.forecast.table import by_component, total

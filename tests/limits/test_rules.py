@@ -2,9 +2,9 @@ import pytest
 from msgspec.structs import replace
 
 from budget.config import load_config
-from budget.firmware import Link
 from budget.firmware.load import load_firmware
 from budget.firmware.matching import arrays_of_models, with_arrays
+from budget.firmware.state import Link
 from budget.footprint.regions import lay_out
 from budget.footprint.result import Footprint, LinkedArray
 from budget.linkmap.image import Image

@@ -6,8 +6,7 @@ import pytest
 
 from budget import api
 from budget.config import load_config
-from budget.linkmap.esp_image import image_size
-from budget.linkmap.partitions import app_partition
+from budget.linkmap.esp_image import app_partition, image_size
 from budget.linkmap.reader import read_image
 from tests.maps import gnu_map, section
 

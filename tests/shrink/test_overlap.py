@@ -2,10 +2,10 @@
 
 import pytest
 
-from budget.shrink.overlaps import find_overlaps
+from budget.shrink.plan_safety import find_overlaps
 from budget.target import DeclaredOp, Target
 from budget.tflm.backends.leads import ELEMENTWISE, SLIDING, TYPES
-from budget.tflm.backends.overlap import lead
+from budget.tflm.backends.traced import lead
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import RESOLVER_HEADER

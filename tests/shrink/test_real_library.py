@@ -10,14 +10,15 @@ from msgspec.structs import replace
 from unicorn import UC_HOOK_CODE, UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE, UC_MEM_WRITE
 from unicorn.arm_const import UC_ARM_REG_R1, UC_ARM_REG_R2, UC_ARM_REG_R3
 
-from budget.config.board import CORES
 from budget.config.settings import Measuring
-from budget.emulate.build import Recipe, build_probe
+from budget.cores import CORES
+from budget.emulate.compare_outputs import spoiled_nodes
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.inputs import model_inputs
+from budget.emulate.library.build import Recipe, build_probe
+from budget.emulate.library.probe import Probe
 from budget.emulate.machine import Machine
-from budget.emulate.overlap import spoiled_nodes
-from budget.emulate.probe import Job, Probe
+from budget.emulate.runner import Job
 from budget.model.encode import encode
 from budget.shrink.edit import with_nodes
 from budget.target import round_up
@@ -25,7 +26,7 @@ from budget.tflm.backends import sources
 from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.backends.cmsis_nn.routines import GROUPED, UNGROUPED
 from budget.tflm.backends.leads import ELEMENTWISE, SLIDING, TYPES
-from budget.tflm.backends.overlap import lead, traced
+from budget.tflm.backends.traced import lead, traced
 from budget.tflm.needs import UnknownNeeds
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime

@@ -167,7 +167,7 @@ def test_a_depthwise_layer_that_is_padded_on_one_axis():
     data, result = m.input([1, 49, 20, 32], "int8"), m.output([1, 25, 10, 32], "int8")
     options = {"stride_w": 2, "stride_h": 2, "depth_multiplier": 1}
     m.op("DEPTHWISE_CONV_2D", [data, weights, m.weights([32], "int32")], [result], **options)
-    assert "overruns" in compute_arena(m.graph(), esp("esp32s3", "1.2.3")).warnings[0]
+    assert "overruns" in compute_arena(m.graph(), esp("esp32s3", "1.2.3")).warnings[0].text
     assert not compute_arena(m.graph(), esp("esp32s3", "1.5.0")).warnings
     # Espressif's pull request 37 reports these two sizes: what was asked for, and what was written.
     assert scratch(m.graph(), esp("esp32s3", "1.2.3")) == [32_944]

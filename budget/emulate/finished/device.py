@@ -10,7 +10,7 @@ from budget.emulate.faults import Fault
 from budget.emulate.finished import log, routines
 from budget.emulate.finished.names import Names
 from budget.emulate.machine import NULL_SIZE, Machine
-from budget.emulate.probe import Span
+from budget.emulate.runner import Span
 from budget.errors import printable
 from budget.files import MIB
 from budget.linkmap.executable import XTENSA, Executable
@@ -106,6 +106,10 @@ class Device:
                 self.machine.remove_ram(page)
                 self._pages.remove(page)
         self.log, self.stand_ins, self.hardware, self.allows_null = [], set(), [], False
+
+    def is_in_rom(self, address: int) -> bool:
+        """Whether a routine of the chip's ROM starts here, for which there is no stand-in."""
+        return address in self._rom
 
     def explain(self, fault: Fault) -> str:
         """A fault in words. One that lies in the ROM is named after its routine."""

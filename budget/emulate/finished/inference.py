@@ -11,7 +11,7 @@ from budget.emulate.finished.device import Device
 from budget.emulate.finished.rehearsal import Interpreter
 from budget.emulate.layout import Key, Place, Survey, tensor_places
 from budget.emulate.machine import Interceptor, Run
-from budget.emulate.probe import Job, Runner, Span, Stage
+from budget.emulate.runner import Job, Runner, Span, Stage
 from budget.emulate.watched import WatchedInvoke
 from budget.model.graph import Node
 from budget.records.measurement import Inference

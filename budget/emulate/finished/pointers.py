@@ -3,7 +3,7 @@
 from budget.emulate.cpu import Trap
 from budget.emulate.faults import Fault
 from budget.emulate.machine import Machine
-from budget.emulate.probe import Span
+from budget.emulate.runner import Span
 from budget.target import ALIGNMENT
 
 _REACH = 256  # bytes in which the allocator is looked for

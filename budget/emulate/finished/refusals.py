@@ -2,10 +2,11 @@
 
 import re
 
+from budget.cores import V8, V8_1
 from budget.emulate.cores import ARM_CORES
 from budget.emulate.finished.names import Names
 from budget.files import MIB
-from budget.linkmap.executable import ARMV8_1, RISCV, XTENSA, Executable
+from budget.linkmap.executable import RISCV, XTENSA, Executable
 from budget.records.limits import Unverified
 from budget.symbols import EON_INVOKE
 
@@ -19,7 +20,7 @@ KEEP = "With LTO, link with -Wl,@$(budget locate keep)."
 
 
 def refusal(program: Executable) -> Unverified | None:
-    core = ARMV8_1 if _is_armv8_1(program) else program.core
+    core = f"Arm{V8_1.name}" if _is_armv8_1(program) else program.core
     if core not in (*ARM_CORES, RISCV, XTENSA):
         return not_run(f"its code is for {core}, which the emulator lacks")
     if not program.functions:
@@ -48,7 +49,7 @@ def not_run(why: str, fix: str = OTHERWISE) -> Unverified:
 
 def _is_armv8_1(program: Executable) -> bool:
     """For a file that does not name its architecture. The emulator would misread some other instructions."""
-    if program.core != "cortex-m33":
+    if program.core != V8.usual_core:
         return False
     code = (program.read(address, size) for address, size, _ in program.functions)
     return (

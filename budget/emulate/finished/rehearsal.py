@@ -19,8 +19,9 @@ from budget.emulate.finished.glue import Glue
 from budget.emulate.finished.held import Held, copied_model, held_models
 from budget.emulate.finished.names import BYTES, SIZE, Function
 from budget.emulate.finished.pointers import Pointers
+from budget.emulate.library.probe import GUARD
 from budget.emulate.machine import NULL_SIZE, STACK_SIZE, Run
-from budget.emulate.probe import GUARD, Span
+from budget.emulate.runner import Span
 from budget.records.measurement import Place
 from budget.target import ALIGNMENT
 

@@ -17,11 +17,12 @@ from budget.emulate.finished.resolver import Supplied, missing_ops
 from budget.emulate.finished.search import Route, Search
 from budget.emulate.finished.trials import Invoked, Trials
 from budget.emulate.inputs import model_inputs
-from budget.emulate.probe import Job
+from budget.emulate.runner import Job
 from budget.errors import BudgetError, printable
 from budget.files import MIB
 from budget.linkmap.executable import Executable, symbol_at
 from budget.model.graph import Graph
+from budget.names import interpreter_label
 from budget.records.limits import Finding
 from budget.records.measurement import Measurement, Startup
 from budget.symbols import plain_name
@@ -39,10 +40,14 @@ class Given(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    name: str
+    """What one interpreter did."""
+
+    model: str
+    interpreter: int  # counted from 1 among those of this model
     graph: Graph
     startup: Startup
     measurement: Measurement | None
+    findings: tuple[Finding, ...]
 
 
 class Wanted(NamedTuple):
@@ -54,7 +59,7 @@ class Wanted(NamedTuple):
 
 
 def run_firmware(program: Executable, wanted: Wanted) -> tuple[list[Outcome], list[Finding]]:
-    """Run the program's own TFLM, and return an outcome for each interpreter with what was found."""
+    """Run the program's own TFLM, and return an outcome for each interpreter, and what else was found."""
     if refused := refusals.refusal(program):
         return [], [refused]
     try:
@@ -108,22 +113,11 @@ class _Session:
         for route in search.routes:
             if known := [each for each in route.interpreters if each.own]:
                 self._measure_route(route, route.plan, route.seen, known)
-        run = [each.own for _, each in places if each.own]
-        left = [each for each in self._rehearsal.held if not any(_is_same(each, other) for other in run)]
-        open_places = [place for place in places if not place[1].own]
-        for model, given in zip(self._given, self._wanted.models, strict=True):
-            if not any(_is_same(each, model) for each in run):
-                is_held = any(_is_same(each, model) for each in left)
-                left = [each for each in left if not _is_same(each, model)]
-                if given.is_outside and not open_places:
-                    self._replace(model, self._choose(places, given), search)
-                elif places and not open_places and not is_held:
-                    self.findings.append(verdicts.not_held(model.name))
-                else:
-                    self._replace(model, next(iter(open_places), None), search)
+        left = self._run_given(places, search)
         has_failed = any(each.startup.allocates is False for each in self.outcomes)
-        for model in () if has_failed else left:
-            self._replace(model, next(iter(open_places), None), search)
+        if not has_failed:
+            for model in left:
+                self._replace(model, next((place for place in places if not place[1].own), None), search)
         if not self.outcomes and not self.findings:
             self.findings.append(verdicts.no_model())
         elif places and not has_failed:
@@ -131,6 +125,24 @@ class _Session:
             self.findings += verdicts.unreached(
                 names, any(route.seen.is_cut_short for route in search.routes)
             )
+
+    def _run_given(self, places: list[tuple[Route, Interpreter]], search: Search) -> list[Held]:
+        """Run each given model that no interpreter has. Return the firmware's own that are still not run."""
+        run = [each.own for _, each in places if each.own]
+        left = [each for each in self._rehearsal.held if not any(_is_same(each, other) for other in run)]
+        open_place = next((place for place in places if not place[1].own), None)
+        for model, given in zip(self._given, self._wanted.models, strict=True):
+            if any(_is_same(each, model) for each in run):
+                continue
+            is_held = any(_is_same(each, model) for each in left)
+            left = [each for each in left if not _is_same(each, model)]
+            if given.is_outside and not open_place:
+                self._replace(model, self._choose(places, given), search)
+            elif places and not open_place and not is_held:
+                self.findings.append(verdicts.not_held(model.name))
+            else:
+                self._replace(model, open_place, search)
+        return left
 
     def _choose(
         self, places: list[tuple[Route, Interpreter]], model: Given
@@ -180,7 +192,7 @@ class _Session:
             members = [last[each.index] for each in interpreters if each.index in last]
             if not all(each.has_answer for each in calls):
                 assert calls[-1].fault and calls[-1].interpreter.model
-                name = self._name(calls[-1].interpreter)
+                name = self._label(calls[-1].interpreter)
                 self.findings.append(verdicts.stopped(name, self._device.explain(calls[-1].fault)))
                 continue
             startups = {each.interpreter.index: self._startup(route, each, calls) for each in members}
@@ -193,10 +205,13 @@ class _Session:
                 )
             for member, (startup, measurement, invoked) in zip(members, list(results), strict=True):
                 assert member.interpreter.model
-                name = self._name(member.interpreter)
-                self.outcomes.append(Outcome(name, member.interpreter.model.graph, startup, measurement))
-                self.findings += verdicts.of_model(name, startup, measurement, member, invoked)
-                self.findings += [verdicts.unsteady(name)] * (not route.is_steady)
+                name, number = self._identify(member.interpreter)
+                label = self._label(member.interpreter)
+                findings = list(verdicts.of_model(label, startup, measurement, member, invoked))
+                if not route.is_steady:
+                    findings.append(verdicts.unsteady(label))
+                graph = member.interpreter.model.graph
+                self.outcomes.append(Outcome(name, number, graph, startup, measurement, tuple(findings)))
 
     def _unmeasured(
         self, plan: Plan, seen: Seen, members: Sequence[Allocation], startups: dict[int, Startup]
@@ -286,15 +301,18 @@ class _Session:
         matches = [
             (held, given) for held, given in pairs if interpreter.model and _is_same(interpreter.model, held)
         ]
-        unused = (given for held, given in matches if all(given.name != each.name for each in self.outcomes))
+        unused = (given for held, given in matches if all(given.name != each.model for each in self.outcomes))
         exact = (given for held, given in matches if held is interpreter.model)
         return next(exact, None) or next(unused, None) or next((given for _, given in matches), None)
 
-    def _name(self, interpreter: Interpreter) -> str:
+    def _identify(self, interpreter: Interpreter) -> tuple[str, int]:
+        """The name of the interpreter's model, and how many interpreters that has with this one."""
         assert interpreter.model
         name = (self._own_given(interpreter) or interpreter.model).name
-        count = sum(each.name == name or each.name.startswith(f"{name} (") for each in self.outcomes)
-        return f"{name} ({count + 1})" if count else name
+        return name, 1 + sum(each.model == name for each in self.outcomes)
+
+    def _label(self, interpreter: Interpreter) -> str:
+        return interpreter_label(*self._identify(interpreter))
 
     def _job(self, interpreter: Interpreter) -> Job:
         assert interpreter.model

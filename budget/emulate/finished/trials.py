@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from budget.emulate import work
-from budget.emulate.faults import UNDEFINED, Fault
+from budget.emulate.compare_outputs import first_difference, node_digests
+from budget.emulate.faults import Fault
 from budget.emulate.finished.inference import Inferrer, Requests
 from budget.emulate.finished.rehearsal import ROOMY, Allocation, Plan, Rehearsal, Seen
 from budget.emulate.minimum import smallest
-from budget.emulate.overlap import first_difference, node_digests
-from budget.emulate.probe import Job
+from budget.emulate.runner import Job
 from budget.records.measurement import Inference
 from budget.target import round_up
 
@@ -89,7 +89,7 @@ class Trials:
                 found = Invoked(inferrer.infer())
         except Fault as fault:
             text = device.explain(fault)
-            is_ours = bool(device.hardware) or text != str(fault) or UNDEFINED in text or "vector" in text
+            is_ours = bool(device.hardware) or device.is_in_rom(fault.address) or fault.is_unknown_instruction
             if device.hardware:
                 function = device.machine.function_at(fault.address)
                 text = f"it uses hardware at 0x{device.hardware[0]:08x}, in {function}"

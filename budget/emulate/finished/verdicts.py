@@ -28,7 +28,7 @@ def of_model(
         fault = "the set-up could not be followed, so its resolver, allocator and arena are unknown."
         yield Unverified("setup-not-followed", f"{name}: {fault} It ran with every linked kernel.", _PLAINER)
     elif startup.is_split:
-        pass  # it is judged with the settings, in `limits.settled`
+        pass  # it is judged with the settings, in `rules.after_run`
     elif startup.size is None:
         yield Unverified(
             "setup-not-followed", f"{name}: the size of its arena is settled at run time.", OTHERWISE

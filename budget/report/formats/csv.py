@@ -12,8 +12,8 @@ from budget.records.history import HistoryRow, Reading
 from budget.records.limits import Verdict
 from budget.records.link import ComponentRow, Total
 from budget.records.report import Report
-from budget.report import sections
 from budget.report.blocks import Block, Delta, Facts, Table, cell_text
+from budget.report.sections import whole
 from budget.report.wording import unverified_text, warning_text
 
 # Scripts may rely on the order: add columns only at the end.
@@ -64,7 +64,7 @@ def _rows(report: Report) -> Iterator[_Row]:
         yield from ({**row, "board": step.board, "report": step.label} for row in _history(step))
     for board in report.boards or ():
         yield {"board": board.name, "kind": "board", **_sizes(board.title, board.flash, board.sram)}
-    yield from (row for block in sections.further(replace(report, history=None)) for row in _block(block))
+    yield from (row for block in whole.further(replace(report, history=None)) for row in _block(block))
     yield from ({"kind": "note", "value": note} for note in report.notes)
     for item in report.unverified or ():
         yield {
@@ -101,7 +101,7 @@ def _limit(verdict: Verdict) -> _Row:
         "part": verdict.memory,
         verdict.memory or "count": verdict.used,
         "limit": verdict.limit,
-        "value": sections.RESULTS[verdict.ok].text,
+        "value": whole.RESULTS[verdict.ok].text,
     }
 
 

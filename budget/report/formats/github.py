@@ -6,10 +6,9 @@ from itertools import zip_longest
 from pathlib import Path
 
 from budget.records.report import Report
-from budget.report import sections
 from budget.report.blocks import one_line
 from budget.report.formats.cases import Case, cases
-from budget.report.sections import history
+from budget.report.sections import history, whole
 from budget.report.sections.change import change_summary
 from budget.report.wording import forecast_suffix
 from budget.units import format_bytes
@@ -54,7 +53,7 @@ def _rank(each: Case) -> tuple[bool, bool, float]:
 
 
 def _summary(report: Report) -> Iterator[str]:
-    yield f"{sections.title(report)}."
+    yield f"{whole.title(report)}."
     if total := report.need:
         yield f"Flash {format_bytes(total.flash)}, SRAM {format_bytes(total.sram)}{forecast_suffix(report)}."
     if report.change and report.change.total:

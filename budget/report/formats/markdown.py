@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 
 from budget.records.report import Report
-from budget.report import sections
 from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, cell_text, cell_tone, one_line
 from budget.report.formats.tables import tabulated
-from budget.report.sections import history
+from budget.report.sections import history, whole
 
 _MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
 _MOST_HISTORY = 60
@@ -20,12 +19,12 @@ _OPENS_BLOCK = re.compile(r"[-+=/]|\d+[.)]")  # a list, a heading's underline, o
 
 
 def to_markdown(report: Report) -> str:
-    parts = [f"## {_text(sections.title(report))}"]
-    body = sorted(sections.body(report), key=_is_folded)
+    parts = [f"## {_text(whole.title(report))}"]
+    body = sorted(whole.body(report), key=_is_folded)
     # The tables of a history have long rows, and share the room.
     shares = [table.title for table in history.blocks(report)]
     most_rows = dict.fromkeys(shares, max(1, _MOST_HISTORY // max(1, len(shares))))
-    for block in (*reversed(list(sections.outcome(report))), *sections.heading(report), *body):
+    for block in (*reversed(list(whole.outcome(report))), *whole.heading(report), *body):
         parts += _block(block, most_rows.get(block.title, _MOST_ROWS))
     return "\n\n".join(parts) + "\n"
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from budget.errors import printable
 from budget.records.report import Report
-from budget.report import sections
 from budget.report.blocks import (
     Block,
     Cell,
@@ -19,6 +18,7 @@ from budget.report.blocks import (
     one_line,
 )
 from budget.report.formats.tables import tabulated
+from budget.report.sections import whole
 from budget.report.sections.brief import brief_blocks
 
 _WIDTH = 110
@@ -32,10 +32,10 @@ def to_text(report: Report, colour: bool = False, brief: str | None = None) -> s
     def paint(text: str, tone: Tone) -> str:
         return f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if colour and text and tone in _COLOURS else text
 
-    blocks = (*sections.heading(report), *sections.body(report), *sections.outcome(report))
+    blocks = (*whole.heading(report), *whole.body(report), *whole.outcome(report))
     between = "\n\n"
     if brief is not None and report.ok and report.total:
-        blocks, between = (*brief_blocks(report, brief), *sections.outcome(report)), "\n"
+        blocks, between = (*brief_blocks(report, brief), *whole.outcome(report)), "\n"
     return between.join(filter(None, (_block(block, paint) for block in blocks))) + "\n"
 
 

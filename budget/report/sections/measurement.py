@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from budget.cores import CORES
 from budget.errors import listed
 from budget.records.measurement import PLACES, Inference, Measurement, Startup
 from budget.records.report import Report
@@ -9,8 +10,6 @@ from budget.report.blocks import Block, Cell, Facts, Table
 from budget.report.wording import node_name
 from budget.units import format_bytes
 
-# For each instruction, from published latencies.
-_CYCLES = {"cortex-m4": (1.5, 1.8), "cortex-m4f": (1.5, 1.8), "cortex-m33": (1.3, 1.7)}
 _RESOLVERS = {
     "same": "the generated resolver gives the same outputs as the general kernels",
     "different": "the generated resolver's outputs DIFFER from those of the general kernels",
@@ -85,9 +84,10 @@ def _calls(found: Measurement) -> Iterator[tuple[str, str]]:
 
 
 def _time(milliseconds: float, core: str) -> str:
-    if core not in _CYCLES:
+    cycles = CORES[core].cycles if core in CORES else None
+    if cycles is None:
         return f"{milliseconds:,.2f} ms (estimate: the board's clock, one cycle each; real cores take longer)"
-    low, high = _CYCLES[core]
+    low, high = cycles
     span = f"{milliseconds * low:,.2f} to {milliseconds * high:,.2f} ms"
     return f"{span} (estimate: the board's clock, {low} to {high} cycles each)"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from budget.model.graph import Node
 from budget.target import Target
-from budget.tflm.kernel import Allocations, Check, Doubt, Halt, Kernel, Needs, Specialised
+from budget.tflm.kernel import Allocations, Caution, Check, Doubt, Kernel, Needs, Specialised
 from budget.tflm.ops.dense import is_per_channel
 
 UNKNOWN = Allocations()  # as an override's memory: the user has to declare it, or measure it
@@ -32,26 +32,28 @@ class Override(NamedTuple):
         )
 
 
-def unbiased_depthwise(needs: Iterable[Needs], target: Target) -> Iterator[str]:
+def unbiased_depthwise(needs: Iterable[Needs], target: Target) -> Iterator[Caution]:
     """Warn of the reference depthwise kernel, which wants a bias as long as its channels."""
     for node in (need.node for need in needs if not need.node.is_custom):
         if node.op == "DEPTHWISE_CONV_2D" and not node.optional(2) and node.output.shape[3] > 1:
-            yield Halt(f"{node.place} has no bias, so it {HALTS}")
+            yield Caution(f"{node.place} has no bias, so it {HALTS}", "halt")
 
 
-def float_faults(needs: Sequence[Needs], target: Target) -> Iterator[str]:
+def float_faults(needs: Sequence[Needs], target: Target) -> Iterator[Caution]:
     """The reference kernels' warnings for float nodes, which every back end leaves to them."""
     floats = (need for need in needs if need.node.outputs and need.node.output.type == "float32")
     return unbiased_depthwise(floats, target)
 
 
-def esp_int16_dense(needs: Sequence[Needs]) -> Iterator[str]:
+def esp_int16_dense(needs: Sequence[Needs]) -> Iterator[Caution]:
     """Warn of the int16 dense layers that esp-tflite-micro gets wrong, with or without ESP-NN."""
     for node in (need.node for need in needs if not need.node.is_custom):
         if node.op == "FULLY_CONNECTED" and node.output.type == "int16":
             bias = node.optional(2)
             if is_per_channel(node) or (bias and bias.type != "int64"):
-                yield f"{node.place} is int16, for which esp-tflite-micro assumes one scale and an int64 bias"
+                yield Caution(
+                    f"{node.place} is int16, for which esp-tflite-micro assumes one scale and an int64 bias"
+                )
 
 
 class Backend(NamedTuple):
@@ -60,7 +62,7 @@ class Backend(NamedTuple):
     overrides: Mapping[str, Override]  # by op
     otherwise: Override = Override()
     # What may go wrong on the device although TFLM accepts these nodes.
-    warnings: Callable[[Sequence[Needs], Target], Iterable[str]] = float_faults
+    warnings: Callable[[Sequence[Needs], Target], Iterable[Caution]] = float_faults
     can_be_measured: bool = True  # it runs on a core that is emulated
     # By op: each form that its memory had until December 2024.
     older: Mapping[str, Sequence[Allocations]] = {}

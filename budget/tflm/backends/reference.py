@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from budget.model.graph import Node
 from budget.target import Target
 from budget.tflm.backends import Backend, Override, esp_int16_dense, unbiased_depthwise
-from budget.tflm.kernel import Needs, require
+from budget.tflm.kernel import Caution, Needs, require
 
 # By the type of the output: the sum of a row's exponentials from which the kernel's fixed point gives out.
 _SOFTMAX_SUMS = {"int8": 512, "int16": 4096}
@@ -24,7 +24,7 @@ def _check_classes(node: Node) -> None:
     )
 
 
-def _warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
+def _warnings(needs: Sequence[Needs], target: Target) -> Iterator[Caution]:
     yield from unbiased_depthwise(needs, target)
     if target.chip:  # esp-tflite-micro keeps its own dense kernel when ESP-NN is off
         yield from esp_int16_dense(needs)

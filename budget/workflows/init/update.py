@@ -8,14 +8,14 @@ from budget.config import Config
 from budget.config.rewrite import SettingsFile
 from budget.config.settings import ARENA_SRAM, MODEL_FLASH, Limit
 from budget.errors import BudgetError
-from budget.firmware import Firmware
-from budget.firmware.load import load_firmware, with_runs
+from budget.firmware.load import load_firmware, with_runs_judged
+from budget.firmware.state import Firmware
 from budget.records.report import FileRow, Report
 from budget.workflows.assess import assess, with_baseline
 from budget.workflows.init import choice
 from budget.workflows.init.draft import renewed
 from budget.workflows.init.headroom import DEFAULT_HEADROOM, read_headroom
-from budget.workflows.init.needs import keys_of, needs
+from budget.workflows.init.proposed_limits import keys_of, needs
 from budget.workflows.init.rebase import Rebase
 from budget.workflows.init.search import check_folder, search
 
@@ -76,7 +76,7 @@ def _load(config: Config, link: choice.Link | None) -> Firmware:
         raise BudgetError(
             "'run' is on, and no ELF of this link is beside it", file=link.map, fix="Give --map and --elf."
         )
-    return with_runs(load_firmware(config, link.map, link.elf, runs=config.run))
+    return with_runs_judged(load_firmware(config, link.map, link.elf, runs=config.run))
 
 
 def _rebased(config: Config, rebase: Rebase) -> Config:

@@ -13,7 +13,7 @@ from budget.tflm.backends.cmsis_nn.buffers import (
     transposes_as_conv,
 )
 from budget.tflm.checks import ACTIVATION_RANGES, constant, expect_rank
-from budget.tflm.kernel import Halt, Needs, require
+from budget.tflm.kernel import Caution, Needs, require
 from budget.tflm.ops.dense import FIX_PER_CHANNEL, LSTM_BIASES, LSTM_WEIGHTS, is_per_channel
 from budget.tflm.window import transposed_window
 
@@ -150,7 +150,7 @@ def check_lstm(node: Node) -> None:
         require(tensor.is_constant, f"{tensor} must be constant for CMSIS-NN", "Use the reference kernels.")
 
 
-def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
+def warnings(needs: Sequence[Needs], target: Target) -> Iterator[Caution]:
     yield from float_faults(needs, target)
     requests, is_before = 0, Quirk.NO_PER_CHANNEL in target.quirks  # the faulty check came with those layers
     for need in needs:
@@ -158,14 +158,22 @@ def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
         op = None if node.is_custom else node.op
         # The kernel checks that its scratch buffer's index is at least 4, where it means 0.
         if op == "FULLY_CONNECTED" and requests < 4 and dense_spreads_scale(node) and not is_before:
-            yield Halt(f"{node.place} {HALTS}")
+            yield Caution(f"{node.place} {HALTS}", "halt")
         if op == "TRANSPOSE_CONV" and node.output.type == "int16" and not node.optional(3):
-            yield f"{node.place} has no bias, so its kernel reads a null pointer, which some chips trap"
+            yield Caution(
+                f"{node.place} has no bias, so its kernel reads a null pointer, which some chips trap"
+            )
         if Quirk.MAYBE_ONE_BATCH in target.quirks and _pools_batches(node):
-            yield f"{node.place} has several batches, of which a TFLM from before June 2026 pools only one"
+            yield Caution(
+                f"{node.place} has several batches, of which a TFLM from before June 2026 pools only one"
+            )
         if op == "SVDF" and svdf_sums(node, target, "unknown"):
-            yield f"{node.place} fails unless TFLM is built for speed or for size: see 'tflm.cmsis_nn_for'"
+            yield Caution(
+                f"{node.place} fails unless TFLM is built for speed or for size: see 'tflm.cmsis_nn_for'"
+            )
         is_int4 = op == "DEPTHWISE_CONV_2D" and node.input(1).type == "int4"
         if is_int4 and node.input(0).shape[3] % 2 and not is_plain_depthwise(node):
-            yield f"{node.place} has int4 weights for an odd number of channels, which its kernel can misread"
+            yield Caution(
+                f"{node.place} has int4 weights for an odd number of channels, which its kernel can misread"
+            )
         requests += len(need.scratch)

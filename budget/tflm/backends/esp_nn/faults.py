@@ -7,7 +7,7 @@ from budget.target import ANSI, S3, Target, round_up
 from budget.tflm.backends import esp_int16_dense, float_faults
 from budget.tflm.backends.esp_nn.buffers import has_softmax_scratch
 from budget.tflm.backends.esp_nn.forms import is_mended
-from budget.tflm.kernel import Needs, require
+from budget.tflm.kernel import Caution, Needs, require
 from budget.tflm.window import window
 
 
@@ -37,7 +37,7 @@ def check_softmax(node: Node, target: Target) -> None:
     )
 
 
-def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
+def warnings(needs: Sequence[Needs], target: Target) -> Iterator[Caution]:
     yield from float_faults(needs, target)
     yield from esp_int16_dense(needs)
     for node in (need.node for need in needs if not need.node.is_custom):
@@ -51,4 +51,6 @@ def warnings(needs: Sequence[Needs], target: Target) -> Iterator[str]:
             depth = node.input(0).shape[3]
             is_fast = rows.filter == columns.filter == 3 and depth == node.output.shape[3] and depth % 16 == 0
             if is_fast and rows.padding != columns.padding and _is_undilated_int8(node):
-                yield f"{node.place} is padded on one axis only, so ESP-NN's kernel overruns its scratch"
+                yield Caution(
+                    f"{node.place} is padded on one axis only, so ESP-NN's kernel overruns its scratch"
+                )

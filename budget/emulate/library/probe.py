@@ -1,0 +1,92 @@
+"""The host's side of probe.cc: one model, on one resolver, in an arena of a chosen size."""
+
+from typing import Literal
+
+from budget.emulate.faults import Fault
+from budget.emulate.machine import Interceptor, Machine, Run
+from budget.emulate.runner import ARENA, Job, Runner, Span, Stage
+from budget.files import MIB
+from budget.model.graph import Node
+
+LARGEST_ARENA = 256 * MIB
+GUARD = 1 * MIB  # of RAM on each side of the arena, so that a run goes on after an overrun, as on a device
+OVERLAP = 2  # what `budget_trouble` returns if the tail overlapped, and no allocation was refused
+
+_MODEL = 0x1000_0000
+_SYSTEM_CONTROL, _SYSTEM_CONTROL_SIZE = 0xE000_0000, 0x10_0000  # kernels may read the cycle counter
+_LOG_SIZE = 4096
+
+_STAGES: tuple[Stage, ...] = ("init", "prepare", "invoke")
+
+
+class Probe(Runner):
+    def __init__(self, machine: Machine, job: Job) -> None:
+        super().__init__(machine, job)
+        self.call = "the set-up"  # what is running, for a message
+        self._nodes: dict[int, Node] = {}
+        machine.load(_MODEL, job.graph.data)
+
+    def start(self, resolver: int, size: int, *, watched: bool) -> None:
+        """A fresh machine with an interpreter. Watching its allocator takes a little stack."""
+        machine = self.machine
+        machine.reset()
+        self.arena, self.call, self.node, self._nodes = Span(ARENA, ARENA + size), "the set-up", None, {}
+        machine.add_ram(ARENA - GUARD, size + 2 * GUARD)
+        machine.add_ram(_SYSTEM_CONTROL, _SYSTEM_CONTROL_SIZE)
+        if not machine.query("budget_start", resolver):
+            raise Fault("an op could not be added to the resolver")
+        machine.query("budget_create_allocator", ARENA, size)
+        if watched:
+            machine.query("budget_watch")
+        machine.query("budget_create_interpreter", _MODEL, self.job.resource_variables)
+
+    def intercept(self, stage: Stage, interceptor: Interceptor) -> None:
+        """Take over that function of every kernel."""
+        registration = 0
+        while slot := self.machine.query("budget_slot", registration, _STAGES.index(stage)):
+            self.machine.intercept(slot, interceptor)
+            registration += 1
+
+    def allocate(self, limit: int | None = None) -> Run:
+        return self._call("AllocateTensors", "budget_allocate", limit or self.job.allocation_limit())
+
+    def run_invoke(self, limit: int) -> Run:
+        return self._call("Invoke", "budget_invoke", limit)
+
+    def node_at(self, address: int) -> Node:
+        if not self._nodes:
+            query = self.machine.query
+            self._nodes = {query("budget_node", node.subgraph, node.index): node for node in self.graph.nodes}
+        if address not in self._nodes:
+            raise LayoutMismatch
+        return self._nodes[address]
+
+    def tensor(self, subgraph: int, index: int) -> Span:
+        start = self.machine.query("budget_tensor", subgraph, index)
+        return Span(start, start + self.machine.query("budget_tensor_size", subgraph, index))
+
+    def outputs(self) -> tuple[bytes, ...]:
+        spans = (self.tensor(0, tensor.index) for tensor in self.graph.subgraphs[0].outputs)
+        return tuple(self.machine.read(start, end - start) for start, end in spans)
+
+    def pointer(self, name: Literal["head", "temp", "tail"]) -> int:
+        """One of the allocator's three."""
+        return self.machine.query(f"budget_{name}")
+
+    def trouble(self) -> int:
+        return self.machine.query("budget_trouble")
+
+    def log(self) -> list[str]:
+        text = self.machine.read(self.machine.program.addresses["budget_log"], _LOG_SIZE).partition(b"\0")[0]
+        return [line.strip() for line in text.decode(errors="replace").splitlines() if line.strip()]
+
+    def _call(self, name: str, function: str, limit: int) -> Run:
+        self.call = name
+        run = self.machine.call(function, limit=limit)
+        if status := run.value & 0xFF:
+            raise Fault(f"it returned status {status}")
+        return run
+
+
+class LayoutMismatch(Exception):
+    """The library's structures are not laid out as the probe's headers and flags say."""

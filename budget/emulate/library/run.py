@@ -1,0 +1,55 @@
+"""Compile one probe against the user's library, and measure each model on it."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from budget.config import Config
+from budget.config.settings import Model
+from budget.cores import Core
+from budget.emulate.compare_outputs import with_plan_compared
+from budget.emulate.inputs import model_inputs
+from budget.emulate.library.build import Recipe, build_probe
+from budget.emulate.library.session import measure_model
+from budget.emulate.runner import Job
+from budget.model.graph import Graph
+from budget.records.measurement import Measurement
+from budget.tflm.prepare import prepare
+from budget.tflm.resolver import Registration, choose_registrations
+from budget.tflm.runtime import Runtime
+from budget.tflm.tree import TflmTree
+
+
+def measure_models(
+    models: Sequence[tuple[Model, Graph]],
+    core: Core,
+    tree: TflmTree,
+    library: Path,
+    config: Config,
+    *,
+    invoke: bool,
+    overlapped: Collection[str] = (),
+) -> list[Measurement]:
+    runtime, static_memory = Runtime(config.target, config.ops), config.target.static_memory
+    resolvers: dict[tuple[Registration, ...], int] = {}
+    plans = []
+    for model, graph in models:
+        prepared = prepare(graph, runtime)
+        inputs = model_inputs(prepared.graph, model.inputs)
+        chosen = (
+            choose_registrations([prepared], special) for special in (config.allows_typed_kernels, False)
+        )
+        generated, general = (
+            resolvers.setdefault(tree.adapt(each, static_memory=static_memory), len(resolvers))
+            for each in chosen
+        )
+        job = Job(prepared.graph, prepared.resource_variables, inputs, config.measure.max_instructions)
+        plans.append((job, generated, general))
+    program = build_probe(
+        Recipe(tree, library, core, config.target, config.logging, config.measure), list(resolvers)
+    )
+    results = []
+    for (model, _), (job, generated, general) in zip(models, plans, strict=True):
+        found = measure_model(program, core, job, generated=generated, general=general, invoke=invoke)
+        is_compared = model.name in overlapped
+        results.append(with_plan_compared(found, program, core, job, generated) if is_compared else found)
+    return results

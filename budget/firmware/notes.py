@@ -1,0 +1,159 @@
+"""What there is to say of the models, once their arenas are sized."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from budget.arena.compute import arena_for
+from budget.config import Config
+from budget.config.settings import Model
+from budget.errors import BudgetError, listed, suggest
+from budget.evidence.tree import find_root
+from budget.firmware.state import Firmware, LoadedModel
+from budget.records.limits import Finding, Unverified
+from budget.records.measurement import Measurement
+from budget.records.report import Fact
+from budget.target import EARLY, Quirk
+from budget.tflm.prepare import prepare
+from budget.tflm.runtime import Runtime
+from budget.units import format_bytes
+
+_SHOWN = 3
+_MEASURE = "'budget measure' finds the minimum on your own library."
+
+
+def with_notes(firmware: Firmware) -> Firmware:
+    """Return the firmware with the notes and doubts on its models."""
+    models, config = firmware.models, firmware.config
+    measured = [firmware.measurement_of(model) for model in models]
+    notes = [note for pair in zip(models, measured, strict=True) for note in _on_model(*pair, config)]
+    if not all(measured):
+        notes += _version_notes(config)
+    notes += _on_settings(models, config)
+    return firmware._replace(harmless=tuple(_harmless(models, config))).noting(notes)
+
+
+def _on_model(model: LoadedModel, measured: Measurement | None, config: Config) -> Iterator[Finding]:
+    for each in model.prepared.nodes:
+        for fault in each.accepted:
+            text = f"{model.name}: you accepted that {each.node.place} is refused: {fault}."
+            yield Unverified("refusal-accepted", text, "Compare its outputs and its arena on the device.")
+    # A link shows that the error strings are gone, but not that the debug checks are.
+    is_release = not config.logging and config.is_stated("logging")
+    for caution in model.arena.warnings:
+        is_harmless = caution.severity == "remark" or (caution.severity == "halt" and is_release)
+        text, fix = f"{model.name}: {caution.text}.", "Change the model, or try it with 'budget measure'."
+        yield text if is_harmless else Unverified("kernel-fault", text, fix)
+    yield from _unchecked_rules(model)
+    if model.arena.unknown and not measured:
+        fault = (
+            f"{model.name}: nothing shows that the fixed arena is enough, because the memory of "
+            f"{listed(model.arena.unknown, _SHOWN)} is not known for this build."
+        )
+        yield Unverified("arena-not-computed", fault, "Verify it with 'budget check --run'.")
+    if model.arena.parts and config.target.is_older and not model.arena.is_measured:
+        fault = f"{model.name}: the rules for a split arena were never run against a TFLM of this age."
+        yield Unverified("rule-unchecked", fault, "Verify it with 'budget check --run'.")
+    if measured:
+        yield from measurement_notes(model.settings, measured, config)
+    if model.settings.shrink:
+        yield (
+            f"{model.name}: these figures hold for the shrunk model only, which is for TFLM with "
+            f"{config.target.kernels} kernels."
+        )
+
+
+def _on_settings(models: Sequence[LoadedModel], config: Config) -> Iterator[Finding]:
+    if config.limits_set_aside:
+        yield (
+            f"The limits in {config.path} are for the models that it lists, and were not applied. "
+            f"To apply them, add --config {config.path}."
+        )
+    used = sorted({op for model in models for op in (*model.graph.ops, *model.settings.reserve_ops)})
+    for op in config.ops:
+        if op not in used:
+            yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"
+    board, is_shown = config.board, any(fact.name == "kernels" for fact in config.read)
+    if board and board.usual_kernels and config.target.kernel_set.is_reference and not is_shown:
+        yield Unverified(
+            "tflm-build",
+            f"The arena is for reference kernels, but TFLM for {board.name} is usually built with "
+            f"{board.usual_kernels}, which may need more.",
+            "Remove 'kernels:', or name your TFLM with 'tflm: {path: DIR}'.",
+        )
+
+
+def measurement_notes(model: Model, found: Measurement, config: Config) -> Iterator[Finding]:
+    """Yield what there is to say of a model's measurement."""
+    library = config.measure.library
+    if config.measure.results and library and not library.exists():
+        fault = f"There is no library at {library}, so the stored measurement may be another library's."
+        yield Unverified("tflm-missing", fault, "Correct 'tflm: {library: FILE}'.")
+    if found.computed is not None and found.computed != found.minimum:
+        difference = found.minimum - found.computed
+        text = (
+            f"{model.name}: the measured minimum, {format_bytes(found.minimum)}, is "
+            f"{format_bytes(abs(difference))} {'above' if difference > 0 else 'below'} the computed one, "
+            f"{format_bytes(found.computed)}."
+        )
+        if found.cmsis_nn and config.target.kernel_set.is_reference:
+            text += " The library holds CMSIS-NN's kernels: set 'kernels: cmsis-nn'."
+        elif not (model.measured or config.run):
+            text += " The generated header has the computed one until you set 'arena: {source: measured}'."
+        yield text
+    if found.overwrites_below:
+        yield (
+            f"{model.name}: just below the minimum TFLM reports no error, "
+            "but its tail grows over memory in use."
+        )
+    for overrun in found.inference.overruns if found.inference else ():
+        if not overrun.harmful:
+            yield f"{model.name}: {overrun} Under another plan that would destroy a tensor."
+
+
+def _unchecked_rules(model: LoadedModel) -> Iterator[Unverified]:
+    """Yield one item for each doubt about the arena's rules, with all the ops that it concerns."""
+    ops_by_doubt: dict[str, list[str]] = {}
+    for op, doubt in model.arena.unchecked:
+        ops_by_doubt.setdefault(doubt, []).append(op)
+    can_be_measured = model.prepared.runtime.backend.can_be_measured
+    fix = _MEASURE if can_be_measured else "Verify it with 'budget check --run'."
+    for doubt, ops in ops_by_doubt.items():
+        yield Unverified("rule-unchecked", f"{model.name}: {', '.join(ops)}: {doubt}.", fix)
+
+
+def _version_notes(config: Config) -> Iterator[Finding]:
+    if config.tflm and not find_root(config.tflm):
+        # A map can be checked where the tree is not at hand.
+        fault = f"There is no TFLM tree at {config.tflm}, so its version was not checked."
+        yield Unverified("tflm-missing", fault, "Correct 'tflm: {path: DIR}'.")
+    elif config.tflm and not config.target.release:
+        yield Unverified(
+            "tflm-version", f"The tree at {config.tflm} lacks the headers that show its age.", _MEASURE
+        )
+    if config.target.release == EARLY:
+        yield Unverified(
+            "tflm-version", "Your TFLM is from before September 2021, and may need more.", _MEASURE
+        )
+    elif Quirk.FORK in config.target.quirks:
+        yield Unverified(
+            "tflm-version", "Your TFLM is a vendor's fork, whose kernels may need more.", _MEASURE
+        )
+    elif Quirk.NEWER in config.target.quirks:
+        fault = "Your TFLM is newer than the rules, which are those of October 2026, so it may need more."
+        yield Unverified("tflm-version", fault, f"Upgrade tflm-budget. Until then, {_MEASURE}")
+
+
+def _harmless(models: Sequence[LoadedModel], config: Config) -> Iterator[Fact]:
+    """The chip and the version that the build shows against the settings, if they change no minimum."""
+    facts = [fact for fact in config.contradictions if fact.name in ("chip", "esp_nn")]
+    shown: dict[str, Any] = {fact.name: fact.value for fact in facts}
+    if not facts:
+        return
+    runtimes = Runtime(config.target, config.ops), Runtime(replace(config.target, **shown), config.ops)
+    with suppress(BudgetError):
+        ours, theirs = ([arena_for(prepare(m.graph, each)).minimum for m in models] for each in runtimes)
+        if ours == theirs:
+            yield from facts

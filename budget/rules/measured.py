@@ -1,0 +1,41 @@
+"""The rules on what a run has shown: its defects, and whether the link has room for it."""
+
+from collections.abc import Iterator
+
+from budget.firmware.state import Firmware
+from budget.records.limits import Failure, Finding, Unverified
+
+
+def defects(firmware: Firmware) -> Iterator[Failure]:
+    """Fail for whatever went wrong in the runs."""
+    for run in firmware.judged_runs:
+        inference = run.inference
+        for overrun in inference.overruns if inference else ():
+            if overrun.harmful:
+                yield Failure("overrun", f"{run.label}: {overrun}")
+        if inference and inference.differing:
+            fault = (
+                f"the generated resolver and the general kernels disagree: {'; '.join(inference.differing)}"
+            )
+            yield Failure("outputs-differ", f"{run.label}: {fault}.", "Set 'specialise: off'.")
+
+
+def room_for_runs(firmware: Firmware) -> Iterator[Finding]:
+    """Fail where the link has too little arena for what was measured."""
+    if not (firmware.judges_runs and firmware.whole):
+        return
+    for arena, model in firmware.members:
+        found = firmware.measurement_of(model)
+        if found is None:
+            continue
+        size = sum(each.linked.size if each.linked else each.size for each in arena.parts or (arena,))
+        if arena.parts and found.computed is not None and found.minimum > found.computed:
+            fault = (
+                f"{model.name}: your TFLM needs more than was computed, and so may either part of the arena."
+            )
+            yield Unverified("rule-unchecked", fault, "Verify their sizes with 'budget check --run'.")
+        if not model.arena.is_measured and size < found.minimum:
+            fault = (
+                f"{model.name}: the arena of {size:,} B is below the measured minimum, {found.minimum:,} B."
+            )
+            yield Failure("arena-too-small", fault, "Set 'arena: {source: measured}'.")

@@ -1,0 +1,96 @@
+"""Rules on the settings: that they apply, and describe the TFLM that is linked."""
+
+from collections.abc import Iterator
+
+from budget.cores import architecture_in
+from budget.firmware.state import Comparison, Firmware
+from budget.records.limits import Failure, Unverified
+from budget.records.report import Report
+from budget.report.wording import forecast_suffix
+from budget.target import Quirk, kernel_title
+
+
+def same_tflm(firmware: Firmware) -> Iterator[Failure]:
+    """Fail a link whose TFLM is not the one that the arenas were computed for."""
+    if not (firmware.link and firmware.arenas):
+        return
+    footprint, target = firmware.link.footprint, firmware.config.target
+    linked, title = footprint.kernels, target.kernel_set.title
+    # A vendor's kernels may be built on any of the others, and their memory is the user's figure anyway.
+    if linked and linked != target.kernels and not target.kernel_set.wraps_others:
+        yield Failure(
+            "other-tflm",
+            f"the link holds {kernel_title(linked)} kernels, but the arena was computed for {title} kernels.",
+            f"Set 'kernels: {linked}', or link the library that you meant.",
+        )
+    elif linked == target.kernels and footprint.simd and footprint.simd != target.simd:
+        yield Failure(
+            "other-tflm",
+            f"the link holds {title}'s {footprint.simd} code, but the arena was computed for its "
+            f"{target.simd} code.",
+            f"Name the right board or core, or set 'tflm: {{simd: {footprint.simd}}}'.",
+        )
+    # The generated header sees how the application is compiled, but not how the library was.
+    if footprint.static_memory not in (None, target.has_small_structures):
+        found, assumed = ("without", "with") if target.static_memory else ("with", "without")
+        setting = "off" if target.static_memory else "on"
+        yield Failure(
+            "other-tflm",
+            f"the link holds a TFLM built {found} TF_LITE_STATIC_MEMORY, but the arena was computed for one "
+            f"{assumed} it.",
+            f"Set 'tflm: {{static_memory: {setting}}}', or link the library that you meant.",
+        )
+
+
+def same_tflm_seen(firmware: Firmware) -> Iterator[Unverified]:
+    """Say what the link does not show of the TFLM that the arenas were computed for."""
+    link, target = firmware.link, firmware.config.target
+    if not (link and link.footprint.has_tflm) or all(arena.needs.is_measured for arena in firmware.arenas):
+        return
+    footprint, kernels = link.footprint, target.kernel_set
+    architecture = architecture_in(footprint.cpu)
+    has_simd = (
+        footprint.simd or not kernels.has_variants or (architecture and architecture.simd == target.simd)
+    )
+    has_layouts = footprint.static_memory is not None or Quirk.STATIC_LAYOUTS in target.quirks
+    unseen = {
+        f"{kernels.title} kernels": not (footprint.kernels or kernels.wraps_others),
+        f"{kernels.title}'s {target.simd} code": not has_simd,
+        f"TF_LITE_STATIC_MEMORY {'on' if target.static_memory else 'off'}": not has_layouts,
+    }
+    if facts := " and ".join(fact for fact, is_unseen in unseen.items() if is_unseen):
+        fault = f"The arena is for {facts}, and the link does not show whether TFLM was built so."
+        yield Unverified(
+            "tflm-build", fault, "A link by GNU ld with --gc-sections and without LTO shows most."
+        )
+
+
+def recognised_tflm(firmware: Firmware) -> Iterator[Unverified]:
+    """Doubt a link in which a part that every TFLM has comes out as next to nothing."""
+    if firmware.link and (names := firmware.link.footprint.unrecognised):
+        fault = (
+            f"Next to nothing of TFLM's {' or '.join(names)} was recognised, so those bytes count for other "
+            "components. Your TFLM may be newer than this release of budget."
+        )
+        yield Unverified("tflm-version", fault, "Upgrade tflm-budget, or limit only the total.")
+
+
+def unchosen_boards(firmware: Firmware) -> Iterator[Unverified]:
+    if (names := firmware.config.unchosen) and firmware.whole:
+        fault = f"No board is chosen, so what budget.yaml says of {', '.join(names)} was not applied."
+        yield Unverified("board-not-chosen", fault, "Choose one with --board, or with 'board:'.")
+
+
+def differences(firmware: Firmware) -> Iterator[str]:
+    """Reasons for a change other than the code."""
+    new, old, _ = firmware.comparison or Comparison(Report())
+    if not (old and old.setup and new.setup):
+        return
+    for what in ("board", "linker", *(["target"] if old.models and new.models else [])):
+        before, after = getattr(old.setup, what), getattr(new.setup, what)
+        if before and after and before != after:
+            yield f"The baseline's {what} is {before}, and this one's is {after}."
+    before, after = forecast_suffix(old), forecast_suffix(new)
+    if before != after and old.total and new.total:
+        which = "the baseline" if before else "this report"
+        yield f"Only {which} holds forecasts, so part of the change is their error."

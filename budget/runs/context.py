@@ -1,0 +1,86 @@
+"""What a measurement was made from, and what follows from it under today's settings."""
+
+import hashlib
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from budget.arena.compute import arena_for
+from budget.arena.result import Arena
+from budget.config import Config
+from budget.config.settings import Model
+from budget.cores import CORES
+from budget.emulate.inputs import model_inputs
+from budget.errors import BudgetError
+from budget.files import LIBRARY_LIMIT, read_bytes
+from budget.model.graph import Graph
+from budget.records.measurement import Measurement
+from budget.tflm.needs import UnknownNeeds
+from budget.tflm.prepare import prepare
+from budget.tflm.runtime import Runtime
+
+USUAL_CORE = CORES["cortex-m4f"]  # which Target's defaults describe
+
+
+def require_emulator() -> None:
+    if find_spec("unicorn") is None:
+        raise BudgetError("measuring needs the Unicorn emulator", fix="Run: pip install 'unicorn>=2.1.4'")
+
+
+def timed(found: Measurement, config: Config) -> Measurement:
+    clock = config.board.clock if config.board else None
+    return replace(
+        found, estimated_seconds=found.inference.instructions / clock if found.inference and clock else None
+    )
+
+
+def computed_arena(graph: Graph, config: Config) -> Arena | None:
+    try:
+        return arena_for(prepare(graph, Runtime(config.target, config.ops)))
+    except UnknownNeeds:
+        return None
+
+
+def in_context(found: Measurement, graph: Graph, config: Config) -> Measurement:
+    """With what follows from settings that the run itself does not depend on."""
+    computed = computed_arena(graph, config)
+    return replace(timed(found, config), computed=computed.minimum if computed else None)
+
+
+def fingerprint(model: Model, graph: Graph, config: Config) -> str:
+    """What a stored measurement is matched by. A new setting joins it only if it is not at its default."""
+    target = config.target
+    settings = (
+        (config.core or USUAL_CORE).name,
+        *(
+            target.kernels,
+            target.short_enums,
+            target.static_memory,
+            config.logging,
+            config.allows_typed_kernels,
+        ),
+        *(
+            (target.simd, "speed" if target.cmsis_nn_for == "unknown" else target.cmsis_nn_for)
+            if target.kernel_set.has_variants
+            else ()
+        ),
+        *filter(None, [target.esp_nn]),
+        *config.measure.flags,
+        *(config.ops[op].registration for op in graph.ops if op in config.ops),
+    )
+    inputs = model_inputs(graph, model.inputs) if model.inputs else ()
+    return digest_of([graph.data, "\n".join(map(str, settings)).encode(), *inputs])
+
+
+def library_digest(library: Path, config: Config) -> str:
+    own = (read_bytes(source, "kernel file", LIBRARY_LIMIT) for source in config.measure.sources)
+    # Git on Windows checks sources out with CRLF.
+    return digest_of(
+        [read_bytes(library, "library", LIBRARY_LIMIT), *(text.replace(b"\r\n", b"\n") for text in own)]
+    )
+
+
+def digest_of(parts: Sequence[bytes]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]

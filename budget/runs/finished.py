@@ -1,0 +1,115 @@
+"""Run a finished firmware's own TFLM, or find that run kept beside the firmware."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from budget.config import Config
+from budget.config.settings import Model
+from budget.emulate.inputs import model_inputs
+from budget.errors import BudgetError
+from budget.files import LIBRARY_LIMIT, read_bytes, write_files
+from budget.installed import package_digest
+from budget.linkmap.executable import Executable, read_executable
+from budget.model.graph import Graph
+from budget.records.limits import Failure, Unverified
+from budget.records.measurement import Measurement
+from budget.runs.context import digest_of, require_emulator, timed
+from budget.runs.record import Run
+from budget.shrink.plan_safety import may_overlap
+from budget.tflm.describe import describe_model
+from budget.tflm.runtime import Runtime
+
+Models = Sequence[tuple[Model, Graph]]
+
+
+def firmware_runs(
+    program: Executable, models: Models, config: Config, *, replaces: bool, invoke: bool
+) -> list[Run]:
+    """Return a run for each interpreter of the program, and one more if anything was found beside those.
+
+    With `replaces`, the models take the place of the firmware's own. Otherwise they should be among those.
+    """
+    require_emulator()
+    from budget.emulate.finished import session
+
+    given = [
+        session.Given(
+            name=model.name,
+            graph=graph,
+            inputs=model_inputs(graph, model.inputs) if model.inputs else (),
+            symbol=model.model_symbol,
+            is_outside=not model.linked,
+        )
+        for model, graph in models
+    ]
+    overlaps = partial(may_overlap, runtime=Runtime(config.target, config.ops))
+    wanted = session.Wanted(given, replaces, invoke, config.measure.max_instructions, overlaps)
+    outcomes, others = session.run_firmware(program, wanted)
+    runs = []
+    for each in outcomes:
+        run = Run(
+            source="firmware",
+            model=each.model,
+            interpreter=each.interpreter,
+            measurement=each.measurement and timed(each.measurement, config),
+            startup=each.startup,
+        ).finding(each.findings)
+        if each.startup.allocates is not False and overlaps(each.graph):
+            run = run.finding(_of_compared_plan(run.label, run.measurement))
+        runs.append(replace(run, described=describe_model(run.label, each.graph)))
+    return [*runs, Run("firmware").finding(others)] if others else runs
+
+
+def gate_runs(elf: Path, models: Models, config: Config, *, must_invoke: bool, keeps: bool) -> list[Run]:
+    """Run the firmware as the gate does. With `keeps`, the result is kept beside the ELF and used again."""
+    runtime = Runtime(config.target, config.ops)
+    overlapping = [may_overlap(graph, runtime) for _, graph in models]
+    needs_figures = config.has_run_limits or any(model.stack is not None for model, _ in models)
+    invoke = must_invoke or any(overlapping) or (needs_figures and not config.measure.results)
+    settings = (invoke, overlapping, config.measure.max_instructions, config.board and config.board.clock)
+    key, file = _key(elf, models, settings), elf.with_name(f"{elf.name}.run.json")
+    if keeps and (kept := _recall(file, key)):
+        return kept
+    runs = firmware_runs(read_executable(elf), models, config, replaces=False, invoke=invoke)
+    runs = [replace(run, startup=run.startup and replace(run.startup, fingerprint=key)) for run in runs]
+    if keeps:
+        _keep(file, key, runs)
+    return runs
+
+
+def _key(elf: Path, models: Models, settings: object) -> str:
+    """A digest of all that a run depends on, this package included."""
+    parts = [package_digest().encode(), repr(settings).encode(), read_bytes(elf, "ELF", LIBRARY_LIMIT)]
+    for model, graph in models:
+        parts += (f"{model.name} {model.linked} {model.model_symbol}".encode(), graph.data)
+        parts += (read_bytes(file, "input", LIBRARY_LIMIT) for file in model.inputs)
+    return digest_of(parts)
+
+
+def _keep(file: Path, key: str, runs: Sequence[Run]) -> None:
+    with contextlib.suppress(BudgetError):  # the folder may be read-only
+        write_files({file: json.dumps({key: msgspec.to_builtins(runs)})})
+
+
+def _recall(file: Path, key: str) -> list[Run]:
+    try:
+        return msgspec.convert(json.loads(read_bytes(file, "run", LIBRARY_LIMIT))[key], list[Run])
+    except (BudgetError, ValueError, LookupError, TypeError, RecursionError, msgspec.ValidationError):
+        return []  # there is none, or it is another firmware's, or damaged
+
+
+def _of_compared_plan(name: str, found: Measurement | None) -> Iterator[Failure | Unverified]:
+    """What the run showed of a plan that overlaps."""
+    spoiled = found.inference.spoiled if found and found.inference else None
+    if spoiled:
+        fault = f"{name}: in the firmware, {spoiled[0]} gives other bytes once no tensors overlap."
+        yield Failure("unsafe-plan", fault, "Shrink the model for the kernels that it links.")
+    elif spoiled is None:
+        fault = f"{name}: its offline plan overlaps live tensors, and the run could not try it without."
+        yield Unverified("overlap-unchecked", fault, "Run Invoke too, or 'budget measure' on the library.")
