@@ -1,4 +1,4 @@
-"""Checks on the user's own kernels that a model's offline plan changes no node's output."""
+"""Check on the user's own kernels that a model's offline plan changes no node's output."""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -24,7 +24,10 @@ Digests = list[tuple[str, bytes]]  # of what each node wrote, in the order of th
 def with_plan_compared(
     found: Measurement, program: Executable, core: Core, job: Job, resolver: int
 ) -> Measurement:
-    """The measurement, with what the plan spoils. One of the arena alone stays as it is."""
+    """Return the measurement with the node that the model's offline plan spoils, if there is one.
+
+    A measurement of the arena alone is returned as it is.
+    """
     if found.inference is None:
         return found
     progress.say(f"{job.graph.source}: comparing the outputs with and without its offline plan")
@@ -40,7 +43,10 @@ def with_plan_compared(
 
 
 def spoiled_nodes(program: Executable, cpu: str, job: Job, resolver: int) -> tuple[str, ...]:
-    """The first node whose output differs without the plan, if any does. Raises Fault."""
+    """Return the first node whose output differs without the plan, or nothing.
+
+    Raises Fault if a run fails.
+    """
     name = OFFLINE_PLAN.encode()
     # TFLM finds the plan by its name.
     unplanned = replace(job.graph, data=job.graph.data.replace(name, name.lower()), offline_offsets=None)
@@ -54,11 +60,15 @@ def spoiled_nodes(program: Executable, cpu: str, job: Job, resolver: int) -> tup
 
 
 def first_difference(ours: Digests, theirs: Digests) -> tuple[str, ...]:
+    """Return the place of the first digest that differs between two runs, as a tuple of one or none."""
     return tuple(mine[0] for mine, other in zip(ours, theirs, strict=False) if mine != other)[:1]
 
 
 def node_digests(runner: Runner) -> Digests:
-    """Of every node, since a softmax at the end hides most errors. Then of the outputs, as they are left."""
+    """Run Invoke, and return a digest of each node's outputs, then of the model's as they are left.
+
+    Every node has one, since a softmax at the end hides most errors.
+    """
     digests = []
 
     def note(place: str, subgraph: int, tensors: Iterable[Tensor]) -> None:

@@ -12,7 +12,7 @@ Watch = tuple[int, int, WriteHook]  # with the start and the end of its range
 
 
 def report_write(watches: Iterable[Watch], address: int, content: bytes) -> None:
-    """Tell each watch of the part that falls in its range."""
+    """Tell each watch of the part of a write that falls in its range."""
     for start, end, handler in tuple(watches):
         first, last = max(start, address), min(end, address + len(content))
         if first < last:
@@ -30,25 +30,37 @@ class UnknownInstruction(Trap):
 
 
 class BadAccess(Trap):
+    """The program used an address that has no memory, or none that allows such a use."""
+
     def __init__(self, kind: str, address: int) -> None:
         super().__init__(f"a {kind} at 0x{address:08x}")
         self.kind, self.address = kind, address  # "read", "write", "jump", or "protected" for a write
 
 
 class Cpu(Protocol):
-    """Arguments and the return address are those of a function that is about to start."""
+    """An emulated core with its memory.
+
+    The arguments and the return address are those of a function that is about to start.
+    """
 
     slowness: int  # how many of Unicorn's instructions run in the time of one of these
     code_bit: int  # set in a pointer to a function
     supply: Callable[[int], bool]  # is given an address with no memory, and says whether it has added some
 
-    def map(self, address: int, size: int, *, writable: bool, executable: bool) -> None: ...
-    def unmap(self, address: int, size: int) -> None: ...
-    def read(self, address: int, size: int) -> bytes: ...
-    def write(self, address: int, content: bytes) -> None: ...
+    def map(self, address: int, size: int, *, writable: bool, executable: bool) -> None:
+        """Add whole pages of memory, filled with zeros. Raises Trap if some are there already."""
+
+    def unmap(self, address: int, size: int) -> None:
+        """Remove memory that `map` added."""
+
+    def read(self, address: int, size: int) -> bytes:
+        """Return the bytes at an address. Raises BadAccess where there is no memory."""
+
+    def write(self, address: int, content: bytes) -> None:
+        """Write bytes for the host: no watch sees them, and the memory need not be writable."""
 
     def store(self, address: int, content: bytes) -> None:
-        """A write that the host makes for the program, so that watches see it."""
+        """Write bytes on the program's behalf, so that watches see them."""
 
     def hook(self, address: int, handler: Callable[[], None]) -> None:
         """Call `handler` whenever a jump or a call lands here."""
@@ -60,20 +72,43 @@ class Cpu(Protocol):
         """Run about `count` instructions, or up to a gate. Returns where it is, and how many it ran."""
 
     def jump(self, address: int) -> None:
-        """From a hook."""
+        """Make the program go on at another address. It is called from a hook."""
 
     def prepare(self, function: int, stack: int) -> None:
         """Set the registers up for a call."""
 
-    def argument(self, index: int) -> int: ...
-    def set_argument(self, index: int, value: int) -> None: ...
-    def result(self) -> int: ...
-    def set_result(self, words: Sequence[int]) -> None: ...
-    def float_argument(self, index: int, size: int) -> int: ...
-    def set_float_result(self, bits: int, size: int) -> None: ...
-    def return_address(self) -> int: ...
-    def set_return_address(self, address: int) -> None: ...
-    def program_counter(self) -> int: ...
-    def stack_pointer(self) -> int: ...
-    def save(self) -> object: ...
-    def restore(self, registers: object) -> None: ...
+    def argument(self, index: int) -> int:
+        """Return one 32-bit word of the arguments, from its register or from the stack."""
+
+    def set_argument(self, index: int, value: int) -> None:
+        """Set one 32-bit word of the arguments, in its register or on the stack."""
+
+    def result(self) -> int:
+        """Return the first word of what the function has just returned."""
+
+    def set_result(self, words: Sequence[int]) -> None:
+        """Put these words where the caller expects the result, the lowest first."""
+
+    def float_argument(self, index: int, size: int) -> int:
+        """Return the bits of an argument of `size` bytes that is passed in a floating-point register."""
+
+    def set_float_result(self, bits: int, size: int) -> None:
+        """Put the bits of a result of `size` bytes in the floating-point register for results."""
+
+    def return_address(self) -> int:
+        """Return the address at which the caller goes on, without `code_bit`."""
+
+    def set_return_address(self, address: int) -> None:
+        """Make the function return to this address."""
+
+    def program_counter(self) -> int:
+        """Return the address of the code that is running."""
+
+    def stack_pointer(self) -> int:
+        """Return the address down to which the stack is in use."""
+
+    def save(self) -> object:
+        """Return a copy of the registers, which only `restore` can read."""
+
+    def restore(self, registers: object) -> None:
+        """Put back the registers that `save` copied. Memory stays as it is."""

@@ -36,13 +36,16 @@ class Fault(Exception):
 
 
 def function_at(program: Executable, address: int) -> str:
-    """Empty outside any function."""
+    """Return the printable name of the function that holds an address, or "" outside any function."""
     function = symbol_at(program.functions, address)
     return printable(plain_name(function.name)) if function else ""
 
 
 def locate(program: Executable, what: str, pc: int, words: Iterable[int], limit: int | None) -> Fault:
-    """`words` are the link register, then the stack from its pointer up."""
+    """Return a Fault that says what happened, in which function, and who seems to have called that.
+
+    `words` are the link register, then the stack from its pointer up.
+    """
     function = function_at(program, pc)
     # There are no unwind tables, so a word that a finished call left behind can pass for a caller.
     callers = dict.fromkeys(function_at(program, word - 2) for word in words if _follows_call(program, word))

@@ -14,7 +14,7 @@ MAX_INPUT_BYTES = 256 * MIB
 
 
 def model_inputs(graph: Graph, files: Sequence[Path] = ()) -> tuple[bytes, ...]:
-    """The raw bytes of each input: the user's, or else the same noise every time."""
+    """Return the raw bytes of each input: those of the user's files, or else the same noise every time."""
     tensors = graph.subgraphs[0].inputs
     if sum(map(tensor_bytes, tensors)) > MAX_INPUT_BYTES:
         raise BudgetError(
@@ -48,5 +48,7 @@ def _noise(tensor: Tensor, noise: random.Random) -> bytes:
         return struct.pack(f"<{tensor.count}f", *(noise.random() for _ in range(tensor.count)))
     if tensor.type in ("int8", "uint8", "int16"):
         return noise.randbytes(tensor_bytes(tensor))
+    if tensor.type == "bool":
+        return b"\1" * tensor_bytes(tensor)
     # A wider integer is as a rule an index or a count, for which only zero is sure to be in range.
-    return bytes([tensor.type == "bool"]) * tensor_bytes(tensor)
+    return b"\0" * tensor_bytes(tensor)

@@ -17,6 +17,8 @@ Key = tuple[int, int]  # a subgraph, and a node's or a tensor's index in it
 
 
 class Place(Struct, frozen=True):
+    """A named range of memory, with the steps of an inference during which it is in use."""
+
     name: str
     span: Span
     first: int = NEVER  # it is in use from this step
@@ -24,25 +26,29 @@ class Place(Struct, frozen=True):
 
     @property
     def padded(self) -> Span:
-        """The bytes up to the next multiple of 16 belong to nothing else."""
+        """The span with the bytes up to the next multiple of 16, which belong to nothing else."""
         return Span(self.span.start, round_up(self.span.end))
 
 
 def tensor_places(runner: Runner) -> dict[Key, Place]:
+    """Return where the interpreter has put each tensor, other than the constants and the resources."""
     spans = lifetimes(runner.graph)
     tensors: dict[Key, Place] = {}
     for number, subgraph in enumerate(runner.graph.subgraphs):
         for tensor in subgraph.tensors:
             if not tensor.is_constant and tensor.type != "resource":
                 key = (number, tensor.index)
-                life = () if tensor.is_variable else spans.tensors.get(key, (NEVER, NEVER))
                 name = f"{tensor} of subgraph {number}" if number else str(tensor)
-                tensors[key] = Place(name, runner.tensor(*key), *life)
+                if tensor.is_variable:  # it is always in use
+                    tensors[key] = Place(name, runner.tensor(*key))
+                else:
+                    first, last = spans.tensors.get(key, (NEVER, NEVER))
+                    tensors[key] = Place(name, runner.tensor(*key), first, last)
     return tensors
 
 
 class ObservedLayout:
-    """Making one runs AllocateTensors."""
+    """A record of what each kernel took from the arena. Making one runs AllocateTensors on the probe."""
 
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
@@ -80,6 +86,7 @@ class ObservedLayout:
             self._requests.append((node, query("budget_request_size", index)))
 
     def survey(self) -> "Survey":
+        """Ask the probe where the tensors, the scratch and the op data are, and return who owns each."""
         probe, query = self._probe, self._probe.machine.query
         spans = lifetimes(probe.graph)
         private: dict[Key, list[Place]] = defaultdict(list)
@@ -92,16 +99,24 @@ class ObservedLayout:
         for node in probe.graph.nodes:
             key = (node.subgraph, node.index)
             init = unclaimed.pop(query("budget_user_data", *key), None)
-            kept = [*filter(None, [init]), *self._kept[key]]
+            kept = [init, *self._kept[key]] if init else self._kept[key]
             if node.op == "ASSIGN_VARIABLE":  # the first to assign a variable allocates it for all
                 shared += kept
             else:
                 private[key] += (Place(f"the op data of {node.place}", span) for span in kept)
         times = {key: first for key, (first, _) in spans.nodes.items()}
-        return Survey(tensor_places(probe), private, (*shared, *unclaimed.values()), times, self.tail)
+        return Survey(
+            tensors=tensor_places(probe),
+            private=private,
+            shared=(*shared, *unclaimed.values()),
+            times=times,
+            tail=self.tail,
+        )
 
 
 class Survey(Struct, frozen=True):
+    """A map of an allocated arena: whose each part is, and when it is in use."""
+
     tensors: dict[Key, Place]
     private: dict[Key, list[Place]]  # each node's scratch and op data
     shared: tuple[Span, ...]  # where any node may write
@@ -109,7 +124,7 @@ class Survey(Struct, frozen=True):
     tail: int
 
     def own(self, node: Node) -> Iterator[Place]:
-        """What the node may write to."""
+        """Yield the places that the node may write to, apart from the shared ones."""
         if callees(node):  # it copies between the subgraphs
             yield from self.tensors.values()
         for tensor in (*node.outputs, *(operand for operand in node.operands if operand.is_variable)):
@@ -118,6 +133,7 @@ class Survey(Struct, frozen=True):
         yield from self.private[node.subgraph, node.index]
 
     def live(self, node: Node) -> list[Place]:
+        """Return the tensors, the scratch and the op data that are in use while the node runs."""
         time = self.times.get((node.subgraph, node.index), NEVER)
         places = [*self.tensors.values(), *(place for each in self.private.values() for place in each)]
         return [place for place in places if place.first <= time <= place.last]

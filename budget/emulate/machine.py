@@ -33,14 +33,18 @@ Interceptor = Callable[[Callable[[int], int], int, int], None]
 
 
 class Run(NamedTuple):
+    """What one call of a function returned, and the instructions and the stack that it took."""
+
     value: int
     instructions: int
     stack: int  # the lowest byte written, below the caller's stack pointer
 
 
 class Machine:
+    """A core that is loaded with a program, and whose functions the host can call, hook and intercept."""
+
     def __init__(self, program: Executable, cpu: str, tick: Callable[[int], None] | None = None) -> None:
-        """`tick` is called now and then with the number of instructions since the last reset."""
+        """Load the program. `tick` is called now and then with the instructions run since the last reset."""
         self.program, self._tick = program, tick
         self._halts = _BRANCHES_TO_SELF.get(cpu, (b"\xfe\xe7",))
         self._gates = self._clear_of_program(_GATES)
@@ -53,10 +57,11 @@ class Machine:
             )
             self.cpu.map(span.address, span.size, writable=span.writable, executable=is_code)
             self.cpu.write(span.address, span.content)
-            self._variables += [span] * span.writable
+            if span.writable:
+                self._variables.append(span)
         for top in (self._stack, self.query_stack):
             self.cpu.map(top - STACK_SIZE, STACK_SIZE + PAGE, writable=True, executable=False)
-        self._variables.append(Segment(self.query_stack - STACK_SIZE, STACK_SIZE + PAGE, b"", True))
+        self._variables.append(Segment(self.query_stack - STACK_SIZE, STACK_SIZE + PAGE, b"", writable=True))
         self._power_on = self.cpu.save()
         self._ram: dict[int, int] = {}
         self._interceptors: list[tuple[int, Interceptor]] = []
@@ -66,7 +71,7 @@ class Machine:
         self.reset()
 
     def reset(self) -> None:
-        """Back to power-on. Only hooks, and what `load` put there, stay."""
+        """Put the machine back as it was at power-on. Only hooks, and what `load` put there, stay."""
         for address in list(self._ram):
             self.remove_ram(address)
         self._interceptors.clear()
@@ -80,46 +85,57 @@ class Machine:
                     self.cpu.write(span.address + start, content)
 
     def load(self, address: int, content: bytes, *, executable: bool = False) -> None:
-        """Add Flash."""
+        """Add Flash that holds these bytes."""
         self.cpu.map(*_pages(address, len(content)), writable=False, executable=executable)
         self.write(address, content)
 
     def add_ram(self, address: int, size: int) -> None:
+        """Add whole pages of zeroed RAM that cover this range, until the next reset."""
         start, length = _pages(address, size)
         self.cpu.map(start, length, writable=True, executable=False)
         self._ram[start] = length
 
     def remove_ram(self, address: int) -> None:
+        """Remove RAM that `add_ram` added, given the address of its first page."""
         self.cpu.unmap(address, self._ram.pop(address))
 
     def is_free(self, address: int, size: int) -> bool:
-        """Whether the program has nothing there."""
+        """Whether no segment of the program overlaps this range."""
         return not any(
             s.address < address + size and address < s.address + s.size for s in self.program.segments
         )
 
     def read(self, address: int, size: int) -> bytes:
+        """Return the bytes at an address. Raises Fault where there is no memory."""
         try:
             return self.cpu.read(address, size)
         except Trap:
             raise Fault(f"the program gave 0x{address:08x} as an address, where there is no memory") from None
 
     def words(self, address: int, count: int) -> tuple[int, ...]:
+        """Return `count` unsigned 32-bit words from an address on. Raises Fault where there is no memory."""
         return struct.unpack(f"<{count}I", self.read(address, 4 * count))
 
     def write(self, address: int, content: bytes) -> None:
+        """Write bytes, unseen by any watch. Raises Fault where there is no memory."""
         self.read(address, len(content))
         self.cpu.write(address, content)
 
     def call(self, function: str | int, *arguments: int, limit: int) -> Run:
-        """Raises Fault if it crashes, halts, or has not returned after `limit` instructions."""
+        """Run a function, given by its name or its address, and measure its instructions and its stack.
+
+        Raises Fault if it crashes, halts, or has not returned after `limit` instructions.
+        """
         bottom, before = self._stack - STACK_SIZE, self.instructions
         self.cpu.write(bottom, _PAINT * (STACK_SIZE // len(_PAINT)))
         value = self._enter(function, arguments, self._stack, limit)
         return Run(value, self.instructions - before, _unpainted(self.read(bottom, STACK_SIZE)))
 
     def query(self, function: str | int, *arguments: int, limit: int = _QUERY_LIMIT) -> int:
-        """A call that leaves no trace in the figures, and may be made in the middle of a `call`."""
+        """Run a function without leaving a trace in the figures, and return its result.
+
+        It has a stack of its own, so it may be made in the middle of a `call`.
+        """
         before = self.instructions
         try:
             return self._enter(function, arguments, self.query_stack, limit)
@@ -134,7 +150,7 @@ class Machine:
             self.write(slot, struct.pack("<I", gate | self.cpu.code_bit))
 
     def gate(self, function: int, interceptor: Interceptor) -> int:
-        """An address that stands for the function, until the next reset."""
+        """Return an address whose calls go to the function's interceptor, until the next reset."""
         self._interceptors.append((function, interceptor))
         return self._gates + GATE_SIZE * len(self._interceptors)
 
@@ -151,13 +167,13 @@ class Machine:
             self.cpu.hook(function, charged)
 
     def stub(self, handler: Callable[[], None]) -> int:
-        """A pointer to a new function, which `handler` stands for."""
+        """Return a pointer to a new function, which `handler` stands for."""
         address = self._gates + GATES_SIZE + GATE_SIZE * len(self._hooks)
         self.hook(address, handler)
         return address | self.cpu.code_bit
 
     def leave(self, *result: int) -> None:
-        """From a hook: return at once, in place of the function."""
+        """Make the hooked function return these words at once, without running. It is called from a hook."""
         caller = self.cpu.return_address()
         self.cpu.set_result(result)
         self.cpu.jump(caller)
@@ -170,9 +186,11 @@ class Machine:
             raise self.fault(f"no return after {limit:,} instructions", limit=limit)
 
     def function_at(self, address: int) -> str:
+        """Return the name of the program's function that holds an address, or "" if none does."""
         return faults.function_at(self.program, address)
 
     def fault(self, what: str, *, limit: int | None = None) -> Fault:
+        """Return a Fault that says what happened, where the core now is, and who called that function."""
         cpu, sp = self.cpu, self.cpu.stack_pointer()
         is_on_stack = cpu.code_bit and self._stack - STACK_SIZE <= sp <= self._stack
         stack = self.words(sp, min(self._stack - sp, PAGE) // 4) if is_on_stack else ()
@@ -194,7 +212,10 @@ class Machine:
             self._work, self._deadlines = outer
 
     def _run_function(self, address: int, limit: int) -> int:
-        """Gate 0 is where it returns to. The others stand for the intercepted functions."""
+        """Run a function until it returns, and return its result.
+
+        Gate 0 is where it returns to. The others stand for the intercepted functions.
+        """
         self.cpu.set_return_address(self._gates)
         self._deadlines.append((self._work + limit, limit))
         try:
@@ -205,7 +226,7 @@ class Machine:
         return self.cpu.result()
 
     def _dispatch(self, function: int, interceptor: Interceptor) -> int:
-        """Returns the address at which the caller goes on."""
+        """Hand a call to its interceptor, and return the address at which the caller goes on."""
         cpu, caller = self.cpu, self.cpu.return_address()
         self._work += _INTERCEPTION_COST
         interceptor(lambda limit: self._run_function(function, limit), cpu.argument(0), cpu.argument(1))
@@ -235,7 +256,11 @@ class Machine:
                 self._tick(self.instructions)
 
     def _add_rom(self, function: int) -> None:
-        """A page of undefined instructions. Unicorn calls no hook on one, so the function gets a NOP."""
+        """Give a function outside the program enough code to be hooked.
+
+        Its page is filled with undefined instructions. Unicorn calls no hook on one, so the function gets a
+        NOP.
+        """
         undefined, nop = (b"\xde", b"\0\xbf") if self.cpu.code_bit else (b"\0", b"\1\0")
         try:
             self.cpu.read(function, 1)
@@ -264,7 +289,9 @@ class Machine:
 def _core(name: str, gates: int, program: Executable) -> Cpu:
     if name == RISCV:
         return RiscV(gates, program.addresses.get("__global_pointer$", 0))
-    return Xtensa(gates) if name == XTENSA else CortexM(name, gates)
+    if name == XTENSA:
+        return Xtensa(gates)
+    return CortexM(name, gates)
 
 
 def _pages(address: int, size: int) -> tuple[int, int]:
@@ -273,7 +300,7 @@ def _pages(address: int, size: int) -> tuple[int, int]:
 
 
 def _spans(segments: Iterable[Segment]) -> Iterator[Segment]:
-    """Segments that share a page, as one run of whole pages."""
+    """Yield the segments as runs of whole pages, with those that share a page joined into one."""
     groups: list[list[Segment]] = []
     ends = [0]
     for segment in sorted(segment for segment in segments if segment.size):
@@ -294,7 +321,7 @@ def _spans(segments: Iterable[Segment]) -> Iterator[Segment]:
 
 
 def _unpainted(stack: bytes) -> int:
-    """The bytes from the top down to the lowest word that is not paint."""
+    """Return the number of bytes from the top of the stack down to the lowest word that is not paint."""
     start = 0
     for paint in (_PAINT * 16_384, _PAINT * 1024, _PAINT * 32, _PAINT):
         while stack.startswith(paint, start):

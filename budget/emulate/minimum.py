@@ -13,7 +13,7 @@ Outcome = Literal["works", "overwrites", "fails"]
 def attempt(
     probe: Probe, resolver: int, size: int, *, limit: int | None = None, invoke: bool = False
 ) -> Outcome:
-    """Try one size. It "overwrites" if TFLM reports success with its tail grown over memory in use."""
+    """Try an arena of one size. It "overwrites" if TFLM reports success with its tail over memory in use."""
     try:
         probe.start(resolver, size, watched=True)
         probe.allocate(limit)
@@ -22,11 +22,13 @@ def attempt(
         trouble = probe.trouble()
     except Fault:
         return "fails"
-    return "overwrites" if trouble == OVERLAP else "fails" if trouble else "works"
+    if trouble == OVERLAP:
+        return "overwrites"
+    return "fails" if trouble else "works"
 
 
 def smallest(works: Callable[[int], bool], least: int, largest: int = LARGEST_ARENA) -> int:
-    """The first multiple of 16 from `least` on that works. The largest arena is known to."""
+    """Return the first multiple of 16 from `least` on that works. `largest` is known to, and is not tried."""
     bad, good, step = least - ALIGNMENT, least, 16 * ALIGNMENT
     while good < largest and not works(good):
         bad, good, step = good, min(good + step, largest), 4 * step

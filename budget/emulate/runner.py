@@ -17,20 +17,26 @@ Stage = Literal["init", "prepare", "invoke"]
 
 
 class Span(NamedTuple):
+    """A range of addresses, which does not include its end."""
+
     start: int
     end: int
 
 
 class Job(Struct, frozen=True):
+    """A model to be run, with its inputs."""
+
     graph: Graph  # with the shapes that Prepare settles
     resource_variables: int
     inputs: tuple[bytes, ...]
     max_instructions: int | None = None  # for one node, instead of the limit that its size gives
 
     def allocation_limit(self) -> int:
+        """Return the number of instructions after which AllocateTensors is taken to be stuck."""
         return max(work.allocation_limit(self.graph), self.max_instructions or 0)
 
     def node_limit(self, node: Node) -> int:
+        """Return the number of instructions after which the node is taken to be stuck."""
         return self.max_instructions or work.node_limit(node, self.graph)
 
 
@@ -44,18 +50,33 @@ class Runner(ABC):
         self._has_failed = False
 
     @abstractmethod
-    def intercept(self, stage: Stage, interceptor: Interceptor) -> None: ...
+    def intercept(self, stage: Stage, interceptor: Interceptor) -> None:
+        """Send each call of this stage's function, in every kernel, to the interceptor."""
+
     @abstractmethod
-    def run_invoke(self, limit: int) -> Run: ...
+    def run_invoke(self, limit: int) -> Run:
+        """Call Invoke with the inputs as they are.
+
+        Raises Fault if it fails or exceeds `limit` instructions.
+        """
+
     @abstractmethod
-    def node_at(self, address: int) -> Node: ...
+    def node_at(self, address: int) -> Node:
+        """Return the model's node whose TfLiteNode is at this address."""
+
     @abstractmethod
-    def tensor(self, subgraph: int, index: int) -> Span: ...
+    def tensor(self, subgraph: int, index: int) -> Span:
+        """Return the addresses that a tensor's data now takes."""
+
     @abstractmethod
-    def pointer(self, name: Literal["head", "temp", "tail"]) -> int: ...
+    def pointer(self, name: Literal["head", "temp", "tail"]) -> int:
+        """Return the address at which the allocator's head or temporaries now end, or its tail starts."""
 
     def invoke(self, around: Callable[[Node, Callable[[], None]], None] = lambda node, run: run()) -> Run:
-        """`around` is given each node in turn, and the function that runs it."""
+        """Write the job's inputs into the model's, and run Invoke.
+
+        `around` is given each node in turn, and the function that runs it.
+        """
         for tensor, content in zip(self.graph.subgraphs[0].inputs, self.job.inputs, strict=True):
             if content and not tensor.is_constant:
                 self.machine.write(self.tensor(0, tensor.index).start, content)
@@ -77,9 +98,10 @@ class Runner(ABC):
         return self.run_invoke(self.invoke_limit())
 
     def invoke_limit(self) -> int:
+        """Return the number of instructions after which a whole inference is taken to be stuck."""
         nodes = sum(self.job.node_limit(node) for node in self.graph.subgraphs[0].nodes)
         return min(nodes + work.allocation_limit(self.graph), _NO_LIMIT)
 
     def _note_status(self, status: int) -> None:
-        """TFLM goes on to log a kernel's failure, so the run is not cut short here."""
+        """Remember whether a kernel failed. TFLM goes on to log that, so the run is not cut short here."""
         self._has_failed = self._has_failed or bool(status & 0xFF)

@@ -46,6 +46,8 @@ _TRANSLATED_BYTES = 64 << 20
 
 
 class _Unicorn:
+    """A `Cpu` on Unicorn. A subclass names its registers and gives the code of a gate."""
+
     slowness, code_bit = 1, 0
     _gate: ClassVar[bytes]  # three instructions of one width: clear the counter, add 1 to it, go back to that
     _exceptions: ClassVar[Mapping[int, str]]
@@ -70,7 +72,12 @@ class _Unicorn:
         self.write(gates, self._gate.ljust(GATE_SIZE, b"\0") * (GATES_SIZE // GATE_SIZE))
 
     def map(self, address: int, size: int, *, writable: bool, executable: bool) -> None:
-        access = uc.UC_PROT_READ | writable * uc.UC_PROT_WRITE | executable * uc.UC_PROT_EXEC
+        """Add pages of memory, which can always be read. Raises Trap if Unicorn refuses them."""
+        access = uc.UC_PROT_READ
+        if writable:
+            access |= uc.UC_PROT_WRITE
+        if executable:
+            access |= uc.UC_PROT_EXEC
         try:
             self._core.mem_map(address, size, access)
         except UcError:
@@ -80,6 +87,7 @@ class _Unicorn:
         self._core.mem_unmap(address, size)
 
     def read(self, address: int, size: int) -> bytes:
+        """Return the bytes at an address. A size of zero needs no memory there."""
         try:
             return bytes(self._core.mem_read(address, size)) if size else b""
         except UcError:
@@ -92,10 +100,13 @@ class _Unicorn:
             raise BadAccess("write", address) from None
 
     def store(self, address: int, content: bytes) -> None:
+        """Write bytes and tell the watches, since Unicorn calls no hook for a write by the host."""
         report_write(self._watches.values(), address, content)
         self.write(address, content)
 
     def hook(self, address: int, handler: Callable[[], None]) -> None:
+        """Call `handler` once each time that a block starts at this address, even if a run ends there."""
+
         def on_block(*_: object) -> None:
             if self._resumed == address:  # the last run has called it
                 self._resumed = None
@@ -107,6 +118,8 @@ class _Unicorn:
         self._core.hook_add(uc.UC_HOOK_BLOCK, on_block, begin=address, end=address)
 
     def watch(self, start: int, end: int, handler: WriteHook) -> Callable[[], None]:
+        """Have Unicorn report the writes to a range, and return the function that ends that."""
+
         def on_write(core: Uc, access: int, address: int, size: int, value: int, _: object) -> None:
             self._mend()
             handler(address, size, value & WORD)
@@ -123,6 +136,7 @@ class _Unicorn:
         del self._watches[hook]
 
     def run(self, address: int, count: int) -> tuple[int, int]:
+        """Run `count` instructions, and return where the core is and how many it ran before any gate."""
         self._trap, self._hooked = None, -1
         try:
             self._core.emu_start(address | self.code_bit, 0xFFFF_FFFE, count=count)
@@ -146,35 +160,43 @@ class _Unicorn:
         return self._target, count
 
     def jump(self, address: int) -> None:
+        """Set the program counter, and remember it in case Unicorn drops the jump at the end of a run."""
         self._target = address
         self._core.reg_write(self._pc, address | self.code_bit)
 
     def prepare(self, function: int, stack: int) -> None:
+        """Set the stack pointer for a call, and forget any hook that the last run ended on."""
         self._resumed = None
         self._core.reg_write(self._sp, stack)
 
     def argument(self, index: int) -> int:
+        """Return one word of the arguments. Those for which there is no register are on the stack."""
         if index < len(self._arguments):
             return self._get(self._arguments[index])
         return int.from_bytes(self.read(self._on_stack(index), 4), "little")
 
     def set_argument(self, index: int, value: int) -> None:
+        """Set one word of the arguments to the low 32 bits of the value."""
         if index < len(self._arguments):
             self._core.reg_write(self._arguments[index], value & WORD)
         else:
             self.write(self._on_stack(index), struct.pack("<I", value & WORD))
 
     def result(self) -> int:
+        """Return the word in the first argument's register, where a function leaves its result."""
         return self.argument(0)
 
     def set_result(self, words: Sequence[int]) -> None:
+        """Put the words of a result in the first arguments' registers."""
         for index, word in enumerate(words):
             self.set_argument(index, word)
 
     def return_address(self) -> int:
+        """Return the link register, without the Thumb bit."""
         return self._get(self._link) & ~1
 
     def set_return_address(self, address: int) -> None:
+        """Set the link register, with the Thumb bit on a core that has one."""
         self._core.reg_write(self._link, address | self.code_bit)
 
     def program_counter(self) -> int:
@@ -184,6 +206,7 @@ class _Unicorn:
         return self._get(self._sp)
 
     def save(self) -> object:
+        """Return Unicorn's own copy of the registers."""
         return self._core.context_save()
 
     def restore(self, registers: object) -> None:
@@ -212,6 +235,8 @@ class _Unicorn:
 
 
 class CortexM(_Unicorn):
+    """An Arm core that runs Thumb code. Its model is "m0", "m3", "m4", "m7" or "m33"."""
+
     code_bit = 1
     _gate = struct.pack("<3H", 0x2300, 0x3301, 0xE7FD)
     _exceptions = EXCEPTIONS
@@ -224,9 +249,11 @@ class CortexM(_Unicorn):
         super().__init__(core, gates)
 
     def float_argument(self, index: int, size: int) -> int:
+        """Return the bits of the S register with this index, or for a double of the D register."""
         return self._get((arm.UC_ARM_REG_S0 if size == 4 else arm.UC_ARM_REG_D0) + index)
 
     def set_float_result(self, bits: int, size: int) -> None:
+        """Put a float's bits in S0, or a double's in D0."""
         self._core.reg_write(arm.UC_ARM_REG_S0 if size == 4 else arm.UC_ARM_REG_D0, bits)
 
     def set_flags(self, *, zero: bool, carry: bool) -> None:
@@ -240,6 +267,8 @@ class CortexM(_Unicorn):
 
 
 class RiscV(_Unicorn):
+    """A 32-bit RISC-V core, with its floating-point unit switched on."""
+
     _gate = struct.pack("<3I", 0x00000F93, 0x001F8F93, 0xFFDFF06F)
     _exceptions, _exception_skip = RISCV_EXCEPTIONS, 4
     _arguments = range(riscv.UC_RISCV_REG_A0, riscv.UC_RISCV_REG_A7 + 1)
@@ -252,7 +281,9 @@ class RiscV(_Unicorn):
         self._core.reg_write(riscv.UC_RISCV_REG_MSTATUS, 0x6000)  # the FPU is on
 
     def float_argument(self, index: int, size: int) -> int:
+        """Return the low `size` bytes of the FA register with this index."""
         return self._get(riscv.UC_RISCV_REG_FA0 + index) & ((1 << 8 * size) - 1)
 
     def set_float_result(self, bits: int, size: int) -> None:
+        """Put a result's bits in FA0. A float gets the upper half of ones that the architecture requires."""
         self._core.reg_write(riscv.UC_RISCV_REG_FA0, bits | WORD << 32 if size == 4 else bits)

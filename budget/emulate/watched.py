@@ -12,6 +12,8 @@ from budget.records.measurement import Inference, NodeRun
 
 
 class WatchedInvoke:
+    """One run of Invoke, which charges each instruction and each stray write to a node."""
+
     def __init__(self, runner: Runner, survey: Survey) -> None:
         self._runner, self.writes = runner, WriteWatch(runner, survey)
         self._calls: Counter[Key] = Counter()
@@ -19,12 +21,28 @@ class WatchedInvoke:
         self._counted = 0
 
     def run(self) -> Inference:
+        """Run the inference, and return its stack, each node's instructions and the overruns."""
         run, nodes = self._runner.invoke(self._around), []
         for node in self._runner.graph.nodes:
             key, macs = (node.subgraph, node.index), work.macs(node)
             calls = self._calls[key]
-            nodes.append(NodeRun(*key, node.op, calls, self._instructions[key], macs and macs * calls))
-        return Inference(run.stack, run.instructions, tuple(nodes), self.writes.overruns, "unspecialised")
+            nodes.append(
+                NodeRun(
+                    subgraph=node.subgraph,
+                    node=node.index,
+                    op=node.op,
+                    calls=calls,
+                    instructions=self._instructions[key],
+                    macs=macs and macs * calls,
+                )
+            )
+        return Inference(
+            stack=run.stack,
+            instructions=run.instructions,
+            nodes=tuple(nodes),
+            overruns=self.writes.overruns,
+            resolver="unspecialised",
+        )
 
     def _around(self, node: Node, run: Callable[[], None]) -> None:
         machine = self._runner.machine

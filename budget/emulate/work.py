@@ -13,24 +13,25 @@ _LOOP_TURNS = 50  # at the rates above, which is a thousand or more at real ones
 
 
 def macs(node: Node) -> int | None:
-    """The multiply-accumulates of one call; None for an op that is not made of them."""
+    """Return the multiply-accumulates of one call of the node, or None for an op that is not made of them."""
     kernel = NEWEST.kernel(node)
     return kernel.macs(node) if kernel and kernel.macs else None
 
 
 def node_limit(node: Node, graph: Graph) -> int:
-    """A control op's limit covers the nodes that it calls."""
+    """Return the instructions that a node may take. A control op's limit covers the nodes that it calls."""
     if callees(node):
         return _BASE + _LOOP_TURNS * sum(_size(other) for other in graph.nodes if other.subgraph)
     return _BASE + _size(node)
 
 
 def size(graph: Graph) -> int:
-    """The multiply-accumulates and the elements of one inference."""
+    """Return the work of one inference: its multiply-accumulates plus the elements that are not constant."""
     return sum((macs(node) or 0) + _elements(node, constants=False) for node in graph.nodes)
 
 
 def allocation_limit(graph: Graph) -> int:
+    """Return the instructions that AllocateTensors may take for this graph."""
     records = sum(len(subgraph.tensors) + len(subgraph.nodes) for subgraph in graph.subgraphs)
     return (
         _BASE

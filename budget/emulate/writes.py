@@ -14,6 +14,8 @@ _MOST_OVERRUNS = 50
 
 
 class WriteWatch:
+    """A watch on the arena and its surroundings, which records each node's writes outside its own memory."""
+
     def __init__(self, probe: Runner, survey: Survey) -> None:
         self._probe, self._survey = probe, survey
         self._found: dict[tuple[str, str], Overrun] = {}
@@ -23,10 +25,12 @@ class WriteWatch:
 
     @property
     def overruns(self) -> tuple[Overrun, ...]:
+        """The overruns found so far, the harmful ones first, and no more than `_MOST_OVERRUNS`."""
         return tuple(sorted(self._found.values(), key=lambda overrun: not overrun.harmful)[:_MOST_OVERRUNS])
 
     @contextlib.contextmanager
     def during(self, node: Node) -> Iterator[None]:
+        """Charge the writes made within the block to this node. Blocks nest, as a control op's calls do."""
         self._stop()
         self._nodes.append(node)
         self._start()
@@ -83,18 +87,20 @@ class WriteWatch:
         base, into = self._probe.arena.start, victim or "a part of the arena that is free just then"
         start, end = span.start - base, span.end - base
         if known := self._found.get((node.place, into)):
-            function, after, start, end = (
-                known.function,
-                known.after,
-                min(start, known.start),
-                max(end, known.end),
-            )
+            function, after = known.function, known.after
+            start, end = min(start, known.start), max(end, known.end)
         else:
             below = [place for place in self._survey.own(node) if place.span.end <= span.start]
             after = max(below, key=lambda place: place.span.end).name if below else ""
             function = self._probe.machine.function_at(pc)
         self._found[node.place, into] = Overrun(
-            node.place, function, into, start, end, after, victim is not None
+            node=node.place,
+            function=function,
+            into=into,
+            start=start,
+            end=end,
+            after=after,
+            harmful=victim is not None,
         )
 
 

@@ -17,12 +17,18 @@ _TABLES = (_INDEX, _LONG_NAMES, b"/SYM64/")
 
 
 class Archive(Struct, frozen=True):
+    """A static library: the name and the bytes of each member, in order, and its index of symbols."""
+
     path: Path
     members: tuple[tuple[str, memoryview], ...]  # names may repeat: an archive keeps no folders
     index: Mapping[str, int]  # the first member that defines each symbol; empty if there is no GNU index
 
 
 def read_archive(path: Path) -> Archive:
+    """Read a static library, and a thin one's members from their own files.
+
+    Raises BudgetError if it cannot.
+    """
     data = read_bytes(path, "library", LIBRARY_LIMIT)
     if not data.startswith((MAGIC, THIN_MAGIC)):
         raise BudgetError(

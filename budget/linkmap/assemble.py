@@ -20,6 +20,7 @@ _ALIGNMENT = 32  # a smaller hole is padding, whether or not the map lists it
 
 
 def assemble(linker: Linker, text: str, path: Path, elf: "Elf | None") -> Image:
+    """Read a map's text with its linker's reader, and return the link with what the ELF adds, if given."""
     listing = linker.read(text, path)
     listed, notes = (settle_known if linker.knows_storage else settle)(listing, path, elf)
     if not listed:
@@ -28,11 +29,9 @@ def assemble(linker: Linker, text: str, path: Path, elf: "Elf | None") -> Image:
             file=path,
             fix="Check that the link has inputs and an entry point.",
         )
-    exact = (
-        [s for each in elf.sections if each.allocated for s in each.symbols]
-        if elf and linker.knows_storage
-        else []
-    )
+    exact: list[Symbol] = []
+    if elf and linker.knows_storage:
+        exact = [symbol for each in elf.sections if each.allocated for symbol in each.symbols]
     shared = _Symbols((*listing.symbols, *exact))
     hole = Kind.UNLISTED if linker.lists_padding else Kind.PADDING
     sections = []
@@ -41,19 +40,26 @@ def assemble(linker: Linker, text: str, path: Path, elf: "Elf | None") -> Image:
         pieces = tuple(symbols.cut(_cover(section, hole)))
         fillers = section.fillers if linker.shows_statements else _round_ended(section, pieces)
         load_address = None if section.stored is False else section.load_address
-        known = frozenset(fillers), section.content, section.twins
         sections.append(
             Section(
-                section.name, section.address, section.size, load_address, section.writable, pieces, *known
+                name=section.name,
+                address=section.address,
+                size=section.size,
+                load_address=load_address,
+                writable=section.writable,
+                pieces=pieces,
+                fillers=frozenset(fillers),
+                content=section.content,
+                twins=section.twins,
             )
         )
     return Image(
-        path,
-        linker.name,
-        tuple(region for region in listing.regions if region.length != 0),
-        tuple(sections),
-        listing.references,
-        listing.discards,
+        path=path,
+        linker=linker.name,
+        regions=tuple(region for region in listing.regions if region.length != 0),
+        sections=tuple(sections),
+        references=listing.references,
+        discards=listing.discards,
         counts_gaps=linker.counts_gaps,
         sizes_symbols=linker.sizes_symbols or elf is not None,
         notes=(*listing.notes, *notes),
@@ -65,7 +71,10 @@ def assemble(linker: Linker, text: str, path: Path, elf: "Elf | None") -> Image:
 
 
 def _cover(section: ListedSection, hole: Kind) -> Iterator[Piece]:
-    """A row ends where the next begins, whatever size it claims: merged input keeps its old size."""
+    """Yield pieces that cover the section exactly: its rows in order, and a piece for each hole.
+
+    A row ends where the next begins, whatever size it claims: merged input keeps its old size.
+    """
     cursor, end = section.address, section.address + section.size
     rows = sorted((p for p in section.pieces if p.size and cursor <= p.address < end), key=itemgetter(0))
     for row, following in pairwise([*rows, Piece(end, 0)]):
@@ -81,7 +90,10 @@ def _cover(section: ListedSection, hole: Kind) -> Iterator[Piece]:
 
 
 def _round_ended(section: ListedSection, pieces: Iterable[Piece]) -> Iterator[int]:
-    """The heaps that end at a round address without being of a round size: they were given an end."""
+    """Yield the address of each heap that was given an end rather than a size.
+
+    Such a heap ends at a round address without being of a round size.
+    """
     for address, size, name, *_ in pieces:
         is_heap = reservation(f"{name} {section.name}") == "heap"
         if size > _ROUND and size % _ROUND and not (address + size) % _ROUND and is_heap:
@@ -93,7 +105,10 @@ def _hole(start: int, end: int, kind: Kind) -> Piece:
 
 
 class _Symbols:
-    """Symbols by address. Of several at one address, the longest in bytes and shortest in name leads."""
+    """An index of symbols by address.
+
+    Of several at one address, the longest in bytes and shortest in name leads.
+    """
 
     def __init__(self, symbols: Iterable[Symbol]) -> None:
         self._at: dict[int, list[Symbol]] = {}
@@ -103,7 +118,10 @@ class _Symbols:
         self._addresses = sorted(self._at)
 
     def cut(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
-        """One piece for each symbol. What none covers keeps the name that its section gave it."""
+        """Yield the pieces, cut into one for each symbol.
+
+        What no symbol covers keeps the name that its section gave it.
+        """
         addresses, known = self._addresses, Kind.INPUT
         for piece in pieces:
             address, size, _, _, _, symbol, kind, _ = piece

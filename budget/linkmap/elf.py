@@ -11,6 +11,8 @@ from budget.linkmap.listing import Symbol
 
 
 class ElfSection(NamedTuple):
+    """A section of a linked program, with its symbols. It is `stored` if the file holds its content."""
+
     name: str
     address: int
     size: int
@@ -22,23 +24,26 @@ class ElfSection(NamedTuple):
 
 
 class Elf(NamedTuple):
+    """What a linked program adds to its map. `has_doubles` says that it is for a double-precision FPU."""
+
     path: Path
     sections: list[ElfSection]
     has_doubles: bool = False
 
 
 def read_elf(path: Path) -> Elf:
+    """Return every section of a linked program, each with its functions, its objects and its sized labels."""
     with linked_program(path, "Pass the linked program that was written together with the map.") as elf:
         sections = [
             ElfSection(
-                name,
-                header.address,
-                header.size,
-                bool(header.flags & SH_FLAGS.SHF_ALLOC),
-                bool(header.flags & SH_FLAGS.SHF_EXECINSTR),
-                header.type != NOBITS,
-                [],
-                elf.content(header),
+                name=name,
+                address=header.address,
+                size=header.size,
+                allocated=bool(header.flags & SH_FLAGS.SHF_ALLOC),
+                executable=bool(header.flags & SH_FLAGS.SHF_EXECINSTR),
+                stored=header.type != NOBITS,
+                symbols=[],
+                content=elf.content(header),
             )
             for name, header in zip(elf.names(), elf.headers, strict=True)
         ]

@@ -41,6 +41,8 @@ _ATTRIBUTE = re.compile(rb"[\x04\x05\x43][^\0]*\0|\x40\0|([\x06-\x1f])([\0-\x7f]
 
 
 class Header(NamedTuple):
+    """A row of the table of sections. Its `name` is an offset into the table of names."""
+
     name: int
     type: int
     flags: int
@@ -54,7 +56,7 @@ class Header(NamedTuple):
 
 
 class ElfTables:
-    """Any method may raise one of `DAMAGE`."""
+    """A reader of the tables in an ELF file's bytes. Any method may raise one of `DAMAGE`."""
 
     def __init__(self, data: bytes) -> None:
         self.data, self.file = data, ELFFile(io.BytesIO(data))
@@ -65,18 +67,20 @@ class ElfTables:
         self.headers = list(map(Header._make, layout.iter_unpack(table)))
 
     def names(self) -> list[str]:
-        """Of each section."""
+        """Return the name of each section, in the order of `headers`."""
         table = bytes(self.content(self.headers[self.file.get_shstrndx()]))
         return [_string_at(table, header.name) for header in self.headers]
 
     def of_type(self, kind: int) -> list[Header]:
+        """Return the headers of the sections of one type, such as `SYMTAB`."""
         return [header for header in self.headers if header.type == kind]
 
     def content(self, header: Header) -> memoryview:
+        """Return a section's bytes, which are empty for one that the file does not store, such as .bss."""
         return memoryview(b"") if header.type == NOBITS else self._slice(header.offset, header.size)
 
     def symbols(self) -> Iterator[tuple[str, int, int, int, int, int]]:
-        """Each one's name, value, size, type, binding and section. A stripped file has none."""
+        """Yield each symbol's name, value, size, type, binding and section. A stripped file has none."""
         for table in self.of_type(SYMTAB)[:1]:
             names, content = bytes(self.content(self.headers[table.link])), self.content(table)
             if self.file.elfclass == 32:
@@ -88,10 +92,14 @@ class ElfTables:
                 yield _string_at(names, name), value, size, info & 0xF, info >> 4, index
 
     def address(self, value: int, kind: int) -> int:
-        """Of a symbol. The value of a Thumb function has its lowest bit set."""
+        """Return the address of a symbol, from its value and its type.
+
+        The value of a Thumb function has its lowest bit set.
+        """
         return value & ~1 if kind == FUNCTION and self.machine == "EM_ARM" else value
 
     def arm_attributes(self) -> dict[str, int]:
+        """Return those of Arm's build attributes that `_TAGS` names. A file for another machine has none."""
         sections = self.of_type(_ARM_ATTRIBUTES) if self.machine == "EM_ARM" else []
         text = bytes(self.content(sections[0])) if sections else b""
         tags: dict[str, int] = {}
@@ -110,7 +118,10 @@ class ElfTables:
 
 @contextmanager
 def linked_program(path: Path, fix: str) -> Iterator[ElfTables]:
-    """The file's tables. Within the block, damage becomes a `BudgetError`."""
+    """Open a linked ELF, and yield its tables. Within the block, damage becomes a `BudgetError`.
+
+    `fix` is the advice for a file of another kind.
+    """
     data = read_bytes(path, "ELF", LIBRARY_LIMIT)
     if not data.startswith(MAGIC):
         raise BudgetError("this is not an ELF file", file=path, fix=fix)

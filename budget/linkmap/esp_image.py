@@ -16,6 +16,13 @@ _PAGE_SYMBOL = re.compile(r"0x([0-9a-f]+) +_esp_mmu_(?:block|page)_size = ")
 _WIDEST_GAP = 4096  # between two sections of one mapped segment
 _LARGEST_IMAGE = 128 * MIB
 
+# Where ESP-IDF, PlatformIO and Arduino write the partition table.
+_PLACES = ("partition_table/partition-table.bin", "partitions.bin", "*.partitions.bin")
+_ENTRY = struct.Struct("<2sBBII20x")  # magic, type, subtype, offset and size
+_ENTRY_MAGIC, _APP = b"\xaa\x50", 0
+_OTHER_PROGRAMS = (0x20, 0x30, 0x31)  # the subtypes of the test application and of the TEE's two images
+_TABLE = 0xC00
+
 
 class _Segment(NamedTuple):
     address: int
@@ -38,7 +45,7 @@ def image_size(image: Image) -> int:
 
 
 def _segments(image: Image) -> list[_Segment]:
-    """The stored sections by address, with each run of adjacent ones as one."""
+    """Return the stored sections by address, with each run of adjacent ones as one segment."""
     segments: list[_Segment] = []
     for section in sorted((s for s in image.sections if s.load_address is not None), key=lambda s: s.address):
         last, end = segments[-1] if segments else None, section.address + round_up(section.size, 4)
@@ -51,7 +58,7 @@ def _segments(image: Image) -> list[_Segment]:
 
 
 def _page(image: Image, mapped: list[_Segment]) -> int:
-    """The MMU's page size: by the linker script's symbol, or else the largest that the segments allow."""
+    """Return the MMU's page size: that of the linker script's symbol, or else the largest that fits."""
     if (found := _PAGE_SYMBOL.search(image.text)) and int(found[1], 16) in _PAGES:
         return int(found[1], 16)
     start = _HEADER + _SEGMENT_HEADER
@@ -59,9 +66,10 @@ def _page(image: Image, mapped: list[_Segment]) -> int:
 
 
 def _laid_out(mapped: list[_Segment], loaded: list[int], page: int) -> int:
-    """Each mapped segment has the offset in a page that its address has.
+    """Return the size of the image that esptool would make of these segments.
 
-    The gap before it is filled with the segments for RAM, and with a segment of zeros when those run out.
+    Each mapped segment has the offset in a page that its address has. The gap before it is filled with the
+    segments for RAM, and with a segment of zeros when those run out.
     """
     size, waiting = _HEADER, list(loaded)
     for segment in mapped:
@@ -69,7 +77,8 @@ def _laid_out(mapped: list[_Segment], loaded: list[int], page: int) -> int:
         while (offset - size) % page:
             # esptool always goes on to the next page, even where this one still has the offset.
             filler = page - size % page + offset - _SEGMENT_HEADER
-            filler += page if filler <= 0 else 0
+            if filler <= 0:
+                filler += page
             if waiting and filler > _SEGMENT_HEADER:
                 filler = min(filler, waiting[0])
                 waiting[0] -= filler
@@ -81,7 +90,7 @@ def _laid_out(mapped: list[_Segment], loaded: list[int], page: int) -> int:
 
 
 def _written_size(path: Path, segments: list[_Segment]) -> int | None:
-    """The size of the image at `path`, unless there is none or an earlier link left it."""
+    """Return the size of the image at `path`, or None if there is none or an earlier link left it."""
     data = peek(path, _LARGEST_IMAGE)
     if len(data) < _HEADER or not data.startswith(_MAGIC):
         return None
@@ -91,23 +100,16 @@ def _written_size(path: Path, segments: list[_Segment]) -> int | None:
             return None
         address, size = struct.unpack_from("<II", data, position)
         position += _SEGMENT_HEADER + size
-        stored += size if address else 0
+        if address:  # or it is padding
+            stored += size
     return len(data) if position < len(data) and stored == sum(s.size for s in segments) else None
 
 
-_PLACES = (
-    "partition_table/partition-table.bin",
-    "partitions.bin",
-    "*.partitions.bin",
-)  # IDF, PlatformIO, Arduino
-_ENTRY = struct.Struct("<2sBBII20x")  # magic, type, subtype, offset and size
-_ENTRY_MAGIC, _APP = b"\xaa\x50", 0
-_OTHER_PROGRAMS = (0x20, 0x30, 0x31)  # the subtypes of the test application and of the TEE's two images
-_TABLE = 0xC00
-
-
 def app_partition(map_path: Path) -> int | None:
-    """The size of the smallest partition that the application may be written to."""
+    """Return the size of the smallest partition that the application may be written to.
+
+    It is None if no partition table with one is found beside the map.
+    """
     found = (file for place in _PLACES for file in sorted(map_path.parent.glob(place)))
     data = next((peek(file, _TABLE) for file in found), b"")
     entries = _ENTRY.iter_unpack(data[: len(data) - len(data) % _ENTRY.size])

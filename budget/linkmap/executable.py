@@ -26,6 +26,8 @@ _ARM_HARD_FLOAT = 0x400
 
 
 class Segment(NamedTuple):
+    """A range of a program's memory, with the bytes that it starts with."""
+
     address: int
     size: int  # what `content` leaves over is zero
     content: bytes
@@ -33,6 +35,8 @@ class Segment(NamedTuple):
 
 
 class Executable(NamedTuple):
+    """A linked program as an emulator needs it: its memory, its symbols and the core that it is for."""
+
     segments: tuple[Segment, ...]
     addresses: Mapping[str, int]  # by symbol, without the Thumb bit; also those that the linker script sets
     functions: tuple[Symbol, ...]  # by address
@@ -42,7 +46,7 @@ class Executable(NamedTuple):
     constructors: tuple[tuple[int, int], ...] = ()  # the start and end of each table of static constructors
 
     def read(self, address: int, size: int) -> bytes:
-        """As much of it as one segment holds."""
+        """Return the initial bytes at an address: as many of `size` as one segment holds, perhaps none."""
         for segment in self.segments:
             if 0 <= (start := address - segment.address) < len(segment.content):
                 return segment.content[start : start + size]
@@ -50,20 +54,30 @@ class Executable(NamedTuple):
 
 
 def symbol_at(symbols: Sequence[Symbol], address: int) -> Symbol | None:
+    """Return the last symbol that starts at or below an address, if it reaches that far.
+
+    `symbols` are sorted by address.
+    """
     index = bisect.bisect_right(symbols, address, key=lambda symbol: symbol.address) - 1
     return symbols[index] if index >= 0 and address < symbols[index].address + symbols[index].size else None
 
 
 def in_order(symbols: Iterable[Symbol]) -> tuple[Symbol, ...]:
+    """Return the symbols sorted by address and without repeats, as `symbol_at` needs them."""
     return tuple(sorted(set(symbols)))
 
 
 def read_executable(path: Path) -> Executable:
-    """Each section is at the address where it runs, as the start-up code would leave it."""
+    """Read an ELF, with each section at the address where it runs, as the start-up code would leave it.
+
+    A program that is not 32-bit and little-endian comes back with nothing but its `core`.
+    """
     with linked_program(path, "Pass the linked program. A flash image takes --image and --map.") as elf:
         if elf.file.elfclass != 32 or not elf.file.little_endian:
             order, machine = "" if elf.file.little_endian else " big-endian", elf.machine.removeprefix("EM_")
-            return Executable((), {}, (), core=f"{elf.file.elfclass}-bit{order} {machine}")
+            return Executable(
+                segments=(), addresses={}, functions=(), core=f"{elf.file.elfclass}-bit{order} {machine}"
+            )
         return _read(elf)
 
 
@@ -83,19 +97,21 @@ def _read(elf: ElfTables) -> Executable:
             addresses[name] = elf.address(value, kind)
             if index != _ABSOLUTE:
                 symbols[kind].append(Symbol(addresses[name], size, name))
+    core, float_registers = _core(elf)
+    init_arrays = tuple((each.address, each.address + each.size) for each in elf.of_type(INIT_ARRAY))
     return Executable(
-        tuple(segments),
-        addresses,
-        in_order(symbols[FUNCTION]),
-        in_order(each for each in (*symbols[OBJECT], *symbols[LABEL]) if each.size),
-        *_core(elf),
-        constructor_tables(addresses)
-        or tuple((each.address, each.address + each.size) for each in elf.of_type(INIT_ARRAY)),
+        segments=tuple(segments),
+        addresses=addresses,
+        functions=in_order(symbols[FUNCTION]),
+        objects=in_order(each for each in (*symbols[OBJECT], *symbols[LABEL]) if each.size),
+        core=core,
+        float_registers=float_registers,
+        constructors=constructor_tables(addresses) or init_arrays,
     )
 
 
 def constructor_tables(addresses: Mapping[str, int]) -> tuple[tuple[int, int], ...]:
-    """Those that the usual linker scripts mark out."""
+    """Return the start and the end of each table of static constructors that the usual scripts mark out."""
     ends = (
         ("__init_priority_array_start", "__init_priority_array_end"),
         ("__init_array_start", "__init_array_end"),
@@ -108,11 +124,14 @@ def constructor_tables(addresses: Mapping[str, int]) -> tuple[tuple[int, int], .
 
 
 def _core(elf: ElfTables) -> tuple[str, int]:
+    """Return the program's `core` and its `float_registers`."""
     machine, flags = elf.machine.removeprefix("EM_"), elf.file["e_flags"]
     if machine == "RISCV":
         return ("RV32E", 0) if flags & 8 else (RISCV, 2 * (flags & 6))
+    if machine == "XTENSA":
+        return XTENSA, 0
     if machine != "ARM":
-        return XTENSA if machine == "XTENSA" else f"machine {machine}", 0
+        return f"machine {machine}", 0
     # A file that does not say is given the core that runs the most.
     core = core_of(elf.machine, {"TAG_CPU_ARCH": V8.tags[0], **elf.arm_attributes()})
     return arm_core_name(core), 8 if flags & _ARM_HARD_FLOAT else 0

@@ -36,6 +36,7 @@ _FIX = "Pass the application's image and the map of the same link, or else its E
 
 
 def read_flash_image(path: Path, map_path: Path) -> Executable:
+    """Return the program in a flash image, with the symbols of its map, which has to be GNU ld's."""
     data, link = read_bytes(path, "image", _LIMIT), read_image(map_path)
     if data.startswith(b"\x7fELF"):
         raise BudgetError("this is an ELF file, not a flash image", file=path, fix="Pass it with --elf.")
@@ -72,18 +73,24 @@ def read_flash_image(path: Path, map_path: Path) -> Executable:
     if is_esp and core == RISCV and int.from_bytes(data[12:14], "little") in _ESP_CHIPS_WITH_FPU:
         float_registers = 4
     return Executable(
-        (*(Segment(section.address, section.size, b"", True) for section in link.sections), *stored),
-        addresses,
-        in_order(functions),
-        in_order(objects),
-        core,
-        float_registers,
-        constructor_tables(addresses) or tuple(tables),
+        segments=(
+            *(Segment(section.address, section.size, b"", writable=True) for section in link.sections),
+            *stored,
+        ),
+        addresses=addresses,
+        functions=in_order(functions),
+        objects=in_order(objects),
+        core=core,
+        float_registers=float_registers,
+        constructors=constructor_tables(addresses) or tuple(tables),
     )
 
 
 def _raw_segments(data: bytes, link: Image) -> Iterator[Segment]:
-    """The image starts at the lowest address where anything is stored, as objcopy writes it."""
+    """Yield the stored sections of a raw image, or raise ValueError if it lacks one that it must have.
+
+    The image starts at the lowest address where anything is stored, as objcopy writes it.
+    """
     # A map does not always show that a section has no content, so one that is far from the code is left out.
     stored = [(each.load_address, each) for each in link.sections if each.load_address is not None]
     code = min(address for address, section in stored if any(_CODE.match(p.section) for p in section.pieces))
@@ -91,13 +98,16 @@ def _raw_segments(data: bytes, link: Image) -> Iterator[Segment]:
     for address, section in stored:
         content = data[address - base : address - base + section.size] if address >= base else b""
         if len(content) == section.size:
-            yield Segment(section.address, section.size, content, True)
+            yield Segment(section.address, section.size, content, writable=True)
         elif any(piece.section.startswith((".text", ".rodata", ".data")) for piece in section.pieces):
             raise ValueError
 
 
 def _esp_segments(data: bytes, link: Image) -> Iterator[Segment]:
-    """After the header, each segment has its address and its size before it."""
+    """Return the segments of an ESP-IDF image, or raise ValueError if they do not hold the map's code.
+
+    After the header, each segment has its address and its size before it.
+    """
     segments, position = [], _ESP_HEADER
     for _ in range(min(data[1] if len(data) > 1 else 0, _ESP_MOST_SEGMENTS)):
         address, size = struct.unpack_from("<II", data, position)
@@ -105,7 +115,7 @@ def _esp_segments(data: bytes, link: Image) -> Iterator[Segment]:
         if position > len(data) or address + size > 2**32:
             raise ValueError
         if address:  # or it is padding
-            segments.append(Segment(address, size, data[position - size : position], True))
+            segments.append(Segment(address, size, data[position - size : position], writable=True))
     for piece in link.pieces():
         is_code = piece.section.startswith(".text")
         if is_code and not any(0 <= piece.address - each.address < each.size for each in segments):
@@ -114,10 +124,13 @@ def _esp_segments(data: bytes, link: Image) -> Iterator[Segment]:
 
 
 def _core(output_format: str, text: str) -> tuple[str, int]:
+    """Return the program's `core` and its `float_registers`, as far as the map shows them."""
     if output_format == "elf32-xtensa-le":
         return XTENSA, 0
     if output_format == "elf32-littleriscv":
-        return RISCV, 8 if "ilp32d" in text else 4 if "ilp32f" in text else 0
+        if "ilp32d" in text:
+            return RISCV, 8
+        return RISCV, 4 if "ilp32f" in text else 0
     if output_format != "elf32-littlearm":
         return output_format, 0
     folders = Counter(_ARM_LIBRARIES.findall(text)).most_common(1)

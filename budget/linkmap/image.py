@@ -51,6 +51,7 @@ class Section(NamedTuple):
 
     @property
     def end(self) -> int:
+        """The first run address after the section."""
         return self.address + self.size
 
 
@@ -63,14 +64,19 @@ class Region(NamedTuple):
     attributes: str = ""  # GNU ld's "xrw"
 
     def holds(self, address: int) -> bool:
+        """Whether the address lies in the region. One without a length holds all from its origin on."""
         return self.origin <= address and not self.overflows(address + 1)
 
     def overflows(self, end: int) -> bool:
+        """Whether something that ends at this address runs past the region's end, if it has one."""
         return self.length is not None and end > self.origin + self.length
 
 
 class Reference(NamedTuple):
-    """`user` refers to `symbol`, which `provider` defines. Files are spelt as by `file_name`."""
+    """One file's use of a symbol: `user` refers to `symbol`, which `provider` defines.
+
+    Files are spelt as by `file_name`.
+    """
 
     provider: str
     symbol: str
@@ -103,14 +109,15 @@ class Image(Struct, frozen=True):
     has_doubles: bool = False  # the ELF shows code for a double-precision FPU
 
     def pieces(self) -> Iterator[Piece]:
+        """Return an iterator over the pieces of every section, in the sections' order."""
         return chain.from_iterable(section.pieces for section in self.sections)
 
     def symbols(self) -> set[str]:
-        """Every name that is linked."""
+        """Return the name of every symbol that is linked, aliases included."""
         return {name for piece in self.pieces() for name in (piece.symbol, *piece.aliases) if name}
 
     def read(self, address: int, size: int) -> memoryview | None:
-        """The initial bytes at a run address, if the ELF was given."""
+        """Return up to `size` initial bytes at a run address. None if no ELF shows any to be there."""
         holding = (s for s in self.sections if s.content is not None and s.address <= address < s.end)
         return next((s.content and s.content[address - s.address :][:size] for s in holding), None)
 
@@ -125,5 +132,5 @@ class Image(Struct, frozen=True):
 
 
 def file_name(archive: str, member: str) -> str:
-    """An input file as GNU ld spells it: `libc.a(printf.o)`, or the path of a loose object."""
+    """Return an input file's name as GNU ld spells it: `libc.a(printf.o)`, or the path of a loose object."""
     return f"{archive}({member})" if archive else member

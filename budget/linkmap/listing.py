@@ -22,6 +22,8 @@ _METADATA = re.compile(
 
 
 class Symbol(NamedTuple):
+    """A name that a map or an ELF gives to a range of addresses."""
+
     address: int
     size: int  # 0 if unknown: it then runs to the next symbol
     name: str
@@ -45,6 +47,8 @@ class ListedSection:
 
 
 class Listing(NamedTuple):
+    """The regions, sections and symbols that a linker's reader found in a map."""
+
     regions: tuple[Region, ...]
     sections: list[ListedSection]  # in the map's order, with the empty ones
     symbols: Sequence[Symbol] = ()  # those listed apart from their sections
@@ -74,13 +78,16 @@ def is_metadata(section: str) -> bool:
 
 
 def reservation(text: str) -> str:
-    """What a section name or a linker script statement sets aside: "stack", "heap" or nothing."""
+    """Return what a section's name or a linker script's statement sets aside: "stack", "heap" or ""."""
     found = _RESERVATION.search(text)
     return found[0].lower() if found else ""
 
 
 def split_brackets(text: str) -> tuple[str, str]:
-    """`a (x86)/b(c(d))` as `a (x86)/b` and `c(d)`. The second is empty if the text ends in no such group."""
+    """Split off the brackets that end a text: `a (x86)/b(c(d))` gives `a (x86)/b` and `c(d)`.
+
+    The second is empty if the text ends in no such group.
+    """
     if text.endswith(")"):
         depth = 0
         for index in range(len(text) - 1, -1, -1):
@@ -92,7 +99,7 @@ def split_brackets(text: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def split_file(text: str) -> tuple[str, str]:
-    """An input file as (archive, object), with forward slashes."""
+    """Return an input file's archive and object, with forward slashes. A loose object's archive is empty."""
     text = text.strip().removesuffix(" (symbol from plugin)").replace("\\", "/")
     if ("lto" in text or "ltrans" in text) and _LTO_OBJECT.search(text[-200:]):
         return "", LTO
@@ -101,11 +108,12 @@ def split_file(text: str) -> tuple[str, str]:
 
 
 def input_piece(address: int, size: int, section: str, file: str) -> Piece:
-    """An input section, named after its symbol if the section's name gives one."""
+    """Return the piece for an input section, named after its symbol if the section's name gives one."""
     return Piece(address, size, section, *split_file(file), section_symbol(section) if size else "")
 
 
 def truncated(text: str, path: Path, missing: str) -> BudgetError:
+    """Return the error for a map that ends before `missing`, placed at its last line."""
     lines = text.count("\n") + (not text.endswith("\n"))
     return BudgetError(
         f"the map is truncated: it ends before {missing}",

@@ -31,7 +31,10 @@ _CONSTRUCTORS = (".init_array", ".ctors")
 
 @dataclass(eq=False, slots=True)
 class InputSection:
-    """Compared by identity: it is a node of the graph that the linker walks."""
+    """A section of an object file, with what it refers to.
+
+    It is compared by identity: it is a node of the graph that the linker walks.
+    """
 
     name: str
     size: int
@@ -46,11 +49,14 @@ class InputSection:
 
     @property
     def is_constructor(self) -> bool:
+        """Whether the section is a table of static constructors."""
         return self.name.startswith(_CONSTRUCTORS)
 
 
 @dataclass(eq=False, slots=True)
 class ObjectFile:
+    """A member of a library: its sections, and the global symbols that it defines and needs."""
+
     name: str
     machine: str = ""  # "EM_ARM"
     sections: list[InputSection] = field(default_factory=list)
@@ -69,7 +75,10 @@ class Origin(NamedTuple):
 
 
 def read_object(name: str, content: memoryview, library: object) -> ObjectFile:
-    """A member that is no object at all comes back empty, as a linker would pass over it."""
+    """Read one member of a library. `library` names that in messages.
+
+    A member that is no object at all comes back empty, as a linker would pass over it.
+    """
     data = bytes(content)
     if not data.startswith(MAGIC):
         return ObjectFile(name, is_bytecode=data.startswith(_BITCODE))
@@ -87,6 +96,7 @@ def read_object(name: str, content: memoryview, library: object) -> ObjectFile:
 
 
 def read_origin(name: str, content: memoryview, library: object) -> Origin:
+    """Return the compiler and the build attributes of a member. Raises BudgetError if it is damaged."""
     try:
         elf = ElfTables(bytes(content))
         comment = dict(zip(elf.names(), elf.headers, strict=True)).get(".comment")
@@ -112,6 +122,7 @@ class _Reader:
         }
 
     def read(self, name: str) -> ObjectFile:
+        """Return the object, with each section joined to the sections and the symbols that it refers to."""
         file = ObjectFile(name, self._elf.machine, list(self._sections.values()))
         if not self._elf.of_type(SYMTAB):
             file.is_stripped = any(section.size for section in file.sections)
@@ -131,7 +142,7 @@ class _Reader:
         return file
 
     def _symbols(self, file: ObjectFile) -> Iterator[tuple[str, InputSection | None]]:
-        """Each symbol's name, with its section if it is local."""
+        """Yield each symbol's name, with its section if it is local, and enter the global ones in `file`."""
         local_names = []
         for name, value, size, kind, binding, index in self._elf.symbols():
             section = self._sections.get(index)

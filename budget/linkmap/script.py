@@ -17,7 +17,10 @@ _LONGEST = 1000  # characters of one region's figures
 
 
 def read_memory(path: Path) -> tuple[Region, ...]:
-    """Empty for a script without the command. A figure that needs a symbol or a macro is an error."""
+    """Return the regions of a linker script's MEMORY command, or none for a script without it.
+
+    A figure that needs a symbol or a macro is an error.
+    """
     text = _COMMENT.sub(" ", decode_text(read_bytes(path, "linker script", 4 * MIB)))
     regions = []
     for block in _MEMORY.findall(text):
@@ -34,7 +37,7 @@ def read_memory(path: Path) -> tuple[Region, ...]:
 
 
 def _value(expression: str, path: Path) -> int:
-    """Sums and products of numbers, and brackets round them."""
+    """Work out an expression of sums, differences and products of numbers, with brackets round them."""
     while (inner := re.search(r"(?<!\w)\(([^()]*)\)", expression)) is not None:
         expression = f"{expression[: inner.start()]} {_value(inner[1], path)} {expression[inner.end() :]}"
     total = 0
@@ -52,7 +55,12 @@ def _number(text: str, path: Path) -> int:
     if not found:
         raise _unreadable(path, text)
     digits, unit = found[1].lower(), found[2].lower()
-    base = 16 if digits.startswith("0x") else 8 if digits.startswith("0") else 10
+    if digits.startswith("0x"):
+        base = 16
+    elif digits.startswith("0"):
+        base = 8
+    else:
+        base = 10
     return int(digits, base) * {"": 1, "k": 1024, "m": MIB}[unit]
 
 

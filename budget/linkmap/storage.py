@@ -28,7 +28,10 @@ _ALIGNMENT = 4096
 
 
 def settle_known(listing: Listing, path: Path, elf: "Elf | None") -> tuple[list[ListedSection], list[str]]:
-    """As `settle`, for a map that says itself what is stored."""
+    """Return the sections that take memory, and no notes, for a map that says itself what is stored.
+
+    With the ELF, each section gets its content.
+    """
     sections = [section for section in listing.sections if section.size]
     if elf:
         _check_coverage(sections, path, elf)
@@ -40,7 +43,7 @@ def settle_known(listing: Listing, path: Path, elf: "Elf | None") -> tuple[list[
 
 
 def settle(listing: Listing, path: Path, elf: "Elf | None") -> tuple[list[ListedSection], list[str]]:
-    """The sections that take memory, each with `stored` decided, and a note for each guess."""
+    """Return the sections that take memory, each with `stored` decided, and a note for each guess."""
     notes: list[str] = []
     for section in listing.sections:
         section.writable = _is_writable(section)
@@ -68,7 +71,10 @@ def _inputs(section: ListedSection) -> Iterator[str]:
 
 
 def _is_writable(section: ListedSection) -> bool | None:
-    """By the first input whose name tells. Code that is copied to RAM shows itself by its load address."""
+    """Whether the section is writable, by the first input whose name tells, or None if no name does.
+
+    Code that is copied to RAM shows itself by its load address.
+    """
     for name in _inputs(section):
         if _CODE_INPUT.match(name):
             return False
@@ -80,7 +86,10 @@ def _is_writable(section: ListedSection) -> bool | None:
 def _is_stored(
     section: ListedSection, previous: ListedSection | None, later: list[ListedSection]
 ) -> bool | None:
-    """ld prints a load address even for .bss, so the neighbours have to show whether it is used."""
+    """Whether the section has content to store, or None if the map does not show it.
+
+    ld prints a load address even for .bss, so the neighbours have to show whether it is used.
+    """
     if _is_named_empty(section) or (_PLACEHOLDER.search(section.name) and not _has_content(section)):
         return False
     if _has_content(section):
@@ -112,7 +121,10 @@ def _has_content(section: ListedSection) -> bool:
 
 
 def _allocated(listing: Listing) -> list[ListedSection]:
-    """Sections for tools are listed at address 0, where some chips have Flash. At most one is there."""
+    """Return the sections that take memory on the target, judged without the ELF.
+
+    Sections for tools are listed at address 0, where some chips have Flash. At most one is really there.
+    """
     sections = [section for section in listing.sections if section.size]
     at_zero = [s for s in sections if not s.address and not s.load_address]
     real = None
@@ -149,7 +161,10 @@ def _match(listed: list[ListedSection], path: Path, elf: "Elf") -> list[ListedSe
 
 
 def _check_symbols(listed: list[Symbol], exact: list[Symbol], path: Path, elf: "Elf") -> None:
-    """Two links can have sections of the same size and differ inside them."""
+    """Refuse an ELF that gives a symbol another address than the map does.
+
+    Two links can have sections of the same size and differ inside them.
+    """
     places: dict[str, set[int]] = {}
     for symbol in exact:
         places.setdefault(symbol.name, set()).add(symbol.address | 1)
@@ -159,7 +174,10 @@ def _check_symbols(listed: list[Symbol], exact: list[Symbol], path: Path, elf: "
 
 
 def _check_coverage(sections: list[ListedSection], path: Path, elf: "Elf") -> None:
-    """armlink and ILINK group their sections differently in the ELF, so only the extent can be compared."""
+    """Refuse an ELF whose code ends where no section of the map does.
+
+    armlink and ILINK group their sections differently in the ELF, so only the extent can be compared.
+    """
     ends = {section.address + section.size for section in sections}
     for twin in elf.sections:
         end = twin.address + twin.size

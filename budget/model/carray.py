@@ -1,4 +1,4 @@
-"""Finds the models in C or C++ source, as xxd, Arduino, ESP-IDF and Edge Impulse write them."""
+"""Find the models in C or C++ source, as xxd, Arduino, ESP-IDF and Edge Impulse write them."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class _Found(NamedTuple):
 
 
 def extract_model(text: str, source: str, wanted: str | None) -> bytes:
-    """The bytes of the file's one model, or of the array called `wanted` where it has several."""
+    """Return the bytes of the file's one model, or of the array called `wanted` where it has several."""
     code, strings = _simplify(text.replace("\r\n", "\n").replace("\r", "\n"))
     found = list(_models(code, strings, source))
     if not found:
@@ -67,7 +67,10 @@ def extract_model(text: str, source: str, wanted: str | None) -> bytes:
 
 
 def _simplify(text: str) -> tuple[str, list[str]]:
-    """The code with the same line numbers, no comments, characters as numbers, and strings as "<index>"."""
+    """Return the code in a form that is easy to search, and its string literals.
+
+    The code keeps its line numbers, and has no comments, characters as numbers, and strings as "<index>".
+    """
     strings: list[str] = []
 
     def replace(match: re.Match[str]) -> str:

@@ -17,7 +17,7 @@ def _values(tensor: Tensor) -> np.ndarray:
 
 
 def sum_bounds(weights: Tensor, inputs: Sequence[Interval], *, mixes: bool) -> list[Interval]:
-    """The bounds of each output channel's weighted sum, from those of the input channels.
+    """Return the bounds of each output channel's weighted sum, given those of the input channels.
 
     Weights that mix channels have a row for each output. Others have a column for each, and one input for it.
     """
@@ -30,11 +30,11 @@ def sum_bounds(weights: Tensor, inputs: Sequence[Interval], *, mixes: bool) -> l
 
 
 def weighed_channels(weights: Tensor, channels: int) -> set[int]:
-    """The input channels that have some weight other than zero."""
+    """Return the input channels that have some weight other than zero."""
     return set(np.flatnonzero(_values(weights).reshape(-1, channels).any(0)).tolist())
 
 
 def selected(tensor: Tensor, axis: int, kept: Sequence[int]) -> Tensor:
-    """The constant with only these positions along one axis."""
+    """Return the constant with only these positions along one axis."""
     values = _values(tensor).take(kept, axis)
     return replace(tensor, shape=values.shape, data=memoryview(values.tobytes()))

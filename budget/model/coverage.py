@@ -1,4 +1,4 @@
-"""Refuses a file that holds more than a Graph does, where writing the Graph back might change the model."""
+"""Refuse a file that holds more than a Graph does, where writing the Graph back might change the model."""
 
 import functools
 import struct
@@ -37,6 +37,7 @@ def require_covered(graph: Graph) -> None:
 
 
 def metadata_names(graph: Graph) -> list[str]:
+    """Return the name of each metadata entry in the graph's file."""
     model = tflite.Model.GetRootAs(graph.data, 0)
     return [(model.Metadata(i).Name() or b"").decode(errors="replace") for i in range(model.MetadataLength())]
 

@@ -1,4 +1,4 @@
-"""Writes a Graph as a .tflite file that holds only what TFLM reads. Names are left out."""
+"""Write a Graph as a .tflite file that holds only what TFLM reads. Names are left out."""
 
 import functools
 import struct
@@ -20,14 +20,15 @@ _OLD_CODE_LIMIT = 127  # the 8-bit field's stand-in for every later op
 
 
 class _Offset(NamedTuple):
-    """Something that is already written."""
+    """The place of something that is already written, as a type that no plain number is taken for."""
 
     value: int
 
 
 def encode(graph: Graph, writable_shapes: frozenset[tuple[int, int]] = frozenset()) -> bytes:
-    """Equal vectors and tables are stored once, and so is the data of tensors that hold the same object.
+    """Return the graph as the bytes of a .tflite file.
 
+    Equal vectors and tables are stored once, and so is the data of tensors that hold the same object.
     `writable_shapes` lists, by subgraph and index, the tensors whose shape a kernel may write to.
     """
     return _Encoder(graph, writable_shapes).model()
@@ -50,6 +51,7 @@ class _Encoder:
         self.buffer_numbers: dict[int, int] = {}
 
     def model(self) -> bytes:
+        """Write the whole graph, with its offline plan if it has one, and return the file."""
         # The file is built from its end. With all the data first, no table comes between two aligned blocks.
         self.store([t.data for s in self.graph.subgraphs for t in s.tensors if t.data is not None])
         metadata = None
@@ -71,12 +73,14 @@ class _Encoder:
         return bytes(self.builder.Output())
 
     def store(self, blocks: Sequence[memoryview]) -> None:
+        """Write a buffer for each distinct object among the blocks, and note its number."""
         for data in {id(data): data for data in blocks}.values():
             self.buffer_numbers[id(data)] = len(self.buffers)
             # A vector's length stands before its aligned data, and its table fits in the padding before that.
             self.buffers.append(self.table("Buffer", data=self.block(data)))
 
     def subgraph(self, index: int, subgraph: Subgraph) -> _Offset:
+        """Write a SubGraph table, with its tensors and its nodes."""
         return self.table(
             "SubGraph",
             tensors=self.tables([self.tensor(index, tensor) for tensor in subgraph.tensors]),
@@ -86,6 +90,7 @@ class _Encoder:
         )
 
     def tensor(self, subgraph: int, tensor: Tensor) -> _Offset:
+        """Write a Tensor table. One whose shape a kernel may write to shares that vector with no other."""
         quantization = None
         if tensor.is_quantized:
             quantization = self.table(
@@ -105,6 +110,7 @@ class _Encoder:
         )
 
     def node(self, node: Node) -> _Offset:
+        """Write an Operator table with its options, and add its op to the model's codes."""
         options = None
         if node.options_table:
             fields = {name: self.option(value) for name, value in node.options.items()}
@@ -121,6 +127,7 @@ class _Encoder:
         )
 
     def option(self, value: object) -> object:
+        """Return an option as a table takes it: a number as it is, and a string or a vector once written."""
         if isinstance(value, str):
             return self.string(value)
         if isinstance(value, tuple):
@@ -128,6 +135,7 @@ class _Encoder:
         return value
 
     def code(self, node: Node) -> _Offset:
+        """Write the OperatorCode table of a node. The 32-bit field is set only if the original's was."""
         code = getattr(tflite.BuiltinOperator, "CUSTOM" if node.is_custom else node.op)
         return self.table(
             "OperatorCode",
@@ -137,6 +145,8 @@ class _Encoder:
         )
 
     def table(self, kind: str, /, **fields: object) -> _Offset:
+        """Write a table of the schema with the fields that are not None, unless an equal one is written."""
+
         def write() -> int:
             getattr(tflite, f"{kind}Start")(self.builder)
             start = self.builder.Offset()
@@ -153,26 +163,32 @@ class _Encoder:
         return self.once((kind, repr(fields)), write)
 
     def tables(self, offsets: Sequence[_Offset]) -> _Offset:
+        """Write a vector that refers to these tables."""
         self.builder.StartVector(4, len(offsets), 4)
         for offset in reversed(offsets):
             self.builder.PrependUOffsetTRelative(offset.value)
         return _Offset(self.builder.EndVector())
 
     def indices(self, tensors: Sequence[Tensor | None]) -> _Offset:
+        """Write a vector of the tensors' indices, with -1 for an operand that is left out."""
         return self.vector([-1 if tensor is None else tensor.index for tensor in tensors], "<i4")
 
     def vector(self, values: Sequence[float], dtype: str, owner: Hashable = None) -> _Offset:
+        """Write a vector of numbers, unless an equal one with the same owner is written."""
         array = np.array(values, dtype)
         return self.once((dtype, array.tobytes(), owner), lambda: self.builder.CreateNumpyVector(array))
 
     def string(self, text: str) -> _Offset:
+        """Write a string, unless an equal one is written."""
         return self.once(text, lambda: self.builder.CreateString(text))
 
     def block(self, data: memoryview) -> _Offset:
+        """Write a vector of bytes whose data is aligned to `DATA_ALIGNMENT`."""
         self.builder.Prep(DATA_ALIGNMENT, len(data))
         return _Offset(self.builder.CreateByteVector(bytes(data)))
 
     def once(self, key: Hashable, write: Callable[[], int]) -> _Offset:
+        """Return the offset of what has this key, calling `write` only the first time."""
         if key not in self.written:
             self.written[key] = _Offset(write())
         return self.written[key]

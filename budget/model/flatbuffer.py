@@ -1,4 +1,4 @@
-"""Decodes a .tflite FlatBuffer. The tflite package verifies nothing, so every offset is checked here."""
+"""Decode a .tflite FlatBuffer. The tflite package verifies nothing, so every offset is checked here."""
 
 import functools
 import re
@@ -43,24 +43,25 @@ def decode(data: bytes, source: str, *, takes_outside: bool = False) -> Graph:
 
 
 def builtin_code(op: str) -> int:
-    """The schema's number for an op's name. That of CUSTOM for any other name."""
+    """Return the schema's number for an op's name, or that of CUSTOM for any other name."""
+    if re.fullmatch(r"builtin op \d+", op):
+        return int(op.split()[-1])
     codes = (code for code, name in _OPS.items() if name == op)
-    return (
-        int(op.split()[-1])
-        if re.fullmatch(r"builtin op \d+", op)
-        else next(codes, tflite.BuiltinOperator.CUSTOM)
-    )
+    return next(codes, tflite.BuiltinOperator.CUSTOM)
 
 
 def _options_table(node: Any) -> str:
-    """Empty for a node that has no options, or options that are newer than the tflite package."""
+    """Return the schema's name for a node's table of options.
+
+    It is empty for a node that has no options, or options that are newer than the tflite package.
+    """
     code = node.BuiltinOptionsType()
     return _OPTION_TABLES.get(code, "") if code and node.BuiltinOptions() is not None else ""
 
 
 @functools.cache
 def _option_fields(table: type) -> dict[str, str]:
-    """The scalar, string and vector fields of an options table: schema name -> accessor."""
+    """Return the accessor of each scalar, string and vector field of an options table, by its schema name."""
     accessors = [name for name, member in vars(table).items() if callable(member) and name[0].isupper()]
     vectors = {name.removesuffix("IsNone") for name in accessors if name.endswith("IsNone")}
     fields = {}
@@ -79,16 +80,19 @@ class _Decoder:
         self.items: dict[str, int] = {}
 
     def error(self, fault: str, fix: str = _RECONVERT) -> BudgetError:
+        """Return the error for a fault at the place that is being read."""
         return BudgetError(fault, file=self.source, place=self.place, fix=fix)
 
     def refusal(self, fault: str, fix: str) -> ModelRefused:
+        """Return the error for a sound model that TFLM would run wrongly, at the place that is being read."""
         return ModelRefused(fault, file=self.source, place=self.place, fix=fix)
 
     def graph(self) -> Graph:
+        """Decode the whole file."""
         model = self.whole(tflite.Model.GetRootAs(self.data, 0))
         if model.Version() != 3:
             raise self.error(f"the schema version is {model.Version()}, and TFLM reads version 3")
-        self.buffers = [self.buffer(table) for table in self.tables(model, "Buffers", "buffer", 4)]
+        self.buffers = [self.buffer(table) for table in self.tables(model, "Buffers", "buffer", times=4)]
         self.codes = [self.code(table) for table in self.tables(model, "OperatorCodes", "op code")]
         metadata = {
             self.text(entry.Name()): self.pick(self.buffers, entry.Buffer(), "buffer")[0]
@@ -110,10 +114,16 @@ class _Decoder:
         offsets = None
         if OFFLINE_PLAN in metadata:
             offsets = self.offline_plan(metadata[OFFLINE_PLAN], sum(len(s.tensors) for s in subgraphs))
-        return Graph(self.source, self.data, subgraphs, offsets, self.has_outside_weights)
+        return Graph(
+            source=self.source,
+            data=self.data,
+            subgraphs=subgraphs,
+            offline_offsets=offsets,
+            has_outside_weights=self.has_outside_weights,
+        )
 
     def buffer(self, table: Any) -> tuple[memoryview | None, bool]:
-        """A buffer's bytes, and whether they lie outside the FlatBuffer."""
+        """Return a buffer's bytes, if it has any, and whether they lie outside the FlatBuffer."""
         if table.DataLength():
             return memoryview(table.DataAsNumpy()), False
         start, size = table.Offset(), table.Size()
@@ -124,6 +134,7 @@ class _Decoder:
         return memoryview(self.data)[start : start + size] or None, True
 
     def code(self, table: Any) -> tuple[str, bool, bool]:
+        """Return an op's name, whether it is custom, and whether the 32-bit field names it."""
         # The package's BuiltinCode() prefers the old 8-bit field; TFLM takes the larger of the two.
         slot = table._tab.Offset(10)
         wide = struct.unpack_from("<i", self.data, table._tab.Pos + slot)[0] if slot else 0
@@ -133,6 +144,7 @@ class _Decoder:
         return _OPS.get(code, f"builtin op {code}"), False, wide == code
 
     def subgraph(self, index: int, table: Any) -> Subgraph:
+        """Decode a SubGraph table, with its tensors and its nodes."""
         where, suffix = self.place, f" of subgraph {index}" if index else ""
         tensors = tuple(
             self.tensor(i, t) for i, t in enumerate(self.tables(table, "Tensors", "tensor", suffix=suffix))
@@ -143,13 +155,17 @@ class _Decoder:
         )
         self.place = where
         return Subgraph(
-            tensors,
-            nodes,
-            self.tensors(tensors, table.InputsAsNumpy()),
-            self.tensors(tensors, table.OutputsAsNumpy()),
+            tensors=tensors,
+            nodes=nodes,
+            inputs=self.tensors(tensors, table.InputsAsNumpy()),
+            outputs=self.tensors(tensors, table.OutputsAsNumpy()),
         )
 
     def tensor(self, index: int, table: Any) -> Tensor:
+        """Decode a Tensor table.
+
+        Raises ModelRefused for weights that are sparse or that TFLM cannot reach.
+        """
         name = self.text(table.Name())
         data, is_outside = self.pick(self.buffers, table.Buffer(), "buffer")
         slot = table._tab.Offset(_EXTERNAL_BUFFER_SLOT)
@@ -171,38 +187,40 @@ class _Decoder:
             raise self.error(f"'{printable(name)}' has {len(shape)} dimensions, and the limit is {MAX_RANK}")
         quantization = table.Quantization() and self.whole(table.Quantization())
         return Tensor(
-            index,
-            name,
-            _TYPES.get(table.Type(), f"type {table.Type()}").lower(),
-            shape,
-            data,
-            bool(table.IsVariable()),
-            self.vector(quantization.ScaleAsNumpy()) if quantization else (),
-            self.vector(quantization.ZeroPointAsNumpy()) if quantization else (),
-            quantization.QuantizedDimension() if quantization else 0,
-            -1 in self.vector(table.ShapeSignatureAsNumpy())[1:],
+            index=index,
+            name=name,
+            type=_TYPES.get(table.Type(), f"type {table.Type()}").lower(),
+            shape=shape,
+            data=data,
+            is_variable=bool(table.IsVariable()),
+            scales=self.vector(quantization.ScaleAsNumpy()) if quantization else (),
+            zero_points=self.vector(quantization.ZeroPointAsNumpy()) if quantization else (),
+            quantized_dimension=quantization.QuantizedDimension() if quantization else 0,
+            is_dynamic=-1 in self.vector(table.ShapeSignatureAsNumpy())[1:],
         )
 
     def node(self, subgraph: int, index: int, table: Any, tensors: tuple[Tensor, ...]) -> Node:
+        """Decode an Operator table, whose operands are indices into `tensors`."""
         op, is_custom, has_wide_code = self.pick(self.codes, table.OpcodeIndex(), "op code")
         return Node(
-            subgraph,
-            index,
-            op,
-            is_custom,
-            tuple(
+            subgraph=subgraph,
+            index=index,
+            op=op,
+            is_custom=is_custom,
+            inputs=tuple(
                 None if i == -1 else self.pick(tensors, i, "tensor")
                 for i in self.vector(table.InputsAsNumpy())
             ),
-            self.tensors(tensors, table.OutputsAsNumpy()),
-            self.tensors(tensors, table.IntermediatesAsNumpy()),
-            self.options(table),
-            None if table.CustomOptionsIsNone() else memoryview(table.CustomOptionsAsNumpy()),
-            has_wide_code,
-            _options_table(table),
+            outputs=self.tensors(tensors, table.OutputsAsNumpy()),
+            intermediates=self.tensors(tensors, table.IntermediatesAsNumpy()),
+            options=self.options(table),
+            custom_options=None if table.CustomOptionsIsNone() else memoryview(table.CustomOptionsAsNumpy()),
+            has_wide_code=has_wide_code,
+            options_table=_options_table(table),
         )
 
     def options(self, node: Any) -> dict[str, Any]:
+        """Return a node's built-in options by the schema's field names, or none if their table is unknown."""
         if not (table_name := _options_table(node)):
             return {}
         kind, stored = getattr(tflite, table_name), node.BuiltinOptions()
@@ -218,6 +236,7 @@ class _Decoder:
         return options
 
     def offline_plan(self, data: memoryview | None, tensors: int) -> tuple[int, ...]:
+        """Return the offset that the plan gives each of the model's tensors, or -1 for an unplanned one."""
         self.place = f"metadata '{OFFLINE_PLAN}'"
         fix = "Plan the model again, or remove this metadata."
         if data is None or len(data) < 12:
@@ -232,6 +251,10 @@ class _Decoder:
         return offsets
 
     def tables(self, parent: Any, field: str, what: str, times: int = 1, suffix: str = "") -> Iterator[Any]:
+        """Yield each table of a vector, checked, with `place` set to it.
+
+        A model may have `times` as many as `MAX_ITEMS` of what is called `what`.
+        """
         count = getattr(parent, f"{field}Length")()
         if count * 4 > len(self.data):
             raise ValueError
@@ -246,7 +269,7 @@ class _Decoder:
             yield self.whole(getattr(parent, field)(index))
 
     def whole(self, table: Any) -> Any:
-        """The table, if it and its vtable lie inside the file."""
+        """Return the table, or raise ValueError unless it and its vtable lie inside the file."""
         start = table._tab.Pos
         vtable = start - struct.unpack_from("<i", self.data, start)[0]
         vtable_size, size = struct.unpack_from("<HH", self.data, vtable)
@@ -255,20 +278,24 @@ class _Decoder:
         return table
 
     def tensors(self, tensors: tuple[Tensor, ...], indices: Any) -> tuple[Tensor, ...]:
+        """Return the tensors that a vector of indices refers to."""
         return tuple(self.pick(tensors, i, "tensor") for i in self.vector(indices))
 
     def pick(self, items: Any, index: int, what: str) -> Any:
+        """Return the item at an index that the file gives, or raise BudgetError if there is none."""
         if not 0 <= index < len(items):
             raise self.error(f"it refers to {what} {index}, and there are only {len(items)}")
         return items[index]
 
     def vector(self, array: Any) -> tuple[Any, ...]:
+        """Return a vector's values as plain numbers. An absent vector is empty."""
         if isinstance(array, int):  # the package's answer for an absent vector
             return ()
         self.spend(len(array))
         return tuple(array.tolist())
 
     def text(self, raw: bytes | None) -> str:
+        """Return a string of the file, decoded. Raises ValueError if the end of the file has cut it short."""
         if not raw:
             return ""
         if self.data.endswith(raw):  # a whole string is followed by a NUL
@@ -277,6 +304,7 @@ class _Decoder:
         return raw.decode(errors="replace")
 
     def spend(self, values: int) -> None:
+        """Count values that were read, and raise BudgetError once they are more than `MAX_VALUES`."""
         self.values_left -= values
         if self.values_left < 0:
             raise self.error(f"shapes, scales and names hold more than the limit of {MAX_VALUES:,} values")

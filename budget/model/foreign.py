@@ -1,4 +1,4 @@
-"""Names the files that people pass in place of a .tflite model."""
+"""Recognise a .tflite model, and name the files that people pass in place of one."""
 
 import re
 
@@ -20,6 +20,7 @@ _FORMATS = (
 
 
 def is_tflite(data: bytes) -> bool:
+    """Whether the bytes have a model's identifier, "TFL3", at byte 4."""
     return data[4:8] == b"TFL3"
 
 

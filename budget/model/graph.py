@@ -13,6 +13,8 @@ _INTEGER_FORMATS = {"int8": "b", "uint8": "B", "int16": "h", "int32": "i", "uint
 
 
 class Tensor(Struct, frozen=True):
+    """A tensor of a subgraph: its type, its shape, its quantisation and, for a constant, its bytes."""
+
     index: int  # within its subgraph
     name: str
     type: str  # the schema's name in lower case: "int8", "float32"
@@ -30,36 +32,44 @@ class Tensor(Struct, frozen=True):
 
     @property
     def scale(self) -> float:
+        """The first scale of the quantisation, or 0.0 if the tensor is not quantised."""
         return self.scales[0] if self.is_quantized else 0.0
 
     @property
     def zero_point(self) -> int:
+        """The first zero point of the quantisation, or 0 if the tensor is not quantised."""
         return self.zero_points[0] if self.is_quantized else 0
 
     @property
     def rank(self) -> int:
+        """The number of dimensions, which is 0 for a scalar."""
         return len(self.shape)
 
     @property
     def count(self) -> int:
+        """The number of elements, which is 1 for a scalar."""
         return math.prod(self.shape)
 
     @property
     def is_constant(self) -> bool:
+        """Whether the model holds the tensor's bytes."""
         return self.data is not None
 
     @property
     def is_quantized(self) -> bool:
+        """Whether the tensor has both a scale and a zero point."""
         return bool(self.scales and self.zero_points)
 
     def integers(self) -> tuple[int, ...] | None:
-        """The values of an integer constant."""
+        """Return the values of an integer constant, or None for any other tensor."""
         if self.data is None or self.type not in _INTEGER_FORMATS:
             return None
         return struct.unpack_from(f"<{self.count}{_INTEGER_FORMATS[self.type]}", self.data)
 
 
 class Node(Struct, frozen=True):
+    """One use of an op in a subgraph, with its tensors and its options."""
+
     subgraph: int
     index: int
     op: str  # "CONV_2D", or a custom op's own name
@@ -74,11 +84,13 @@ class Node(Struct, frozen=True):
 
     @property
     def place(self) -> str:
+        """The node's name in a message, such as "node 3 (CONV_2D)"."""
         where = f" of subgraph {self.subgraph}" if self.subgraph else ""
         return f"node {self.index}{where} ({printable(self.op)})"
 
     @property
     def output(self) -> Tensor:
+        """The first output, which for most ops is the only one."""
         return self.outputs[0]
 
     @property
@@ -88,7 +100,7 @@ class Node(Struct, frozen=True):
 
     @property
     def type_suffix(self) -> str:
-        """How TFLM names the data types of this node in a typed registration."""
+        """The name that TFLM gives this node's data types in a typed registration, such as "INT8"."""
         if any(tensor.type == "int4" for tensor in self.operands):
             return "INT4"
         if self.op == "CONV_2D" and self.output.type == "int16" and not self.optional(2):
@@ -99,20 +111,23 @@ class Node(Struct, frozen=True):
         return self.output.type.upper().replace("FLOAT32", "FLOAT")
 
     def optional(self, position: int) -> Tensor | None:
+        """Return the input at this position, or None if it is left out or the node has fewer."""
         return self.inputs[position] if position < len(self.inputs) else None
 
     def input(self, position: int) -> Tensor:
-        """An input that the op's signature guarantees."""
+        """Return the input at a position where the op's signature guarantees one."""
         tensor = self.inputs[position]
         assert tensor is not None
         return tensor
 
     def option(self, name: str) -> int:
-        """A numeric option. TFLM leaves it at zero when the node has no options table."""
+        """Return a numeric option, or zero if it is absent, as in TFLM when there is no options table."""
         return int(self.options.get(name, 0))
 
 
 class Subgraph(Struct, frozen=True):
+    """A list of nodes in the order in which they run, with their tensors. Invoke runs a model's first."""
+
     tensors: tuple[Tensor, ...]
     nodes: tuple[Node, ...]
     inputs: tuple[Tensor, ...]
@@ -120,6 +135,8 @@ class Subgraph(Struct, frozen=True):
 
 
 class Graph(Struct, frozen=True):
+    """A whole model: its subgraphs, its offline plan, and the bytes that it was read from."""
+
     source: str  # the file, for messages
     data: bytes  # the whole FlatBuffer
     subgraphs: tuple[Subgraph, ...]
@@ -131,6 +148,7 @@ class Graph(Struct, frozen=True):
 
     @property
     def nodes(self) -> Iterator[Node]:
+        """The nodes of every subgraph, in order, as a new iterator."""
         return (node for subgraph in self.subgraphs for node in subgraph.nodes)
 
     @property

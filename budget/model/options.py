@@ -6,7 +6,10 @@ from budget.model.graph import Node
 
 
 def custom_integers(node: Node) -> dict[str, int]:
-    """The options as integers, in the order of their sorted keys. Empty if they cannot be read."""
+    """Return a custom op's options as integers, in the order of their sorted keys.
+
+    A value that is no integer is given as 0. The result is empty if the options cannot be read.
+    """
     from flatbuffers import flexbuffers  # which loads numpy
 
     try:

@@ -1,5 +1,5 @@
-"""Runs of the models on the user's own TFLM, whatever their source.
+"""Run the models on the user's own TFLM, or fetch an earlier run, and return the same record either way.
 
-`record` has the one type, and says which run counts. `library`, `stored` and `finished` each return runs, and
-`arena` makes an arena from one.
+Start with `record`, which has that type and says which run counts. `library`, `stored` and `finished` each
+return runs, with the help of `context`. `arena` makes an arena from one.
 """

@@ -26,7 +26,18 @@ def arena_of(run: Run, computed: Arena | None) -> Arena:
         kernel_bytes, rest = min(computed.shares["kernels"], found.tail), computed
     else:
         warnings = computed.warnings if computed else ()
-        rest = Arena(0, 0, 0, "steady", "", found.resource_variables, (), (), (), warnings=warnings)
+        rest = Arena(
+            head=0,
+            tail=0,
+            minimum=0,
+            phase="steady",
+            reason="",
+            resource_variables=found.resource_variables,
+            buffers=(),
+            steps=(),
+            allocations=(),
+            warnings=warnings,
+        )
     return replace(
         rest,
         head=found.head,
@@ -35,8 +46,8 @@ def arena_of(run: Run, computed: Arena | None) -> Arena:
         phase=_phase(found),
         reason=_REASONS[_phase(found)],
         allocations=(
-            Allocation("op data", "kernels", kernel_bytes, kernel_bytes),
-            Allocation("records", "interpreter", found.tail - kernel_bytes, found.tail),
+            Allocation("op data", "kernels", size=kernel_bytes, end=kernel_bytes),
+            Allocation("records", "interpreter", size=found.tail - kernel_bytes, end=found.tail),
         ),
         is_measured=True,
     )

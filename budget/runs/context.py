@@ -1,4 +1,4 @@
-"""What a measurement was made from, and what follows from it under today's settings."""
+"""What every source of runs shares: the digests that identify a run, and what the settings add to it."""
 
 import hashlib
 from collections.abc import Sequence
@@ -25,11 +25,16 @@ USUAL_CORE = CORES["cortex-m4f"]  # which Target's defaults describe
 
 
 def require_emulator() -> None:
+    """Raise BudgetError unless Unicorn is installed."""
     if find_spec("unicorn") is None:
         raise BudgetError("measuring needs the Unicorn emulator", fix="Run: pip install 'unicorn>=2.1.4'")
 
 
 def timed(found: Measurement, config: Config) -> Measurement:
+    """Return the measurement with its estimated time, at one cycle of the board's clock for each instruction.
+
+    The time is None without a clock or an inference.
+    """
     clock = config.board.clock if config.board else None
     return replace(
         found, estimated_seconds=found.inference.instructions / clock if found.inference and clock else None
@@ -37,6 +42,7 @@ def timed(found: Measurement, config: Config) -> Measurement:
 
 
 def computed_arena(graph: Graph, config: Config) -> Arena | None:
+    """Return the arena that the calculation gives, or None if some op's needs are not known."""
     try:
         return arena_for(prepare(graph, Runtime(config.target, config.ops)))
     except UnknownNeeds:
@@ -44,37 +50,40 @@ def computed_arena(graph: Graph, config: Config) -> Arena | None:
 
 
 def in_context(found: Measurement, graph: Graph, config: Config) -> Measurement:
-    """With what follows from settings that the run itself does not depend on."""
+    """Return the measurement with the estimated time and the computed minimum.
+
+    Both follow from settings that the run itself does not depend on.
+    """
     computed = computed_arena(graph, config)
     return replace(timed(found, config), computed=computed.minimum if computed else None)
 
 
 def fingerprint(model: Model, graph: Graph, config: Config) -> str:
-    """What a stored measurement is matched by. A new setting joins it only if it is not at its default."""
+    """Return the digest of a model, its inputs and its settings, by which a stored measurement is matched.
+
+    A new setting joins it only if it is not at its default.
+    """
     target = config.target
-    settings = (
+    settings: list[object] = [
         (config.core or USUAL_CORE).name,
-        *(
-            target.kernels,
-            target.short_enums,
-            target.static_memory,
-            config.logging,
-            config.allows_typed_kernels,
-        ),
-        *(
-            (target.simd, "speed" if target.cmsis_nn_for == "unknown" else target.cmsis_nn_for)
-            if target.kernel_set.has_variants
-            else ()
-        ),
-        *filter(None, [target.esp_nn]),
-        *config.measure.flags,
-        *(config.ops[op].registration for op in graph.ops if op in config.ops),
-    )
+        target.kernels,
+        target.short_enums,
+        target.static_memory,
+        config.logging,
+        config.allows_typed_kernels,
+    ]
+    if target.kernel_set.has_variants:
+        settings += (target.simd, "speed" if target.cmsis_nn_for == "unknown" else target.cmsis_nn_for)
+    if target.esp_nn:
+        settings.append(target.esp_nn)
+    settings += config.measure.flags
+    settings += (config.ops[op].registration for op in graph.ops if op in config.ops)
     inputs = model_inputs(graph, model.inputs) if model.inputs else ()
     return digest_of([graph.data, "\n".join(map(str, settings)).encode(), *inputs])
 
 
 def library_digest(library: Path, config: Config) -> str:
+    """Return a digest of the library and of the user's own kernel files."""
     own = (read_bytes(source, "kernel file", LIBRARY_LIMIT) for source in config.measure.sources)
     # Git on Windows checks sources out with CRLF.
     return digest_of(
@@ -83,4 +92,5 @@ def library_digest(library: Path, config: Config) -> str:
 
 
 def digest_of(parts: Sequence[bytes]) -> str:
+    """Return 32 hexadecimal digits that depend on each part's bytes, and on where each part ends."""
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]

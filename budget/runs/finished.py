@@ -49,7 +49,13 @@ def firmware_runs(
         for model, graph in models
     ]
     overlaps = partial(may_overlap, runtime=Runtime(config.target, config.ops))
-    wanted = session.Wanted(given, replaces, invoke, config.measure.max_instructions, overlaps)
+    wanted = session.Wanted(
+        models=given,
+        replaces=replaces,
+        invoke=invoke,
+        max_instructions=config.measure.max_instructions,
+        overlaps=overlaps,
+    )
     outcomes, others = session.run_firmware(program, wanted)
     runs = []
     for each in outcomes:
@@ -84,7 +90,7 @@ def gate_runs(elf: Path, models: Models, config: Config, *, must_invoke: bool, k
 
 
 def _key(elf: Path, models: Models, settings: object) -> str:
-    """A digest of all that a run depends on, this package included."""
+    """Return a digest of all that a run depends on, this package included."""
     parts = [package_digest().encode(), repr(settings).encode(), read_bytes(elf, "ELF", LIBRARY_LIMIT)]
     for model, graph in models:
         parts += (f"{model.name} {model.linked} {model.model_symbol}".encode(), graph.data)
@@ -105,7 +111,7 @@ def _recall(file: Path, key: str) -> list[Run]:
 
 
 def _of_compared_plan(name: str, found: Measurement | None) -> Iterator[Failure | Unverified]:
-    """What the run showed of a plan that overlaps."""
+    """Yield a failure if an overlapping plan changed an output, or a doubt if that could not be tried."""
     spoiled = found.inference.spoiled if found and found.inference else None
     if spoiled:
         fault = f"{name}: in the firmware, {spoiled[0]} gives other bytes once no tensors overlap."

@@ -43,7 +43,9 @@ def library_runs(models: Sequence[tuple[Model, Graph]], config: Config, *, invok
 
 def require_sound(run: Run, graph: Graph) -> None:
     """Refuse a model whose kernels write over each other's memory: no size is safe for it."""
-    for overrun in run.inference.overruns if run.inference else ():
+    if not run.inference:
+        return
+    for overrun in run.inference.overruns:
         if overrun.harmful:
             raise BudgetError(
                 f"the measured arena cannot be used: {str(overrun).rstrip('.')}",

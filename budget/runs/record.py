@@ -26,7 +26,7 @@ class Run(Struct, frozen=True):
 
     @property
     def findings(self) -> tuple[Failure | Unverified, ...]:
-        """What it showed to be broken, and what it left in doubt."""
+        """The failures that the run showed, then the doubts that it left."""
         return *self.failures, *self.doubts
 
     def finding(self, findings: Iterable[Finding]) -> "Run":
@@ -37,12 +37,12 @@ class Run(Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        """Its name in a report."""
+        """The run's name in a report, which tells a model's interpreters apart."""
         return interpreter_label(self.model, self.interpreter)
 
     @property
     def inference(self) -> Inference | None:
-        """What Invoke did, if it was run."""
+        """The record of what Invoke did, or None if it was not run to its end."""
         return self.measurement.inference if self.measurement else None
 
     @property

@@ -17,6 +17,11 @@ _XTENSA_RETURNS = (b"\x1d\xf0", b"\x0d\xf0")
 
 
 class Calls:
+    """A firmware's call graph, by address, found by scanning its code.
+
+    A call of a thunk reaches its target.
+    """
+
     def __init__(self, program: Executable) -> None:
         scan: Callable[[Executable, int, bytes], Iterator[int]]
         scan = {RISCV: _riscv, XTENSA: _xtensa}.get(program.core, _thumb)
@@ -38,7 +43,7 @@ class Calls:
                 self.callers[callee].add(caller)
 
     def above(self, functions: Iterable[int], tops: Iterable[int]) -> list[int]:
-        """Those from which these can be reached, nearest first. The search goes no higher than `tops`."""
+        """Return the functions from which these can be reached, nearest first, and none above `tops`."""
         queue, ends = list(functions), set(tops)
         found: dict[int, None] = {}
         for function in queue:

@@ -72,6 +72,8 @@ class Abort(Fault):
 
 
 class Device:
+    """A machine that holds a firmware, and on which the host stands in for its heap, its log and its ROM."""
+
     def __init__(self, program: Executable, tick: Callable[[int], None] | None = None) -> None:
         self.read_only = [each for each in program.segments if not each.writable]
         # A section's flags do not say whether it is in RAM: the Pico's .data is not marked writable.
@@ -94,13 +96,14 @@ class Device:
         self._add_rom()
 
     def reset(self) -> None:
+        """Go back to power-on, with an empty heap and log, and with zeroed memory at any unknown address."""
         self.machine.reset()
         self.machine.add_ram(self.spare, MIB)
         self.log, self.stand_ins, self.hardware, self.blocks, self._pages = [], set(), [], [], []
         self.allows_hardware = self.allows_null = True
 
     def begin_strictly(self) -> None:
-        """From here on a null pointer is a fault, and each use of unknown memory is recorded."""
+        """Make a null pointer a fault from here on, and start to record the log and unknown memory afresh."""
         for page in self._pages[:]:
             if page < NULL_SIZE or not any(self.machine.read(page, PAGE)):
                 self.machine.remove_ram(page)
@@ -112,7 +115,7 @@ class Device:
         return address in self._rom
 
     def explain(self, fault: Fault) -> str:
-        """A fault in words. One that lies in the ROM is named after its routine."""
+        """Return a fault in words. One that lies in the ROM is named after its routine."""
         if name := self._rom.get(fault.address):
             return f"it calls {printable(name)} in the chip's ROM, for which there is no stand-in"
         return str(fault)
@@ -189,7 +192,10 @@ class Device:
         self.machine.leave()
 
     def _allocate(self, factors: tuple[int, ...], alignment_at: int | None) -> None:
-        """Each block is aligned as badly as it may be: TFLM loses the bytes before a multiple of 16."""
+        """Stand in for a function such as malloc, and return a block of the heap from it, or null.
+
+        Each block is aligned as badly as it may be: TFLM loses the bytes before a multiple of 16.
+        """
         cpu, size = self.machine.cpu, 1
         for index in factors:
             size *= cpu.argument(index)

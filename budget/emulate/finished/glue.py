@@ -17,7 +17,11 @@ _MOST_ENTRIES, _MOST_CONSTRUCTORS = 48, 1024
 
 
 class Glue:
-    """Whatever leads to an interpreter or to an op's registration, and the C++ constructors that it calls."""
+    """The application's functions that set TFLM up.
+
+    They are whatever leads to an interpreter or to an op's registration, and the C++ constructors that it
+    calls.
+    """
 
     def __init__(self, names: Names) -> None:
         program, self._names = names.program, names
@@ -53,13 +57,18 @@ class Glue:
         }
 
     def is_library(self, function: int) -> bool:
+        """Whether the function's name shows it to be TFLM's, FlatBuffers' or the compiler's libraries'."""
         return bool(_LIBRARY.fullmatch(self._names.plain[function]))
 
     def leading_to(self, function: int) -> set[int]:
+        """Return the function and all those from which it can be reached, up to `main`."""
         return {function, *self.calls.above([function], self._tops)}
 
     def entries(self) -> Iterator[int]:
-        """Each before the functions that it calls: the higher the start, the less is left to guess."""
+        """Yield the functions in which the set-up may be started, each before the functions that it calls.
+
+        The higher the start, the less is left to guess.
+        """
         seen: set[int] = set()
 
         def visit(function: int) -> Iterator[int]:

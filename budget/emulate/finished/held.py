@@ -20,24 +20,26 @@ _MOST_MODELS = 64
 
 
 class Held(NamedTuple):
+    """A model in the emulated memory, with the address of its first byte."""
+
     address: int
     name: str
     graph: Graph
 
     @property
     def root(self) -> int:
-        """What an interpreter is given."""
+        """The address of the model's root table, which is what an interpreter is given."""
         return self.address + int.from_bytes(self.graph.data[:4], "little")
 
 
 def held_models(program: Executable) -> list[Held]:
-    """Whatever has a model's identifier, and can be read as one."""
+    """Return whatever in the program has a model's identifier, and can be read as one."""
     found = (_read(*place) for _, place in zip(range(_MOST_MODELS), _places(program), strict=False))
     return list(filter(None, found))
 
 
 def copied_model(device: "Device", root: int) -> Held | None:
-    """The model with this root that the set-up has put in RAM."""
+    """Return the model with this root that the set-up has put in RAM, or None if none can be read there."""
     machine = device.machine
     array = symbol_at(machine.program.objects, root)
     spans = [*device.blocks, *([(array.address, array.address + array.size)] if array else [])]

@@ -24,7 +24,7 @@ _TENSOR_WORDS, _MOST_RANK = 3, 16
 
 
 class Requests:
-    """Notes the scratch that each node asks for, and where each interpreter keeps its tables."""
+    """A record of the scratch that each node asks for, and of where each interpreter keeps its tables."""
 
     def __init__(self, device: Device) -> None:
         self._cpu = device.machine.cpu
@@ -57,7 +57,7 @@ class Requests:
 
 
 class Inferrer(Runner):
-    """An interpreter whose tensors have been allocated."""
+    """A `Runner` for a firmware's interpreter whose tensors have been allocated."""
 
     def __init__(self, device: Device, interpreter: Interpreter, job: Job, requests: Requests) -> None:
         super().__init__(device.machine, job)
@@ -91,6 +91,7 @@ class Inferrer(Runner):
                     free += round_up(end - start)
 
     def infer(self) -> Inference:
+        """Run Invoke and return what it took. If the nodes are not found, it runs unwatched, on zeros."""
         if self.begin() and self._tables:
             return replace(WatchedInvoke(self, self._survey(*self._tables[1:])).run(), resolver="own")
         self.machine.write(self.arena.start, bytes(self._pointers.head - self.arena.start))
@@ -98,6 +99,7 @@ class Inferrer(Runner):
         return Inference(run.stack, run.instructions, (), (), "own", watched=False)
 
     def run_invoke(self, limit: int) -> Run:
+        """Call the firmware's Invoke, and keep what it returns in `status`. Raises Fault unless that is 0."""
         run = self.machine.call(self._device.names.invoke[0].address, self._this, limit=limit)
         self.status = run.value & 0xFF
         if self.status:
@@ -105,15 +107,18 @@ class Inferrer(Runner):
         return run
 
     def intercept(self, stage: Stage, interceptor: Interceptor) -> None:
+        """Take over the invoke function of each of the model's kernels, whatever `stage` is."""
         for slot in self._slots:
             self.machine.intercept(slot, interceptor)
 
     def node_at(self, address: int) -> Node:
+        """Return the node whose TfLiteNode is at this address. Raises Fault if there is none."""
         if address not in self._nodes:
             raise Fault("a kernel was given a node that is not the model's")
         return self._nodes[address]
 
     def tensor(self, subgraph: int, index: int) -> Span:
+        """Return the addresses of a tensor's data, by the shape that the interpreter now has for it."""
         words = self.machine.words
         data, dimensions = words(self._tensors[subgraph] + 4 * _TENSOR_WORDS * index, 2)
         shape = words(dimensions + 4, min(words(dimensions, 1)[0], _MOST_RANK))
@@ -121,10 +126,14 @@ class Inferrer(Runner):
         return Span(data, data + tensor_bytes(tensor))
 
     def pointer(self, name: Literal["head", "temp", "tail"]) -> int:
+        """Return the value that was last written to one of the allocator's three pointers."""
         return int(getattr(self._pointers, name))
 
     def _find_nodes(self, table: int, stride: int) -> bool:
-        """A subgraph's entry is longer with compression, and a node without TF_LITE_STATIC_MEMORY."""
+        """Find the nodes and the tensors in a table of subgraphs, and return whether `stride` fits it.
+
+        A subgraph's entry is longer with compression, and a node without TF_LITE_STATIC_MEMORY.
+        """
         self._nodes, self._tensors, self._slots = {}, [], set()
         words = self.machine.words
         try:
@@ -152,7 +161,10 @@ class Inferrer(Runner):
         )
 
     def _survey(self, handles: int, scratch: list[tuple[Key, int]]) -> Survey:
-        """Which op data is whose is not known, so any node may write to the tail."""
+        """Return a map of the arena.
+
+        Which op data is whose is not known, so any node may write to the tail.
+        """
         steps, words = lifetimes(self.graph).nodes, self.machine.words
         starts = words(words(handles, 1)[0], len(scratch)) if scratch else ()
         private: dict[Key, list[Place]] = defaultdict(list)

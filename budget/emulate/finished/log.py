@@ -10,7 +10,10 @@ _CONVERSION = re.compile(r"%[-+ #0]*[\d.]*(ll|[hlzjt]*)([a-zA-Z%])")
 
 
 def formatted(machine: Machine, position: int) -> str:
-    """The format is the argument at `position`. Widths and precisions are ignored."""
+    """Return the text that the call would print, ignoring widths and precisions.
+
+    The format is the argument at `position`.
+    """
     index = position + 1
 
     def take(words: int) -> int:
@@ -35,4 +38,5 @@ def formatted(machine: Machine, position: int) -> str:
 
 
 def text(machine: Machine, address: int) -> str:
+    """Return the C string at an address, decoded and cut to 300 bytes."""
     return text_at(machine, address, 300).decode(errors="replace")

@@ -17,16 +17,20 @@ _TOKEN = re.compile(r"(\d{1,3})|[CD]\d|S[\dA-Z]*_|St|.")
 
 
 class Function(NamedTuple):
+    """One overload of a function in the firmware."""
+
     address: int
     name: str  # without its parameters
     parameters: tuple[str, ...]  # by argument, so with "this" first where there is one
 
     def position(self, *words: str) -> int | None:
-        """Of the first parameter whose type is one of these."""
+        """Return the index of the first parameter whose type is one of these, or None."""
         return next((index for index, kind in enumerate(self.parameters) if kind in words), None)
 
 
 class Names:
+    """An index of a firmware's functions by plain name, with the interpreter's own picked out."""
+
     def __init__(self, program: Executable) -> None:
         self.program = program
         self._by_name: dict[str, dict[int, str]] = defaultdict(dict)
@@ -43,29 +47,37 @@ class Names:
         self.arena_takers = [each for each in (*self.constructors, *makers) if BYTES in each.parameters]
 
     def matching(self, pattern: re.Pattern[str]) -> list[str]:
+        """Return the plain names that the pattern matches in full."""
         return [name for name in self._by_name if pattern.fullmatch(name)]
 
     def find(self, name: str) -> list[Function]:
-        """Every overload. A name in a class is taken for a method's, unless it is Create."""
+        """Return every overload with this plain name, but no clone that the compiler made.
+
+        A name in a class is taken for a method's, unless it is Create.
+        """
         this = ("this",) * (name.count("::") > 1 and not name.endswith("::Create"))
         overloads = self._by_name.get(name, {}).items()
         return [Function(address, name, (*this, *parameters(symbol))) for address, symbol in overloads]
 
     def method(self, name: str) -> list[Function]:
+        """Return every overload of a method of MicroInterpreter."""
         return self.find(_INTERPRETER + name)
 
     def start_of(self, address: int) -> int | None:
-        """Of the function that holds this address."""
+        """Return the start of the function that holds this address, or None outside any function."""
         function = symbol_at(self.program.functions, address)
         return function and function.address
 
     def spellings(self, pointer: int) -> str:
-        """The names of the function that a pointer leads to."""
+        """Return the symbols of the function that a pointer leads to, joined by spaces."""
         return " ".join(name for address, _, name in self.program.functions if address == pointer & ~1)
 
 
 def parameters(symbol: str) -> list[str]:
-    """The type of each parameter of a plain function or method, without scopes, pointers or qualifiers."""
+    """Return the type of each parameter of a function or a method, without scopes, pointers or qualifiers.
+
+    Only plain signatures are understood, mangled or not.
+    """
     if not symbol.startswith("_Z"):
         listed = symbol[symbol.find("(") + 1 : symbol.rfind(")")] if "(" in symbol else ""
         kinds = [re.sub(r".*::| const|[*&]", "", part).strip() for part in listed.split(",") if part]

@@ -12,10 +12,16 @@ _MOVE_COST = 1_000
 
 
 class Pointers:
-    """Each allocation moves one of them. So a run with fewer moves than another had an allocation refused."""
+    """A watch on the allocator's head, tail and temporaries, which counts their moves.
+
+    Each allocation moves one of them. So a run with fewer moves than another had an allocation refused.
+    """
 
     def __init__(self, machine: Machine, arena: Span, allocator: int | None) -> None:
-        """The allocator is at the end of its arena, unless the application made it somewhere else."""
+        """Find the pointers and start to watch them, or raise Fault.
+
+        The allocator is at the end of its arena, unless the application made it somewhere else.
+        """
         self._machine, self._arena = machine, arena
         self.moves, self.overlaps = 0, False
         near = max(arena.start, arena.end - _REACH)
@@ -31,19 +37,27 @@ class Pointers:
 
     @property
     def head(self) -> int:
+        """The address at which the head now ends."""
         return self._values[0]
 
     @property
     def tail(self) -> int:
+        """The address at which the tail now starts."""
         return self._values[1]
 
     @property
     def temp(self) -> int:
-        """Trees of 2020 have no temporaries."""
+        """The address at which the temporaries now end.
+
+        Trees of 2020 have none, so there it is the head's.
+        """
         return self._values[2] if len(self._values) > 2 else self.head
 
     def _search(self, place: Span) -> tuple[int, list[int]] | None:
-        """The arena's start and end come first."""
+        """Return the address and the values of the pointers, if they are in this place.
+
+        They are recognised by the arena's start and end, which come before them.
+        """
         start, end = self._arena
         words = self._machine.words(place.start, max(place.end - place.start, 0) // 4)
         for index in range(len(words) - 3):

@@ -20,6 +20,7 @@ KEEP = "With LTO, link with -Wl,@$(budget locate keep)."
 
 
 def refusal(program: Executable) -> Unverified | None:
+    """Return why the emulator cannot take this program, or None if it can."""
     core = f"Arm{V8_1.name}" if _is_armv8_1(program) else program.core
     if core not in (*ARM_CORES, RISCV, XTENSA):
         return not_run(f"its code is for {core}, which the emulator lacks")
@@ -33,6 +34,7 @@ def refusal(program: Executable) -> Unverified | None:
 
 
 def without_interpreter(names: Names) -> Unverified | None:
+    """Return why the firmware has no interpreter to run, or None if it has one."""
     if names.constructors and names.allocate:
         return None
     if not names.allocate and names.matching(EON_INVOKE):
@@ -44,11 +46,16 @@ def without_interpreter(names: Names) -> Unverified | None:
 
 
 def not_run(why: str, fix: str = OTHERWISE) -> Unverified:
+    """Return the doubt that says why the firmware could not be run."""
     return Unverified("not-run", f"The firmware could not be run: {why}.", fix)
 
 
 def _is_armv8_1(program: Executable) -> bool:
-    """For a file that does not name its architecture. The emulator would misread some other instructions."""
+    """Whether code that is taken for Armv8-M holds instructions of Armv8.1-M.
+
+    This is for a file that does not name its architecture. The emulator would misread some other
+    instructions.
+    """
     if program.core != V8.usual_core:
         return False
     code = (program.read(address, size) for address, size, _ in program.functions)

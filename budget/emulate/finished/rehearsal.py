@@ -37,6 +37,8 @@ _DECOY = struct.pack("<I4s4HiI", 16, b"TFL3", 6, 8, 4, 0, 8, 3)
 
 
 class Plan(NamedTuple):
+    """The choices for one run of the set-up: where it starts, what is guessed, and what is swapped."""
+
     entry: int | Callable[[], None] | None  # what runs after the static constructors
     answer: int = 0  # of each call that is skipped
     argument: int = UNKNOWN  # each of the entry's
@@ -52,6 +54,8 @@ class Plan(NamedTuple):
 
 @dataclass
 class Arena:
+    """An arena that the set-up handed to TFLM, as the firmware has it and as this run gave it."""
+
     index: int
     address: int | None  # as the firmware has it; None where that is not known
     size: int | None
@@ -64,6 +68,8 @@ class Arena:
 
 @dataclass
 class Interpreter:
+    """A MicroInterpreter that the set-up made. `own` is the firmware's model, and `model` the one it got."""
+
     index: int
     address: int
     site: int  # where its constructor was called
@@ -75,7 +81,7 @@ class Interpreter:
 
     @property
     def key(self) -> tuple[object, ...]:
-        """Equal for what is the same interpreter, in this run or another."""
+        """A value that is equal for what is the same interpreter, in this run or another."""
         arena = self.arena
         return (
             self.site,
@@ -103,16 +109,19 @@ class Allocation:
 
     @property
     def succeeded(self) -> bool:
+        """Whether AllocateTensors returned success, and no fault followed."""
         return bool(self.run and not self.run.value & 0xFF and not self.fault)
 
     @property
     def has_answer(self) -> bool:
-        """TFLM came to an end by itself, so that what happened is not the emulator's doing."""
+        """Whether TFLM came to an end by itself, so that what happened is not the emulator's doing."""
         return isinstance(self.fault, Abort) or bool(self.run and not self.fault)
 
 
 @dataclass
 class Seen:
+    """Everything that one run of the set-up showed."""
+
     arenas: list[Arena] = field(default_factory=list)
     interpreters: list[Interpreter] = field(default_factory=list)
     allocations: list[Allocation] = field(default_factory=list)
@@ -125,14 +134,16 @@ class Seen:
 
 
 class OutOfTime(Exception):
-    pass
+    """The runs of one firmware's set-up have used up their processor time."""
 
 
 class _Done(Exception):
-    pass
+    """The set-up has shown all that is wanted of it, or all that it can."""
 
 
 class Rehearsal:
+    """A firmware's set-up of TFLM, hooked so that it can be run again and again under different plans."""
+
     def __init__(self, device: Device) -> None:
         self.device, self.glue = device, Glue(device.names)
         self.held = held_models(device.machine.program)
@@ -162,7 +173,10 @@ class Rehearsal:
             hook(address, partial(self._on_glue, address))
 
     def run(self, plan: Plan) -> Seen:
-        """The machine is left as the set-up left it."""
+        """Reset the device, run the static constructors and the plan's entry, and return what was seen.
+
+        The machine is left as the set-up left it.
+        """
         self._unwatch()
         self.device.reset()
         self._machine.write(self.device.spare, _DECOY)
@@ -188,6 +202,7 @@ class Rehearsal:
 
     @contextlib.contextmanager
     def untimed(self) -> Iterator[None]:
+        """Leave the time that is spent within the block out of the limit that raises OutOfTime."""
         start = time.process_time()
         try:
             yield

@@ -34,7 +34,10 @@ _NAME, _RESOLVER, _VTABLE, _REPORTER, _INTERPRETER, _REGISTRATIONS = (
 
 
 def missing_ops(device: Device, resolver: int, graph: Graph) -> tuple[str, ...]:
-    """A library without error strings does not name them itself."""
+    """Return the graph's ops that the resolver at this address does not find, or none if it cannot be asked.
+
+    A library without error strings does not name them itself.
+    """
     machine, missing = device.machine, []
     try:
         table = machine.words(machine.words(resolver, 1)[0], _SLOTS)
@@ -51,7 +54,10 @@ def missing_ops(device: Device, resolver: int, graph: Graph) -> tuple[str, ...]:
 
 
 def _role(device: Device, pointer: int) -> str:
-    """Slots move from tree to tree, so each is known by the function that it points at."""
+    """Return what a slot of a resolver's vtable is for: "builtin", "custom", "parser" or "".
+
+    Slots move from tree to tree, so each is known by the function that it points at.
+    """
     if role := next((role for role, stub in device.stubs.items() if stub == pointer), ""):
         return role
     name = device.names.spellings(pointer)
@@ -63,7 +69,7 @@ def _role(device: Device, pointer: int) -> str:
 
 
 class Supplied:
-    """Makes an interpreter whose resolver has every op that is linked."""
+    """A set-up of the host's own, which makes an interpreter whose resolver has every op that is linked."""
 
     def __init__(self, device: Device) -> None:
         self._device, self._machine, self._names = device, device.machine, device.names
@@ -72,6 +78,7 @@ class Supplied:
             device.stubs[role] = self._machine.stub(partial(self._answer, role))
 
     def entry(self, graph: Graph, variables: int) -> Callable[[], None]:
+        """Return a plan's entry that makes an interpreter for this graph, and calls AllocateTensors."""
         return partial(self._set_up, graph, variables)
 
     def _answer(self, role: str) -> None:
@@ -108,7 +115,7 @@ class Supplied:
         return self._machine.query(function.address, *arguments, limit=_LIMIT)
 
     def _vtable(self, name: str) -> int | None:
-        """Two words come before the slots."""
+        """Return the address of the first slot in a class's vtable, or None. Two words come before it."""
         tables = (
             each for each in self._machine.program.objects if each.name.startswith(("_ZTV", "vtable for"))
         )
@@ -135,7 +142,10 @@ class Supplied:
                 self._answers["parser"][code] = self._parser(op)
 
     def _register(self, op: str, place: int) -> bool:
-        """Put its registration there: the general one, or else a typed one."""
+        """Put an op's registration at `place`, and return whether one is linked.
+
+        It is the general one, or else a typed one.
+        """
         wanted, machine = re.sub("^(signal|tflite)", "", _folded(op)), self._machine
         linked = {_folded(name.rpartition("Register_")[2]): name for name in self._names.matching(_REGISTER)}
         typed = (

@@ -26,7 +26,7 @@ def _is_unordered(x: float, y: float) -> bool:
 
 
 def _total(function: Callable[..., float]) -> Callable[..., float]:
-    """Python raises where C gives a value."""
+    """Wrap a function of `math` so that it gives C's value where Python raises."""
 
     def total(*values: float) -> float:
         try:
@@ -150,7 +150,7 @@ def calculate(machine: Machine, name: str) -> None:
 
 
 def text_at(machine: Machine, address: int, most: int = _LONGEST_TEXT) -> bytes:
-    """A C string, without its end."""
+    """Return the C string at an address, without its NUL, and cut to `most` bytes."""
     text = b""
     while len(text) < most and b"\0" not in text[-64:]:
         text += machine.read(address + len(text), 64 - (address + len(text)) % 64)
@@ -206,7 +206,7 @@ STRINGS: dict[str, Callable[[Machine, int, int, int], int]] = {
 
 
 def stand_in(machine: Machine, name: str) -> Callable[[], None] | None:
-    """What to do in place of the routine of that name, if it is known."""
+    """Return the hook that does the work of the routine of that name, or None if it is not known."""
     if name in STRINGS:
         return lambda: machine.leave(STRINGS[name](machine, *map(machine.cpu.argument, range(3))))
     if name in FLAG_SETTING:

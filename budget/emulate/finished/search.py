@@ -27,8 +27,10 @@ class Route(NamedTuple):
 
 
 class Search:
+    """The routes that reach a firmware's interpreters, found by trying each entry with several guesses."""
+
     def __init__(self, rehearsal: Rehearsal, start: Plan) -> None:
-        """`start` has what is to be used where the set-up's own model is not known."""
+        """Run the whole search. `start` has what is to be used where the set-up's own model is not known."""
         self._rehearsal, self._start = rehearsal, start
         self.routes: list[Route] = []
         self.stopped: list[Seen] = []  # the runs that came to no answer

@@ -51,6 +51,8 @@ class Outcome(NamedTuple):
 
 
 class Wanted(NamedTuple):
+    """What the caller asks of a run of the firmware."""
+
     models: Sequence[Given] = ()
     replaces: bool = False  # they take the place of the firmware's own; otherwise they should be among those
     invoke: bool = True
@@ -102,6 +104,7 @@ class _Session:
             address = round_up(address + len(model.graph.data), MIB // 16)
 
     def measure(self) -> None:
+        """Find the interpreters, run the wanted models on them, and fill in `outcomes` and `findings`."""
         standby = next(iter(self._given), None)
         start = Plan(None, standby=standby, variables=_variables(standby.graph) if standby else 0)
         search = Search(self._rehearsal, start)
@@ -147,7 +150,7 @@ class _Session:
     def _choose(
         self, places: list[tuple[Route, Interpreter]], model: Given
     ) -> tuple[Route, Interpreter] | None:
-        """The interpreter that a model of the user's is meant for."""
+        """Return the interpreter that a model of the user's is meant for, or None if there is none at all."""
         names = list(dict.fromkeys(each.own.name for _, each in places if each.own))
         named = [
             p for p in places if p[1].own and model.symbol in (p[1].own.name, p[1].own.name.split("::")[-1])
@@ -306,7 +309,7 @@ class _Session:
         return next(exact, None) or next(unused, None) or next((given for _, given in matches), None)
 
     def _identify(self, interpreter: Interpreter) -> tuple[str, int]:
-        """The name of the interpreter's model, and how many interpreters that has with this one."""
+        """Return the name of the interpreter's model, and how many interpreters that has with this one."""
         assert interpreter.model
         name = (self._own_given(interpreter) or interpreter.model).name
         return name, 1 + sum(each.model == name for each in self.outcomes)
@@ -322,5 +325,8 @@ class _Session:
 
 
 def _is_same(array: Held, model: Held) -> bool:
-    """An array may be longer than its model: a map does not show where a symbol ends."""
+    """Whether the array starts with the model's bytes.
+
+    An array may be longer than its model: a map does not show where a symbol ends.
+    """
     return array.graph.data.startswith(model.graph.data)

@@ -17,6 +17,8 @@ _MOST_SLOW_WORK = 200_000  # multiply-accumulates and elements, on a core that t
 
 
 class Invoked(NamedTuple):
+    """How one try at Invoke went."""
+
     inference: Inference | None = None
     stopped: str = ""  # why there is none
     is_refused: bool = False  # TFLM returned an error
@@ -28,6 +30,11 @@ class Invoked(NamedTuple):
 
 
 class Trials:
+    """Runs of the set-up with one arena at other sizes, each compared with the run in a roomy arena.
+
+    Wherever a size is asked for, None stands for the arena as the firmware has it.
+    """
+
     def __init__(self, rehearsal: Rehearsal, requests: Requests, plan: Plan, roomy: Seen, arena: int) -> None:
         self._rehearsal, self._requests, self._arena = rehearsal, requests, arena
         self.roomy = self._own(roomy)
@@ -43,12 +50,13 @@ class Trials:
         self._tried: dict[int | None, list[Allocation]] = {}
 
     def at(self, size: int | None) -> list[Allocation]:
-        """None stands for the arena as the firmware has it."""
+        """Return the calls of AllocateTensors on an arena of this size. A size is run only if it is new."""
         if size not in self._tried:
             self._tried[size] = self._run(size)
         return self._tried[size]
 
     def works(self, size: int | None) -> bool:
+        """Whether every allocation succeeds at this size as it did in the roomy arena, with no overlap."""
         found = self.at(size)
         last, roomy = found[-1:], self.roomy[-1]
         is_whole = len(found) == len(self.roomy) and all(
@@ -62,10 +70,11 @@ class Trials:
         return len(found) == len(self.roomy) and found[-1].succeeded and not self.works(size)
 
     def minimum(self) -> int:
+        """Return the smallest size, in bytes, at which AllocateTensors works."""
         return smallest(self.works, round_up(self.roomy[-1].head + self.roomy[-1].tail), ROOMY)
 
     def invoke(self, size: int | None, index: int, job: Job) -> Invoked:
-        """Run the interpreter with this index."""
+        """Run the set-up with an arena of this size, then Invoke on the interpreter with this index."""
         device = self._rehearsal.device
         if not device.names.invoke:
             return Invoked(stopped="it is not linked")
@@ -104,7 +113,10 @@ class Trials:
         return found._replace(stand_ins=frozenset(device.stand_ins), allocates=allocates, moves=moves)
 
     def spoiled(self, index: int, job: Job) -> tuple[str, ...] | None:
-        """The first node whose output changes once no tensors overlap. None if that cannot be tried."""
+        """Return the first node whose output changes once no tensors overlap.
+
+        The result is empty if no output changes, and None if that cannot be tried.
+        """
         digests = []
         for is_spread in (False, True):
             self._run(ROOMY)
@@ -122,10 +134,14 @@ class Trials:
         return first_difference(*digests)
 
     def minimum_with_invoke(self, least: int, jobs: Sequence[tuple[int, Job, Invoked]]) -> int:
-        """For kernels that allocate during Invoke. Each job comes with how it went in a roomy arena."""
+        """Return the smallest size from `least` on at which Invoke works too, for kernels that allocate then.
+
+        Each job comes with how it went in a roomy arena.
+        """
         return smallest(lambda size: self.runs(size, jobs), least, ROOMY)
 
     def runs(self, size: int | None, jobs: Sequence[tuple[int, Job, Invoked]]) -> bool:
+        """Whether each job's Invoke ends at this size, with as many allocations as in a roomy arena."""
         found = ((self.invoke(size, index, job), roomy) for index, job, roomy in jobs)
         return all(each.inference and each.moves == roomy.moves for each, roomy in found)
 

@@ -18,6 +18,7 @@ _PLAINER = f"Make the interpreter in one function, from a model and an arena tha
 def of_model(
     name: str, startup: Startup, found: Measurement | None, allocation: Allocation, invoked: Invoked
 ) -> Iterator[Finding]:
+    """Yield the failures and the doubts that follow from one interpreter's run."""
     if allocation.hardware:
         fault = f"AllocateTensors uses hardware at 0x{allocation.hardware[0]:08x}, which read as zeros."
         yield Unverified("run-needs-hardware", f"{name}: {fault}", OTHERWISE)
@@ -95,31 +96,36 @@ def _room(name: str, startup: Startup, found: Measurement) -> Iterator[Failure]:
 
 
 def _log(lines: Sequence[str]) -> str:
-    """The end of a sentence."""
+    """Return the end of a sentence: a full stop, and the first lines of TFLM's log if there are any."""
     return f". TFLM's log: {' / '.join(line.rstrip('.') for line in lines[:_SHOWN])}." if lines else "."
 
 
 def stopped(name: str, why: str) -> Unverified:
+    """Return the doubt for a model whose run stopped before TFLM gave an answer."""
     return Unverified("not-run", f"{name}: the run stopped: {why}.", OTHERWISE)
 
 
 def no_model() -> Unverified:
+    """Return the doubt for a firmware in which no model was found."""
     return Unverified(
         "not-run", "The firmware holds no model that can be read.", "Name the one that it loads."
     )
 
 
 def not_held(name: str) -> Unverified:
+    """Return the doubt for a model of the user's whose bytes are not in the firmware."""
     fault = f"{name}: the firmware does not hold this model, so it was not run."
     return Unverified("model-differs", fault, "Link it, or name the file that the firmware was made from.")
 
 
 def unsteady(name: str) -> Unverified:
+    """Return the doubt for an arena whose size changes with what a skipped call returns."""
     fault = f"{name}: the size of its arena depends on a call that cannot be run."
     return Unverified("setup-not-followed", fault, OTHERWISE)
 
 
 def unreached(functions: Sequence[str], is_cut_short: bool) -> Iterator[Unverified]:
+    """Yield the doubts for the interpreters and the arenas that no run got to."""
     if functions:
         fault = f"An interpreter is made in {listed(functions, _SHOWN)}, where the run did not get."
         yield Unverified("setup-not-followed", fault, _PLAINER)

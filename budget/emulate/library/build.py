@@ -38,6 +38,8 @@ _LINK = ("-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs", "-Wl,--gc
 
 
 class Recipe(NamedTuple):
+    """Everything that decides how the probe is compiled and linked."""
+
     tree: TflmTree
     library: Path
     core: Core
@@ -47,7 +49,7 @@ class Recipe(NamedTuple):
 
 
 def build_probe(recipe: Recipe, resolvers: Sequence[Sequence[Registration]]) -> Executable:
-    """One program that holds all of these resolvers. The host chooses among them by their position."""
+    """Build one program that holds all of these resolvers. The host chooses among them by their position."""
     if not shutil.which(recipe.own.cxx):
         raise BudgetError(
             f"cannot find the compiler '{printable(recipe.own.cxx)}'",
@@ -65,7 +67,10 @@ def build_probe(recipe: Recipe, resolvers: Sequence[Sequence[Registration]]) -> 
 
 
 def _write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[Registration]]) -> None:
-    """As the firmware gets them, so that what is measured is the generated code itself."""
+    """Write each resolver's header, and one header that lists them all.
+
+    They are as the firmware gets them, so that what is measured is the generated code itself.
+    """
     lines = [f'#include "{tree.include_prefix}tensorflow/lite/micro/{header}"' for header in _HEADERS]
     for number, entries in enumerate(resolvers):
         text = resolver_header(f"resolver{number}", entries, include_prefix=tree.include_prefix)
@@ -78,13 +83,14 @@ def _write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[
 
 def _compile(recipe: Recipe, source: Path, output: Path, extra: Sequence[str] = ()) -> Path:
     target = recipe.target
+    enums = [] if target.short_enums else ["-fno-short-enums"]
     folders = (output.parent, *recipe.own.include, *(own.parent for own in recipe.own.sources))
     status, text = _run(
         recipe.own.cxx,
         *recipe.core.flags,
         *_LANGUAGES[source.suffix.lower()],
         *("-Os", "-w", "-ffunction-sections", "-fdata-sections", *extra),
-        *(() if target.short_enums else ("-fno-short-enums",)),
+        *enums,
         *(f"-D{macro}" for macro in target.defines(recipe.logging)),
         *(f"-I{folder}" for folder in (*folders, *recipe.tree.include_dirs)),
         *recipe.own.flags,
@@ -123,7 +129,7 @@ def _link(recipe: Recipe, objects: Sequence[Path], output: Path) -> Path:
 
 
 def _diagnose(recipe: Recipe, text: str, *, failed: bool) -> tuple[str, str] | None:
-    """The fault and the fix, from what the linker said."""
+    """Return the fault and the fix that follow from what the linker said, or None if the link is sound."""
     own = "\n".join(line for line in text.splitlines() if recipe.library.name in line)
     if found := re.search(r"uses (32-bit|variable-size) enums yet", own):
         short = found[1] != "32-bit"

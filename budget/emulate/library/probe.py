@@ -20,6 +20,8 @@ _STAGES: tuple[Stage, ...] = ("init", "prepare", "invoke")
 
 
 class Probe(Runner):
+    """The interpreter of probe.cc, which the host drives by calling its `budget_*` functions."""
+
     def __init__(self, machine: Machine, job: Job) -> None:
         super().__init__(machine, job)
         self.call = "the set-up"  # what is running, for a message
@@ -27,7 +29,10 @@ class Probe(Runner):
         machine.load(_MODEL, job.graph.data)
 
     def start(self, resolver: int, size: int, *, watched: bool) -> None:
-        """A fresh machine with an interpreter. Watching its allocator takes a little stack."""
+        """Reset the machine, and make an interpreter with this resolver and an arena of `size` bytes.
+
+        With `watched` the allocator notes any `trouble`, which takes a little stack.
+        """
         machine = self.machine
         machine.reset()
         self.arena, self.call, self.node, self._nodes = Span(ARENA, ARENA + size), "the set-up", None, {}
@@ -41,19 +46,25 @@ class Probe(Runner):
         machine.query("budget_create_interpreter", _MODEL, self.job.resource_variables)
 
     def intercept(self, stage: Stage, interceptor: Interceptor) -> None:
-        """Take over that function of every kernel."""
+        """Take over this stage's function in every kernel of the resolver."""
         registration = 0
         while slot := self.machine.query("budget_slot", registration, _STAGES.index(stage)):
             self.machine.intercept(slot, interceptor)
             registration += 1
 
     def allocate(self, limit: int | None = None) -> Run:
+        """Call AllocateTensors.
+
+        Raises Fault if it fails or exceeds `limit`, which by default is the job's.
+        """
         return self._call("AllocateTensors", "budget_allocate", limit or self.job.allocation_limit())
 
     def run_invoke(self, limit: int) -> Run:
+        """Call Invoke. Raises Fault unless it returns success."""
         return self._call("Invoke", "budget_invoke", limit)
 
     def node_at(self, address: int) -> Node:
+        """Return the node whose TfLiteNode is at this address. Raises LayoutMismatch if there is none."""
         if not self._nodes:
             query = self.machine.query
             self._nodes = {query("budget_node", node.subgraph, node.index): node for node in self.graph.nodes}
@@ -62,21 +73,25 @@ class Probe(Runner):
         return self._nodes[address]
 
     def tensor(self, subgraph: int, index: int) -> Span:
+        """Ask the probe where a tensor's data is, and how long."""
         start = self.machine.query("budget_tensor", subgraph, index)
         return Span(start, start + self.machine.query("budget_tensor_size", subgraph, index))
 
     def outputs(self) -> tuple[bytes, ...]:
+        """Return the bytes that each of the model's outputs now holds."""
         spans = (self.tensor(0, tensor.index) for tensor in self.graph.subgraphs[0].outputs)
         return tuple(self.machine.read(start, end - start) for start, end in spans)
 
     def pointer(self, name: Literal["head", "temp", "tail"]) -> int:
-        """One of the allocator's three."""
+        """Ask the probe for one of the allocator's three pointers."""
         return self.machine.query(f"budget_{name}")
 
     def trouble(self) -> int:
+        """Return the watched allocator's flags: 1 if it refused an allocation, plus `OVERLAP`; else 0."""
         return self.machine.query("budget_trouble")
 
     def log(self) -> list[str]:
+        """Return the lines that TFLM has logged since the start, without the empty ones."""
         text = self.machine.read(self.machine.program.addresses["budget_log"], _LOG_SIZE).partition(b"\0")[0]
         return [line.strip() for line in text.decode(errors="replace").splitlines() if line.strip()]
 

@@ -29,6 +29,10 @@ def measure_models(
     invoke: bool,
     overlapped: Collection[str] = (),
 ) -> list[Measurement]:
+    """Return a measurement of each model, in order. Without `invoke`, only the arena is measured.
+
+    A model that is named in `overlapped` is also run without its offline plan, and the outputs are compared.
+    """
     runtime, static_memory = Runtime(config.target, config.ops), config.target.static_memory
     resolvers: dict[tuple[Registration, ...], int] = {}
     plans = []
@@ -44,12 +48,19 @@ def measure_models(
         )
         job = Job(prepared.graph, prepared.resource_variables, inputs, config.measure.max_instructions)
         plans.append((job, generated, general))
-    program = build_probe(
-        Recipe(tree, library, core, config.target, config.logging, config.measure), list(resolvers)
+    recipe = Recipe(
+        tree=tree,
+        library=library,
+        core=core,
+        target=config.target,
+        logging=config.logging,
+        own=config.measure,
     )
+    program = build_probe(recipe, list(resolvers))
     results = []
     for (model, _), (job, generated, general) in zip(models, plans, strict=True):
         found = measure_model(program, core, job, generated=generated, general=general, invoke=invoke)
-        is_compared = model.name in overlapped
-        results.append(with_plan_compared(found, program, core, job, generated) if is_compared else found)
+        if model.name in overlapped:
+            found = with_plan_compared(found, program, core, job, generated)
+        results.append(found)
     return results

@@ -25,7 +25,11 @@ _MOST_LOG_LINES = 12
 def measure_model(
     program: Executable, core: Core, job: Job, *, generated: int = 0, general: int = 0, invoke: bool = True
 ) -> Measurement:
-    """`generated` and `general` are resolvers of the program; they may be the same one."""
+    """Measure one model on a built probe. A fault of the program is raised as a BudgetError.
+
+    `generated` and `general` are the positions of two of the program's resolvers, whose outputs are compared.
+    They may be the same one.
+    """
     session = _Session(program, core, job, generated)
     try:
         return session.measure(general, invoke)
@@ -48,6 +52,7 @@ class _Session:
         self._overruns: tuple[Overrun, ...] = ()
 
     def measure(self, general: int, invoke: bool) -> Measurement:
+        """Find the minimum arena, measure the model in it, and compare outputs with the general kernels."""
         probe, resolver = self._probe, self._resolver
         probe.start(resolver, LARGEST_ARENA, watched=False)
         roomy = ObservedLayout(probe)
@@ -129,6 +134,7 @@ class _Session:
         )
 
     def explain(self, fault: Fault) -> BudgetError:
+        """Return the user's error for a fault, with the node, any earlier overruns and TFLM's log."""
         probe = self._probe
         text = f"{probe.call} failed on the emulated {self._core.name}: {fault}"
         lines = [f"Before that: {overrun}" for overrun in self._overruns[:3]]

@@ -24,6 +24,8 @@ _Block = tuple[Callable[[], int], int]  # with the number of its instructions
 
 
 class Xtensa:
+    """A `Cpu` that interprets Xtensa code. Translated code uses its public registers and methods directly."""
+
     slowness, code_bit = 20, 0
 
     def __init__(self, gates: int) -> None:
@@ -52,10 +54,15 @@ class Xtensa:
         }
 
     def hook(self, address: int, handler: Callable[[], None]) -> None:
+        """Call `handler` whenever a block starts at this address, in place of any earlier handler."""
         self._hooks[address] = handler
         self._blocks.pop(address, None)
 
     def run(self, address: int, count: int) -> tuple[int, int]:
+        """Run whole blocks until `count` instructions are done or a gate is reached.
+
+        Returns where the core is, and how many it ran.
+        """
         blocks, done = self._blocks, 0
         try:
             while done < count:
@@ -79,12 +86,12 @@ class Xtensa:
         return address, done
 
     def call(self, quarter: int, link: int) -> None:
-        """CALL0 to CALL12."""
+        """Do what CALL0 to CALL12 do before they jump: note the window's size and the return address."""
         self._window, self._link = 4 * quarter, link
         self.a[4 * quarter] = quarter << 30 | link & 0x3FFF_FFFF if quarter else link
 
     def rotate(self, register: int, size: int) -> None:
-        """ENTRY."""
+        """Do what ENTRY does: open a register window, and take `size` bytes of stack."""
         a, window = self.a, self._window
         if not window or len(self._frames) > _MOST_FRAMES:
             raise Trap("a register window that no call opened")
@@ -96,7 +103,7 @@ class Xtensa:
         self._memory.stores[4][spill >> 12][spill >> 2 & 1023] = 0  # so that the stack's depth includes it
 
     def rotate_back(self) -> int:
-        """RETW."""
+        """Do what RETW does: close the register window, and return the address to go back to."""
         if not self._frames:
             raise Trap("a return with no register window to go back to")
         kept, link = self._frames.pop()
@@ -108,47 +115,58 @@ class Xtensa:
         self._pc = address
 
     def prepare(self, function: int, stack: int) -> None:
+        """Set up a call as CALL8 does if the function starts with ENTRY, and otherwise as CALL0 does."""
         is_windowed = self._memory.is_code(function) and self.read(function, 1)[0] == _ENTRY
-        self.a[1], self._window, self._pc = stack, 8 * is_windowed, function
+        self.a[1], self._pc = stack, function
+        self._window = 8 if is_windowed else 0
 
     def argument(self, index: int) -> int:
+        """Return one word of the arguments: six are in the callee's window, and the rest on the stack."""
         if index < _REGISTER_ARGUMENTS:
             return self.a[(self._window + 2 + index) % 16]
         return int.from_bytes(self.read(self._on_stack(index), 4), "little")
 
     def set_argument(self, index: int, value: int) -> None:
+        """Set one word of the arguments to the low 32 bits of the value."""
         if index < _REGISTER_ARGUMENTS:
             self.a[(self._window + 2 + index) % 16] = value & WORD
         else:
             self.write(self._on_stack(index), (value & WORD).to_bytes(4, "little"))
 
     def result(self) -> int:
+        """Return the word in the first argument's register, where a function leaves its result."""
         return self.argument(0)
 
     def set_result(self, words: Sequence[int]) -> None:
+        """Put the words of a result in the first arguments' registers."""
         for index, word in enumerate(words):
             self.set_argument(index, word)
 
     def float_argument(self, index: int, size: int) -> int:
+        """Raise Trap, since Xtensa passes floats in its address registers."""
         raise Trap("a float in a register of its own, which Xtensa's calls do not use")
 
     def set_float_result(self, bits: int, size: int) -> None:
+        """Raise Trap, since Xtensa returns floats in its address registers."""
         self.float_argument(0, size)
 
     def return_address(self) -> int:
+        """Return the whole address that the last call noted, or a0 after a call without a window."""
         return self._link if self._window else self.a[0]
 
     def set_return_address(self, address: int) -> None:
+        """Redo the last call with another return address, keeping the size of its window."""
         self.call(self._window // 4, address)
 
     def program_counter(self) -> int:
-        """The start of the block that is running."""
+        """Return the start of the block that is running, since single instructions are not tracked."""
         return self._pc
 
     def stack_pointer(self) -> int:
         return self.a[1]
 
     def save(self) -> object:
+        """Return a copy of the registers, with the windows of every caller."""
         return self.a[:], self.f[:], self.b[:], self._frames[:], [getattr(self, name) for name in _STATE]
 
     def restore(self, registers: Any) -> None:

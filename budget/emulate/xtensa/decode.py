@@ -11,6 +11,8 @@ from budget.emulate.numbers import sign_extended
 
 
 class Instruction(NamedTuple):
+    """One decoded instruction, with the Python that carries it out."""
+
     name: str
     size: int
     code: str = "pass"
@@ -141,12 +143,18 @@ _BRANCHES = {
 
 
 def size_of(first_byte: int) -> int:
-    """The ESP32-S3's vector instructions are those of four bytes."""
-    return 3 if first_byte & 15 < 8 else 2 if first_byte & 15 < 14 else 4
+    """Return the length in bytes of the instruction that starts with this byte.
+
+    The ESP32-S3's vector instructions are those of four bytes.
+    """
+    op0 = first_byte & 15
+    if op0 < 8:
+        return 3
+    return 2 if op0 < 14 else 4
 
 
 def decode(word: int, address: int) -> Instruction | None:
-    """`word` holds the bytes from `address` on. None for an instruction that the interpreter lacks."""
+    """Return the instruction at `address`, or None if the interpreter lacks it. `word` holds its bytes."""
     op0, t, s, r = word & 15, word >> 4 & 15, word >> 8 & 15, word >> 12 & 15
     if op0 >= 8:
         return _narrow(op0, r, s, t, address)
@@ -302,4 +310,4 @@ def _jumps(word: int, r: int, s: int, t: int, address: int) -> Instruction | Non
     name, skip = {8: ("loop", "False"), 9: ("loopnez", f"not a[{s}]"), 10: ("loopgtz", f"{signed} <= 0")}[r]
     end = after + (word >> 16)
     code = f"c.loop_start, c.loop_end, c.loop_count = {address + 3}, {end}, a[{s}] - 1 & {_M}"
-    return Instruction(name, 3, code, skip, end)
+    return Instruction(name, 3, code, condition=skip, target=end)

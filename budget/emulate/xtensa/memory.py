@@ -15,7 +15,10 @@ class _Range(NamedTuple):
 
 
 class _Views(dict[int, Any]):
-    """By page number. Translated code indexes these directly, so only a page's first use costs a call."""
+    """The views of one width, by page number.
+
+    Translated code indexes these directly, so only a page's first use costs a call.
+    """
 
     def __init__(self, make: Callable[[int, int], Any], width: int) -> None:
         self._make, self._width = make, width
@@ -26,7 +29,7 @@ class _Views(dict[int, Any]):
 
 
 class _Watched(NamedTuple):
-    """Stands for the view of a page that has a watch on it."""
+    """A stand-in for the view of a page that has a watch on it, which passes each write to `store`."""
 
     store: Callable[[int, int, int], None]
     address: int
@@ -37,6 +40,11 @@ class _Watched(NamedTuple):
 
 
 class Memory:
+    """The address space of an Xtensa core.
+
+    Translated code indexes `loads` and `stores` for aligned access.
+    """
+
     def __init__(self) -> None:
         self.supply: Callable[[int], bool] = lambda address: False
         self.loads = {width: _Views(self._for_loads, width) for width in _FORMATS}
@@ -46,6 +54,7 @@ class Memory:
         self._watches: list[Watch] = []
 
     def map(self, address: int, size: int, *, writable: bool, executable: bool) -> None:
+        """Add a range, whose pages are made when first used. Raises BadAccess if it overlaps another."""
         if any(
             start < address + size and address < start + each.size for start, each in self._ranges.items()
         ):
@@ -53,17 +62,20 @@ class Memory:
         self._ranges[address] = _Range(size, writable, executable)
 
     def unmap(self, address: int, size: int) -> None:
+        """Remove the range that starts at this address, with its pages and their views."""
         del self._ranges[address]
         for number in [number for number in self._pages if 0 <= number * PAGE - address < size]:
             for table in (self._pages, *self.loads.values(), *self.stores.values()):
                 table.pop(number, None)
 
     def read(self, address: int, size: int) -> bytes:
+        """Return bytes for the host. Raises BadAccess outside every range, without asking `supply`."""
         pages = range(address // PAGE, (address + size - 1) // PAGE + 1) if size else ()
         whole = b"".join(self._page(number, "read") for number in pages)
         return whole[address % PAGE : address % PAGE + size]
 
     def write(self, address: int, content: bytes) -> None:
+        """Write bytes for the host: no watch sees them, and the range need not be writable."""
         done = 0
         while done < len(content):
             number, offset = divmod(address + done, PAGE)
@@ -72,10 +84,13 @@ class Memory:
             done += len(part)
 
     def is_code(self, address: int) -> bool:
+        """Whether the address lies in an executable range."""
         found = self._range(address)
         return bool(found and found.executable)
 
     def watch(self, start: int, end: int, handler: WriteHook) -> Callable[[], None]:
+        """Call `handler` for the program's writes to this range, and return the function that ends that."""
+
         def change(how: Callable[[Watch], None]) -> None:
             how((start, end, handler))
             for views in self.stores.values():
@@ -85,16 +100,21 @@ class Memory:
         return lambda: change(self._watches.remove)
 
     def load(self, address: int, width: int) -> int:
-        """At any alignment, as an ESP32 allows."""
+        """Read an unsigned value of `width` bytes for the program, at any alignment, as an ESP32 allows."""
         places = (divmod(each, PAGE) for each in range(address, address + width))
         return int.from_bytes([self.loads[1][number][offset] for number, offset in places], "little")
 
     def store(self, address: int, width: int, value: int) -> None:
+        """Write a value of `width` bytes for the program, at any alignment.
+
+        Raises BadAccess if it may not.
+        """
         for number in {address // PAGE, (address + width - 1) // PAGE}:
             self.stores[1][number]  # which checks that it may be written
         self.store_bytes(address, value.to_bytes(width, "little"))
 
     def store_bytes(self, address: int, content: bytes) -> None:
+        """Tell the watches of a write, and then make it."""
         report_write(self._watches, address, content)
         self.write(address, content)
 

@@ -26,6 +26,7 @@ _UNBOUNDED = 0xFFFFFFFF
 
 
 def read(text: str, path: Path) -> Listing:
+    """List an armlink map, with two sections for each execution region: its content and its zeroes."""
     start = text.find("Memory Map of the image")
     if start < 0:
         raise BudgetError(
@@ -48,7 +49,12 @@ def read(text: str, path: Path) -> Listing:
             regions.append(Region(name, base, length, "xr"))
             load_cursor = base
             continue
-        load = int(header[4], 16) if header[4] else base if 0 <= base - load_cursor < 64 else load_cursor
+        if header[4]:
+            load = int(header[4], 16)
+        elif 0 <= base - load_cursor < 64:
+            load = base
+        else:
+            load = load_cursor
         stored, zeroed = _execution_region(text, header.end(), stop, name, base, size, load)
         if load != base or stored.writable or not stored.size:
             regions.append(Region(name, base, length, "rw"))
@@ -61,10 +67,10 @@ def read(text: str, path: Path) -> Listing:
         load_cursor = load + (int(header[7], 16) if header[7] else stored.size)
         sections += [stored, zeroed]
     return Listing(
-        tuple(regions),
-        sections,
-        _symbols(text, start),
-        partial(_references, text, sections),
+        regions=tuple(regions),
+        sections=sections,
+        symbols=_symbols(text, start),
+        references=partial(_references, text, sections),
         discards="unused section(s)" in text or None,
     )
 
@@ -72,7 +78,7 @@ def read(text: str, path: Path) -> Listing:
 def _execution_region(
     text: str, start: int, stop: int, name: str, base: int, size: int, load: int
 ) -> tuple[ListedSection, ListedSection]:
-    """The part with content, and the zeroed part that follows it."""
+    """Return an execution region's part with content, and the zeroed part that follows it."""
     pieces, content_end, writable = [], base, False
     for row in _ROW.finditer(text, start, stop):
         address, length, kind = int(row[1], 16), int(row[2], 16), row[3]
@@ -98,9 +104,11 @@ def _execution_region(
 
 
 def _symbols(text: str, end: int) -> list[Symbol]:
-    symbols = []
     start = text.find("Image Symbol Table", 0, end)
-    for line in text[start:end].split("\n") if start >= 0 else ():
+    if start < 0:
+        return []
+    symbols = []
+    for line in text[start:end].split("\n"):
         row = _SYMBOL.search(line)
         if row and int(row[3]):
             address = int(row[1], 16) & ~(row[2] == "Thumb Code")
@@ -109,7 +117,7 @@ def _symbols(text: str, end: int) -> list[Symbol]:
 
 
 def _references(text: str, sections: list[ListedSection]) -> References:
-    """The table that --xref adds. It names objects without their libraries."""
+    """Read the table that --xref adds. It names objects without their libraries."""
     files = {p.object: file_name(p.archive, p.object) for section in sections for p in section.pieces}
     uses = (
         Reference(files.get(provider, provider), symbol.strip(), files.get(user, user))
@@ -120,9 +128,11 @@ def _references(text: str, sections: list[ListedSection]) -> References:
 
 
 LINKER = Linker(
-    "armlink",
-    lambda text: re.search(r"Tool: armlink|ARM Linker, ", text[:HEAD]) or "Memory Map of the image" in text,
-    read,
-    "Link with --xref to see every reference.",
+    name="armlink",
+    recognises=lambda text: (
+        re.search(r"Tool: armlink|ARM Linker, ", text[:HEAD]) or "Memory Map of the image" in text
+    ),
+    read=read,
+    cross_reference_hint="Link with --xref to see every reference.",
     knows_storage=True,
 )

@@ -14,7 +14,7 @@ _CROSS_REFERENCES = re.compile(r"\n[^\s.][^\n]{0,80}\n\n[^\s.][^\n]{0,20}? {10,}
 
 
 def inclusions(head: str) -> tuple[Reference, ...]:
-    """The table that opens a GNU map: each archive member, and the reference that pulled it in."""
+    """Read the table that opens a GNU map: each archive member, and the reference that pulled it in."""
     found, member = [], ""
     for line in head.split("\n"):
         left, right = line[:_USER_COLUMN], line[_USER_COLUMN:]
@@ -31,7 +31,7 @@ def inclusions(head: str) -> tuple[Reference, ...]:
 
 
 def cross_references(text: str, start: int) -> tuple[Reference, ...]:
-    """The table that --cref adds: each symbol, the file that defines it, then the files that use it."""
+    """Read the table that --cref adds: each symbol, the file that defines it, then the files that use it."""
     title = _CROSS_REFERENCES.search(text, start)
     if not title:
         return ()
@@ -46,7 +46,10 @@ def cross_references(text: str, start: int) -> tuple[Reference, ...]:
 
 
 def _file_start(line: str) -> int:
-    """A long symbol is followed by one space, and both it and the path may hold more."""
+    """Return the column at which the file starts in a row of cross references.
+
+    A long symbol is followed by one space, and both it and the path may hold more.
+    """
     depth = 0
     for index, char in enumerate(line):
         depth = max(0, depth + (char in "(<[") - (char in ")>]"))

@@ -34,6 +34,7 @@ _UNMERGED_DEBUG = re.compile(r"\.debug_(info|line|abbrev|frame|loc|loclists|a?ra
 
 
 def read(text: str, path: Path) -> Listing:
+    """List the regions and the sections of a GNU ld map. Raises BudgetError if it is truncated."""
     default = _default_region(text)
     assert default is not None
     start = default.end()
@@ -76,17 +77,22 @@ def read(text: str, path: Path) -> Listing:
 
 
 def _default_region(text: str) -> re.Match[str] | None:
-    """The last row of the table of regions. Megabytes come before it, and the first `*` is quick to find."""
+    """Find the last row of the table of regions, by which a GNU map is recognised.
+
+    Megabytes come before it, and the first `*` is quick to find.
+    """
     return _DEFAULT_REGION.search(text, max(0, text.find("*") - 1))
 
 
 def _references(text: str, head_end: int, tail_start: int) -> References:
-
     return References(inclusions(text[:head_end]), cross_references(text, tail_start))
 
 
 def _check_ending(text: str, path: Path, output: int, last: re.Match[str] | None) -> None:
-    """Only debug sections and cross references follow OUTPUT as a rule, but a cut file is never trusted."""
+    """Refuse a map that is cut short after its OUTPUT line.
+
+    Only debug sections and cross references follow OUTPUT as a rule, but a cut file is never trusted.
+    """
     last_line = text.rfind("\n")
     if not text.endswith("\n") and not (last_line == output and text.endswith(")")):
         raise truncated(text, path, "the end of a line")
@@ -113,7 +119,8 @@ def _read_rows(text: str, start: int, end: int, section: ListedSection, script: 
         address, size = int(first, 16), int(second, 16)
         if name == "*fill*":
             purpose = statement and reservation(statement)
-            pieces += [Piece(address, size, purpose, kind=Kind.PADDING)] if size else ()
+            if size:
+                pieces.append(Piece(address, size, purpose, kind=Kind.PADDING))
             if statement and script.only_fills(statement, address, size, section.name):
                 section.fillers.add(address)
         elif rest.startswith(_DATA_STATEMENTS):
@@ -127,7 +134,10 @@ def _read_rows(text: str, start: int, end: int, section: ListedSection, script: 
 
 
 def _twins(pieces: list[Piece], original_sizes: dict[int, int]) -> dict[int, tuple[Piece, ...]]:
-    """Large blocks of strings that several files put in alike. The first of them is listed with the bytes."""
+    """Return the large blocks of strings that several files put in alike, by the address of the first.
+
+    The first of them is listed with the bytes.
+    """
     blocks = defaultdict(list)
     for index, piece in enumerate(pieces):
         if (
@@ -185,10 +195,10 @@ def _share_pools(section: ListedSection, original_sizes: dict[int, int]) -> int:
 
 
 LINKER = Linker(
-    "GNU ld",
-    _default_region,
-    read,
-    CREF_HINT,
+    name="GNU ld",
+    recognises=_default_region,
+    read=read,
+    cross_reference_hint=CREF_HINT,
     lists_padding=True,
     lists_discards=True,
     sizes_symbols=False,

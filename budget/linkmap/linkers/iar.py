@@ -22,6 +22,7 @@ _TOTAL = re.compile(r"bytes of read(only|write) +(code|data) memory")
 
 
 def read(text: str, path: Path) -> Listing:
+    """List an ILINK map, with a section for each part of its placement summary."""
     if not _TOTAL.search(text) or "\nErrors:" not in text:
         raise truncated(text, path, "its totals")
     placement = _chapter(text, "PLACEMENT SUMMARY")
@@ -64,7 +65,7 @@ def _chapter(text: str, title: str) -> str:
 
 
 def _rows(chapter: str, pattern: re.Pattern[str]) -> list[tuple[str, re.Match[str]]]:
-    """Each row with the name before it, which may be on the line above."""
+    """Return each row that matches, with the name before it, which may be on the line above."""
     rows, previous = [], ""
     for line in chapter.split("\n"):
         if row := pattern.search(line):
@@ -92,10 +93,10 @@ def _number(digits: str) -> int:
 
 
 LINKER = Linker(
-    "IAR ILINK",
-    lambda text: re.search(r"IAR ELF Linker|\*\*\* PLACEMENT SUMMARY", text[:HEAD]),
-    read,
-    "ILINK's map has none; its --log libraries option prints them.",
+    name="IAR ILINK",
+    recognises=lambda text: re.search(r"IAR ELF Linker|\*\*\* PLACEMENT SUMMARY", text[:HEAD]),
+    read=read,
+    cross_reference_hint="ILINK's map has none; its --log libraries option prints them.",
     counts_gaps=False,
     knows_storage=True,
 )

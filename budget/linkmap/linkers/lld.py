@@ -27,6 +27,7 @@ _MAPPING_SYMBOL = re.compile(r"\$[adtx](\.|$|rv)")
 
 
 def read(text: str, path: Path) -> Listing:
+    """List the sections of an lld map, which names no regions. Raises BudgetError if it is truncated."""
     sections: list[ListedSection] = []
     section: ListedSection | None = None
     names, thumb, end, script = set(), False, 0, Script(text)
@@ -71,5 +72,9 @@ def _piece(address: int, size: int, text: str, output: str) -> Piece:
 
 
 LINKER = Linker(
-    "LLVM lld", lambda text: _HEADING.search(text, 0, HEAD), read, CREF_HINT, shows_statements=True
+    name="LLVM lld",
+    recognises=lambda text: _HEADING.search(text, 0, HEAD),
+    read=read,
+    cross_reference_hint=CREF_HINT,
+    shows_statements=True,
 )
