@@ -44,12 +44,12 @@ class Core(Struct, frozen=True):
 
     @property
     def is_arm(self) -> bool:
-        """Whether it is a Cortex-M."""
+        """Whether the core is a Cortex-M."""
         return self.architecture is not None
 
     @property
     def flags(self) -> tuple[str, ...]:
-        """The options that have arm-none-eabi-gcc compile for it. There are none for another kind of core."""
+        """The options that have arm-none-eabi-gcc compile for the core. Empty unless it is a Cortex-M."""
         if not self.is_arm:
             return ()
         floats = ("-mfloat-abi=hard", f"-mfpu={self.fpu}") if self.fpu else ("-mfloat-abi=soft",)
@@ -88,9 +88,9 @@ def cores_of(architecture: Architecture) -> list[Core]:
 def usual_core(architecture: Architecture, fpu: str = "") -> Core:
     """Return the commonest core with this architecture and FPU, or else with the architecture."""
     usual = CORES[architecture.usual_core]
-    return (
-        next((core for core in (usual, *cores_of(architecture)) if core.fpu == fpu), usual) if fpu else usual
-    )
+    if not fpu:
+        return usual
+    return next((core for core in (usual, *cores_of(architecture)) if core.fpu == fpu), usual)
 
 
 def core_of(machine: str, attributes: Mapping[str, int]) -> Core | None:

@@ -24,7 +24,10 @@ FAULTS = (BudgetError, OSError, MemoryError, UnicodeError)  # that are worth one
 
 
 def explained(error: Exception) -> BudgetError:
-    """One of FAULTS as a BudgetError. No reader foresees all: even asking whether a file exists can fail."""
+    """Return one of FAULTS as a BudgetError.
+
+    No reader foresees them all: even asking whether a file exists can fail.
+    """
     if isinstance(error, OSError):
         return from_os_error(error)
     if isinstance(error, UnicodeEncodeError):
@@ -37,6 +40,7 @@ def explained(error: Exception) -> BudgetError:
 
 
 def from_os_error(error: OSError) -> BudgetError:
+    """Return a BudgetError with the system's own words for a failure, and the file that it names."""
     return BudgetError(error.strerror or str(error), file=error.filename, fix="Check the path.")
 
 
@@ -60,12 +64,12 @@ def suggest(word: str, known: Iterable[str], otherwise: str | None = None) -> st
 
 
 def listed(names: Sequence[str], most: int) -> str:
-    """The first few, and the number of the rest."""
+    """Return the first `most` names with commas between them, and the number of the rest."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def printable(name: str, limit: int = 120) -> str:
-    """A name from someone else's file, made safe for one line of a terminal."""
+    """Return a name from someone else's file, made safe and short enough for one line of a terminal."""
     text = name[:limit]
     if not text.isprintable():
         text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

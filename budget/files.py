@@ -1,4 +1,4 @@
-"""Bounded reads and atomic writes."""
+"""Bounded reads and atomic writes of files, and the search for budget.yaml."""
 
 import contextlib
 import json
@@ -15,7 +15,10 @@ LIBRARY_LIMIT = 2048 * MIB
 
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:
-    """The content of a non-empty file of at most `limit` bytes. `what` names it in errors: "model"."""
+    """Return the content of a file. Raises BudgetError if it is unreadable, empty or over `limit` bytes.
+
+    `what` names the file in those errors, as "model" does.
+    """
     too_large = BudgetError(
         f"the {what} is larger than the limit of {limit // MIB} MiB",
         file=path,
@@ -40,7 +43,10 @@ def read_bytes(path: Path, what: str, limit: int) -> bytes:
 
 
 def peek(path: Path, size: int) -> bytes:
-    """The start of a file. Empty where reading would fail, which a reader words better, or use up a pipe."""
+    """Return the first `size` bytes of a file.
+
+    The result is empty where reading would fail, which a reader words better, or would use up a pipe.
+    """
     try:
         if not path.is_file():
             return b""
@@ -51,12 +57,18 @@ def peek(path: Path, size: int) -> bytes:
 
 
 def expand_home(text: str) -> Path:
-    """Path.expanduser() raises for an unknown user, and in a container whose user has no home."""
+    """Return a path with its leading ~ expanded, or left as it is where there is no such home.
+
+    Path.expanduser() raises for an unknown user, and in a container whose user has no home.
+    """
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def is_same_file(first: Path, second: Path) -> bool:
-    """Through links, and in whatever letter case the file system allows. Neither has to exist."""
+    """Whether two paths name one file. Neither has to exist.
+
+    Links are followed, and the names may be in whatever letter case the file system allows.
+    """
     try:
         return first.samefile(second)
     except OSError:
@@ -64,7 +76,10 @@ def is_same_file(first: Path, second: Path) -> bool:
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a mark. A legacy code page loses only its accents."""
+    """Return the text of bytes in UTF-8, UTF-16 or UTF-32, with or without a byte order mark.
+
+    A legacy code page loses only its accents.
+    """
     return data.decode(json.detect_encoding(data), "replace")
 
 
@@ -119,7 +134,10 @@ def is_stream(path: Path) -> bool:
 
 
 def find_settings(folder: Path) -> Path | None:
-    """The budget.yaml or budget.yml of this folder, or of the nearest above it in the same repository."""
+    """Return the budget.yaml or budget.yml of this folder, or of the nearest above it in the same repository.
+
+    Returns None if there is none, and raises BudgetError for a folder that holds both.
+    """
     for steps, above in enumerate((folder.resolve(), *folder.resolve().parents)):
         found = [name for name in SETTINGS_FILES if os.path.lexists(above / name)]
         if found[1:]:

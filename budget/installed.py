@@ -15,14 +15,17 @@ FILES = {
 
 
 def package_digest() -> str:
-    """What identifies this code. The version does not: it stays the same through edits and git installs."""
+    """Return a hash of the package's files, which identifies this code.
+
+    The version does not: it stays the same through edits and git installs.
+    """
     content = b"".join(Path(path).read_bytes() for path, _, _ in package_files())
     return hashlib.sha256(content).hexdigest()[:16]
 
 
 @functools.cache
 def package_files(folder: str = str(FOLDER)) -> list[tuple[str, int, int]]:
-    """The path, size and time of each file of the package: far quicker to come by than their content."""
+    """Return the path, size and time of each file of the package: far quicker to come by than its content."""
     files = []
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.name.endswith((".py", ".yaml", ".json", ".css", ".js", ".cc", ".ld")):

@@ -30,7 +30,7 @@ TRAP_PREFIX = "__wrap_"
 
 
 def name_from(text: str) -> str:
-    """A usable model name, as near as may be to `text` (the stem of a file's name)."""
+    """Return a usable model name, as near as may be to `text` (the stem of a file's name)."""
     name = "_".join(re.findall(r"[A-Za-z0-9]+", text))[: _LONGEST - 6].rstrip("_") or "model"
     if name[0].isdigit():
         return f"model_{name}"
@@ -58,37 +58,44 @@ class Names(NamedTuple):
 
     @property
     def macro(self) -> str:
-        """The prefix of its macros."""
+        """The prefix of the model's macros."""
         return self.name.upper()
 
     @property
     def resolver_header(self) -> str:
+        """The name of the header that registers the model's ops."""
         return f"{self.name}_resolver.h"
 
     @property
     def arena_header(self) -> str:
+        """The name of the header with the arena's size and its checks."""
         return f"{self.name}_arena.h"
 
     @property
     def model_header(self) -> str:
+        """The name of the header that declares the model's array, inputs and outputs."""
         return f"{self.name}_model.h"
 
     @property
     def model_source(self) -> str:
+        """The name of the source file that holds the model's bytes."""
         return f"{self.name}_model.cc"
 
     @property
     def startup_header(self) -> str:
+        """The name of the header that creates the model's interpreter."""
         return f"{self.name}_startup.h"
 
 
 class ArrayNames(NamedTuple):
+    """The two spellings of an arena's array in the generated code."""
+
     variable: str  # "persistent_arena"
     constant: str  # "PersistentArena", as in kPersistentArenaSize
 
 
 def array_names(part: str = "") -> ArrayNames:
-    """The names of an arena's array, or of one part of a split arena."""
+    """Return the names of an arena's array, or of one part of a split arena."""
     variable = f"{part}_arena".lstrip("_")
     return ArrayNames(variable, variable.title().replace("_", ""))
 

@@ -1,4 +1,4 @@
-"""Word from work that takes long, for whichever front wants to show it."""
+"""Lines of progress from work that takes long, for whichever front wants to show them."""
 
 import contextlib
 import sys
@@ -12,12 +12,16 @@ _listener: ContextVar[Callable[[str, bool], None] | None] = ContextVar("listener
 
 
 def say(text: str, *, at_once: bool = False) -> None:
-    """`at_once` is for the start of a long step that will say no more."""
+    """Offer a line of progress, which is dropped outside `shown` or too soon after the last.
+
+    `at_once` skips the wait. It is for the start of a long step that will say no more.
+    """
     if listener := _listener.get():
         listener(text, at_once)
 
 
 def to_stderr(text: str) -> None:
+    """Print a line of progress on standard error, after the program's name."""
     print(f"budget: {text}", file=sys.stderr, flush=True)
 
 

@@ -13,7 +13,7 @@ class Options(NamedTuple):
     members: str
 
     def layout(self, target: Target) -> tuple[int, int]:
-        """Return its size and its alignment, by the rules of C."""
+        """Return the structure's size and its alignment in bytes, by the rules of C."""
         sizes = {"b": 1, "e": 1 if target.short_enums else 4, "i": 4, "p": target.pointer}
         end = alignment = 0
         for size in (sizes[letter] for letter in self.members.replace(" ", "")):

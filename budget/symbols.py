@@ -40,7 +40,7 @@ _DEMANGLER_SECONDS = 20
 
 
 def section_symbol(section: str) -> str:
-    """The symbol that -ffunction-sections or -fdata-sections named this section after, if any."""
+    """Return the symbol that -ffunction-sections or -fdata-sections named a section after, or else ""."""
     found = _SECTION_SYMBOL.fullmatch(section)
     if not found:
         return ""
@@ -50,10 +50,11 @@ def section_symbol(section: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def plain_name(symbol: str) -> str:
-    """`a::B::f` for any spelling of a symbol: no parameters, template arguments or anonymous namespaces.
+    """Return `a::B::f` for any spelling of a symbol.
 
-    It needs no demangler, so attribution is the same on every machine. A mangled name is read only as far as
-    its first template argument or operator.
+    The result has no parameters, template arguments or anonymous namespaces. It needs no demangler, so
+    attribution is the same on every machine. A mangled name is read only as far as its first template
+    argument or operator.
     """
     symbol = symbol[:_LONGEST]
     if symbol.startswith("_Z"):
@@ -69,8 +70,10 @@ def plain_name(symbol: str) -> str:
         elif not depth:
             kept.append(token)
     words = re.sub(r" (const|volatile)\b", "", re.split(r"\boperator\b", "".join(kept))[0]).split()
+    if not words:
+        return symbol
     # What comes before the last word is a return type; what follows a dot numbers a static or a clone.
-    return _SUFFIX.sub("", words[-1]).rstrip(":") or symbol if words else symbol
+    return _SUFFIX.sub("", words[-1]).rstrip(":") or symbol
 
 
 def tflm_name(symbol: str) -> str:
@@ -105,7 +108,7 @@ def _plain_mangled(symbol: str) -> str:
 
 
 def demangle(symbols: Iterable[str]) -> dict[str, str]:
-    """The readable form of each C++ symbol, from one run of a demangler. Empty if there is none."""
+    """Return the readable form of each C++ symbol, from one run of a demangler. Empty if none can be run."""
     mangled = sorted(s for s in set(symbols) if s.startswith("_Z") and _MANGLED.fullmatch(s))
     program = next(filter(None, map(shutil.which, _DEMANGLERS)), None) if mangled else None
     if program is None:
@@ -131,11 +134,11 @@ def demangle(symbols: Iterable[str]) -> dict[str, str]:
 
 
 def short_symbol(symbol: str) -> str:
-    """A symbol without its parameters. Bytes with no symbol keep their label, as "(.rodata)"."""
+    """Return a symbol without its parameters. Bytes with no symbol keep their label, as "(.rodata)"."""
     return symbol if symbol.startswith("(") and not symbol.startswith("(anonymous") else plain_name(symbol)
 
 
 def short_file(file: str) -> str:
-    """An object without its archive: `printf.o` for `libc.a(printf.o)`."""
+    """Return an object without its archive: `printf.o` for `libc.a(printf.o)`."""
     _, bracket, member = file.partition(".a(")
     return member.removesuffix(")") if bracket else file

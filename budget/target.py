@@ -1,4 +1,4 @@
-"""What the user tells us about their TFLM build, and about ops that only they know."""
+"""The description of a TFLM build: its kernels, release and quirks, and the ops that only the user knows."""
 
 import re
 from enum import StrEnum
@@ -15,17 +15,6 @@ REFUSALS = ("missing", "types", "constants", "shapes", "quantisation", "per-chan
 
 SIMD = ("plain", "dsp", "mve")
 
-
-def round_up(value: int, multiple: int = ALIGNMENT) -> int:
-    return -(-value // multiple) * multiple
-
-
-def version_numbers(version: str) -> tuple[int, ...]:
-    """The three numbers that a version starts with, as in 1.1.2~1. Empty if it does not."""
-    found = re.match(r"(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?!\d)", version)
-    return tuple(map(int, found.groups())) if found else ()
-
-
 # The releases that the rules tell apart. TFLM has no versions, so the last two are named by a month.
 EARLY = "early"  # before September 2021
 OLDER = "older"  # until December 2024
@@ -34,6 +23,20 @@ OCTOBER_2026 = "2026-10"  # in tflite::micro, and with larger options for FULLY_
 
 # Which of its KERNELS_OPTIMIZED_FOR_ macros TFLM is built with. Zephyr defines neither.
 GOALS = ("speed", "size", "neither")
+
+ESP32, S3, P4, S31 = "esp32", "esp32s3", "esp32p4", "esp32s31"
+TUNED_CHIPS = (ESP32, S3, P4, S31)  # those for which some ESP-NN has code of their own
+
+
+def round_up(value: int, multiple: int = ALIGNMENT) -> int:
+    """Return the least multiple of `multiple` that is not below `value`. The default is TFLM's alignment."""
+    return -(-value // multiple) * multiple
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    """Return the three numbers that a version starts with, as in 1.1.2~1. Empty if it does not."""
+    found = re.match(r"(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?!\d)", version)
+    return tuple(map(int, found.groups())) if found else ()
 
 
 class Quirk(StrEnum):
@@ -61,10 +64,6 @@ class Quirk(StrEnum):
     ESP_NN_FORM = "esp-nn-form:"  # before the form of ESP-NN's scratch that one variant of a build has
 
 
-ESP32, S3, P4, S31 = "esp32", "esp32s3", "esp32p4", "esp32s31"
-TUNED_CHIPS = (ESP32, S3, P4, S31)  # those for which some ESP-NN has code of their own
-
-
 class KernelSet(NamedTuple):
     """What can be said of a set of kernels without its rules, which are in `budget.tflm.backends`."""
 
@@ -79,6 +78,7 @@ class KernelSet(NamedTuple):
 
     @property
     def is_reference(self) -> bool:
+        """Whether these are TFLM's own kernels, which call no library."""
         return not self.symbols
 
 
@@ -107,7 +107,7 @@ KERNEL_SETS = {
 
 
 def kernel_title(name: str) -> str:
-    """The title of a kernel set. A stored file may name one that only a later release knows."""
+    """Return the title of a kernel set. A stored file may name one that only a later release knows."""
     return KERNEL_SETS[name].title if name in KERNEL_SETS else name
 
 
@@ -130,6 +130,7 @@ class Target(Struct, frozen=True):
 
     @property
     def is_older(self) -> bool:
+        """Whether the release is from before December 2024, so that its arena can only be bounded."""
         return self.release in (EARLY, OLDER)
 
     @property
@@ -153,6 +154,7 @@ class Target(Struct, frozen=True):
 
     @property
     def kernel_set(self) -> KernelSet:
+        """The row of KERNEL_SETS for its kernels. A name that has no row gets one that is not modelled."""
         return KERNEL_SETS.get(self.kernels) or KernelSet(self.kernels, self.kernels, is_modelled=False)
 
     @property
@@ -162,13 +164,13 @@ class Target(Struct, frozen=True):
 
     @property
     def essence(self) -> "Target":
-        """This without what its kernels ignore, so that two targets with the same arenas are equal."""
+        """The target without what its kernels ignore, so that two targets with the same arenas are equal."""
         is_tuned = self.kernel_set.has_chips and (self.chip in TUNED_CHIPS or not self.chip)
         simd = self.simd if self.kernel_set.has_variants else "dsp"
         return replace(self, simd=simd, chip=self.chip if is_tuned else "other")
 
     def defines(self, logging: bool) -> list[str]:
-        """The macros that TFLM's headers must see, as its library did."""
+        """Return the macros that TFLM's headers must see, as its library did."""
         wanted = {
             "TF_LITE_STATIC_MEMORY": self.static_memory,
             self.kernel_set.macro: self.is_modelled,

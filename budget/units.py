@@ -1,4 +1,4 @@
-"""Sizes, addresses and frequencies as people type them, and sizes as we print them."""
+"""Reads sizes, addresses, frequencies and counts as people type them, and formats sizes for print."""
 
 import re
 
@@ -30,6 +30,7 @@ class Percent(Struct, frozen=True):
     denominator: int = 1
 
     def of(self, whole: int, *, round_up: bool = False) -> int:
+        """Return this share of `whole`, rounded down unless `round_up` is set."""
         share, rest = divmod(whole * self.numerator, 100 * self.denominator)
         return share + bool(round_up and rest)
 
@@ -41,12 +42,12 @@ Amount = int | Percent
 
 
 def share_of(amount: Amount, whole: int) -> int:
-    """The bytes of a margin on `whole`, rounded up."""
+    """Return the bytes of a margin on `whole`, rounded up."""
     return amount.of(whole, round_up=True) if isinstance(amount, Percent) else amount
 
 
 def parse_amount(text: str) -> Amount:
-    """Bytes, or a percentage. K, KB and KiB all mean 1024, as in a linker script."""
+    """Read a number of bytes, or a percentage. K, KB and KiB all mean 1024, as in a linker script."""
     numerator, denominator, unit = _split(text, "a size", _SIZE_FIX)
     if unit == "%":
         return Percent(numerator, denominator)
@@ -61,7 +62,7 @@ def parse_amount(text: str) -> Amount:
 
 
 def parse_size(text: str) -> int:
-    """Bytes or an address, where a percentage has no meaning."""
+    """Read a number of bytes or an address. A percentage has no meaning here, and is refused."""
     amount = parse_amount(text)
     if isinstance(amount, Percent):
         raise BudgetError(f"a percentage ('{printable(text)}') has no meaning here", fix=_SIZE_FIX)
@@ -69,7 +70,7 @@ def parse_size(text: str) -> int:
 
 
 def parse_frequency(text: str) -> int:
-    """Hertz. The unit is required, since 100 and 100000000 are both usual for 100 MHz."""
+    """Read a frequency, in hertz. The unit is required: 100 and 100000000 are both usual for 100 MHz."""
     fix = "Write it like 100 MHz."
     numerator, denominator, unit = _split(text, "a frequency", fix)
     hertz = numerator * _HERTZ_UNITS.get(unit, 0) // denominator
@@ -79,7 +80,10 @@ def parse_frequency(text: str) -> int:
 
 
 def parse_count(text: str) -> int:
-    """A number of instructions. Unlike in a size, k, M and G are powers of 1000, and commas group digits."""
+    """Read a number of instructions.
+
+    Unlike in a size, k, M and G are powers of 1000, and commas group digits.
+    """
     what, fix = "a number of instructions", "Write it like 9.5M."
     numerator, denominator, unit = _split(re.sub(r"(?<=\d),(?=\d{3})", "", text), what, fix)
     count, rest = divmod(numerator * _COUNT_UNITS.get(unit, 0), denominator)
@@ -89,12 +93,12 @@ def parse_count(text: str) -> int:
 
 
 def format_bytes(size: int) -> str:
-    """An exact figure for a sentence: "53,936 B"."""
+    """Return an exact figure for a sentence: "53,936 B"."""
     return f"{size:,} B"
 
 
 def format_capacity(size: int) -> str:
-    """The size of a memory as its data sheet gives it: "512 KiB". Never rounded."""
+    """Return the size of a memory as its data sheet gives it: "512 KiB". Never rounded."""
     for unit, name in ((KIB**2, "MiB"), (KIB, "KiB")):
         if size and size % unit == 0:
             return f"{size // unit:,} {name}"
@@ -102,7 +106,7 @@ def format_capacity(size: int) -> str:
 
 
 def _split(text: str, what: str, fix: str) -> tuple[int, int, str]:
-    """The number as a fraction, and the unit in lower case."""
+    """Return the number as a fraction, and the unit in lower case."""
     shown = f"'{printable(text, _LONGEST)}'"
     folded = text.strip().lower()
     if grouped := re.match(_GROUPED, folded):

@@ -53,7 +53,10 @@ def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
 
 
 def _in_each_form(models: Sequence[Prepared], runtime: Runtime) -> Iterator[tuple[Arena, ...]]:
-    """The arenas on one of the models' possible runtimes. Warnings stay those of the models' own."""
+    """Yield the models' arenas for each form that their kernels may have on one possible runtime.
+
+    The warnings stay those of the models' own runtime.
+    """
     variants = [model._replace(runtime=runtime) for model in models]
     forms = possible_needs(variants) if runtime.target.is_older else [list(map(node_needs, variants))]
     return (_replay(list(map(_plan, models, needs))) for needs in forms)
@@ -65,11 +68,15 @@ def _is_same_plan(these: Sequence[Arena], those: Sequence[Arena]) -> bool:
 
 
 def in_turn(arenas: Sequence[Arena]) -> tuple[Arena, ...]:
-    """The arenas of models that replace each other, each on a new allocator, with a minimum for them all."""
+    """Return the arenas of models that replace each other, with a minimum that is enough for them all.
+
+    Each model is on a new allocator.
+    """
     return tuple(_enough_for(arena, arenas) for arena in arenas)
 
 
 def _enough_for(arena: Arena, others: Sequence[Arena]) -> Arena:
+    """Return `arena` with the minimum of whichever of `others` needs most, part by part if it is split."""
     most = max(others, key=lambda other: (other.minimum, other.used))
     parts = tuple(map(max, zip(*(other.parts for other in others), strict=True)))
     return replace(
@@ -78,9 +85,10 @@ def _enough_for(arena: Arena, others: Sequence[Arena]) -> Arena:
 
 
 def arenas_of_size(models: Sequence[Prepared], *sizes: int) -> tuple[Arena, ...]:
-    """Arenas whose minimum is the user's size, for models with kernels whose memory is not known.
+    """Return arenas whose minimum is the user's size, for models with kernels whose memory is not known.
 
-    The minimum is higher only where the rest of the models is certain to need more. A split one has two.
+    The minimum is higher only where the rest of the models is certain to need more. A split arena has two
+    sizes.
     """
     plans = [_plan(model, node_needs(model, partly=True)) for model in models]
     unknown = tuple(sorted({need.node.op for plan in plans for need in plan.needs if need.is_unknown}))
@@ -92,7 +100,15 @@ def arenas_of_size(models: Sequence[Prepared], *sizes: int) -> tuple[Arena, ...]
     reason = "what is known of it, which is not all" if least != sizes else "the fixed size, taken on trust"
     return tuple(
         Arena(
-            *(0, 0, sum(least), "steady", reason, arena.resource_variables, (), (), ()),
+            head=0,
+            tail=0,
+            minimum=sum(least),
+            phase="steady",
+            reason=reason,
+            resource_variables=arena.resource_variables,
+            buffers=(),
+            steps=(),
+            allocations=(),
             warnings=arena.warnings,
             fast_scratch=arena.fast_scratch,
             unknown=unknown,
@@ -103,16 +119,15 @@ def arenas_of_size(models: Sequence[Prepared], *sizes: int) -> tuple[Arena, ...]
 
 
 def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
+    """Return each model's arena, from allocating them all in order on one allocator."""
     head = max(head_size(plan.buffers) for plan in plans)
     startup, peak, parts = _allocate(plans, head)
     # A model's start-up peak is highest when all the other tails are already there.
     rotated = (_allocate(plans[i:] + plans[:i], head)[1].size for i in range(1, len(plans)))
     minimum, worst = round_up(peak.size), round_up(max(rotated, default=0))
-    order = (
-        [Caution(f"allocating the models in another order takes {worst:,} B", "remark")]
-        if worst > minimum
-        else []
-    )
+    order = []
+    if worst > minimum:
+        order.append(Caution(f"allocating the models in another order takes {worst:,} B", "remark"))
     needs = [need for plan in plans for need in plan.needs]
     kernels = (node.kernel for plan in plans for node in plan.model.nodes if node.kernel)
     options = {kernel.options for kernel in kernels if kernel.options}
@@ -147,7 +162,7 @@ def _replay(plans: list[_Planned]) -> tuple[Arena, ...]:
 
 
 def with_margin(minimum: int, margin: int) -> int:
-    """The minimum plus a margin in bytes, as a whole number of alignment units."""
+    """Return the minimum plus a margin in bytes, as a whole number of alignment units."""
     return round_up(minimum + margin)
 
 
@@ -157,7 +172,7 @@ def _plan(model: Prepared, needs: tuple[Needs, ...]) -> _Planned:
 
 
 def _allocate(plans: Sequence[_Planned], head: int) -> tuple[Startup, Peak, tuple[int, ...]]:
-    """The replay, the moment that sets the minimum, and the two parts of that if the arena is split."""
+    """Return the replay, the moment that sets the minimum, and the minimum's parts if the arena is split."""
     is_split = plans[0].model.is_split
     startup = Startup(plans[0].model.runtime.abi, is_split)
     for plan in plans:
@@ -178,7 +193,7 @@ def _allocate(plans: Sequence[_Planned], head: int) -> tuple[Startup, Peak, tupl
 
 
 def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterator[Caution]:
-    """What may go wrong on this TFLM, and would not on today's."""
+    """Yield what may go wrong on this TFLM, and would not on today's."""
     target = model.runtime.target
     if target.is_older:
         yield from older.doubts(model.graph, target)
@@ -201,7 +216,7 @@ def _of_this_tree(model: Prepared, allocations: Sequence[Allocation]) -> Iterato
 
 
 def _warnings(graph: Graph, buffers: Sequence[Buffer]) -> Iterator[Caution]:
-    """What may go wrong on the device with any kernels, although TFLM accepts the model."""
+    """Yield what may go wrong on the device with any kernels, although TFLM accepts the model."""
     for tensor in graph.subgraphs[0].inputs:
         if tensor.is_dynamic:
             yield Caution(

@@ -24,17 +24,20 @@ MOST_ITEMS = 20_000  # buffers and steps; a picture of more shows nothing, and s
 
 
 def explain(arena: Arena) -> ArenaPlan:
+    """Return an account of an arena: the live bytes at each step, the peak, and what the tail holds."""
     # The Ethos-U's scratch tensors are meant to hold its inputs and outputs.
     live = (live_bytes if arena.fast_scratch is None else covered_bytes)(arena.buffers)
     times = sorted(live)
 
     def use(step: Step, end: int) -> StepUse:
-        """A control op's time runs on until the first node that it calls."""
+        """Return the most that is live from a step until the time `end`.
+
+        A control op's time runs on until the first node that it calls.
+        """
         start = bisect.bisect_right(times, step.time)
         during = times[max(0, start - 1) : max(start, bisect.bisect_left(times, end))]
-        return StepUse(
-            step.time, step.subgraph, step.node, step.op, max((live[t] for t in during), default=0)
-        )
+        most = max((live[time] for time in during), default=0)
+        return StepUse(step=step.time, subgraph=step.subgraph, node=step.node, op=step.op, live=most)
 
     ends = [step.time for step in arena.steps[1:]] + [max(times, default=0) + 1]
     steps = tuple(map(use, arena.steps, ends))
@@ -65,23 +68,28 @@ def _tail(arena: Arena) -> tuple[TailUse, ...]:
 
 
 def locate(arena: Arena, graph: Graph, address: int, base: int, size: int) -> Location:
-    """`base` and `size` are those of the array that the firmware gives to TFLM."""
+    """Return what lies at an address: which area of the arena, and in the head which buffer at each step.
+
+    `base` and `size` are those of the array that the firmware gives to TFLM.
+    """
     offset, end = address - round_up(base), base + size
     area: Area
+    occupants: tuple[Occupant, ...] = ()
     if offset < 0:
         area, what = "before", f"{-offset:,} B before the arena's aligned start"
     elif address >= end:
         area, what = "after", f"{address - end:,} B past the arena's end"
     elif offset < arena.head:
         occupants = tuple(_occupants(arena, graph, offset))
-        what = "the head, which the tensors and scratch buffers take in turns"
-        return Location(address, base, size, offset, "head", what, occupants)
+        area, what = "head", "the head, which the tensors and scratch buffers take in turns"
     elif end - address <= arena.tail:
         area, what = "tail", _in_tail(arena, end - address)
     else:
         area = "spare"
         what = f"the spare room {offset - arena.head:,} B above the head, which only AllocateTensors uses"
-    return Location(address, base, size, offset, area, what)
+    return Location(
+        address=address, base=base, size=size, offset=offset, area=area, what=what, occupants=occupants
+    )
 
 
 def _in_tail(arena: Arena, depth: int) -> str:
@@ -109,11 +117,11 @@ def _occupants(arena: Arena, graph: Graph, offset: int) -> Iterator[Occupant]:
                 role = "output"
             elif buffer.subgraph == step.subgraph and any(t.index == buffer.index for t in node.operands):
                 role = "input"
-            yield Occupant(*where, buffer, role, offset - buffer.offset)
+            yield Occupant(*where, buffer=buffer, role=role, byte=offset - buffer.offset)
 
 
 def layout_of(arena: Arena) -> ArenaLayout | None:
-    """Where and when each buffer lies, for a picture. None if there are too many to draw."""
+    """Return where and when each buffer lies, for a picture. None if there are too many to draw."""
     if len(arena.buffers) + len(arena.steps) > MOST_ITEMS:
         return None
     ops = {step.time: step.op for step in arena.steps}

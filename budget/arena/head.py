@@ -13,7 +13,7 @@ from budget.tflm.prepare import Prepared
 
 
 def _tensors(graph: Graph) -> Iterator[tuple[int, Tensor, int]]:
-    """Each tensor with its subgraph and its offset in the offline plan."""
+    """Yield each tensor with its subgraph and its offset in the offline plan."""
     offsets = iter(graph.offline_offsets or ())
     for index, subgraph in enumerate(graph.subgraphs):
         for tensor in subgraph.tensors:
@@ -21,7 +21,10 @@ def _tensors(graph: Graph) -> Iterator[tuple[int, Tensor, int]]:
 
 
 def head_buffers(model: Prepared, needs: Sequence[Needs], spans: Lifetimes) -> list[Buffer]:
-    """In TFLM's order, which breaks the planner's ties."""
+    """Return the tensors and scratch buffers that go into the head, each with its lifetime.
+
+    They are in TFLM's order, which breaks the planner's ties. Only an offline plan has given any an offset.
+    """
     buffers = []
     for subgraph, tensor, offset in _tensors(model.graph):
         key, size = (subgraph, tensor.index), tensor_bytes(tensor)
@@ -32,7 +35,7 @@ def head_buffers(model: Prepared, needs: Sequence[Needs], spans: Lifetimes) -> l
         if is_planned:
             first, last = spans.tensors.get(key, (NEVER, NEVER))
             name = tensor.name or f"tensor {tensor.index}"
-            buffers.append(Buffer(name, "tensor", *key, size, first, last, offset))
+            buffers.append(Buffer(name, "tensor", *key, size=size, first=first, last=last, offset=offset))
     for need in needs:
         node = need.node
         key = (node.subgraph, node.index)
@@ -44,13 +47,17 @@ def head_buffers(model: Prepared, needs: Sequence[Needs], spans: Lifetimes) -> l
                 fix="Convert the model with one signature.",
             )
         for number, size in enumerate(need.scratch):
-            buffers.append(
-                Buffer(f"scratch {number} of {node.place}", "scratch", *key, size, *spans.nodes[key])
-            )
+            first, last = spans.nodes[key]
+            name = f"scratch {number} of {node.place}"
+            buffers.append(Buffer(name, "scratch", *key, size=size, first=first, last=last))
     return buffers
 
 
 def tail_variables(graph: Graph) -> Iterator[Tensor]:
+    """Yield the variable tensors that TFLM keeps in the tail, since no offline plan places them.
+
+    Raises BudgetError for one that the plan leaves with no memory at all.
+    """
     for subgraph, tensor, offset in _tensors(graph):
         if not tensor.is_variable:
             continue

@@ -14,7 +14,7 @@ MAX_OPERANDS = 2_000_000  # visited in all; a subgraph is visited once for each 
 
 @dataclass(slots=True)
 class Lifetimes:
-    """First and last steps, keyed by subgraph and index."""
+    """The first and last step of each tensor and each node, keyed by subgraph and index."""
 
     tensors: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
     nodes: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
@@ -22,6 +22,10 @@ class Lifetimes:
 
 
 def lifetimes(graph: Graph) -> Lifetimes:
+    """Return when each tensor and node is live, by walking the graph as TFLM's planner does.
+
+    Raises BudgetError if subgraphs call each other in a cycle, or too deeply.
+    """
     found = Lifetimes()
     clock = work = 0
 

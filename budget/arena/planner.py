@@ -43,22 +43,24 @@ class _Placed:
         self._by_period: dict[int, list[tuple[int, int, int, int]]] = collections.defaultdict(list)
 
     def add(self, offset: int, buffer: Buffer) -> None:
+        """Record that a buffer lies at this offset."""
         entry = offset, offset + round_up(buffer.size), buffer.first, buffer.last
         periods = range(min(entry[2:]) // _PERIOD, max(entry[2:]) // _PERIOD + 1)
         for entries in (self._all, *(self._by_period[period] for period in periods)):
             bisect.insort(entries, entry)
 
     def around(self, first: int, last: int) -> list[tuple[int, int, int, int]]:
-        """At least those that are live at some step from `first` to `last`."""
+        """Return, by offset, at least the buffers that are live at some step from `first` to `last`."""
         return self._by_period[first // _PERIOD] if first // _PERIOD == last // _PERIOD else self._all
 
 
 def head_size(buffers: Sequence[Buffer]) -> int:
+    """Return the bytes that placed buffers take: the end of the highest, with its size rounded up."""
     return max((buffer.offset + round_up(buffer.size) for buffer in buffers), default=0)
 
 
 def live_bytes(buffers: Sequence[Buffer]) -> dict[int, int]:
-    """The bytes that are live from each step at which that changes, with every buffer rounded up."""
+    """Return the bytes that are live from each step at which that changes, with every buffer rounded up."""
     changes: collections.Counter[int] = collections.Counter()
     for buffer in buffers:
         changes[buffer.first] += round_up(buffer.size)
@@ -68,12 +70,12 @@ def live_bytes(buffers: Sequence[Buffer]) -> dict[int, int]:
 
 
 def lower_bound(buffers: Sequence[Buffer]) -> int:
-    """The smallest head that any placement without shared bytes could have."""
+    """Return the smallest head that any placement without shared bytes could have."""
     return max(live_bytes(buffers).values(), default=0)
 
 
 def covered_bytes(buffers: Sequence[Buffer]) -> dict[int, int]:
-    """As `live_bytes`, for placed buffers that lie within each other: a shared byte counts once."""
+    """Return the live bytes as `live_bytes` does, but count a byte that placed buffers share only once."""
     ordered, covered = sorted(buffers, key=lambda buffer: buffer.offset), {}
     for step in live_bytes(buffers):
         covered[step] = top = 0

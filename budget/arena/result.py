@@ -59,12 +59,12 @@ class Arena(Struct, frozen=True):
 
     @property
     def used(self) -> int:
-        """What `arena_used_bytes()` returns."""
+        """The bytes of the head and the tail, which is what `arena_used_bytes()` returns."""
         return self.head + self.tail
 
     @property
     def shares(self) -> dict[str, int]:
-        """`used`, split by owner. Alignment padding goes with the allocation that caused it."""
+        """The bytes in use, by owner. Alignment padding goes with the allocation that caused it."""
         shares = {"interpreter": 0, "kernels": 0, "allocator": self.head}
         before = 0
         for allocation in self.allocations:

@@ -14,6 +14,8 @@ from budget.tflm.prepare import Prepared
 
 
 class Peak(NamedTuple):
+    """The bytes of arena that are needed at one moment, and why."""
+
     size: int
     phase: Phase
     reason: str
@@ -28,14 +30,15 @@ class Startup:
         self.tail = 0
         self.allocations: list[Allocation] = []
         self.peaks: list[Peak] = []
-        for size in (
-            *(abi.split_allocators if is_split else [abi.arena_allocator]),
-            abi.planner,
-            abi.allocator,
-        ):
+        arena_allocators = abi.split_allocators if is_split else (abi.arena_allocator,)
+        for size in (*arena_allocators, abi.planner, abi.allocator):
             self._keep("allocator objects", "allocator", size, abi.pointer)
 
     def allocate(self, model: Prepared, needs: Sequence[Needs], planned_buffers: int) -> None:
+        """Replay one model's AllocateTensors, adding to the tail and to the peaks.
+
+        `planned_buffers` is the number of buffers in the model's head.
+        """
         abi, graph = self.abi, model.graph
         if model.resource_variables and not model.separate_variables:
             for size in (abi.resource_variables, abi.resource_variable * model.resource_variables):
@@ -58,7 +61,7 @@ class Startup:
         self._keep_views(graph.subgraphs[0].outputs)
 
     def _prepare(self, needs: Sequence[Needs]) -> int:
-        """Parse, Init and Prepare, each over all nodes. Returns the number of scratch requests."""
+        """Replay Parse, Init and Prepare, each over all nodes, and return the number of scratch requests."""
         for need in needs:
             if need.options:
                 self._keep("op options", "kernels", *need.options, label=need.node.place)

@@ -1,1 +1,6 @@
-"""The text of the generated C and C++ files. Nothing here reads or writes a file."""
+"""The text of the generated C and C++ files. Nothing here reads or writes a file.
+
+Start with `text`, which has the pieces that all share. `resolver`, `model`, `arena`, `startup` and `routines`
+each make one kind of file. The model's header takes its constants from `signature`, and the arena's takes its
+checks from `assumptions` and `age`.
+"""

@@ -25,14 +25,17 @@ class Concerns(NamedTuple):
 
 
 def _probe(name: str, member: str) -> str:
-    """Defines `name<T>::value`: whether T has this member."""
+    """Return C++ that defines `name<T>::value`: whether T has this member."""
     return f"""template <class T, class = void> struct {name} {{ static constexpr bool value = false; }};
 template <class T>
 struct {name}<T, decltype(void(&T::{member}))> {{ static constexpr bool value = true; }};"""
 
 
 def dense_check(name: str, concerns: Concerns, prefix: str, where: str) -> str:
-    """C++ that stops a TFLM which cannot run per-channel dense layers. It needs the resolver's header."""
+    """Return C++ that stops a TFLM which cannot run per-channel dense layers. Empty if the models have none.
+
+    It needs the resolver's header.
+    """
     if not concerns.per_channel:
         return ""
     # With `struct` in front, the name also compiles on the earliest trees, which lack the structure.
@@ -55,7 +58,10 @@ static_assert(Has<Owner>::value,
 
 
 def _shrunk_check(name: str, prefix: str) -> str:
-    """One zero point for many scales has been read since December 2021. That header came soon after."""
+    """Return C++ that stops a TFLM which cannot read one zero point for many scales.
+
+    TFLM has read that since December 2021. The header that is looked for came soon after.
+    """
     interpreter, context = (include_path(path, prefix) for path in (_INTERPRETER, _CONTEXT))
     return f"""#ifdef __has_include
 #if __has_include({interpreter}) && !__has_include({context})
@@ -66,13 +72,15 @@ static_assert(false, "{name}: this TFLM cannot read a shrunk model. "
 
 
 def age_checks(names: Names, concerns: Concerns, prefix: str) -> str:
-    """The part of the arena header that tells an older TFLM. Empty for models that it does not concern."""
+    """Return the part of the arena header that detects an older TFLM. Empty if no model is concerned."""
     m, name = names.macro, names.name
     if not (concerns.minimum or concerns.obstacle or concerns.per_channel or concerns.single_zero_points):
         return ""
     resolver = include_path("tensorflow/lite/micro/micro_mutable_op_resolver.h", prefix)
     older = f'"{name}: this TFLM is from before December 2024'
-    checks = [if_found(resolver)] * (concerns.on_esp and concerns.per_channel)
+    checks = []
+    if concerns.on_esp and concerns.per_channel:
+        checks.append(if_found(resolver))
     checks.append(dense_check(name, concerns, prefix, "arena"))
     current = f"{name}_is_current_<::tflite::MicroInterpreter>::value"
     if concerns.obstacle or concerns.minimum:

@@ -25,10 +25,11 @@ class Array(NamedTuple):
 
     @property
     def title(self) -> str:
+        """The array's name in a message, such as "arena" or "non-persistent arena"."""
         return array_names(self.part).variable.replace("_a", " a").replace("_", "-")
 
     def macro(self, names: Names) -> str:
-        """The start of its macros' names: KWS_ARENA."""
+        """Return the start of the names of the array's macros, such as KWS_ARENA."""
         return f"{names.macro}_{array_names(self.part).variable.upper()}"
 
 
@@ -46,7 +47,7 @@ def arena_header(
     parts: Sequence[Array] = (),
     one_at_a_time: bool = False,
 ) -> str:
-    """`<name>_arena.h`.
+    """Return the text of `<name>_arena.h`.
 
     `size` is the minimum with its margin, or the user's fixed size. If it is below the minimum or above
     `limit`, the header is still made, and does not compile. For a shared arena, `members` has each model's
@@ -56,16 +57,20 @@ def arena_header(
     whole = Array(arena.minimum, size, limit, section)
     if members:
         arena = replace(arena, resource_variables=(max if one_at_a_time else sum)(members.values()))
-    texts = (
+    texts = [
         _figures(names, arena, target, whole, parts),
         _helpers(names),
         *(_size_checks(names, array, bool(concerns.minimum)) for array in parts or [whole]),
-        _limit_check(names, whole)[0] if parts and limit is not None else "",
+    ]
+    if parts and limit is not None:
+        texts.append(_limit_check(names, whole)[0])
+    texts += [
         target_checks(names, target, include_prefix, () if arena.is_measured else arena.options),
         age_checks(names, concerns, include_prefix),
         _declarations(names, parts or [whole]),
-        *([_members(members, one_at_a_time)] if members else []),
-    )
+    ]
+    if members:
+        texts.append(_members(members, one_at_a_time))
     return header_file(names.arena_header, "\n\n".join(text.strip() for text in texts if text))
 
 
@@ -74,8 +79,9 @@ def _figures(names: Names, arena: Arena, target: Target, whole: Array, parts: Se
     facts = [
         f"{'Measured on a library with' if arena.is_measured else 'Computed for'} {target}.",
         f"Head {arena.head} + tail {arena.tail} = {arena.used} bytes in use. Minimum: {arena.reason}.",
-        *["An upper bound: the most that any TFLM of that description needs."] * arena.at_most,
     ]
+    if arena.at_most:
+        facts.append("An upper bound: the most that any TFLM of that description needs.")
     if arena.unknown:
         facts = [f"Not computed: the memory of {', '.join(arena.unknown)} is not known for {target}."]
     if parts:
@@ -168,7 +174,7 @@ def _size_is(names: Names, array: Array) -> str:
 
 
 def _limit_check(names: Names, array: Array) -> tuple[str, str]:
-    """For the header's own size, and for a buffer of the user's."""
+    """Return two assertions of an array's limit: on the header's own size, and on a buffer of the user's."""
     m, a = names.macro, array.macro(names)
     cure = (
         "Make the arena or its margin smaller"
@@ -187,11 +193,8 @@ def _declarations(names: Names, arrays: Sequence[Array]) -> str:
     m, name = names.macro, names.name
     constants, declared, in_cpp, in_c = (list[str]() for _ in range(4))
     for array in arrays:
-        (variable, k), a, placed = (
-            array_names(array.part),
-            array.macro(names),
-            section_attribute(array.section),
-        )
+        variable, k = array_names(array.part)
+        a, placed = array.macro(names), section_attribute(array.section)
         constants += (f"constexpr size_t k{k}{what} = {a}_{what.upper()};" for what in ("Minimum", "Size"))
         declared.append(f"alignas({ALIGNMENT}) extern uint8_t {variable}[k{k}Size];")
         in_cpp.append(f"alignas({ALIGNMENT}) {placed}uint8_t {name}::{variable}[{name}::k{k}Size]")

@@ -35,7 +35,7 @@ _SIMD_WORDS = {"mve": "with Helium (MVE)", "dsp": "with DSP and without MVE", "p
 
 
 def target_checks(names: Names, target: Target, include_prefix: str, options: Sequence[Options]) -> str:
-    """The part of the arena header that checks the ABI, the core, the build and TFLM's structures."""
+    """Return the part of the arena header that checks the ABI, the core, the build and TFLM's structures."""
     m, abi, check = names.macro, abi_of(target), partial(_check, names)
     flag, value = ("-fshort-enums", "false") if target.short_enums else ("-fno-short-enums", "true")
     enums = (
@@ -84,7 +84,7 @@ def _conditional_checks(names: Names, cases: Iterable[_Wrong]) -> str:
 def _structure_checks(
     names: Names, target: Target, prefix: str, options: Sequence[Options], type_check: str
 ) -> str:
-    """Check TFLM's C structures, in whichever of their places the compiler finds them."""
+    """Return the checks of TFLM's C structures, in whichever of their places the compiler finds them."""
     abi = abi_of(target)
     sizes = {"TfLiteTensor": abi.tensor, "TfLiteNode": abi.node}
     option_sizes = {}
@@ -133,7 +133,7 @@ namespace tflite {{ namespace micro {{
 
 
 def _layout_check(names: Names, target: Target, struct: str, size: int) -> str:
-    """Check one of the structures whose size depends on TF_LITE_STATIC_MEMORY."""
+    """Return the check of one of the structures whose size depends on TF_LITE_STATIC_MEMORY."""
     assumed, other, value = ("with", "Define", "false")
     if not target.has_small_structures:
         assumed, other, value = ("without", "Do not define", "true")

@@ -1,4 +1,4 @@
-"""The model as a const, aligned array."""
+"""The header and the source that hold a model as a const, aligned array."""
 
 from budget.codegen.signature import signature
 from budget.codegen.text import BANNER, header_file, section_attribute
@@ -11,7 +11,7 @@ _BYTES_PER_LINE = 16
 
 
 def model_header(name: str, data: bytes, *, checks: str = "", row: ModelRow | None = None) -> str:
-    """`<name>_model.h`, for a model whose file holds `data`.
+    """Return the text of `<name>_model.h`, for a model whose file holds `data`.
 
     `checks` are lines for the preprocessor. `row` gives its inputs and outputs, and whether it is linked.
     """
@@ -32,12 +32,12 @@ constexpr size_t kModelSize = {len(data)};
 
 
 def empty_source(name: str) -> str:
-    """`<name>_model.cc` for a model that is not linked. It is there so that no build has to change."""
+    """Return `<name>_model.cc` for a model that is not linked. It exists so that no build has to change."""
     return f'{BANNER}\n#include "{Names(name).model_header}"\n'
 
 
 def model_source(name: str, data: bytes, *, section: str | None = None) -> str:
-    """`<name>_model.cc`. `section` places the array, as in external Flash."""
+    """Return the text of `<name>_model.cc`. `section` places the array, as in external Flash."""
     rows = (data[start : start + _BYTES_PER_LINE] for start in range(0, len(data), _BYTES_PER_LINE))
     lines = "".join(f"  0x{row.hex(' ').replace(' ', ', 0x')},\n" for row in rows)
     return f"""{BANNER}
@@ -53,7 +53,10 @@ alignas({ALIGNMENT}) {section_attribute(section)}const unsigned char kModelData[
 
 
 def overlap_check(name: str, facts: Traced | None) -> str:
-    """No macro turns it off: with other kernels the model would give wrong answers, and no error."""
+    """Return an #error for any build but the one that an overlapped plan relies on. Empty without `facts`.
+
+    No macro turns it off: with other kernels the model would give wrong answers, and no error.
+    """
     if facts is None:
         return ""
     condition = facts.condition.replace(" && ", " && \\\n      ")

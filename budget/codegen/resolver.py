@@ -19,7 +19,10 @@ def resolver_header(
     include_prefix: str = "",
     concerns: Concerns | None = None,
 ) -> str:
-    """`<name>_resolver.h`. `include_prefix` is the folder that a fork keeps TFLM's headers in."""
+    """Return the text of `<name>_resolver.h`.
+
+    `include_prefix` is the folder that a fork keeps TFLM's headers in.
+    """
     includes = {
         include_path(entry.header, "" if _is_users(entry) else include_prefix)
         for entry in registrations

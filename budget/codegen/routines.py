@@ -8,7 +8,10 @@ from budget.tflm.backends.cmsis_nn.routines import BUILD, CONDITION
 
 
 def routines_source(unreached: Sequence[str]) -> str:
-    """A trap for each routine. The library's own code still chooses, so a wrong list cannot go unseen."""
+    """Return C++ with a trap for each routine that no model reaches.
+
+    The library's own code still chooses, so a wrong list cannot go unseen.
+    """
     if not unreached:
         return f"{BANNER}\n/* No routine can be left out. */\n"
     traps = "".join(f"void {TRAP_PREFIX}{name}() {{ __builtin_trap(); }}\n" for name in unreached)
@@ -24,9 +27,12 @@ extern "C" {{
 
 
 def routines_options(unreached: Sequence[str]) -> str:
-    """A response file for the compiler that links. It can hold no comment, so its mark is an idle option.
+    """Return a response file that has the link send each call of an unreached routine to its trap.
 
-    With --cref, the map shows whether any code but TFLM's calls CMSIS-NN.
+    Such a file can hold no comment, so its mark is an idle option. With --cref, the map shows whether any
+    code but TFLM's calls CMSIS-NN.
     """
     options = [f'"-Wl,--wrap={MARK}"', *(f"-Wl,--wrap={name}" for name in unreached)]
-    return "".join(f"{option}\n" for option in (*options, *["-Wl,--cref"] * bool(unreached)))
+    if unreached:
+        options.append("-Wl,--cref")
+    return "".join(f"{option}\n" for option in options)

@@ -18,7 +18,10 @@ _TYPES = {
 
 
 def signature(inputs: Sequence[TensorRow], outputs: Sequence[TensorRow]) -> str:
-    """Lines for the model's namespace. The names without an index are there while there is only one."""
+    """Return the lines for a model's namespace that describe its inputs and outputs.
+
+    The names without an index are there while there is only one.
+    """
     rank = max((1, *(len(tensor.shape) for tensor in (*inputs, *outputs))))
     return f"""
 // What the application may assert on. A tensor that is not quantised has a scale of 0.

@@ -17,9 +17,10 @@ _FACTOR = 16_777_619
 def startup_header(
     name: str, resolver: str, arena: Arena | None, *, owner: str, is_split: bool, include_prefix: str
 ) -> str:
-    """`<name>_startup.h`. `resolver` and the arena's `owner` name the model itself, or its group.
+    """Return the text of `<name>_startup.h`.
 
-    `arena` has the plan to store. Where that is not known to the byte, it is None, and TFLM makes its own.
+    `resolver` and the arena's `owner` name the model itself, or its group. `arena` has the plan to store.
+    Where that is not known to the byte, it is None, and TFLM makes its own.
     """
     names = Names(owner)
     paths = [include_path(names.arena_header), include_path(Names(resolver).resolver_header)]
@@ -66,7 +67,10 @@ inline ::tflite::MicroInterpreter* CreateInterpreter(const void* model, {paramet
 
 
 def checksum(buffers: Sequence[Buffer]) -> int:
-    """Of the sizes and lifetimes, in the order in which TFLM tells its planner of them."""
+    """Return a 32-bit hash of the buffers' sizes and lifetimes, as the generated planner computes it.
+
+    The buffers must be in the order in which TFLM tells its planner of them.
+    """
     total = 1
     for buffer in buffers:
         for value in (round_up(buffer.size), buffer.first, buffer.last):

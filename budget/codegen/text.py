@@ -15,12 +15,13 @@ _FORMS = {
 
 
 def header_file(file_name: str, body: str) -> str:
+    """Return a whole header: the banner, and `body` inside an include guard made from the file's name."""
     guard = f"BUDGET_{file_name.upper().replace('.', '_')}_"
     return f"{BANNER}\n#ifndef {guard}\n#define {guard}\n\n{body.strip()}\n\n#endif /* {guard} */\n"
 
 
 def string_literal(text: str) -> str:
-    """A literal that holds exactly the UTF-8 bytes of `text`."""
+    """Return a C string literal that holds exactly the UTF-8 bytes of `text`."""
     # Octal, because a hex escape runs on into the digits after it. A '?' could start a trigraph.
     characters = (
         chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}"
@@ -30,12 +31,15 @@ def string_literal(text: str) -> str:
 
 
 def comment_text(text: str) -> str:
-    """`text` without anything that could end a comment or continue it on the next line."""
+    """Return `text` without anything that could end a comment or continue it on the next line."""
     return re.sub(r"[^\w .,:;()'%+=-]", "_", text, flags=re.ASCII)
 
 
 def checked(text: str, form: str) -> str:
-    """`text`, if it can be pasted into code as a function, an include path or a section name."""
+    """Return `text` if it can be pasted into code, and raise BudgetError if not.
+
+    `form` is "function", "include path" or "section name".
+    """
     pattern, fix = _FORMS[form]
     if not re.fullmatch(pattern, text, flags=re.ASCII):
         raise BudgetError(f"'{printable(text)}' is not a valid {form}", fix=fix)
@@ -43,16 +47,19 @@ def checked(text: str, form: str) -> str:
 
 
 def include_path(path: str, prefix: str = "") -> str:
-    """The quoted path of a header, under the folder that a TFLM fork puts before its own."""
+    """Return the quoted path of a header, under the folder that a TFLM fork puts before its own."""
     whole = f"{prefix.rstrip('/')}/{path}" if prefix else path
     return f'"{checked(whole, "include path")}"'
 
 
 def section_attribute(section: str | None) -> str:
-    """The attribute that places a variable, with a space after it; nothing for the default place."""
+    """Return the attribute that places a variable, with a space after it; nothing for the default place."""
     return f'__attribute__((section("{checked(section, "section name")}"))) ' if section else ""
 
 
 def if_found(path: str, text: str = "") -> str:
-    """`text`, or else the file itself, wherever the compiler can find the file at this quoted path."""
+    """Return lines that apply only where the compiler can find the file at this quoted path.
+
+    They hold `text`, or else an #include of the file itself.
+    """
     return f"#ifdef __has_include\n#if __has_include({path})\n{text or f'#include {path}'}\n#endif\n#endif"

@@ -1,4 +1,8 @@
-"""What the user's files show of how their TFLM is built."""
+"""What the user's files show of how their TFLM is built.
+
+Each module yields the `Reading`s that are defined here. Start with `tree`, for TFLM's source. `esp_idf` reads
+an ESP-IDF project, with the help of `components`. `linked_names` and `esp_names` read the symbols of a link.
+"""
 
 import os
 from pathlib import Path
@@ -23,10 +27,11 @@ class Files:
         self.asked: list[Path] = []
 
     def exists(self, path: Path) -> bool:
+        """Whether there is a regular file at this path, which is remembered either way."""
         self.asked.append(path)
         return os.path.isfile(path)  # noqa: PTH113
 
     def text(self, *paths: Path) -> str:
-        """The text of the first that exists and is not empty."""
+        """Return the text of the first of these files that exists and is not empty, or else ""."""
         found = next((path for path in paths if self.exists(path) and path.stat().st_size), None)
         return decode_text(read_bytes(found, "file", 16 * MIB)) if found else ""

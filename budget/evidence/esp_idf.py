@@ -27,7 +27,10 @@ _FIRST_WITH_OPTION = (1, 4, 1)
 
 
 def read_project(folder: Path, chip: str, files: Files) -> Iterator[Reading]:
-    """Nothing for any other kind of project. `chip` is the board's, if a board is named."""
+    """Yield the chip, the kernels, the TFLM tree and the ESP-NN that an ESP-IDF project shows.
+
+    Any other kind of project yields nothing. `chip` is the board's, if a board is named.
+    """
     name, settings = _sdkconfig(folder, chip, files)
     if found := re.search(_CHIP, settings):
         yield Reading("chip", found[1], name)
@@ -69,7 +72,7 @@ def read_components(folder: Path, target: Target, files: Files) -> Iterator[Read
 
 
 def _age(version: tuple[int, ...]) -> tuple[str, list[Quirk]]:
-    """The release of TFLM in a version of esp-tflite-micro, and its quirks. The release may not be known."""
+    """Return the release of TFLM in a version of esp-tflite-micro, or "" if not known, and its quirks."""
     if version >= (1, 4, 3):
         newer = [Quirk.NEWER] if version > LAST_KNOWN_COMPONENT else []
         return OCTOBER_2026, [Quirk.MORE_ESP_KERNELS, Quirk.STATIC_LAYOUTS, *newer]
@@ -100,7 +103,7 @@ def _heeds_option(folder: Path, tree: Path | None, files: Files) -> bool:
 
 
 def _sdkconfig(folder: Path, chip: str, files: Files) -> tuple[str, str]:
-    """The name and the text of the project's settings."""
+    """Return the name and the text of the project's settings."""
     if text := files.text(folder / "sdkconfig"):
         return "sdkconfig", text
     # PlatformIO keeps one for each environment.

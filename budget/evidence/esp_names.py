@@ -19,7 +19,7 @@ _OP_WITH_TABLE = re.compile(r"Register_(LOGISTIC|QUANTIZE|HARD_SWISH)")
 
 
 def sizing_functions(names: str) -> Getters:
-    """Return those of ESP-NN that are among these names."""
+    """Return the op and the variant of each of ESP-NN's scratch-sizing functions among these names."""
     return set(_GETTER.findall(names))
 
 
@@ -36,7 +36,7 @@ def read_esp_nn(getters: Getters, target: Target) -> Iterator[Reading]:
 
 
 def version_against(getters: Getters, target: Target) -> str:
-    """Return the versions that the functions are of, if the target's is not among them."""
+    """Return the versions of ESP-NN that the functions are of, in words. Empty if the target's may be one."""
     version, variants = version_numbers(target.esp_nn), {variant for _, variant in getters}
     if not version:
         return ""
@@ -52,7 +52,10 @@ def version_against(getters: Getters, target: Target) -> str:
 
 
 def read_esp_quirks(names: str, target: Target, *, is_dated_by_link: bool) -> Iterator[Reading]:
-    """Yield the quirks that the symbols show. `is_dated_by_link`: no tree or manifest has shown any."""
+    """Yield the quirks that the symbols show, and that the target does not have yet.
+
+    `is_dated_by_link` says that no tree or manifest has shown any.
+    """
     quirks = []
     is_open = is_dated_by_link and target.release == DECEMBER_2024  # so it is 1.3.3 to 1.4.2
     if _TABLE_KERNEL.search(names):

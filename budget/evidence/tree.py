@@ -60,7 +60,7 @@ _LATE_FILES = {
 
 
 def find_root(path: Path) -> Path | None:
-    """The folder at or under `path` that holds tensorflow/."""
+    """Return the folder at or under `path` that holds tensorflow/. None if no usual place does."""
     return next((path / root for root in _ROOTS if os.path.isfile(path / root / RESOLVER_HEADER)), None)  # noqa: PTH113
 
 
@@ -70,23 +70,27 @@ def without_comments(source: str) -> str:
 
 
 class Tree:
+    """A TFLM source tree, read for signs of its build and its age. Any of its files may be missing."""
+
     def __init__(self, root: Path, files: Files) -> None:
         self.root, self.files = root, files
         self.is_edge_impulse = f'"{EDGE_IMPULSE}/' in files.text(root / RESOLVER_HEADER)
 
     def header(self, name: str) -> str:
+        """Return the text of `<name>.h` under tensorflow/lite/micro. Empty if there is none."""
         return self.files.text(self.root / MICRO / f"{name}.h")
 
     def source(self, name: str) -> str:
+        """Return the text of `<name>.cc` or `.cpp` under tensorflow/lite/micro. Empty if there is none."""
         return self.files.text(*(self.root / MICRO / f"{name}{suffix}" for suffix in (".cc", ".cpp")))
 
     def optimised(self, name: str, kernels: str) -> str:
-        """The source of one of these kernels, if the tree has its own for them."""
+        """Return the source of a kernel as this set of kernels has it. Empty if the tree has no such file."""
         folders = [folder for folder, found in _OPTIMISED.items() if found.name == kernels]
         return "".join(self.source(f"kernels/{folder}/{name}") for folder in folders)
 
     def build(self, *, is_arm: bool | None) -> Iterator[Reading]:
-        """The kernels and the macros, where the tree leaves no choice or has a usual one."""
+        """Yield the kernels and the macros, where the tree leaves no choice or has a usual one."""
         sets = [kernels for kernels in (CMSIS_NN, ESP_NN) if self.optimised("conv", kernels.name)]
         has_reference = bool(self.source("kernels/conv"))
         top = self.root.parent.parent if self.is_edge_impulse else self.root.parent
@@ -99,20 +103,20 @@ class Tree:
             # Its build replaces the reference kernels, unless it has an option for that.
             if not is_arm:
                 yield Reading("kernels", ESP_NN.name, SOURCE, is_firm=not self.has_esp_nn_option())
-                yield Reading("static_memory", True, SOURCE, self.files.exists(self.root / "CMakeLists.txt"))
+                has_build = self.files.exists(self.root / "CMakeLists.txt")
+                yield Reading("static_memory", True, SOURCE, is_firm=has_build)
         elif len(sets) == 1 and not has_reference:
             yield Reading("kernels", sets[0].name, SOURCE)
         elif has_reference and not sets:
-            yield Reading(
-                "kernels", REFERENCE.name, SOURCE, is_firm=False
-            )  # others may be added from outside
+            # Others may be added from outside.
+            yield Reading("kernels", REFERENCE.name, SOURCE, is_firm=False)
 
     def has_esp_nn_option(self) -> bool:
         """Whether this is an esp-tflite-micro that can be built without ESP-NN."""
         return ESP_NN_OPTION in self.files.text(self.root / "CMakeLists.txt")
 
     def age(self, kernels: str) -> Iterator[Reading]:
-        """The release, and what sets this tree apart when it is built with these kernels."""
+        """Yield the release, and what sets this tree apart when it is built with these kernels."""
         release = self._release()
         if not release:
             return
@@ -135,7 +139,10 @@ class Tree:
         yield Reading("quirks", tuple(sorted(set(map(str, quirks)))), SOURCE)
 
     def _release(self) -> str:
-        """Empty if the tree has too few files to tell. The signs of the newest release come first."""
+        """Return the tree's release, or "" if it has too few files to tell.
+
+        The signs of the newest release come first.
+        """
         resolver = self.header("micro_mutable_op_resolver")
         has_moved = re.search(r"namespace tflite\s*(\{\s*namespace |::)micro\b", resolver)
         has_internal = "internal" in self._kernel_folders() and not self.is_edge_impulse
@@ -153,7 +160,7 @@ class Tree:
         return bool(self.header("c/common")) or "struct TfLiteTensor" in self.header("micro_common")
 
     def _options(self) -> str:
-        """The header that defines the options' structures, without its comments."""
+        """Return the header that defines the options' structures, without its comments."""
         texts = (self.files.text(self.root / "tensorflow/lite" / name) for name in _OPTIONS_HEADERS)
         return without_comments(next((text for text in texts if "TfLiteConvParams" in text), ""))
 
@@ -186,7 +193,7 @@ class Tree:
         return release == OCTOBER_2026 and not all(map(op_spelt, methods - {"Custom", "Builtin"}))
 
     def _component_version(self) -> tuple[int, ...]:
-        """The version of esp-tflite-micro. Empty for any other tree."""
+        """Return the version of esp-tflite-micro. Empty for any other tree."""
         if not self.optimised("conv", ESP_NN.name):
             return ()
         return version_numbers(manifest_version(self.root, self.files))
@@ -223,7 +230,10 @@ class Tree:
             yield Quirk.NO_PER_CHANNEL
 
     def _old_quirks(self, kernels: str) -> Iterator[str]:
-        """Where a tree comes without its sources, the worse case is assumed."""
+        """Yield the quirks of a tree from before December 2024.
+
+        Where a tree comes without its sources, the worse case is assumed.
+        """
         lacks = {
             Quirk.NO_PER_CHANNEL: "is_per_channel" not in self.header("kernels/fully_connected"),
             Quirk.OLD_LSTM: "OpDataLSTM" not in self.header("kernels/lstm_shared"),

@@ -45,7 +45,10 @@ _SHARED_PARSERS = {
 def calibrate(
     path: Path, *, core: Core | None = None, version: str = "", libraries: Sequence[Path] = ()
 ) -> ForecastTable:
-    """`libraries` are linked after it: kernels that were built apart, or a C library of the user's choice."""
+    """Return the forecast table of a TFLM static library. Raises BudgetError if it cannot be measured.
+
+    `libraries` are linked after it: kernels that were built apart, or a C library of the user's choice.
+    """
     library = Library(read_archive(path))
     _check_content(library)
     core_roots = [
@@ -85,7 +88,10 @@ def calibrate(
 
 
 def _is_called_by_application(symbol: str) -> bool:
-    """Of a constructor and a destructor, an application calls the forms for a whole object: C1 and D1."""
+    """Whether every application calls this symbol of TFLM's.
+
+    Of a constructor and a destructor, it calls the forms for a whole object: C1 and D1.
+    """
     name = tflm_name(symbol)
     if name == _CONSTRUCTOR:
         return re.search("C1E.*Ph", symbol) is not None
@@ -109,7 +115,10 @@ def _check_content(library: Library) -> None:
 
 
 def _check_complete(undefined: set[str], path: Path) -> None:
-    """A kernel library that was built apart would leave most of the kernels out of the table."""
+    """Refuse a library whose kernels call a kernel library that was not given.
+
+    One that was built apart would leave most of the kernels out of the table.
+    """
     if missing := sorted(name for name in undefined if kernels.kernel_library([name])):
         raise BudgetError(
             f"its kernels call {printable(missing[0])}, which it does not hold",
@@ -123,7 +132,7 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _registration_roots(symbols: Iterable[str]) -> dict[str, list[str]]:
-    """For each registration, the symbols that adding it to a resolver refers to. Its own comes first."""
+    """Return, for each registration, the symbols that adding it to a resolver refers to, its own first."""
     plain = {symbol: tflm_name(symbol) for symbol in symbols if symbol.startswith("_ZN6tflite")}
     parsers = {name.lower().removeprefix("tflite::parse"): symbol for symbol, name in plain.items()}
     roots: dict[str, list[str]] = {}
@@ -174,9 +183,9 @@ def _groups(kept: Iterable[Kept], library: Library) -> tuple[SharedCode, ...]:
             components[mask][component] = components[mask][component].plus(_size(item, size))
     groups = (
         SharedCode(
-            mask,
-            dict(_figures(components[mask])),
-            [[routine, *size] for routine, size in _figures(routines[mask])],
+            users=mask,
+            components=dict(_figures(components[mask])),
+            routines=[[routine, *size] for routine, size in _figures(routines[mask])],
         )
         for mask in {*components, *routines}
     )
@@ -184,7 +193,7 @@ def _groups(kept: Iterable[Kept], library: Library) -> tuple[SharedCode, ...]:
 
 
 def _size(item: Kept, size: int) -> Size:
-    return Size(size * item.section.stored, size * item.section.writable)
+    return Size(flash=size if item.section.stored else 0, sram=size if item.section.writable else 0)
 
 
 def _figures(sizes: Mapping[Key, Size]) -> list[tuple[Key, list[int]]]:

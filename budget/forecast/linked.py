@@ -17,28 +17,34 @@ _C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a|lib(picolib|c_v\d)\w*\.a|c_\w+\.[
 
 
 def linked_registrations(footprint: Footprint) -> set[str]:
-    """Empty where LTO has inlined them."""
+    """Return a table's names for the registrations in a link. Empty where LTO has inlined them."""
     names = _names(footprint, "kernels", "Register")
     return {registration_name(op, name) for name in names if (op := registered_op(name))}
 
 
 def logs(footprint: Footprint) -> bool:
+    """Whether the link holds TFLM's logging function, and so was built with its error strings."""
     return any(name.endswith(LOG_FUNCTIONS) for name in _names(footprint, "logging"))
 
 
 def linked_routines(image: Image) -> set[int]:
-    """Any symbol counts: the firmware's own `memcpy` keeps the library's out as well."""
+    """Return the fingerprint of every symbol in a link, to tell which C library routines it has.
+
+    Any symbol counts: the firmware's own `memcpy` keeps the library's out as well.
+    """
     return set(map(fingerprint, image.symbols()))
 
 
 def _names(footprint: Footprint, name: str, word: str = "") -> Iterator[str]:
     component = footprint.component(name)
-    for part in component.parts if component else ():
+    if not component:
+        return
+    for part in component.parts:
         yield from (tflm_name(item.symbol) for item in part.contributors if word in item.symbol)
 
 
 def unlike_link(image: Image, table: ForecastTable) -> Iterator[str]:
-    """What makes a table's figures too low for this link."""
+    """Yield a sentence for each thing that makes a table's figures too low for this link."""
     archives = {base_name(piece.archive) for piece in image.pieces()}
     c_libraries = sorted(filter(_C_LIBRARY.fullmatch, archives))
     own = table.build.c_library

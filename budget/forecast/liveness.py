@@ -29,11 +29,13 @@ class Library:
         }
 
     def member(self, number: int) -> ObjectFile:
+        """Return the object file at this position in the archive. Each is parsed only once."""
         if number not in self._read:
             self._read[number] = read_object(*self.archive.members[number], self.archive.path)
         return self._read[number]
 
     def members(self) -> list[ObjectFile]:
+        """Return every object file, in the archive's order."""
         return [self.member(number) for number in range(len(self.archive.members))]
 
 
@@ -49,7 +51,7 @@ class Kept(NamedTuple):
 
 
 def kept_by(libraries: Sequence[Library], roots: Sequence[Sequence[str]]) -> Iterator[Kept]:
-    """Everything that some root set keeps, in the order of the link. The first set is in every link."""
+    """Yield everything that some root set keeps, in the order of the link. The first set is in every link."""
     link = _Link(libraries)
     for symbols in roots:
         link.include(symbols)
@@ -64,17 +66,20 @@ def kept_by(libraries: Sequence[Library], roots: Sequence[Sequence[str]]) -> Ite
                 # Each link has its own addresses. This one stands for all, and beyond a word the mean does.
                 padding = -address % min(section.alignment, _WORD) + max(section.alignment - _WORD, 0) // 2
                 address += -address % min(section.alignment, _WORD) + section.size
-                yield Kept(library, file, section, section.size, padding, mask)
+                yield Kept(library, file, section, size=section.size, padding=padding, mask=mask)
             for constant in section.constants or ():
                 size = round_up(len(constant), section.alignment)
                 key = constant, section.alignment
-                first = constants.get(key) or Kept(library, file, section, size, 0, 0)
+                first = constants.get(key) or Kept(library, file, section, size=size, padding=0, mask=0)
                 constants[key] = first._replace(mask=first.mask | mask)
     yield from _without_tails(constants)
 
 
 def _without_tails(constants: Mapping[tuple[bytes, int], Kept]) -> Iterator[Kept]:
-    """The linker points a string into a longer one that ends with it."""
+    """Yield the constants that take bytes of their own.
+
+    The linker points a string into a longer one that ends with it.
+    """
     backwards = sorted((alignment, text[::-1]) for text, alignment in constants)
     for (alignment, text), (next_alignment, longer) in zip(
         backwards, [*backwards[1:], (0, b"")], strict=False
@@ -88,6 +93,8 @@ def _without_tails(constants: Mapping[tuple[bytes, int], Kept]) -> Iterator[Kept
 
 
 class _Link:
+    """The members that a linker would take from some libraries, and the symbols that they define."""
+
     def __init__(self, libraries: Sequence[Library]) -> None:
         self._libraries = libraries
         self.files: dict[ObjectFile, Library] = {}
@@ -119,6 +126,7 @@ class _Link:
                 self._definitions[name] = file, section
 
     def masks(self, roots: Sequence[Sequence[str]]) -> dict[InputSection, int]:
+        """Return, for each section that is kept, a mask with a bit for each root set that keeps it."""
         edges = {
             section: [*section.near, *(target for _, target in self._defined(section.far))]
             for file in self.files

@@ -24,6 +24,8 @@ _RESOLVER_OBJECT, _RESOLVER_SLOT = 12, 36
 
 
 class Addition(NamedTuple):
+    """Bytes that a forecast adds to one part of a component."""
+
     component: str
     part: str
     size: Size
@@ -33,16 +35,16 @@ class Addition(NamedTuple):
 def tflm_code(
     table: ForecastTable, wanted: Collection[str], linked: Collection[str] | None, routines: Collection[int]
 ) -> Iterator[Addition]:
-    """What the libraries add. The arguments are those of `ForecastTable.charges`."""
+    """Yield what TFLM's library and the C library add. The arguments are those of `ForecastTable.charges`."""
     for component, op, size in table.charges(wanted, linked, routines):
         parts = {"kernels": op or SHARED, "other": "padding"}
         yield Addition(component, parts.get(component, FORECAST), size)
 
 
 def application_code(resolvers: Sequence[Collection[str]], table: ForecastTable) -> Iterator[Addition]:
-    """What the application's own objects hold for these resolvers, each with an interpreter."""
+    """Yield what the application's own objects hold for these resolvers, each with an interpreter."""
     for names in resolvers:
-        yield Addition("interpreter", FORECAST, Size(0, _INTERPRETER_OBJECT))
+        yield Addition("interpreter", FORECAST, Size(sram=_INTERPRETER_OBJECT))
         size = Size(_SET_UP + _CALL * len(names), _RESOLVER_OBJECT + _RESOLVER_SLOT * len(names))
         yield Addition("resolver", FORECAST, size)
     # Resolvers of one size are one class.
@@ -50,7 +52,7 @@ def application_code(resolvers: Sequence[Collection[str]], table: ForecastTable)
     customs = {len(names) for names in resolvers if any(_is_custom(name, table) for name in names)}
     logging = table.build.logging
     templates = len(classes) * _TEMPLATE[logging] + len(customs) * _ADD_CUSTOM[logging]
-    yield Addition("resolver", FORECAST, Size(templates))
+    yield Addition("resolver", FORECAST, Size(flash=templates))
 
 
 def _is_custom(registration: str, table: ForecastTable) -> bool:
@@ -59,7 +61,10 @@ def _is_custom(registration: str, table: ForecastTable) -> bool:
 
 
 def with_additions(footprint: Footprint, additions: Sequence[Addition]) -> Footprint:
-    """The additions go to the fullest region of each memory, as a linker script's catch-all sections do."""
+    """Return the footprint with the additions in its components, its regions and its totals.
+
+    They go to the fullest region of each memory, as a linker script's catch-all sections do.
+    """
     added: dict[str, dict[str, Size]] = defaultdict(lambda: defaultdict(Size))
     for component, part, size, _ in additions:
         added[component][part] = added[component][part].plus(size)
@@ -80,12 +85,13 @@ def with_additions(footprint: Footprint, additions: Sequence[Addition]) -> Footp
 
 
 def _grown_region(region: RegionUse, growth: int) -> RegionUse:
-    """Space that only fills the region gives way first."""
+    """Return the region with `growth` more bytes in it. Space that only fills the region gives way first."""
     need = region.need + growth
     return replace(region, used=max(region.used, need), occupied=region.occupied + growth, needed=need)
 
 
 def main_regions(regions: Sequence[RegionUse]) -> list[RegionUse]:
+    """Return the internal region that holds the most bytes, for each memory that has one."""
     kinds = (
         [region for region in regions if region.memory == memory and not region.external]
         for memory in MEMORIES
@@ -98,7 +104,8 @@ def _grown(name: str, linked: ComponentUse | None, added: dict[str, Size]) -> Co
     for label, size in added.items():
         ops = (label,) if name == "kernels" and label != SHARED else ()
         # Beside the map's own parts, each must show which it is.
-        parts.append(Part(f"{label} {FORECAST}" if linked and label != FORECAST else label, *size, (), ops))
+        shown = f"{label} {FORECAST}" if linked and label != FORECAST else label
+        parts.append(Part(shown, flash=size.flash, sram=size.sram, contributors=(), ops=ops))
     parts.sort(key=lambda part: (-part.flash - part.sram, part.name))
     return ComponentUse(
         name, sum(part.flash for part in parts), sum(part.sram for part in parts), tuple(parts)

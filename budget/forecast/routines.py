@@ -34,7 +34,7 @@ _TRAP = 4  # what stands in for each
 
 
 def spared_flash(models: Sequence[Prepared], config: Config, table: ForecastTable) -> Counter[str]:
-    """The least that 'specialise: shapes' saves of a shipped table's figures, by op."""
+    """Return the least bytes of Flash that 'specialise: shapes' saves of a shipped table's figures, by op."""
     saved: Counter[str] = Counter()
     for name, op in shapes.spared(models, config.tflm).items():
         if name in _SIZES:
@@ -43,11 +43,17 @@ def spared_flash(models: Sequence[Prepared], config: Config, table: ForecastTabl
 
 
 def without(additions: Iterable[Addition], saved: Counter[str]) -> Iterator[Addition]:
-    """Each op's saving comes off its own code first, and the rest off what ops share."""
+    """Yield the additions with the saved Flash taken off the kernels.
+
+    Each op's saving comes off its own code first, and the rest off what ops share.
+    """
     left = saved.copy()
     for addition in sorted(additions, key=lambda each: each.part == SHARED):
         flash = addition.size.flash
-        for op in left if addition.component == "kernels" else ():
-            taken = min(flash, left[op]) if addition.part in (op, SHARED) else 0
-            flash, left[op] = flash - taken, left[op] - taken
+        if addition.component == "kernels":
+            for op in left:
+                if addition.part in (op, SHARED):
+                    taken = min(flash, left[op])
+                    flash -= taken
+                    left[op] -= taken
         yield addition._replace(size=Size(flash, addition.size.sram))

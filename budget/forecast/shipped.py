@@ -21,6 +21,7 @@ HOW_TO_CALIBRATE = (
 
 
 def file_name(core: str, kernels: str, logging: bool, optimize: str) -> str:
+    """Return the name that the shipped table for such a build has, whether or not there is one."""
     return f"{core}_{kernels}_{optimize}_{'logging' if logging else 'quiet'}.json"
 
 
@@ -33,28 +34,33 @@ def likely_cores(footprint: Footprint) -> list[str]:
 
 @cache
 def shipped_table(core: str, kernels: str, logging: bool, optimize: str) -> ForecastTable | None:
+    """Return the table that comes with the package for such a build. None if there is none."""
     path = FOLDER / file_name(core, kernels, logging, optimize)
     return read_table(path) if path.is_file() else None
 
 
 def shipped_tables(core: str, kernels: str, logging: bool) -> Iterator[ForecastTable]:
-    """Those of every optimisation."""
+    """Yield the shipped table for each level of optimisation that has one, the default first."""
     return filter(None, (shipped_table(core, kernels, logging, level) for level in ("default", "size")))
 
 
 def logging_pair(table: ForecastTable) -> tuple[ForecastTable, ForecastTable] | None:
-    """The shipped tables for this table's core, kernels and optimisation: with logging, and without."""
+    """Return the shipped tables for this table's core, kernels and optimisation: with logging, and without.
+
+    Returns None unless there are both.
+    """
     build = table.build
     loud, quiet = (shipped_table(build.core, build.kernels, on, build.optimize) for on in (True, False))
     return (loud, quiet) if loud and quiet else None
 
 
 def own_source(config: Config) -> Path | None:
+    """Return the path of the user's own table, or else of their library. None if neither is named."""
     return config.table or config.measure.library
 
 
 def own_table(path: Path | None) -> ForecastTable | None:
-    """The user's table, or the one that their library gives."""
+    """Return the user's table, or the one that their library gives. None without a path."""
     if path is None:
         return None
     if peek(path, 2) == b"!<":  # an archive, thin or not
@@ -65,6 +71,10 @@ def own_table(path: Path | None) -> ForecastTable | None:
 
 
 def table_for(config: Config, own: ForecastTable | None) -> ForecastTable | None:
+    """Return the table to forecast with: the user's own, or else the shipped one that fits, or else None.
+
+    Raises BudgetError if their own is for other kernels than the settings name.
+    """
     target, core = config.target, config.core
     if own and own.build.kernels != target.kernels and not target.kernel_set.wraps_others:
         theirs, ours = map(kernel_title, (own.build.kernels, target.kernels))
@@ -79,6 +89,7 @@ def table_for(config: Config, own: ForecastTable | None) -> ForecastTable | None
 
 
 def why_no_table(config: Config) -> str:
+    """Return the note that says why no shipped table fits these settings, and what to do about it."""
     core, kernels = config.core, config.target.kernels
     if not core:
         return "TFLM's Flash is not forecast, because the core is not known. Name it with --core."
@@ -91,7 +102,7 @@ def why_no_table(config: Config) -> str:
 
 
 def caveats(config: Config, table: ForecastTable, is_own: bool) -> Iterator[str]:
-    """Where the table's build is not the one that the settings describe."""
+    """Yield a sentence for each way in which the table's build is not the one that the settings describe."""
     build, target = table.build, config.target
     if config.core and config.core.name != build.core:
         yield f"The forecast table is for {build.core}, but the core is {config.core.name}."
@@ -106,6 +117,7 @@ def caveats(config: Config, table: ForecastTable, is_own: bool) -> Iterator[str]
 
 
 def table_gaps(table: ForecastTable) -> Iterator[str]:
+    """Yield a sentence for each thing that a table leaves out, whatever the settings are."""
     if not table.build.c_library:
         yield (
             "The table leaves out the C library code that TFLM pulls in. To count it, calibrate with "
@@ -116,7 +128,7 @@ def table_gaps(table: ForecastTable) -> Iterator[str]:
 
 
 def _unlike_shipped(config: Config) -> str:
-    """What rules every shipped table out, if anything does."""
+    """Return what rules every shipped table out, in words. Empty if nothing does."""
     target = config.target
     if target.compiler != "gcc":
         return target.compiler

@@ -9,19 +9,26 @@ from budget.records.forecast import Build
 
 
 class Size(NamedTuple):
+    """A number of bytes of Flash, and one of SRAM."""
+
     flash: int = 0
     sram: int = 0
 
     def plus(self, other: "Size") -> "Size":
+        """Return the sum of the two, memory by memory."""
         return Size(self.flash + other.flash, self.sram + other.sram)
 
     def minus(self, other: "Size") -> "Size":
+        """Return this size less the other, memory by memory. Either figure may be negative."""
         return Size(self.flash - other.flash, self.sram - other.sram)
 
 
 class Sized(Protocol):
+    """Anything that `total` can add up."""
+
     @property
-    def size(self) -> Size: ...
+    def size(self) -> Size:
+        """The bytes that it takes of each memory."""
 
 
 class SharedCode(NamedTuple):
@@ -33,12 +40,16 @@ class SharedCode(NamedTuple):
 
 
 class Charge(NamedTuple):
+    """Bytes that a set of registrations adds to one component."""
+
     component: str
     op: str | None  # if only that op's registration keeps these bytes
     size: Size
 
 
 class ForecastTable(NamedTuple):
+    """The code and data of one build of TFLM, grouped by the registrations that keep them in a link."""
+
     build: Build
     registrations: tuple[str, ...]  # "CONV_2D", and "CONV_2D:INT8" for a specialised one
     groups: tuple[SharedCode, ...]
@@ -46,7 +57,7 @@ class ForecastTable(NamedTuple):
     def charges(
         self, wanted: Collection[str], linked: Collection[str] | None = None, routines: Collection[int] = ()
     ) -> Iterator[Charge]:
-        """What the `wanted` registrations add to a firmware.
+        """Yield what the `wanted` registrations add to a firmware.
 
         `linked` is the registrations that it has, or None if it has no TFLM. `routines` is its C library.
         """
@@ -64,7 +75,7 @@ class ForecastTable(NamedTuple):
                     yield Charge("libraries", op, Size(flash, sram))
 
     def routines(self, wanted: Collection[str]) -> set[int]:
-        """The fingerprints of the C library code that TFLM needs with these registrations."""
+        """Return the fingerprints of the C library code that TFLM needs with these registrations."""
         chosen = self._mask(wanted)
         live = (group for group in self.groups if not group.users or chosen & group.users)
         return {routine for group in live for routine, _, _ in group.routines}
@@ -74,7 +85,7 @@ class ForecastTable(NamedTuple):
 
 
 def registration_name(op: str, function: str | None = None) -> str:
-    """The table's name for an op's registration, given the function that returns it."""
+    """Return the table's name for an op's registration, given the function that returns it."""
     for mark in ("_INT", "_FLOAT"):
         _, found, rest = (function or "").partition(mark)
         if found:
@@ -83,16 +94,17 @@ def registration_name(op: str, function: str | None = None) -> str:
 
 
 def op_of(registration: str) -> str:
+    """Return the op of a registration's name: CONV_2D for "CONV_2D:INT8"."""
     return registration.partition(":")[0]
 
 
 def fingerprint(symbol: str) -> int:
-    """Stands for a C library routine, so that a table need hold no symbol names."""
+    """Return the number that stands for a C library routine, so that a table need hold no symbol names."""
     return crc32(symbol.encode())
 
 
 def by_component(charges: Iterable[Charge]) -> Counter[str]:
-    """The Flash of each component."""
+    """Return the Flash of each component."""
     flash: Counter[str] = Counter()
     for charge in charges:
         flash[charge.component] += charge.size.flash
@@ -100,4 +112,5 @@ def by_component(charges: Iterable[Charge]) -> Counter[str]:
 
 
 def total(charges: Iterable[Sized]) -> Size:
+    """Return the sum of the sizes, which is zero if there are none."""
     return Size(*map(sum, zip(*(charge.size for charge in charges), strict=True)))

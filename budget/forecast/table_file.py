@@ -39,7 +39,7 @@ class _Stored(msgspec.Struct):
 
 
 def table_text(table: ForecastTable) -> str:
-    """JSON with one group to a line, so that a new table makes a readable diff."""
+    """Return a table as JSON with one group to a line, so that a new table makes a readable diff."""
     head = {
         "format": FORMAT,
         "version": VERSION,
@@ -53,6 +53,7 @@ def table_text(table: ForecastTable) -> str:
 
 
 def read_table(path: Path) -> ForecastTable:
+    """Return the table in a file. Raises BudgetError if it is none, is damaged or is of another version."""
     try:
         data = json.loads(read_bytes(path, "forecast table", MAX_FILE_BYTES))
     except (ValueError, RecursionError):

@@ -19,21 +19,29 @@ _SIZE_GOALS, _SMALL_ENUMS = (3, 4), 1  # values of Arm's attributes
 
 
 def is_for_size(attributes: Mapping[str, object]) -> bool:
+    """Whether an object's Arm build attributes say that it was optimised for size."""
     return attributes.get("TAG_ABI_OPTIMIZATION_GOALS") in _SIZE_GOALS
 
 
 def uses_short_enums(attributes: Mapping[str, object]) -> bool:
+    """Whether an object's Arm build attributes say that each enum is as small as its values allow."""
     return attributes.get("TAG_ABI_ENUM_SIZE") == _SMALL_ENUMS
 
 
 def compiler_name(comment: str) -> str:
-    """`GCC 12.2.1` for `GCC: (15:12.2.rel1-1) 12.2.1 20221205`."""
+    """Return a short name for an object's compiler: `GCC 12.2.1` for `GCC: (15:12.2.rel1-1) 12.2.1 20221205`.
+
+    Any other compiler's comment is only cut short.
+    """
     gcc = re.fullmatch(r"GCC: .*\) (\d+\.\d+\.\d+).*", comment)
     return f"GCC {gcc[1]}" if gcc else printable(comment, 60)
 
 
 def link_libraries(core: Core | None, given: Sequence[Path]) -> tuple[str, list[Path]]:
-    """The C library's name, and the archives to link: `given`, then newlib-nano unless they hold a libc."""
+    """Return the C library's name, or "" if none is found, and the archives to link.
+
+    Those are `given`, and then newlib-nano unless they hold a libc.
+    """
     if own := next((path.name for path in given if _C_LIBRARY.fullmatch(path.name)), None):
         return own, list(given)
     compiler = shutil.which(_GCC)

@@ -24,13 +24,18 @@ class _Bundle(NamedTuple):
 
 
 def drop_dead_channels(graph: Graph, runtime: Runtime) -> Graph:
-    """The result has no offline plan, and may have tensors that nothing uses. If none is dead, `graph`."""
+    """Return the graph without the channels that affect no output, or `graph` itself if there are none.
+
+    A new graph has no offline plan, and may have tensors that nothing uses.
+    """
     subgraphs = tuple(_Pruner(subgraph, runtime).result() for subgraph in graph.subgraphs)
     is_same = all(new is old for new, old in zip(subgraphs, graph.subgraphs, strict=True))
     return graph if is_same else replace(graph, subgraphs=subgraphs, offline_offsets=None)
 
 
 class _Pruner:
+    """Removes the dead channels of one subgraph."""
+
     def __init__(self, subgraph: Subgraph, runtime: Runtime) -> None:
         self.subgraph = subgraph
         self.tensors, self.nodes = list(subgraph.tensors), list(subgraph.nodes)
@@ -46,6 +51,7 @@ class _Pruner:
                 self.users[tensor.index].append(node)
 
     def result(self) -> Subgraph:
+        """Return the subgraph without its dead channels, or the same object if none can go."""
         mixers = [node for node in self.subgraph.nodes if self.roles.get(node.index) == "mixes"]
         bundles = [bundle for node in mixers if (bundle := self.bundle(node))]
         ranges = channel_ranges(self.subgraph, self.roles) if bundles else {}
@@ -59,7 +65,10 @@ class _Pruner:
         return relinked(self.subgraph, self.tensors, self.nodes) if has_changed else self.subgraph
 
     def bundle(self, first: Node) -> _Bundle | None:
-        """None if the channels reach an output, or a node that is not followed."""
+        """Return the nodes that share the channels which `first` writes.
+
+        Returns None if the channels reach an output, or a node that is not followed.
+        """
         bundle = _Bundle([first], [])
         for writer in bundle.writers:
             users = self.users[writer.output.index]
@@ -70,6 +79,7 @@ class _Pruner:
         return bundle
 
     def kept(self, bundle: _Bundle, count: int, ranges: Mapping[int, Sequence[Interval]]) -> list[int]:
+        """Return the channels that stay, of the bundle's `count`, in order."""
         live: set[int] = set()
         for reader in bundle.readers:
             data, weights = reader.input(0), self.operand(reader, 1)
@@ -81,6 +91,7 @@ class _Pruner:
         return [channel for channel in range(count) if channel not in gone]
 
     def narrow(self, bundle: _Bundle, count: int, kept: list[int]) -> None:
+        """Cut the bundle's outputs, weights and biases down to the `kept` channels."""
         for node in bundle.writers:
             result = node.output
             self.tensors[result.index] = replace(result, shape=(*result.shape[:-1], len(kept)))
@@ -96,10 +107,11 @@ class _Pruner:
             self.put(node, 1, selected(weights, weights.rank - 1, columns))
 
     def operand(self, node: Node, position: int) -> Tensor:
+        """Return an input of a node as the edits so far have left it."""
         return self.nodes[node.index].input(position)
 
     def put(self, node: Node, position: int, constant: Tensor) -> None:
-        """As a new tensor, since other nodes may use the old one."""
+        """Give a node this constant as an input. It becomes a new tensor, as others may use the old one."""
         self.tensors.append(replace(constant, index=len(self.tensors)))
         inputs = list(self.nodes[node.index].inputs)
         inputs[position] = self.tensors[-1]

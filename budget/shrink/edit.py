@@ -11,9 +11,10 @@ Key = tuple[int, int]  # a subgraph, and a tensor's or a node's index in it
 
 
 def with_tensors(graph: Graph, change: Callable[[int, Tensor], Tensor | None]) -> Graph:
-    """`change(subgraph, tensor)` returns the tensor, edited or not, or an earlier one to merge it with.
+    """Return the graph with each tensor changed, merged or removed, and the rest numbered again.
 
-    None removes a tensor that nothing refers to.
+    `change(subgraph, tensor)` returns the tensor, edited or not, or an earlier one to merge it with. None
+    removes a tensor that nothing refers to.
     """
     old_offsets = iter(graph.offline_offsets or ())
     subgraphs, offsets = [], []
@@ -45,7 +46,7 @@ def with_tensors(graph: Graph, change: Callable[[int, Tensor], Tensor | None]) -
 
 
 def with_nodes(graph: Graph, nodes: Sequence[Iterable[Node]]) -> Graph:
-    """The graph with these nodes in each subgraph, in this order."""
+    """Return the graph with these nodes in each subgraph, in this order."""
     subgraphs = (
         replace(subgraph, nodes=tuple(n if n.index == i else replace(n, index=i) for i, n in enumerate(own)))
         for subgraph, own in zip(graph.subgraphs, nodes, strict=True)
@@ -54,7 +55,7 @@ def with_nodes(graph: Graph, nodes: Sequence[Iterable[Node]]) -> Graph:
 
 
 def relinked(subgraph: Subgraph, tensors: Sequence[Tensor], nodes: Iterable[Node]) -> Subgraph:
-    """The subgraph with these nodes, each of which refers to `tensors[i]` where it had tensor `i`."""
+    """Return the subgraph with these nodes, each of which refers to `tensors[i]` where it had tensor `i`."""
     new = dict(enumerate(tensors))
     linked = tuple(
         replace(
@@ -71,7 +72,7 @@ def relinked(subgraph: Subgraph, tensors: Sequence[Tensor], nodes: Iterable[Node
 
 
 def tensor_keys(graph: Graph) -> list[Key]:
-    """In the order of the offline plan."""
+    """Return the key of every tensor, in the order of the offline plan."""
     return [(number, t.index) for number, subgraph in enumerate(graph.subgraphs) for t in subgraph.tensors]
 
 

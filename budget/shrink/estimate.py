@@ -26,7 +26,7 @@ _HANDLE = 4  # of the scratch buffer that a rerouted node asks for
 
 
 class Savings(NamedTuple):
-    """Estimates, in bytes."""
+    """The bytes that shrinking is estimated to save."""
 
     flash: int  # off the model's file
     sram: int  # off its minimum arena
@@ -40,9 +40,10 @@ def estimate_savings(
     *,
     overlap: bool = False,
 ) -> Savings:
-    """`arena` is the graph's own on this target, or None if that is not known.
+    """Return about what shrinking would take off a model's file and its arena.
 
-    The SRAM figure supposes that the head reaches its lower bound with the ops in their present order.
+    `arena` is the graph's own on this target, or None if that is not known. The SRAM figure supposes that the
+    head reaches its lower bound with the ops in their present order.
     """
     small, sram, overlapped, is_planned = graph, 0, 0, graph.offline_offsets is not None
     if arena and not why_fixed(graph, runtime):
@@ -64,7 +65,7 @@ def estimate_savings(
 
 
 def estimate_overlap(model: Prepared, arena: Arena) -> int:
-    """What `overlap` would take off the minimum arena of a model that is shrunk already."""
+    """Return the bytes that `overlap` would take off the minimum arena of a model that is shrunk already."""
     if not traced(model.runtime) or arena.phase != "steady" or why_fixed(model.graph, model.runtime):
         return 0
     lowest = _minimum(arena, rough_head(model, arena.head))
@@ -77,7 +78,7 @@ def _rewritten(graph: Graph, runtime: Runtime) -> Graph:
 
 
 def _minimum(arena: Arena, head: int) -> int:
-    """With another head."""
+    """Return the minimum that the arena would have with a head of this size."""
     return round_up(max(arena.startup_peak, head + arena.tail))
 
 
@@ -99,7 +100,8 @@ def _file_size(graph: Graph, runtime: Runtime) -> int:
             quantizations.add((tensor.scales, tensor.zero_point))
     for node in (read_part(node, runtime) for node in graph.nodes):
         size += _NODE + int_array_bytes(len(node.inputs)) + int_array_bytes(len(node.outputs))
-        size += 0 if node.custom_options is None else round_up(4 + len(node.custom_options))
+        if node.custom_options is not None:
+            size += round_up(4 + len(node.custom_options))
         options.add((node.options_table, *node.options.values()))
     size += sum(round_up(len(data) + _BUFFER - 4) + 4 for data in {bytes(block) for block in blocks.values()})
     size += sum(int_array_bytes(len(vector)) for vector in words)

@@ -26,7 +26,7 @@ def trim_quantization(graph: Graph, runtime: Runtime) -> Graph:
 
 
 def scaled_tensors(graph: Graph, runtime: Runtime) -> set[Key]:
-    """The tensors whose quantisation a kernel or the application may read."""
+    """Return the tensors whose quantisation a kernel or the application may read."""
     read = {(0, tensor.index) for tensor in graph.subgraphs[0].inputs + graph.subgraphs[0].outputs}
     # Resetting a variable tensor fills it with its zero point.
     read |= {(n, t.index) for n, s in enumerate(graph.subgraphs) for t in s.tensors if t.is_variable}
@@ -40,7 +40,10 @@ def scaled_tensors(graph: Graph, runtime: Runtime) -> set[Key]:
 
 
 def distinct_zero_points(tensor: Tensor) -> tuple[int, ...]:
-    """TFLM repeats the first zero point for every channel unless there is one for each."""
+    """Return the zero points that a tensor has to store: all if they differ, or else the first.
+
+    TFLM repeats the first zero point for every channel unless there is one for each.
+    """
     differ = len(tensor.zero_points) == len(tensor.scales) and len(set(tensor.zero_points)) > 1
     return tensor.zero_points if differ else tensor.zero_points[:1]
 
@@ -55,6 +58,7 @@ def drop_unused(graph: Graph, runtime: Runtime) -> Graph:
 
 
 def used_tensors(graph: Graph, runtime: Runtime) -> set[Key]:
+    """Return the tensors that a subgraph takes or returns, or that a kernel reads or writes."""
     used = {(n, t.index) for n, s in enumerate(graph.subgraphs) for t in s.inputs + s.outputs}
     for node in (read_part(node, runtime) for node in graph.nodes):
         used |= {(node.subgraph, t.index) for t in node.operands + node.outputs + node.intermediates}
@@ -62,6 +66,7 @@ def used_tensors(graph: Graph, runtime: Runtime) -> set[Key]:
 
 
 def read_part(node: Node, runtime: Runtime) -> Node:
+    """Return the node without the inputs and the intermediates that its kernel never looks at."""
     access = runtime.access(node)
     unread = access.unread(node)
     if access.is_opaque or not (unread or node.intermediates):
@@ -88,7 +93,10 @@ def merge_data(graph: Graph) -> Graph:
 
 
 def merge_tensors(graph: Graph) -> Graph:
-    """After `merge_data`: one tensor for constants that differ only in name. Each costs arena as well."""
+    """Keep one tensor for constants that differ only in name, since each costs arena as well.
+
+    `merge_data` has to come first.
+    """
     fixed = _written_constants(graph)
     first: dict[Hashable, Tensor] = {}
 
@@ -102,5 +110,8 @@ def merge_tensors(graph: Graph) -> Graph:
 
 
 def _written_constants(graph: Graph) -> set[Key]:
-    """An input may have data, and a model that is kept in RAM lets the caller overwrite it."""
+    """Return the tensors whose data, if they have any, must not be shared: each subgraph's inputs.
+
+    An input may have data, and a model that is kept in RAM lets the caller overwrite it.
+    """
     return {(number, t.index) for number, subgraph in enumerate(graph.subgraphs) for t in subgraph.inputs}

@@ -10,7 +10,10 @@ from budget.tflm.runtime import Runtime
 
 
 def drop_needless_reshapes(graph: Graph, runtime: Runtime) -> Graph:
-    """The result has no offline plan, and may have tensors that nothing uses. If all are needed, `graph`."""
+    """Return the graph without the RESHAPEs that no reader needs, or `graph` itself if there are none.
+
+    A new graph has no offline plan, and may have tensors that nothing uses.
+    """
     subgraphs = tuple(_without_reshapes(subgraph, runtime) for subgraph in graph.subgraphs)
     is_same = all(new is old for new, old in zip(subgraphs, graph.subgraphs, strict=True))
     return graph if is_same else replace(graph, subgraphs=subgraphs, offline_offsets=None)

@@ -17,7 +17,7 @@ MAX_WORK = 150_000  # partial orders looked at, over all subgraphs
 
 
 class _Op(NamedTuple):
-    """A node, to the search. Sets of nodes are bit masks."""
+    """A node as the search sees it. Sets of nodes are bit masks."""
 
     after: int  # the nodes that must run before it
     makes: int  # bytes that become live
@@ -37,7 +37,10 @@ class _Partial(NamedTuple):
 
 
 def reorder(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key], runtime: Runtime) -> Graph:
-    """`buffers` are the graph's own, with aliases merged. The result has no offline plan worth keeping."""
+    """Return the graph with its ops in the order that was found to keep the fewest bytes live at once.
+
+    `buffers` are the graph's own, with aliases merged. The result has no offline plan worth keeping.
+    """
     by_subgraph = collections.defaultdict(list)
     for buffer in buffers:
         by_subgraph[buffer.subgraph].append(buffer)
@@ -58,7 +61,7 @@ def _describe(
     peaks: Mapping[int, int],
     runtime: Runtime,
 ) -> tuple[list[_Op], int]:
-    """The ops, and the bytes that are live before the first."""
+    """Return the ops, and the bytes that are live before the first."""
     sizes = {b.index: round_up(b.size) for b in buffers if b.kind == "tensor"}
     scratch: collections.Counter[int] = collections.Counter()
     for buffer in buffers:
@@ -75,10 +78,12 @@ def _describe(
     kept = stores(subgraph.outputs)
     ops = [
         _Op(
-            after,
-            sum(sizes.get(tensor.index, 0) for tensor in node.outputs),
-            scratch[node.index] + max((peaks.get(callee, 0) for callee in callees(node)), default=0),
-            tuple((users[store], sizes[store]) for store in stores(node.operands + node.outputs) - kept),
+            after=after,
+            makes=sum(sizes.get(tensor.index, 0) for tensor in node.outputs),
+            borrows=scratch[node.index] + max((peaks.get(callee, 0) for callee in callees(node)), default=0),
+            frees=tuple(
+                (users[store], sizes[store]) for store in stores(node.operands + node.outputs) - kept
+            ),
         )
         for node, after in zip(subgraph.nodes, _dependencies(subgraph.nodes, runtime), strict=True)
     ]
@@ -86,7 +91,10 @@ def _describe(
 
 
 def _dependencies(nodes: Sequence[Node], runtime: Runtime) -> list[int]:
-    """Data flows forward, stateful ops keep their order, and nothing crosses an op that is not known."""
+    """Return, for each node, a mask of the nodes that must run before it.
+
+    Data flows forward, stateful ops keep their order, and nothing crosses an op that is not known.
+    """
     writers: dict[int, int] = {}
     stateful = barrier = since_barrier = 0
     masks = []
@@ -105,7 +113,10 @@ def _dependencies(nodes: Sequence[Node], runtime: Runtime) -> list[int]:
 
 
 def _search(ops: Sequence[_Op], live: int, work_per_op: int) -> list[int]:
-    """A beam search over the sets of ops that have run. It is exhaustive where the beam holds them all."""
+    """Return the best order of the ops that a beam search finds, over the sets of ops that have run.
+
+    The search is exhaustive where the beam holds them all.
+    """
     followers: list[list[int]] = [[] for _ in ops]
     for index, op in enumerate(ops):
         mask = op.after

@@ -24,9 +24,16 @@ from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
 
 _MOST_TRIES = 24  # to do without one more rerouted node
+_PER_MAC = 1.75  # instructions; CMSIS-NN's best case, so the work of a model is not overrated
+_MOST_WORK = 1.1  # of the original's
 
 
 class Overlapped(NamedTuple):
+    """A graph whose offline plan lets outputs grow into inputs, and the nodes that were rerouted for it.
+
+    A rerouted node gives the same result by another routine, which is slower and has a shorter lead.
+    """
+
     graph: Graph  # with its plan
     bound: int  # of its head
     rerouted: tuple[Node, ...]
@@ -45,7 +52,7 @@ class _Version(NamedTuple):
 
 
 def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlapped]:
-    """Plans with ever smaller heads, under `below`: with the nodes as they are, and with some rerouted."""
+    """Yield plans with ever smaller heads, under `below`: with the nodes as they are, then some rerouted."""
     planner = _Planner(graph, prepare(graph, runtime))
     if found := sliding.smallest(*planner.problem(()), below):
         below, offsets = found
@@ -55,20 +62,26 @@ def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlappe
 
 
 def all_rerouted(graph: Graph, runtime: Runtime, head: int) -> Overlapped | None:
-    """A plan for this head with every node rerouted that can be, if there is any such node."""
+    """Return a plan for this head with every node rerouted that can be.
+
+    Returns None if there is no such node, or if no plan is found.
+    """
     planner = _Planner(graph, prepare(graph, runtime))
     offsets = sliding.fit(*planner.problem(planner.others), head) if planner.others else None
     return None if offsets is None else planner.result(planner.others, offsets)
 
 
 def rough_head(model: Prepared, below: int) -> int:
-    """Much the head that `overlapped` finds, in a fraction of the time. `below` if none is found."""
+    """Return much the head that `overlapped` finds, in a fraction of the time, or else `below`."""
     planner = _Planner(model.graph, model)
     return sliding.roughly(*planner.problem(planner.others), below)
 
 
 class _Planner:
-    """A node is named by its index. Only those of the first subgraph overlap: each runs just once."""
+    """Turns a graph into problems for `sliding`, and their answers into offline plans.
+
+    A node is named by its index. Only those of the first subgraph overlap: each runs just once.
+    """
 
     def __init__(self, graph: Graph, prepared: Prepared) -> None:
         runtime = prepared.runtime
@@ -90,9 +103,11 @@ class _Planner:
             self.versions.append(self.version(plain._replace(nodes=tuple(nodes))))
 
     def other(self, node: Node) -> Node:
+        """Return the node in its rerouted form, or as it is if it has none."""
         return node if node.subgraph else self.others.get(node.index, node)
 
     def with_rerouted(self, rerouted: Collection[int]) -> Graph:
+        """Return the graph with the options that reroute these nodes."""
         first, *rest = (subgraph.nodes for subgraph in self.graph.subgraphs)
         nodes = (
             replace(n, options=self.others[n.index].options) if n.index in rerouted else n for n in first
@@ -100,6 +115,7 @@ class _Planner:
         return with_nodes(self.graph, [nodes, *rest])
 
     def version(self, model: Prepared) -> _Version:
+        """Return a model's buffers, and each node's leads on the inputs that it may overwrite."""
         buffers = joined_scratch(
             merge_aliases(head_buffers(model, node_needs(model), self.spans), self.aliases)
         )
@@ -119,9 +135,12 @@ class _Planner:
         return _Version(buffers, leads)
 
     def store(self, tensor: int) -> Key:
+        """Return the key of the buffer that holds a tensor of the first subgraph, which aliases share."""
         return self.aliases.get((0, tensor), (0, tensor))
 
     def problem(self, rerouted: Collection[int]) -> _Problem:
+        """Return the buffers and the leads to search with, when these nodes are rerouted."""
+
         def is_changed(buffer: Buffer) -> bool:
             return buffer.kind == "scratch" and not buffer.subgraph and buffer.index in rerouted
 
@@ -137,7 +156,7 @@ class _Planner:
         return _Problem(buffers, leads)
 
     def fewest(self, head: int, offsets: list[int]) -> tuple[Collection[int], list[int]]:
-        """The nodes that have to be rerouted for this head, and offsets to go with them."""
+        """Return the nodes that have to be rerouted for this head, and offsets to go with them."""
         rerouted = set(self.others)
         spare = [i for i in self.others if sliding.bound(*self.problem(rerouted - {i})) <= head]
         # All at once, and then by halves.
@@ -153,6 +172,7 @@ class _Planner:
         return rerouted, offsets
 
     def result(self, rerouted: Collection[int], offsets: list[int]) -> Overlapped:
+        """Return the graph with these nodes rerouted, and with these offsets as its offline plan."""
         problem, graph = self.problem(rerouted), self.with_rerouted(rerouted)
         placed: Mapping[Key, int] = {
             (buffer.subgraph, buffer.index): offset
@@ -164,11 +184,8 @@ class _Planner:
         return Overlapped(graph, sliding.bound(*problem), tuple(self.others[i] for i in sorted(rerouted)))
 
 
-_PER_MAC = 1.75  # instructions; CMSIS-NN's best case, so the work of a model is not overrated
-_MOST_WORK = 1.1  # of the original's
-
-
 def extra_work_note(rerouted: Sequence[Node]) -> str:
+    """Return the note that tells the user about how many more instructions the rerouted nodes take."""
     return (
         f"A slower routine runs {len(rerouted)} of its 1x1 convolutions, for about "
         f"{float(f'{_extra(rerouted):.2g}'):,.0f} more instructions. 'budget measure' counts them."

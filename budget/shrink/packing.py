@@ -30,7 +30,7 @@ class _Item(Struct, frozen=True):
 
 
 def pack(buffers: Sequence[Buffer], below: int) -> Iterator[list[int]]:
-    """Ever better offsets for the buffers, each set with a head smaller than `below`."""
+    """Yield ever better offsets for the buffers, each set with a head smaller than `below`."""
     items = _items(buffers)
     floor = target = lower_bound(buffers)
     work = MAX_WORK // 2
@@ -72,7 +72,7 @@ def _fit(items: Sequence[_Item], capacity: int, work: int) -> dict[int, int] | N
 
 
 def _ranked(items: Sequence[_Item], variant: int) -> list[_Item]:
-    """The order in which to try the buffers that fit a stretch."""
+    """Return the items in the order in which to try those that fit a stretch. Each variant has its own."""
     orders = (
         lambda item: (item.start, -item.stop, -item.size),
         lambda item: (item.start - item.stop, -item.size),
@@ -89,6 +89,8 @@ def _ranked(items: Sequence[_Item], variant: int) -> list[_Item]:
 
 
 class _Skyline:
+    """One search for offsets within a capacity, with the height to which each section is filled so far."""
+
     def __init__(self, ranked: Sequence[_Item], sections: int, capacity: int) -> None:
         self.capacity, self.count = capacity, len(ranked)
         self.offsets: dict[int, int] = {}
@@ -102,7 +104,11 @@ class _Skyline:
         self.heights = [0 if waiting else _FULL for waiting in self.waiting]
 
     def search(self, moves: int) -> dict[int, int] | None:
-        """Depth first, on a stack of its own: a model may have more buffers than Python has frames."""
+        """Return each item's offset by its number, or None if none are found in so many moves.
+
+        The search is depth first, on a stack of its own: a model may have more buffers than Python has
+        frames.
+        """
         stack = [self.moves()]
         while len(self.offsets) < self.count:
             if not stack or not moves:
@@ -115,7 +121,7 @@ class _Skyline:
         return self.offsets
 
     def moves(self) -> Iterator[bool]:
-        """Makes each move that the lowest stretch allows, and takes it back before the next."""
+        """Make each move that the lowest stretch allows, and take it back before the next."""
         heights, waiting = self.heights, self.waiting
         level = min(heights)
         start = stop = heights.index(level)
@@ -140,7 +146,7 @@ class _Skyline:
             heights[start:stop] = saved[0]
 
     def candidates(self, start: int, stop: int, level: int, left: int) -> list[tuple[_Item, int]]:
-        """The items that can be first on a stretch, each with the new height of the sections before it."""
+        """Return each item that can be first on a stretch, with the new height of the sections before it."""
         found = []
         skipped = 0  # the most that waits in any section before this one
         for section in range(start, stop):

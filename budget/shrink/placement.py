@@ -15,7 +15,10 @@ from budget.target import round_up
 
 
 def best_plan(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key]) -> tuple[int, ...] | None:
-    """`buffers` are the graph's own, as TFLM places them with no plan. None if no plan does better."""
+    """Return the offline plan with the smallest head that is found. None if no plan does better than TFLM.
+
+    `buffers` are the graph's own, as TFLM places them with no plan.
+    """
     keys = tensor_keys(graph)
     best, smallest = None, head_size(buffers)
     for offsets, promised in _candidates(merge_aliases(buffers, aliases), smallest):
@@ -29,7 +32,7 @@ def best_plan(graph: Graph, buffers: Sequence[Buffer], aliases: Mapping[Key, Key
 
 
 def plannable(graph: Graph, offsets: Mapping[Key, int], aliases: Mapping[Key, Key]) -> dict[Key, int]:
-    """The offset of each tensor that a plan may place, from those of the merged buffers."""
+    """Return the offset of each tensor that a plan may place, from those of the merged buffers."""
     keys = tensor_keys(graph)
     # TFLM looks a variable's offset up by its index within its subgraph, so that entry has to stay empty.
     reserved = {keys[t.index] for subgraph in graph.subgraphs for t in subgraph.tensors if t.is_variable}
@@ -41,7 +44,10 @@ def _offset(buffer: Buffer, plan: Mapping[Key, int]) -> int:
 
 
 def _candidates(buffers: Sequence[Buffer], below: int) -> Iterator[tuple[dict[Key, int], int | None]]:
-    """Offsets for the tensors. The last of a search comes with its head: reaching that ends the matter."""
+    """Yield sets of offsets for the tensors.
+
+    The last of a search comes with its head: reaching that ends the matter.
+    """
     buffers = [replace(buffer, offset=UNPLACED) for buffer in buffers]
     greedy = place(buffers)
     yield _of_tensors(greedy), None
@@ -63,7 +69,7 @@ def _of_tensors(buffers: Sequence[Buffer]) -> dict[Key, int]:
 
 
 def joined_scratch(buffers: Sequence[Buffer]) -> list[Buffer]:
-    """The buffers, with all of each node's scratch as one."""
+    """Return the buffers, with all of each node's scratch as one."""
     joined = []
     for _, group in itertools.groupby(buffers, key=lambda b: (b.kind, b.subgraph, b.index)):
         pieces = list(group)

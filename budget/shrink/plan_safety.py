@@ -30,6 +30,15 @@ class Overlap(NamedTuple):
     node: Node | None = None  # whose order of loads and stores decides it
 
 
+class Overlapping(NamedTuple):
+    """The live tensors that a model's offline plan lays over each other."""
+
+    unsafe: tuple[str, ...]  # each in words
+    unknown: tuple[str, ...]
+    routines: tuple[str, ...]  # of the kernels' library, on which the safe ones rely
+    has_known_sources: bool  # the user's tree is at hand, and holds the kernels that were traced
+
+
 class _Store(NamedTuple):
     """A tensor, with the copies of it that lie in its place."""
 
@@ -42,6 +51,7 @@ class _Store(NamedTuple):
 
 
 def find_overlaps(model: Prepared) -> tuple[Overlap, ...]:
+    """Return each case of a tensor on a live one in the model's offline plan, with whether it is safe."""
     if model.graph.offline_offsets is None:
         return ()
     writers = {t.index: node for node in model.graph.subgraphs[0].nodes for t in node.outputs}
@@ -54,7 +64,10 @@ def has_overlaps(graph: Graph, runtime: Runtime) -> bool:
 
 
 def relied_on(graph: Graph, runtime: Runtime) -> Traced | None:
-    """The kernels whose order of loads and stores the graph's plan relies on, if it does."""
+    """Return the kernels whose order of loads and stores the graph's plan relies on. None if it does not.
+
+    It is None too for kernels that were not traced.
+    """
     return traced(runtime) if has_overlaps(graph, runtime) else None
 
 
@@ -72,7 +85,14 @@ def _stores(model: Prepared) -> list[_Store]:
         if tensor.is_variable or not tensor.is_constant:
             first = NEVER if tensor.is_variable else spans[key][0]
             last = math.inf if tensor.is_variable or key in outputs else spans[key][1]
-            store = _Store(first, last, offset, offset + tensor_bytes(tensor), key[0], (tensor,))
+            store = _Store(
+                first=first,
+                last=last,
+                start=offset,
+                end=offset + tensor_bytes(tensor),
+                subgraph=key[0],
+                tensors=(tensor,),
+            )
             groups[aliases.get(key, key), offset].append(store)
     return [
         min(group, key=lambda store: store.first)._replace(
@@ -84,7 +104,7 @@ def _stores(model: Prepared) -> list[_Store]:
 
 
 def _pairs(stores: Sequence[_Store]) -> Iterator[tuple[_Store, _Store]]:
-    """Each two that overlap, the earlier one first."""
+    """Yield each two stores that share bytes while both are live, the earlier one first."""
     live: list[_Store] = []
     for new in sorted(stores, key=lambda store: store.first):
         live = [old for old in live if old.last >= new.first]
@@ -111,15 +131,6 @@ def _judged(old: _Store, new: _Store, writers: dict[int, Node], model: Prepared)
     return Overlap("unsafe", f"{what} before it has read all of that", node)
 
 
-class Overlapping(NamedTuple):
-    """The live tensors that a model's offline plan lays over each other."""
-
-    unsafe: tuple[str, ...]  # each in words
-    unknown: tuple[str, ...]
-    routines: tuple[str, ...]  # of the kernels' library, on which the safe ones rely
-    has_known_sources: bool  # the user's tree is at hand, and holds the kernels that were traced
-
-
 def overlapping_of(model: Prepared, tree: Path | None) -> Overlapping | None:
     """Return what is known of the tensors that a model's plan overlaps, on the kernels of the user's tree."""
     if not (overlaps := find_overlaps(model)):
@@ -130,7 +141,9 @@ def overlapping_of(model: Prepared, tree: Path | None) -> Overlapping | None:
     unknown = tuple(each.what for each in overlaps if each.verdict == "unknown" or seen.changed)
     safe = (each.node for each in overlaps if each.verdict == "safe" and each.node)
     routines = {name for node in safe for name in facts.routines(node)} if facts else set()
-    return Overlapping(unsafe, unknown, tuple(sorted(routines)), seen.are_known)
+    return Overlapping(
+        unsafe=unsafe, unknown=unknown, routines=tuple(sorted(routines)), has_known_sources=seen.are_known
+    )
 
 
 def may_overlap(graph: Graph, runtime: Runtime) -> bool:

@@ -21,7 +21,7 @@ _FLOAT_ERROR = 1e-6  # relative; some kernels multiply their scales in single pr
 
 
 def role(node: Node, runtime: Runtime) -> Role | None:
-    """None for a node whose arithmetic is not followed."""
+    """Return how a node treats its input's channels. None if its arithmetic is not followed."""
     if runtime.target.kernel_set not in _FOLLOWED:
         return None
     if node.is_custom or runtime.access(node).is_opaque or not (node.operands and node.outputs):
@@ -55,7 +55,10 @@ def _is_scale(scale: float) -> bool:
 
 
 def channel_ranges(subgraph: Subgraph, roles: dict[int, Role]) -> dict[int, list[Interval]]:
-    """By tensor, for the outputs of the nodes that have a role. Any other tensor may hold anything."""
+    """Return the least and the greatest value of each channel, by the index of its tensor.
+
+    Only the outputs of the nodes that have a role are there. Any other tensor may hold anything.
+    """
     ranges: dict[int, list[Interval]] = {}
     for node in (node for node in subgraph.nodes if node.index in roles):
         data = node.input(0)
@@ -86,7 +89,10 @@ def _weighted(node: Node, values: list[Interval], *, mixes: bool) -> list[Interv
 
 
 def _requantised(low: int, high: int, multiplier: float, zero_point: int) -> Interval:
-    """Bounds that hold whether the kernel rounds once or twice, and whichever way it breaks a tie."""
+    """Return the bounds of the output for sums from `low` to `high`.
+
+    They hold whether the kernel rounds once or twice, and whichever way it breaks a tie.
+    """
     largest = max(-low, high)
     # A multiplier of one or more is applied as a shift to the left first, which may overflow as well.
     if (largest + 1) * max(1.0, 2 * multiplier) >= _ACCUMULATOR - 256:
@@ -97,12 +103,15 @@ def _requantised(low: int, high: int, multiplier: float, zero_point: int) -> Int
     error = 0.5 + min(multiplier, 0.5) + _FLOAT_ERROR * (1 + largest * multiplier)
     least, most = math.ceil(low * multiplier - error), math.floor(high * multiplier + error)
     # No rounding takes a sum across zero.
-    least, most = max(least, 0) if low >= 0 else least, min(most, 0) if high <= 0 else most
+    if low >= 0:
+        least = max(least, 0)
+    if high <= 0:
+        most = min(most, 0)
     return least + zero_point, most + zero_point
 
 
 def _clamps(node: Node) -> tuple[Interval, Interval]:
-    """The bounds of the activation's lower limit, and those of its upper limit."""
+    """Return the bounds of the activation's lower limit, and those of its upper limit."""
     result = node.output
 
     def limit(real: float) -> Interval:

@@ -25,7 +25,7 @@ class _Partial(NamedTuple):
 
 
 def bound(buffers: Sequence[Buffer], leads: Leads) -> int:
-    """A head that no plan can beat: the most that is live at once, less what may overlap then."""
+    """Return a head that no plan can beat: the most that is live at once, less what may overlap then."""
     sizes = [round_up(buffer.size) for buffer in buffers]
     shared = [0] * len(buffers)
     for (new, old), lead in leads.items():
@@ -38,7 +38,7 @@ def bound(buffers: Sequence[Buffer], leads: Leads) -> int:
 
 
 def smallest(buffers: Sequence[Buffer], leads: Leads, below: int) -> tuple[int, list[int]] | None:
-    """The lowest head under `below` for which offsets are found, with those offsets."""
+    """Return the lowest head under `below` for which offsets are found, with those offsets."""
     floor = size = bound(buffers, leads)
     best = None
     while floor < below:
@@ -51,7 +51,7 @@ def smallest(buffers: Sequence[Buffer], leads: Leads, below: int) -> tuple[int, 
 
 
 def roughly(buffers: Sequence[Buffer], leads: Leads, below: int) -> int:
-    """A head that can be reached, or else `below`. It takes a few narrow searches, from the bound upwards."""
+    """Return a head that can be reached, or else `below`, by a few narrow searches from the bound upwards."""
     size = floor = bound(buffers, leads)
     steps = iter(_ROUGH_STEPS)
     while size < below and fit(buffers, leads, size, _ROUGH_WIDTH) is None:
@@ -60,7 +60,7 @@ def roughly(buffers: Sequence[Buffer], leads: Leads, below: int) -> int:
 
 
 def fit(buffers: Sequence[Buffer], leads: Leads, capacity: int, widest: int = _WIDEST) -> list[int] | None:
-    """An offset for each buffer, or None if none are found within `capacity`."""
+    """Return an offset for each buffer, or None if none are found within `capacity`."""
     sizes, births = [round_up(buffer.size) for buffer in buffers], list(_births(buffers))
     rests = _rests(buffers, leads)
     width = max(2, min(widest, _WORK // max(1, sum(1 + len(live) for _, live in births))))
@@ -87,7 +87,7 @@ def fit(buffers: Sequence[Buffer], leads: Leads, capacity: int, widest: int = _W
 
 
 def _births(buffers: Sequence[Buffer]) -> Iterator[tuple[int, tuple[int, ...]]]:
-    """Each buffer in turn, with the earlier ones that are live then."""
+    """Yield each buffer in turn, with the earlier ones that are live then."""
     live: tuple[int, ...] = ()
     for new in sorted(range(len(buffers)), key=lambda i: (buffers[i].first, buffers[i].kind == "scratch")):
         live = tuple(old for old in live if buffers[old].last >= buffers[new].first)
@@ -96,7 +96,10 @@ def _births(buffers: Sequence[Buffer]) -> Iterator[tuple[int, tuple[int, ...]]]:
 
 
 def _rests(buffers: Sequence[Buffer], leads: Leads) -> list[list[int]]:
-    """For each buffer, the room that the next few outputs need beneath it, if each slides into the last."""
+    """Return, for each buffer, the room that the next few outputs need beneath it.
+
+    That supposes that each of them slides into the last.
+    """
     rests = [[0] for _ in buffers]
     for (new, old), lead in sorted(leads.items(), key=lambda item: -buffers[item[0][0]].first):
         if lead < buffers[new].size:
@@ -105,7 +108,10 @@ def _rests(buffers: Sequence[Buffer], leads: Leads) -> list[list[int]]:
 
 
 def _choices(taken: Sequence[tuple[int, int]], highest: int, rests: Sequence[int]) -> Iterator[int]:
-    """`taken` holds the open intervals in which a buffer cannot start."""
+    """Yield the offsets to try for a buffer: the top of each gap, and its rests above the bottom.
+
+    `taken` holds the open intervals in which a buffer cannot start.
+    """
     low = 0
     for start, end in (*sorted(taken), (highest, highest)):
         if low <= (top := min(start, highest)):
@@ -115,7 +121,7 @@ def _choices(taken: Sequence[tuple[int, int]], highest: int, rests: Sequence[int
 
 
 def _roominess(offsets: Sequence[int], sizes: Sequence[int], capacity: int) -> tuple[int, int]:
-    """The largest gap, and then the height of the buffers."""
+    """Return a score for a partial plan: its largest gap, and then the height of its buffers."""
     largest = top = 0
     for offset, size in sorted(zip(offsets, sizes, strict=True)):
         largest, top = max(largest, offset - top), max(top, offset + size)

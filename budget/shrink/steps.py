@@ -63,6 +63,8 @@ class Stage(NamedTuple):
 
 
 class Shrunk(NamedTuple):
+    """A shrunk model, with what each step did to it and the notes for the user."""
+
     graph: Graph  # its `data` is the new file, and its tensors still have the names that the file has lost
     stages: tuple[Stage, ...]  # the first is the original
     lower_bound: int | None  # of the head, for the final order of ops and with shared bytes counted once
@@ -78,11 +80,11 @@ def shrink(
     shapes: bool = False,
     rewrites: bool = True,
 ) -> Shrunk:
-    """A model with the same outputs on this target, whose file and minimum arena are no larger.
+    """Return a model with the same outputs on this target, whose file and minimum arena are no larger.
 
     With `overlap`, outputs may grow into dead inputs, unless the kernels in `tree` are not the traced ones.
-    `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving.
-    Without `rewrites`, every node and channel stays, as in the first release.
+    `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving. Without
+    `rewrites`, every node and channel stays, as in the first release.
     """
     prepare(graph, runtime)
     require_covered(graph)
@@ -96,7 +98,7 @@ def shrink(
 
 
 def _deciding_target(target: Target) -> Target:
-    """The target by whose arenas each step is kept or dropped.
+    """Return the target by whose arenas each step is kept or dropped.
 
     It lacks the small differences that only a link shows. Otherwise the model that is generated before the
     link could differ from the one that the gate expects after it.
@@ -117,6 +119,8 @@ def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
 
 
 class _Run:
+    """The shrinking of one model. `graph` and `arena` are the best so far, and each step may replace them."""
+
     def __init__(self, original: Graph, runtime: Runtime, rewrites: bool) -> None:
         self.original = self.graph = original
         self.runtime, self.rewrites = runtime, rewrites
@@ -131,6 +135,7 @@ class _Run:
         self.stages = [Stage("original", original, self.arena)]
 
     def result(self, overlap: bool, tree: Path | None, shapes: bool) -> Shrunk:
+        """Take every step that is safe for this model, and return what comes of them."""
         if self.graph.has_outside_weights:
             self.graph = self.encoded(self.graph)
             self.notes.append(
@@ -155,10 +160,12 @@ class _Run:
             names = ", ".join(printable(name) for name in lost[:20])
             self.notes.append(f"TFLM does not read the metadata {names}, so it is gone. Does your own code?")
         bound = lower_bound(merge_aliases(self.arena.buffers, self.aliases)) if self.arena else None
-        bound = self.overlapped.bound if self.overlapped else bound
+        if self.overlapped:
+            bound = self.overlapped.bound
         return Shrunk(self.graph, tuple(self.stages), bound, tuple(self.notes))
 
     def drop_unsafe_plan(self) -> None:
+        """Remove the model's own offline plan, if it overwrites a tensor that is still needed."""
         overlaps = find_overlaps(prepare(self.graph, self.runtime))
         if fault := next((each.what for each in overlaps if each.verdict == "unsafe"), None):
             self.graph = self.encoded(replace(self.graph, offline_offsets=None))
@@ -167,6 +174,7 @@ class _Run:
             self.record("unsafe plan")
 
     def shrink_file(self, keep_tensors: bool) -> None:
+        """Take the steps that make the file smaller. With `keep_tensors`, none removes or merges a tensor."""
         graph = self.graph
         self.offer("unread and repeated fields", graph)
         if self.arena and self.rewrites and not keep_tensors:
@@ -174,13 +182,14 @@ class _Run:
             graph = self.rewrite("dead channels", graph, drop_dead_channels(graph, self.runtime))
         graph = flash.trim_quantization(graph, self.runtime)
         self.offer("unread quantisation", graph)
-        graph = graph if keep_tensors else flash.drop_unused(graph, self.runtime)
+        if not keep_tensors:
+            graph = flash.drop_unused(graph, self.runtime)
         self.offer("unused tensors", graph)
         graph = flash.merge_data(graph)
         self.offer("identical constants", graph if keep_tensors else flash.merge_tensors(graph))
 
     def rewrite(self, step: str, graph: Graph, changed: Graph) -> Graph:
-        """For a step that changes what is computed on the way. Returns the graph to go on with."""
+        """Offer a step that changes what is computed on the way, and return the graph to go on with."""
         if changed is graph:
             self.record(step)
             return graph
@@ -193,7 +202,10 @@ class _Run:
         return graph if self.graph is before else changed
 
     def offer(self, step: str, graph: Graph) -> None:
-        """For a step on the file, which may be packed more tightly already than it can be written here."""
+        """Keep the graph of a step on the file if it saves bytes, and its arena is no worse.
+
+        The file may be packed more tightly already than it can be written here.
+        """
         graph, arena = self.encoded(graph), self.arena and self.compute(graph)
         saved = len(self.graph.data) - len(graph.data)
         is_better = saved > 0 or (saved == 0 and arena and self.arena and arena.used < self.arena.used)
@@ -202,6 +214,7 @@ class _Run:
         self.record(step)
 
     def shrink_arena(self) -> None:
+        """Try an offline plan, then one with reshapes in place, and then one for another order of the ops."""
         graph = replace(self.graph, offline_offsets=None)
         arena = self.compute(graph)
         self.plan("placement", graph, arena, {})
@@ -214,6 +227,10 @@ class _Run:
         self.plan("order of ops", graph if is_lower else None, arena, aliases)
 
     def plan(self, step: str, graph: Graph | None, greedy: Arena, aliases: dict[Key, Key]) -> None:
+        """Find the best offline plan for a graph, and keep it if it helps. None only records the step.
+
+        `greedy` is the graph's arena with no plan.
+        """
         if graph and self.arena:
             plan = best_plan(graph, greedy.buffers, aliases)
             graph = self.encoded(replace(graph, offline_offsets=plan))
@@ -227,6 +244,7 @@ class _Run:
         self.record(step)
 
     def overlap(self, tree: Path | None, shapes: bool) -> None:
+        """Let outputs grow into inputs if the kernels are the traced ones, or else note why not."""
         facts = traced(self.runtime)
         if not facts:
             self.notes.append(f"Nothing overlaps, because no kernel was traced for {self.runtime.target}.")
@@ -238,6 +256,7 @@ class _Run:
         self.record("overlap")
 
     def plan_overlaps(self, shapes: bool) -> None:
+        """Keep the best overlapped plan. With `shapes`, prefer one that leaves a routine out of the link."""
         assert self.arena
         graph, apart = self.graph, self.arena
         for found in overlapped(graph, self.runtime, apart.head):
@@ -252,6 +271,7 @@ class _Run:
             self.notes.append(extra_work_note(self.overlapped.rerouted))
 
     def adopt(self, found: Overlapped, rival: Arena) -> None:
+        """Keep an overlapped plan if its arena beats `rival` with no more warnings, and the file has room."""
         graph = self.encoded(found.graph)
         arena = self.compute(graph)
         if (
@@ -262,23 +282,27 @@ class _Run:
             self.graph, self.arena, self.overlapped = graph, arena, found
 
     def has_room(self, graph: Graph) -> bool:
-        """Whether a file with a plan is no larger than the original."""
+        """Whether a file with a plan is no larger than the original. If it is larger, a note says so."""
         if len(graph.data) > len(self.original.data) and _NO_ROOM not in self.notes:
             self.notes.append(_NO_ROOM)
         return len(graph.data) <= len(self.original.data)
 
     def is_no_worse(self, arena: Arena) -> bool:
+        """Whether an arena has no higher a minimum, and no more warnings, than the best so far."""
         assert self.arena
         # One of the warnings is about a fault in CMSIS-NN's kernels that depends on the order of the ops.
         return arena.minimum <= self.arena.minimum and len(arena.warnings) <= len(self.arena.warnings)
 
     def record(self, step: str) -> None:
+        """Add the best model so far to the stages, under the name of a step."""
         self.stages.append(Stage(step, self.graph, self.arena))
 
     def compute(self, graph: Graph) -> Arena:
+        """Return a graph's arena on the runtime that decides the steps."""
         return arena_for(prepare(graph, self.runtime))
 
     def encoded(self, graph: Graph) -> Graph:
+        """Return the graph with its `data` written anew, as the file that it would be."""
         # Older TFLMs set a rewritten shape in the model itself, if that is in RAM.
         writable = frozenset(
             (node.subgraph, tensor.index)

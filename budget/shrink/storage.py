@@ -13,7 +13,10 @@ from budget.tflm.runtime import Runtime
 
 
 def why_fixed(graph: Graph, runtime: Runtime) -> str | None:
-    """Why the outputs may depend on where tensors lie, so that none may be moved or removed."""
+    """Return why the outputs may depend on where tensors lie, so that none may be moved or removed.
+
+    Returns None if they do not.
+    """
     return next(_reasons(graph, runtime), None)
 
 
@@ -37,7 +40,7 @@ def _reasons(graph: Graph, runtime: Runtime) -> Iterator[str]:
 
 
 def _leftovers(subgraph: Subgraph) -> Iterator[str]:
-    """Tensors that are not simply written once and then read."""
+    """Yield a reason for each tensor that is not simply written once and then read."""
     filled = {t.index for t in subgraph.tensors if t.is_constant or t.is_variable or not t.count}
     written = {tensor.index for tensor in subgraph.inputs}
     for reads, writes in (*((n.operands, n.outputs) for n in subgraph.nodes), (subgraph.outputs, ())):
@@ -51,7 +54,7 @@ def _leftovers(subgraph: Subgraph) -> Iterator[str]:
 
 
 def find_aliases(graph: Graph, runtime: Runtime) -> dict[Key, Key]:
-    """For each output that can lie on its input, the first tensor of that chain."""
+    """Return, for each output that can lie on its input, the first tensor of that chain."""
     # A kernel that is not known might write to its input.
     private = {
         (node.subgraph, tensor.index)
@@ -73,7 +76,7 @@ def find_aliases(graph: Graph, runtime: Runtime) -> dict[Key, Key]:
 
 
 def merge_aliases(buffers: Iterable[Buffer], aliases: Mapping[Key, Key]) -> list[Buffer]:
-    """The buffers, with each chain of aliases as one that lives as long as any of them."""
+    """Return the buffers, with each chain of aliases as one that lives as long as any of them."""
     tensors: dict[Key, Buffer] = {}
     scratch = []
     for buffer in buffers:

@@ -14,11 +14,12 @@ ELEMENT_SIZES = {
 
 
 def tensor_bytes(tensor: Tensor) -> int:
+    """Return the bytes that a tensor's data takes in the arena, before alignment."""
     return tensor.count * ELEMENT_SIZES[tensor.type]
 
 
 def int_array_bytes(length: int) -> int:
-    """A TfLiteIntArray: a length, then the values."""
+    """Return the size of a TfLiteIntArray with so many values, which follow their count."""
     return 4 + 4 * length
 
 
@@ -44,7 +45,7 @@ class Abi(NamedTuple):
     split_allocators: tuple[int, int] = (16, 32)  # which take the place of `arena_allocator`
 
     def view(self, tensor: Tensor) -> tuple[int, ...]:
-        """The allocations behind one TfLiteTensor. All are pointer-aligned."""
+        """Return the size of each allocation behind one TfLiteTensor. All are pointer-aligned."""
         if tensor.is_quantized:
             return (self.tensor, self.quantization, int_array_bytes(len(tensor.scales)))
         return (self.tensor,)

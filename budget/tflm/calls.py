@@ -14,11 +14,12 @@ _CALLS = {
 
 
 def callees(node: Node) -> tuple[int, ...]:
-    """In the order in which the planner visits them."""
+    """Return the indices of the subgraphs that a node runs, in the order in which the planner visits them."""
     return () if node.is_custom else tuple(node.option(name) for name in _CALLS.get(node.op, ()))
 
 
 def check_call(node: Node, subgraphs: Sequence[Subgraph]) -> None:
+    """Refuse a control op that calls a subgraph which is not there, or whose tensors do not match it."""
     if not (indices := callees(node)):
         return
     fix = "Convert the model again."

@@ -14,7 +14,10 @@ FIX_RANK = "Reshape around the op to use fewer dimensions."
 
 
 def expect_shape(tensor: Tensor, shape: Sequence[int], exact: bool = False) -> None:
-    """Most kernels only walk the elements, so dimensions of 1 are ignored unless `exact`."""
+    """Refuse a tensor that does not have this shape.
+
+    Most kernels only walk the elements, so dimensions of 1 are ignored unless `exact`.
+    """
     agree = tensor.shape == tuple(shape) or (
         not exact and [d for d in tensor.shape if d != 1] == [d for d in shape if d != 1]
     )
@@ -22,14 +25,21 @@ def expect_shape(tensor: Tensor, shape: Sequence[int], exact: bool = False) -> N
 
 
 def expect_rank(tensor: Tensor, least: int, most: int | None = None) -> None:
+    """Refuse a tensor unless it has `least` to `most` dimensions, or without `most` exactly `least`."""
     most = least if most is None else most
-    wanted = f"{least}" if least == most else f"{least} to {most}" if least else f"at most {most}"
+    if least == most:
+        wanted = f"{least}"
+    elif least:
+        wanted = f"{least} to {most}"
+    else:
+        wanted = f"at most {most}"
     fault = f"{tensor} has {tensor.rank} dimensions, and this kernel takes {wanted}"
     require(tensor.rank <= most, fault, FIX_RANK)
     require(tensor.rank >= least, fault)
 
 
 def expect_count(tensor: Tensor, count: int) -> None:
+    """Refuse a tensor that does not have exactly so many elements."""
     require(
         tensor.count == count,
         f"shapes do not agree: {tensor} has {tensor.count:,} elements, and must have {count:,}",
@@ -37,16 +47,18 @@ def expect_count(tensor: Tensor, count: int) -> None:
 
 
 def axis_of(value: int, rank: int) -> int:
+    """Return an axis as counted from the front. Refuses one that a tensor of this rank does not have."""
     require(-rank <= value < rank, f"axis {value} is outside a tensor of {rank} dimensions")
     return value % rank
 
 
 def constant(node: Node, position: int) -> tuple[int, ...]:
-    """The values of an input that the entry lists under `constants`."""
+    """Return the integers in an input that the kernel's entry lists under `constants`."""
     return node.input(position).integers() or ()
 
 
 def broadcast(shapes: Iterable[Shape]) -> Shape:
+    """Return the shape that these broadcast to. Refuses shapes that do not agree."""
     shapes = list(shapes)
     result = []
     for sizes in itertools.zip_longest(*(reversed(shape) for shape in shapes), fillvalue=1):
@@ -57,7 +69,10 @@ def broadcast(shapes: Iterable[Shape]) -> Shape:
 
 
 def max_rank(most: int, only: str | None = None) -> Check:
-    """No operand has more than `most` dimensions (where the output's type is `only`, if that is given)."""
+    """Return a check that no input or output has more than `most` dimensions.
+
+    With `only`, it applies just to nodes whose output has that type.
+    """
 
     def check(node: Node) -> None:
         if only in (None, node.output.type):
@@ -68,20 +83,24 @@ def max_rank(most: int, only: str | None = None) -> Check:
 
 
 def same_shape(node: Node) -> None:
+    """Refuse an output whose shape is not the first input's, ones aside, or that is above MAX_RANK."""
     expect_rank(node.output, 0, MAX_RANK)
     expect_shape(node.output, node.input(0).shape)
 
 
 def exact_shape(node: Node) -> None:
+    """Refuse an output whose shape is not exactly the first input's."""
     expect_shape(node.output, node.input(0).shape, exact=True)
 
 
 def broadcasts(node: Node) -> None:
+    """Refuse an output whose shape is not what the inputs broadcast to, or that is above MAX_RANK."""
     expect_rank(node.output, 0, MAX_RANK)
     expect_shape(node.output, broadcast(tensor.shape for tensor in node.operands))
 
 
 def no_activation(node: Node) -> None:
+    """Refuse a node that has a fused activation."""
     require(
         not node.option("fused_activation_function"),
         "this kernel takes no fused activation",
@@ -90,6 +109,7 @@ def no_activation(node: Node) -> None:
 
 
 def expect_quantized(*tensors: Tensor) -> None:
+    """Refuse any of these tensors that has no positive scale."""
     for tensor in tensors:
         require(tensor.scale > 0, f"{tensor} is {tensor.type} with no scale", FIX_QUANTIZATION)
 
@@ -97,7 +117,7 @@ def expect_quantized(*tensors: Tensor) -> None:
 def expect_quantization(
     tensor: Tensor, scale: float | None, zero_point: int | None, tolerance: float = 0.0
 ) -> None:
-    """None stands for any value."""
+    """Refuse a tensor that lacks this scale, within `tolerance`, or this zero point. None allows any."""
     if scale is not None:
         fault = f"{tensor} has the scale {tensor.scale:.9g}, and this kernel needs {scale:.9g}"
         require(abs(tensor.scale - scale) <= tolerance, fault, FIX_QUANTIZATION)
@@ -107,19 +127,26 @@ def expect_quantization(
 
 
 def quantized(node: Node) -> None:
-    """For kernels that rescale: they divide by these scales."""
+    """Refuse an int8 or int16 node unless its first input and its output have scales.
+
+    This is for kernels that rescale: they divide by those scales.
+    """
     if node.output.type in ("int8", "int16"):
         expect_quantized(node.input(0), node.output)
 
 
 def symmetric_int16(node: Node) -> None:
+    """Refuse an int16 input or output whose zero point is not 0."""
     for tensor in node.operands + node.outputs:
         if tensor.type == "int16":
             expect_quantization(tensor, None, 0)
 
 
 def int8_keeps_quantization(node: Node) -> None:
-    """For kernels that copy int8 values, and insist that they mean the same afterwards."""
+    """Refuse an int8 input whose scale or zero point is not the output's.
+
+    This is for kernels that copy int8 values, and insist that they mean the same afterwards.
+    """
     for tensor in node.operands:
         if tensor.type == "int8":
             expect_quantization(tensor, node.output.scale, node.output.zero_point)

@@ -45,11 +45,13 @@ class NoRule(Exception):
 
 
 def require(condition: object, fault: str, fix: str = FIX_SHAPES) -> None:
+    """Raise a Refusal with this fault and this fix, unless the condition holds."""
     if not condition:
         raise Refusal(fault, fix)
 
 
 def nothing(node: Node, target: Target) -> Sequence[int]:
+    """Return no sizes. This is the rule of a kernel that makes no allocation of some kind."""
     return ()
 
 
@@ -68,6 +70,7 @@ class Allocations(NamedTuple):
     eval_views: str = ""  # as `views`, for those that Eval makes above the head
 
     def viewed(self, node: Node) -> list[Tensor]:
+        """Return the tensors that `views` names for a node, with repeats, and without inputs left out."""
         tensors: list[Tensor] = []
         for word in (self.views if isinstance(self.views, str) else self.views(node)).split():
             if word == "all":
@@ -83,9 +86,10 @@ NO_PREPARE = Allocations(views="")
 
 
 def with_pointers(size: int, pointers: int, padding: int = 0) -> Callable[[Target], int]:
-    """The size of a structure that takes `size` bytes on a 32-bit target, and holds so many pointers.
+    """Return a function that gives the size of a structure on any target.
 
-    `padding` is what aligning them to 8 bytes adds inside it.
+    The structure takes `size` bytes on a 32-bit target, and holds so many pointers. `padding` is what
+    aligning them to 8 bytes adds inside it.
     """
 
     def size_on(target: Target) -> int:
@@ -104,6 +108,7 @@ class Specialised(NamedTuple):
 
 
 def at(*positions: int) -> Positions:
+    """Return a rule that names the same positions of inputs for every node."""
     return lambda node: positions
 
 

@@ -12,7 +12,6 @@ from budget.tflm.runtime import Runtime
 
 MAX_SCRATCH_REQUESTS = 12  # per node
 
-
 _FIGURES = "'persistent' and 'scratch' bytes for each under 'ops:' in budget.yaml"
 _MEASURE = "Run 'budget measure' on your library, and set 'arena: {source: measured}' under the model."
 _FIX_SIZE = "Or fix the arena with --arena-size or 'arena: {size: SIZE}', which stays unverified until a run."
@@ -23,7 +22,10 @@ class UnknownNeeds(BudgetError):
 
 
 def node_needs(model: Prepared, *, partly: bool = False) -> tuple[Needs, ...]:
-    """What each node takes. With `partly`, a kernel whose memory is not known counts as taking none."""
+    """Return what each node takes from the arena. Raises UnknownNeeds if some kernel's memory is not known.
+
+    With `partly`, such a kernel counts as taking none instead.
+    """
     needs, reasons = [], []
     for prepared in model.nodes:
         try:
@@ -39,7 +41,17 @@ def node_needs(model: Prepared, *, partly: bool = False) -> tuple[Needs, ...]:
                 raise BudgetError(error.fault, file=model.graph.source, place=place, fix=error.fix) from None
             else:
                 raise
-        needs.append(found or Needs(prepared.node, None, (), prepared.kept, (), 0, is_unknown=True))
+        if found is None:
+            found = Needs(
+                prepared.node,
+                options=None,
+                init=(),
+                persistent=prepared.kept,
+                scratch=(),
+                views=0,
+                is_unknown=True,
+            )
+        needs.append(found)
     unknown = [need.node for need in needs if need.is_unknown]
     if unknown and not partly:
         raise _unknown_needs(model, unknown, reasons)
@@ -47,7 +59,7 @@ def node_needs(model: Prepared, *, partly: bool = False) -> tuple[Needs, ...]:
 
 
 def possible_needs(models: Sequence[Prepared]) -> Iterator[list[tuple[Needs, ...]]]:
-    """The needs of each model in an older tree, for each choice among the forms that give different sizes."""
+    """Yield each model's needs in an older tree, for each choice among the forms that differ in size."""
     runtime, choices = models[0].runtime, []
     for model in models:
         node_needs(model)  # which refuses what is not known in any form
@@ -105,7 +117,15 @@ def _needs(prepared: PreparedNode, runtime: Runtime) -> Needs | None:
                 place=node.place,
                 fix="Merge some of them.",
             )
-        return Needs(node, options, mine.persistent or (), prepared.kept, scratch, views, is_declared=True)
+        return Needs(
+            node,
+            options=options,
+            init=mine.persistent or (),
+            persistent=prepared.kept,
+            scratch=scratch,
+            views=views,
+            is_declared=True,
+        )
     if memory is None:
         return None
     init = memory.init if isinstance(memory.init, int) else memory.init(target)
@@ -114,4 +134,13 @@ def _needs(prepared: PreparedNode, runtime: Runtime) -> Needs | None:
     scratch = tuple(memory.scratch(node, target))
     made = (*filter(None, [init]), *memory.state(node, target))
     late = sum(sum(runtime.abi.view(t)) for t in Allocations(views=memory.eval_views).viewed(node))
-    return Needs(node, options, made, persistent, scratch, views, doubt=doubt, eval_views=late)
+    return Needs(
+        node,
+        options=options,
+        init=made,
+        persistent=persistent,
+        scratch=scratch,
+        views=views,
+        doubt=doubt,
+        eval_views=late,
+    )

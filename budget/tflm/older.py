@@ -16,7 +16,7 @@ _ANY_TYPE = ("RESHAPE", "QUANTIZE", "DEQUANTIZE", "SOFTMAX", "CONCATENATION")
 
 
 def memory_of(op: str) -> Allocations:
-    """The reference kernel's."""
+    """Return what today's reference kernel for a builtin op allocates."""
     memory = BUILTIN[op].memory
     assert memory
     return memory
@@ -64,7 +64,7 @@ def _old_lstm(node: Node, target: Target) -> Sequence[int]:
 
 
 def with_quirks(op: str, kernel: Kernel, target: Target) -> Kernel:
-    """The kernel as a tree with the target's quirks has it."""
+    """Return the kernel as a tree with the target's quirks has it."""
     if op == "FULLY_CONNECTED" and Quirk.NO_PER_CHANNEL in target.quirks:
         return kernel._replace(checks=(*kernel.checks, _check_one_scale))
     if op == LSTM and Quirk.OLD_LSTM in target.quirks:
@@ -88,12 +88,13 @@ def check_file(graph: Graph, target: Target) -> None:
 
 
 def has_single_zero_points(graph: Graph) -> bool:
+    """Whether some tensor stores zero points, but fewer than it has scales, as shrinking leaves it."""
     tensors = itertools.chain.from_iterable(subgraph.tensors for subgraph in graph.subgraphs)
     return any(0 < len(tensor.zero_points) < len(tensor.scales) for tensor in tensors)
 
 
 def doubts(graph: Graph, target: Target) -> Iterator[Caution]:
-    """What the bound does not cover, and what an older tree may be unable to run."""
+    """Yield a warning for what the bound does not cover, and for what an older tree may be unable to run."""
     late: dict[str, Node] = {}
     for node in (node for node in graph.nodes if not node.is_custom and node.op not in _ANY_TYPE):
         types = [tensor.type for tensor in node.outputs]

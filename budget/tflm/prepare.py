@@ -48,6 +48,8 @@ _FIX_GROWING_LOOP = "If this is the loop of a recurrent layer, give that layer u
 
 
 class PreparedNode(NamedTuple):
+    """A node with its final shapes, its kernel, and what checking it found."""
+
     node: Node
     kernel: Kernel | None  # None for the user's own op
     kept: tuple[int, ...]  # tail allocations that no kernel rule lists: a copied shape, a variable's storage
@@ -68,7 +70,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(graph: Graph, runtime: Runtime) -> Prepared:
-    """The model as Prepare leaves it. Raises BudgetError for anything that would fail on the device."""
+    """Return the model as Prepare leaves it. Raises BudgetError for what would fail on the device."""
     kernels = _find_kernels(graph, runtime)
     with _refusals(graph, ""):
         check_file(graph, runtime.target)
@@ -98,7 +100,13 @@ def prepare(graph: Graph, runtime: Runtime) -> Prepared:
         with _refusals(graph, node.place):
             check_call(node, graph.subgraphs)
             variables.check(node)
-    return Prepared(runtime, graph, tuple(prepared), len(variables), frozenset(variables.handles))
+    return Prepared(
+        runtime=runtime,
+        graph=graph,
+        nodes=tuple(prepared),
+        resource_variables=len(variables),
+        handles=frozenset(variables.handles),
+    )
 
 
 class _Checks:
@@ -113,6 +121,10 @@ class _Checks:
             self.accepted = (f"upstream TFLM has no kernel for {printable(node.op)}",)
 
     def run(self, check: Callable[[], T], name: str = "") -> T | None:
+        """Return what a check returns, or None if it fails in a way that is let through.
+
+        `name` is the one of REFUSALS by which the user can accept it. The default is the refusal's own.
+        """
         try:
             return check()
         except Refusal as refusal:
@@ -150,7 +162,7 @@ def _refusals(graph: Graph, place: str, is_called: bool = False) -> Iterator[Non
 
 
 def _find_kernels(graph: Graph, runtime: Runtime) -> dict[tuple[str, bool], Kernel | None]:
-    """Each op's kernel. Those that are missing are refused all at once: one conversion can mend them all."""
+    """Return each op's kernel. Missing ones are refused all at once: one conversion can mend them all."""
     kernels: dict[tuple[str, bool], Kernel | None] = {}
     missing: dict[str, Node] = {}
     for node in graph.nodes:
@@ -207,7 +219,10 @@ def _current(stored: Iterable[Tensor], tensors: list[Tensor]) -> tuple[Tensor, .
 def _prepare_node(
     stored: Node, kernel: Kernel | None, tensors: list[Tensor], checks: _Checks
 ) -> tuple[Node, list[int]]:
-    """The node with its final shapes, which are also written to `tensors`, and the size of a copied shape."""
+    """Check a node, and return it with its final shapes and the size of any shape that is copied.
+
+    The final shapes are also written to `tensors`.
+    """
     node = replace(
         stored,
         inputs=tuple(tensor and tensors[tensor.index] for tensor in stored.inputs),

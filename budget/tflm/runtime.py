@@ -1,4 +1,4 @@
-"""Which TFLM this is."""
+"""Which TFLM this is: the kernel that a release and a back end give each node."""
 
 from collections.abc import Mapping, Sequence
 
@@ -29,7 +29,7 @@ class Runtime:
         return [Runtime(target, self.declared) for target in self.backend.variants(self.target)] or [self]
 
     def kernel(self, node: Node) -> Kernel | None:
-        """The kernel that TFLM has for a node, as this back end has it."""
+        """Return the kernel for a node, as this back end has it. None if TFLM has no such op."""
         key = node.op, node.is_custom
         if key not in self._kernels:
             override = self.backend.overrides.get(node.op, self.backend.otherwise)
@@ -40,7 +40,7 @@ class Runtime:
         return self._kernels[key]
 
     def forms(self, op: str) -> Sequence[Allocations]:
-        """Each form that the op's memory may have in an older tree. Empty if it has only the kernel's."""
+        """Return each form that the op's memory may have in an older tree. Empty if only the kernel's."""
         is_unknown = not self.target.is_modelled or (
             op == older.LSTM and Quirk.OLD_LSTM in self.target.quirks
         )
@@ -57,7 +57,7 @@ class Runtime:
         return f"{Quirk.REFERENCE}{op}" in self.target.quirks
 
     def access(self, node: Node) -> Access:
-        """How the node's kernel treats its operands. Of a kernel that is not modelled, nothing is assumed."""
+        """Return how the node's kernel treats its operands. Nothing is assumed of an unmodelled one."""
         kernel = self.kernel(node)
         is_known = self.target.is_modelled and node.op not in self.declared and self.target.release != EARLY
         if kernel and (kernel.access.keeps_output or (is_known and kernel.memory)):

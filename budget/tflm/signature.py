@@ -23,6 +23,7 @@ class _Mismatch(NamedTuple):
 
 
 def check_signature(node: Node, signature: str) -> None:
+    """Refuse a node whose inputs and outputs fit none of the signature's forms."""
     mismatches = []
     for inputs, outputs in _forms(signature):
         mismatch = _match("input", node.inputs, inputs) or _match("output", node.outputs, outputs)

@@ -26,11 +26,14 @@ _WITHOUT_STATIC_MEMORY = re.compile(
 
 
 class TflmTree(Struct, frozen=True):
+    """A TFLM source tree that the generated code is to be compiled against."""
+
     root: Path  # the folder that holds tensorflow/
     include_prefix: str = ""  # what the tree's own includes have in front of "tensorflow/"
 
     @classmethod
     def open(cls, path: Path | str) -> "TflmTree":
+        """Return the tree at or under a path. Raises BudgetError if there is none."""
         path = Path(path)
         if path.is_dir() and (root := evidence.find_root(path)):
             prefix = f"{evidence.EDGE_IMPULSE}/"
@@ -43,20 +46,24 @@ class TflmTree(Struct, frozen=True):
 
     @property
     def resolver_header(self) -> Path:
+        """The path of the header that declares MicroMutableOpResolver."""
         return self.root / RESOLVER_HEADER
 
     @property
     def include_dirs(self) -> tuple[Path, ...]:
+        """The folders that a compiler has to search for TFLM's headers and those of its dependencies."""
         if self.include_prefix:
             return (self.root.resolve().parent,)
         folders = (self.root / folder / name for folder in _DEPENDENCY_FOLDERS for name in _DEPENDENCIES)
         return tuple(dict.fromkeys((self.root, *(folder for folder in folders if folder.is_dir()))))
 
     def find_library(self) -> Path | None:
-        """The library built inside the tree. More than one is an error: they differ in their needs."""
-        top = (
-            self.root.parent if self.root.name == "include" else self.root
-        )  # a vendor keeps them beside that
+        """Return the library that was built inside the tree, or None.
+
+        More than one is an error: they differ in their needs.
+        """
+        # A vendor keeps its libraries beside its include folder.
+        top = self.root.parent if self.root.name == "include" else self.root
         found = sorted(path for path in top.rglob("lib*.a") if re.fullmatch(_LIBRARIES, path.name))
         if len(found) > 1:
             names = ", ".join(path.relative_to(top).as_posix() for path in found)
@@ -68,13 +75,16 @@ class TflmTree(Struct, frozen=True):
         return found[0] if found else None
 
     def resolver_text(self) -> str:
-        """The resolver's header, without its comments."""
+        """Return the resolver's header, without its comments."""
         return _source(self.resolver_header)
 
     def adapt(
         self, registrations: Iterable[Registration], *, static_memory: bool = True
     ) -> tuple[Registration, ...]:
-        """The same registrations as this tree spells them, without the specialisations that it lacks."""
+        """Return the registrations as this tree spells them, without the specialisations that it lacks.
+
+        Raises BudgetError for an op that its resolver cannot add.
+        """
         text = self.resolver_text()
         declarations = _METHOD.findall(text)
         guarded = _WITHOUT_STATIC_MEMORY.findall(text) if static_memory else []
@@ -114,5 +124,5 @@ class TflmTree(Struct, frozen=True):
 
 
 def _source(path: Path) -> str:
-    """A header's text without its comments."""
+    """Return a header's text without its comments."""
     return evidence.without_comments(decode_text(read_bytes(path, "header", 16 * MIB)))

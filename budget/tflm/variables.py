@@ -6,6 +6,8 @@ from budget.tflm.kernel import require
 
 
 class ResourceVariables:
+    """The resource variables that the nodes prepared so far name, and the size of each."""
+
     def __init__(self) -> None:
         self._names: list[tuple[object, object]] = []
         self._sizes: dict[int, int] = {}
@@ -15,7 +17,7 @@ class ResourceVariables:
         return len(self._names)
 
     def prepare(self, node: Node) -> list[int]:
-        """What the node allocates: a variable's storage, the first time that it is assigned."""
+        """Return what the node allocates: a variable's storage, the first time that it is assigned."""
         if node.is_custom:
             return []
         if node.op == "VAR_HANDLE":
@@ -28,7 +30,10 @@ class ResourceVariables:
         return []
 
     def check(self, node: Node) -> None:
-        """Once every node is prepared: reads and writes copy exactly the variable's size."""
+        """Refuse a read or a write that does not copy exactly the variable's size.
+
+        Call it once every node is prepared.
+        """
         if node.is_custom or node.op not in ("READ_VARIABLE", "ASSIGN_VARIABLE"):
             return
         if (variable := self._variable(node)) is None:
@@ -46,7 +51,7 @@ class ResourceVariables:
         )
 
     def _variable(self, node: Node) -> int | None:
-        """None for a handle that is passed in at run time."""
+        """Return the number of the node's variable. None for a handle that is passed in at run time."""
         handle = node.input(0)
         if handle.is_constant and handle.type == "int32" and handle.count:
             return (handle.integers() or (0,))[0]

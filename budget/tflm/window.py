@@ -10,6 +10,8 @@ _SAME = 0
 
 
 class Axis(NamedTuple):
+    """The height or the width of an input, with the filter that slides along it."""
+
     size: int
     filter: int
     stride: int
@@ -18,19 +20,22 @@ class Axis(NamedTuple):
 
     @property
     def span(self) -> int:
+        """The length of input that the filter covers, with its dilation."""
         return (self.filter - 1) * self.dilation + 1
 
     @property
     def output(self) -> int:
+        """The length of the output: the number of places at which the filter stops."""
         return max(0, (self.size + self.stride - (1 if self.is_padded else self.span)) // self.stride)
 
     @property
     def padding(self) -> int:
+        """The padding before the first element. Where the total is odd, there is one more after the last."""
         return max(0, (self.output - 1) * self.stride + self.span - self.size) // 2
 
 
 def window(node: Node) -> tuple[Axis, Axis]:
-    """The height and width axes of a convolution or a pool."""
+    """Return the height and width axes of a convolution or a pool."""
     expect_rank(node.input(0), 4)
     if weights := node.optional(1):
         expect_rank(weights, 4)
@@ -52,7 +57,7 @@ def window(node: Node) -> tuple[Axis, Axis]:
 
 
 def transposed_window(node: Node) -> tuple[Axis, Axis]:
-    """The axes of the convolution that a TRANSPOSE_CONV undoes, which slides over its output."""
+    """Return the axes of the convolution that a TRANSPOSE_CONV undoes, which slides over its output."""
     strides, is_padded = (node.option("stride_h"), node.option("stride_w")), node.option("padding") == _SAME
     height, width = (
         Axis(node.output.shape[1 + i], node.input(1).shape[1 + i], strides[i], 1, is_padded) for i in (0, 1)

@@ -1,4 +1,11 @@
-"""The sets of kernels that TFLM can be built with. Each has a module here, which defines `BACKEND`."""
+"""The sets of kernels that TFLM can be built with, as what differs from the reference kernels.
+
+Start with `Backend` and `Override` here. `reference`, `cmsis_nn`, `esp_nn` and `vendor` each define a
+`BACKEND`.
+
+The rest says when an output may overlap its input: `leads` explains that, `reference_leads` has the reference
+kernels' rules, `traced` chooses the rules for a runtime, and `sources` checks the user's tree.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
@@ -23,9 +30,12 @@ class Override(NamedTuple):
     doubt: Doubt | None = None  # about the reference kernel's memory, where that is taken over
 
     def applied_to(self, kernel: Kernel) -> Kernel:
+        """Return the reference kernel with these differences. Its own checks stay, and come first."""
         memory = None if self.memory is UNKNOWN else self.memory or kernel.memory
+        if memory and self.doubt:
+            memory = memory._replace(doubt=self.doubt)
         return kernel._replace(
-            memory=memory._replace(doubt=self.doubt) if memory and self.doubt else memory,
+            memory=memory,
             checks=kernel.checks + self.checks,
             build_check=self.build_check or kernel.build_check,
             specialised=self.specialised or kernel.specialised,
@@ -40,7 +50,7 @@ def unbiased_depthwise(needs: Iterable[Needs], target: Target) -> Iterator[Cauti
 
 
 def float_faults(needs: Sequence[Needs], target: Target) -> Iterator[Caution]:
-    """The reference kernels' warnings for float nodes, which every back end leaves to them."""
+    """Yield the reference kernels' warnings for float nodes, which every back end leaves to them."""
     floats = (need for need in needs if need.node.outputs and need.node.output.type == "float32")
     return unbiased_depthwise(floats, target)
 
@@ -57,7 +67,7 @@ def esp_int16_dense(needs: Sequence[Needs]) -> Iterator[Caution]:
 
 
 class Backend(NamedTuple):
-    """What differs from the reference kernels."""
+    """A set of kernels, described by what differs from the reference kernels."""
 
     overrides: Mapping[str, Override]  # by op
     otherwise: Override = Override()
@@ -71,5 +81,6 @@ class Backend(NamedTuple):
 
 
 def backend_of(kernels: str) -> Backend:
+    """Return the back end for one of KERNEL_SETS, from the module that is named after it."""
     backend: Backend = import_module(f"{__name__}.{kernels.replace('-', '_')}").BACKEND
     return backend

@@ -37,9 +37,9 @@ def is_traced(node: Node) -> bool:
 
 
 def raster_lead(node: Node, *, reads_first: bool) -> int:
-    """For a kernel that finishes one output pixel after another, row by row.
+    """Return the lead, in bytes, of a kernel that finishes one output pixel after another, row by row.
 
-    `reads_first`: it never goes back to a channel of a pixel's window once it has written that channel.
+    With `reads_first`, it never goes back to a channel of a pixel's window once it has written that channel.
     """
     (height, width), size = window(node), ELEMENT_SIZES[node.output.type]
     read, written = node.input(0).shape[3] * size, node.output.shape[3] * size

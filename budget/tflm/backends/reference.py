@@ -12,7 +12,10 @@ _SOFTMAX_SUMS = {"int8": 512, "int16": 4096}
 
 
 def _check_classes(node: Node) -> None:
-    """Each class adds up to 1 to the sum, and all of them do so on a flat input."""
+    """Refuse a softmax on int8 with so many classes that the sum of their exponentials may overflow.
+
+    Each class adds up to 1 to the sum, and all of them do so on a flat input.
+    """
     if node.input(0).type != "int8":
         return
     classes, limit = node.output.shape[-1], _SOFTMAX_SUMS[node.output.type]

@@ -44,7 +44,10 @@ _OTHERS = (*(kernels.macro for kernels in KERNEL_SETS.values() if kernels.macro)
 
 
 def lead(node: Node) -> int:
-    """Each output channel is summed and stored in turn. Only some read another channel than their own."""
+    """Return the lead, in bytes, of a reference convolution or pool.
+
+    Each output channel is summed and stored in turn. Only some read another channel than their own.
+    """
     keeps_channels = node.op != "CONV_2D" and node.input(0).shape[3] == node.output.shape[3]
     return raster_lead(node, reads_first=keeps_channels)
 

@@ -31,7 +31,10 @@ class Sources(NamedTuple):
 
 
 def compare(tree: Path | None, digests: Mapping[str, str]) -> Sources:
-    """A tree that is not at hand shows nothing."""
+    """Return which of these files a tree has, and which differ from their digests.
+
+    A tree that is not at hand shows nothing.
+    """
     try:
         root = TflmTree.open(tree).root if tree else None
     except BudgetError:
@@ -42,7 +45,7 @@ def compare(tree: Path | None, digests: Mapping[str, str]) -> Sources:
 
 
 def digest(path: Path) -> str:
-    """White space does not count, since Git may change the ends of lines."""
+    """Return a short hash of a source file. White space does not count, since Git may change line ends."""
     return sha256(b"".join(read_bytes(path, "source file", 16 * MIB).split())).hexdigest()[:12]
 
 

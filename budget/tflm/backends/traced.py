@@ -14,19 +14,25 @@ _TRACED = {REFERENCE.name: reference_leads.TRACED, CMSIS_NN.name: cmsis_leads.TR
 
 
 def traced(runtime: Runtime) -> Traced | None:
-    """None for kernels, a core, a compiler or a release that was not traced."""
+    """Return what is known of the order in which a runtime's kernels read and write.
+
+    Returns None for kernels, a core, a compiler or a release that was not traced.
+    """
     found = _TRACED.get(runtime.target.kernels)
     return found if found and found.covers(runtime.target) and runtime.is_exact else None
 
 
 def source_files(target: Target, tree: Path | None) -> tuple[Path, ...]:
-    """Those files of the tree whose change would end what is known."""
+    """Return the files of the tree whose change would end what is known of its leads and its routines."""
     facts = traced(Runtime(target))
     return sources.compare(tree, {**facts.sources, **shapes.SOURCES}).found if facts else ()
 
 
 def lead(node: Node, tensor: Tensor, runtime: Runtime) -> int | None:
-    """The least distance from the start of the node's output up to that of this input. None if not known."""
+    """Return the least distance in bytes from the start of the node's output up to that of this input.
+
+    Returns None if it is not known.
+    """
     facts = traced(runtime)
     if not facts or runtime.access(node).is_opaque or not is_traced(node):
         return None

@@ -1,4 +1,8 @@
-"""TFLM's reference kernels, as of October 2026: one entry for each op, in its family's table."""
+"""TFLM's reference kernels, as of October 2026: one entry for each op, in its family's table.
+
+Read `budget.tflm.kernel` first, and then `elementwise`, which has the simplest entries. The other families
+can be read in any order. `layout_shapes` holds the checks of `layout`.
+"""
 
 from budget.tflm.kernel import Kernel
 from budget.tflm.ops import (

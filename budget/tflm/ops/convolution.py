@@ -26,7 +26,7 @@ TWICE = "all i0 i1 o0"
 
 
 def check_scales(weights: Tensor, channels: int) -> None:
-    """Quantised weights have one scale, or one per output channel."""
+    """Refuse quantised weights unless they have one scale, or one per output channel."""
     count, dimension = len(weights.scales), weights.quantized_dimension
     require(weights.is_quantized, f"{weights} is {weights.type} with no scale", FIX_QUANTIZATION)
     require(
@@ -38,6 +38,7 @@ def check_scales(weights: Tensor, channels: int) -> None:
 
 
 def unpacked_weights(node: Node, target: Target) -> list[int]:
+    """Return the scratch request in which int4 weights are unpacked to a byte each. Empty for other types."""
     return [node.input(1).count] if node.input(1).type == "int4" else []
 
 
@@ -97,7 +98,10 @@ def _check_pool(node: Node) -> None:
 
 
 def per_channel(dimension: int, for_float: bool = True) -> Sizes:
-    """A multiplier and a shift for each output channel."""
+    """Return the rule for a multiplier and a shift for each output channel.
+
+    The channels are this dimension of the weights. Without `for_float`, a float node takes none.
+    """
 
     def sizes(node: Node, target: Target) -> list[int]:
         is_needed = for_float or node.output.type != "float32"
@@ -107,15 +111,19 @@ def per_channel(dimension: int, for_float: bool = True) -> Sizes:
 
 
 def transpose_conv_views(node: Node) -> str:
+    """Return the temporary tensors that a TRANSPOSE_CONV's Prepare makes, in the words of `views`."""
     return "i1 i2 o0" if node.output.type == "float32" else "i1 i2 o0 i1 i2 i3 o0"
 
 
 def transpose_conv_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch requests of a quantised TRANSPOSE_CONV: its sums, and an int16 bias as int64."""
     if node.output.type == "int8":
         return [4 * node.output.count]
     if node.output.type == "int16":
-        bias = node.optional(3)
-        return [8 * node.output.count] + ([8 * bias.count] if bias and bias.type == "int16" else [])
+        sizes, bias = [8 * node.output.count], node.optional(3)
+        if bias and bias.type == "int16":
+            sizes.append(8 * bias.count)
+        return sizes
     return []
 
 
@@ -129,7 +137,7 @@ KERNELS = {
     "CONV_2D": Kernel(
         "AddConv2D",
         WEIGHTED_SIGNATURE,
-        Allocations(_CONV_DATA, TWICE, per_channel(0), unpacked_weights),
+        Allocations(_CONV_DATA, TWICE, persistent=per_channel(0), scratch=unpacked_weights),
         OPTIONS["Conv"],
         checks=(_check_conv,),
         access=Access(unscaled=at(2)),
@@ -138,7 +146,7 @@ KERNELS = {
     "DEPTHWISE_CONV_2D": Kernel(
         "AddDepthwiseConv2D",
         f"{_FLOAT_AND_INT8}; int16 int8 int64? -> int16",
-        Allocations(_CONV_DATA, TWICE, per_channel(3), unpacked_weights),
+        Allocations(_CONV_DATA, TWICE, persistent=per_channel(3), scratch=unpacked_weights),
         OPTIONS["DepthwiseConv"],
         checks=(_check_depthwise,),
         access=Access(unscaled=at(2)),
@@ -148,7 +156,12 @@ KERNELS = {
         "AddTransposeConv",
         "* float32 float32 float32? -> float32; * int8 int8 int32? -> int8;"
         "* int8 int16 int16|int64? -> int16",
-        Allocations(with_pointers(72, 2), transpose_conv_views, per_channel(0), transpose_conv_scratch),
+        Allocations(
+            init=with_pointers(72, 2),
+            views=transpose_conv_views,
+            persistent=per_channel(0),
+            scratch=transpose_conv_scratch,
+        ),
         OPTIONS["TransposeConv"],
         checks=(_check_transpose_conv,),
         access=Access(unscaled=at(3)),

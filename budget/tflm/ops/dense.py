@@ -34,6 +34,7 @@ _MATMUL_QUANTIZATION = 28
 
 
 def is_per_channel(node: Node) -> bool:
+    """Whether a node is quantised, and its weights have more than one scale."""
     return node.output.type != "float32" and len(node.input(1).scales) > 1
 
 
@@ -60,6 +61,7 @@ def _check_dense(node: Node) -> None:
 
 
 def dense_scales(node: Node, target: Target) -> list[int]:
+    """Return the sizes of a FULLY_CONNECTED's multipliers and shifts. Empty unless it is per channel."""
     return [4 * len(node.input(1).scales)] * 2 if is_per_channel(node) else []
 
 
@@ -81,7 +83,10 @@ def _matmul_shape(node: Node) -> Shape:
 
 
 def matmul_persistent(node: Node, target: Target) -> list[int]:
-    """A transposed operand is copied whole into the tail, even a constant one."""
+    """Return what a BATCH_MATMUL keeps in the tail, in bytes.
+
+    A transposed operand is copied whole into the tail, even a constant one.
+    """
     sizes = [] if node.output.type == "float32" else [_MATMUL_QUANTIZATION]
     for tensor, is_copied in (
         (node.input(0), node.option("adj_x")),
@@ -117,12 +122,16 @@ def _check_svdf(node: Node) -> None:
 
 
 def svdf_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch requests of an SVDF: a word per filter and batch, and for int8 one per output."""
     products = 4 * node.input(0).shape[0] * node.input(1).shape[0]
     return [products, 4 * node.output.count] if node.output.type == "int8" else [products]
 
 
 def _lstm_signature(data: str, weights: str, bias: str, cell: str) -> str:
-    """TFLM has no peephole, projection or layer-normalisation inputs."""
+    """Return an LSTM's signature for these types.
+
+    TFLM has no peephole, projection or layer-normalisation inputs.
+    """
     return f"{data} {f'{weights} ' * 8}- - - {f'{bias} ' * 4}- - {data} {cell} -> {data}"
 
 
@@ -149,6 +158,7 @@ def _check_lstm(node: Node) -> None:
 
 
 def lstm_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch requests of an LSTM: four buffers of the size of its cell state."""
     return [tensor_bytes(node.input(_LSTM_CELL))] * 4
 
 

@@ -17,13 +17,16 @@ def _address_tables(node: Node, target: Target) -> list[int]:
 
 
 def fast_scratch(nodes: Iterable[Node]) -> int | None:
-    """The fast memory that the NPU's driver needs, if it is given any. None where no node runs on the NPU."""
-    sizes = (
-        tensor_bytes(node.input(_FAST_SCRATCH))
-        * (node.input(_FAST_SCRATCH).index != node.input(_SCRATCH).index)
-        for node in nodes
-        if node.op == OP and node.optional(_SCRATCH) and node.optional(_FAST_SCRATCH)
-    )
+    """Return the bytes of fast memory that the NPU's driver needs, if it is given any.
+
+    Returns None where no node runs on the NPU.
+    """
+    sizes = []
+    for node in nodes:
+        if node.op == OP and node.optional(_SCRATCH) and node.optional(_FAST_SCRATCH):
+            fast = node.input(_FAST_SCRATCH)
+            is_separate = fast.index != node.input(_SCRATCH).index
+            sizes.append(tensor_bytes(fast) if is_separate else 0)
     return max(sizes, default=None)
 
 

@@ -53,6 +53,7 @@ def _check_log_softmax(node: Node) -> None:
 
 
 def softmax_tables(node: Node, target: Target) -> list[int]:
+    """Return the sizes of the two look-up tables that a SOFTMAX keeps for an int16 input. Empty otherwise."""
     return [_SOFTMAX_TABLE] * 2 if node.input(0).type == "int16" else []
 
 
@@ -65,14 +66,20 @@ def _indices(node: Node, target: Target) -> list[int]:
 
 
 def _sums_and_indices(node: Node, target: Target) -> list[int]:
-    return ([] if node.output.type == "float32" else [4 * node.output.count]) + _indices(node, target)
+    if node.output.type == "float32":
+        return _indices(node, target)
+    return [4 * node.output.count, *_indices(node, target)]
+
+
+def _reducer_views(node: Node) -> str:
+    return "all i0 i1 o0" if node.output.type == "int8" else "all i0 i1"
 
 
 def _reducer(method: str, types: str, scratch: Sizes, *checks: Check) -> Kernel:
     return Kernel(
         method,
         f"T int32 -> T for {types}",
-        Allocations(44, lambda node: "all i0 i1" + " o0" * (node.output.type == "int8"), scratch=scratch),
+        Allocations(44, _reducer_views, scratch=scratch),
         OPTIONS["Reducer"],
         checks=(_check_reduced, *checks),
     )

@@ -15,14 +15,17 @@ _TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # in the schema
 
 
 def _option(node: Node, position: int, name: str, least: int = 1) -> int:
-    """The kernels find an option by its position among the sorted keys, not by its name."""
+    """Return an integer option, and refuse one that is missing or below `least`.
+
+    The kernels find an option by its position among the sorted keys, not by its name.
+    """
     values = list(custom_integers(node).values())
     require(position < len(values) and values[position] >= least, f"its options give no valid {name}", _FIX)
     return values[position]
 
 
 def _ring(samples: int, target: Target) -> int:
-    """A circular buffer, which holds each int16 twice."""
+    """Return the bytes of a circular buffer, which holds each int16 twice."""
     return with_pointers(24, 4)(target) + 4 * samples
 
 
@@ -62,7 +65,10 @@ def _fft_length(node: Node) -> int:
 
 
 def _fft_state(node: Node, target: Target) -> list[int]:
-    """kissfft's two records, its twiddle factors and its work area, in complex numbers."""
+    """Return the size of an FFT's state: kissfft's two records, its twiddle factors and its work area.
+
+    The last two are in complex numbers.
+    """
     half, kind = _fft_length(node) // 2, node.output.type
     spare = 8 if node.op == "SignalIrfft" and kind == "float32" else 0
     return [with_pointers(276, 3)(target) + 2 * ELEMENT_SIZES[kind] * (half + half * 3 // 2) + spare]
@@ -83,7 +89,7 @@ def _check_type_option(node: Node) -> None:
 
 
 def _ranks(*ranks: int) -> Check:
-    """The rank of each input, and then of each output."""
+    """Return a check that the inputs, and then the outputs, have these ranks."""
 
     def check(node: Node) -> None:
         for tensor, rank in zip(node.operands + node.outputs, ranks, strict=True):
@@ -147,7 +153,9 @@ KERNELS = {
         "AddRfft",
         _FFT,
         with_pointers(32, 2, padding=8),
-        *(_SAME_RANK, _check_type_option, _check_fft_input),
+        _SAME_RANK,
+        _check_type_option,
+        _check_fft_input,
         state=_fft_state,
         scratch=_fft_scratch,
     ),
@@ -172,7 +180,8 @@ KERNELS = {
         "AddOverlapAdd",
         "T -> T for float32 int16",
         with_pointers(24, 1, padding=4),
-        *(_rank_grows_by(-1), _check_type_option),
+        _rank_grows_by(-1),
+        _check_type_option,
         persistent=_overlaps,
     ),
 }

@@ -1,4 +1,9 @@
-"""Arm's CMSIS-NN kernels."""
+"""Arm's CMSIS-NN kernels, as overrides of the reference kernels.
+
+Start with the table here. It takes its sizes from `buffers`, its refusals and warnings from `faults`, and the
+earlier forms of its memory from `older`. `routines` says which routine a node runs, `shapes` which ones no
+model reaches, and `leads` how far an output may overlap its input.
+"""
 
 from msgspec.structs import replace
 
@@ -25,7 +30,11 @@ def _fft(stem: str) -> Override:
 
 def _convolution(dimension: int, scratch: Sizes, doubt: Doubt) -> Allocations:
     return Allocations(
-        60, convolution.TWICE, convolution.per_channel(dimension, for_float=False), scratch, doubt
+        init=60,
+        views=convolution.TWICE,
+        persistent=convolution.per_channel(dimension, for_float=False),
+        scratch=scratch,
+        doubt=doubt,
     )
 
 
@@ -42,7 +51,10 @@ _OVERRIDES = {
     ),
     "TRANSPOSE_CONV": Override(
         Allocations(
-            76, convolution.transpose_conv_views, convolution.per_channel(0), buffers.transpose_conv_scratch
+            init=76,
+            views=convolution.transpose_conv_views,
+            persistent=convolution.per_channel(0),
+            scratch=buffers.transpose_conv_scratch,
         ),
         (faults.check_ignored_activation, faults.check_rolling_buffer),
         build_check=faults.check_transposed_rows,
@@ -59,12 +71,18 @@ _OVERRIDES = {
         specialised=_typed("MAX_POOL_2D", "pooling", "INT8 INT16"),
     ),
     "FULLY_CONNECTED": Override(
-        Allocations(72, "all", buffers.dense_persistent, buffers.dense_scratch, buffers.armclang_doubt),
+        Allocations(
+            init=72,
+            views="all",
+            persistent=buffers.dense_persistent,
+            scratch=buffers.dense_scratch,
+            doubt=buffers.armclang_doubt,
+        ),
         (faults.check_dense, symmetric_int16),
         specialised=_typed("FULLY_CONNECTED", "fully_connected", "INT8 INT16 INT4"),
     ),
     "BATCH_MATMUL": Override(
-        Allocations(36, "all", dense.matmul_persistent, buffers.batch_matmul_scratch),
+        Allocations(36, "all", persistent=dense.matmul_persistent, scratch=buffers.batch_matmul_scratch),
         (max_rank(4),),
         specialised=_typed("BATCH_MATMUL", "batch_matmul", "INT8 INT16"),
     ),
@@ -81,7 +99,8 @@ _OVERRIDES = {
     ),
     # Its int8 and int16 registrations are left out: a debug check in both aborts on every valid model.
     "UNIDIRECTIONAL_SEQUENCE_LSTM": Override(
-        Allocations(912, "all", buffers.lstm_sums, buffers.lstm_scratch), (faults.check_lstm,)
+        Allocations(912, "all", persistent=buffers.lstm_sums, scratch=buffers.lstm_scratch),
+        (faults.check_lstm,),
     ),
     "SOFTMAX": Override(
         Allocations(64, persistent=reduction.softmax_tables),
@@ -105,7 +124,10 @@ _MEMORY = {op: override.memory for op, override in _OVERRIDES.items() if overrid
 
 
 def _variants(target: Target) -> list[Target]:
-    """A TFLM that is built for neither goal takes what one for size does, wherever it runs at all."""
+    """Return a target for speed and one for size, where the build's goal is not known.
+
+    A TFLM that is built for neither goal takes what one for size does, wherever it runs at all.
+    """
     if target.cmsis_nn_for != "unknown":
         return []
     return [replace(target, cmsis_nn_for="speed"), replace(target, cmsis_nn_for="size")]

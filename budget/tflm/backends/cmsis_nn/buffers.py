@@ -12,7 +12,7 @@ _ARMCLANG = "Arm Compiler 6 takes another path through CMSIS-NN"
 
 
 def _some(*sizes: int) -> list[int]:
-    """Most kernels make no request for an empty buffer."""
+    """Return the sizes that are not zero, since most kernels make no request for an empty buffer."""
     return [size for size in sizes if size]
 
 
@@ -21,11 +21,12 @@ def _armclang_dsp(target: Target) -> bool:
 
 
 def _columns(length: int, target: Target) -> int:
-    """The im2col buffer of the general int8 convolution."""
+    """Return the bytes of the general int8 convolution's im2col buffer."""
     return 4 * round_up(length, 16 if target.simd == "mve" else 4)
 
 
 def is_pointwise(height: Axis, width: Axis) -> bool:
+    """Whether a filter is 1x1, with no dilation and no padding. Any stride will do."""
     return all(axis.filter == 1 and axis.dilation == 1 and not axis.padding for axis in (height, width))
 
 
@@ -34,7 +35,10 @@ def _is_one_row(height: Axis, width: Axis) -> bool:
 
 
 def _one_row(width: Axis, depth: int) -> int | None:
-    """The buffer of the MVE 1xN convolution; None where the padding leaves it to the general one."""
+    """Return the bytes of the MVE 1xN convolution's buffer.
+
+    Returns None where the padding leaves the layer to the general convolution.
+    """
     total = (width.output - 1) * width.stride + width.filter - width.size
     odd = total % 2 if total >= 0 else -(total % 2)  # C's remainder
     left, right = (
@@ -46,6 +50,7 @@ def _one_row(width: Axis, depth: int) -> int | None:
 
 
 def conv_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch requests of a CONV_2D, in bytes: at most one, for the routine that it selects."""
     height, width = window(node)
     kind, depth = node.input(0).type, node.input(0).shape[3]
     length = height.filter * width.filter * depth
@@ -69,7 +74,7 @@ def conv_scratch(node: Node, target: Target) -> list[int]:
 
 
 def _runs_as_conv(node: Node, target: Target) -> bool:
-    """On MVE, a depthwise convolution of one channel is turned into an ordinary one."""
+    """Whether a depthwise convolution is turned into an ordinary one, as it is on MVE for one channel."""
     threshold = 8 if target.compiler == "armclang" else 1
     return (
         target.simd == "mve"
@@ -86,6 +91,7 @@ def is_plain_depthwise(node: Node) -> bool:
 
 
 def depthwise_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch requests of a DEPTHWISE_CONV_2D, in bytes. Only int8 makes any."""
     if node.input(0).type != "int8":
         return []
     height, width = window(node)
@@ -103,6 +109,7 @@ def depthwise_scratch(node: Node, target: Target) -> list[int]:
 
 
 def depthwise_doubt(node: Node, target: Target) -> str | None:
+    """Return why the scratch of a DEPTHWISE_CONV_2D is not certain. None if it is."""
     if node.input(0).type == "int8" and _runs_as_conv(node, target):
         height, width = window(node)
         if _is_one_row(height, width) and not is_pointwise(height, width):
@@ -111,6 +118,7 @@ def depthwise_doubt(node: Node, target: Target) -> str | None:
 
 
 def armclang_doubt(node: Node, target: Target) -> str | None:
+    """Return the doubt about an int8 node's scratch under Arm Compiler 6. None in any other case."""
     return _ARMCLANG if target.compiler == "armclang" and node.output.type == "int8" else None
 
 
@@ -119,6 +127,7 @@ def _is_int8_dense(node: Node) -> bool:
 
 
 def dense_as_conv(node: Node) -> bool:
+    """Whether a FULLY_CONNECTED runs as a 1x1 convolution."""
     return _is_int8_dense(node) and node.output.rank > 2 and node.input(1).shape[-1] % 4 == 0
 
 
@@ -137,11 +146,17 @@ def _keeps_dense_sums(node: Node, target: Target) -> bool:
 
 
 def dense_persistent(node: Node, target: Target) -> list[int]:
+    """Return what a FULLY_CONNECTED keeps in the tail: any per-channel scales, and on MVE its sums."""
     sums = _dense_sums(node, target) if _keeps_dense_sums(node, target) else 0
     return dense.dense_scales(node, target) + _some(sums)
 
 
 def dense_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch requests of a FULLY_CONNECTED, in bytes.
+
+    They are for its one scale spread over the channels, for Arm Compiler 6's buffer, and for the sums that
+    are not kept in the tail.
+    """
     return _some(
         8 * node.output.shape[-1] if dense_spreads_scale(node) else 0,
         4 * node.input(1).shape[-1] if dense_as_conv(node) and _armclang_dsp(target) else 0,
@@ -150,10 +165,12 @@ def dense_scratch(node: Node, target: Target) -> list[int]:
 
 
 def average_pool_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch request of a quantised AVERAGE_POOL_2D: a sum for each channel, with DSP only."""
     return [4 * node.output.shape[3]] if target.simd == "dsp" and node.output.type != "float32" else []
 
 
 def svdf_sums(node: Node, target: Target, built_for: str) -> list[int]:
+    """Return the size of an int8 SVDF's sums on MVE, if CMSIS-NN is built for this goal. Empty otherwise."""
     is_needed = target.simd == "mve" and node.output.type == "int8" and target.cmsis_nn_for == built_for
     return [4 * node.input(1).shape[0]] if is_needed else []
 
@@ -164,14 +181,20 @@ def transposes_as_conv(node: Node) -> bool:
 
 
 def rolling_buffer(node: Node, last_stride: int) -> int:
-    """The sums of an int8 TRANSPOSE_CONV, if the last input of a row takes at least `last_stride` columns."""
+    """Return the bytes of an int8 TRANSPOSE_CONV's sums.
+
+    The last input of a row is given at least `last_stride` columns.
+    """
     channels, height, width, _ = node.input(1).shape
     row = (node.input(2).shape[2] - 1) * node.option("stride_w") + max(width, last_stride)
     return 4 * channels * row * max(height, node.option("stride_h"))
 
 
 def transpose_conv_scratch(node: Node, target: Target) -> list[int]:
-    """For int8, two requests are always made, even when the second is empty."""
+    """Return the scratch requests of a TRANSPOSE_CONV, in bytes.
+
+    For int8, two requests are always made, even when the second is empty.
+    """
     if node.output.type != "int8":
         return convolution.transpose_conv_scratch(node, target)
     if transposes_as_conv(node):
@@ -181,13 +204,19 @@ def transpose_conv_scratch(node: Node, target: Target) -> list[int]:
 
 
 def batch_matmul_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch request of an int8 BATCH_MATMUL: a sum for each column, on MVE only."""
     return [4 * node.output.shape[-1]] if target.simd == "mve" and node.output.type == "int8" else []
 
 
 def lstm_scratch(node: Node, target: Target) -> list[int]:
-    return dense.lstm_scratch(node, target)[: None if node.output.type == "float32" else 3]
+    """Return the scratch requests of an LSTM: the reference kernel's four for float, or else three."""
+    sizes = dense.lstm_scratch(node, target)
+    return sizes if node.output.type == "float32" else sizes[:3]
 
 
 def lstm_sums(node: Node, target: Target) -> list[int]:
-    """One sum per row of each weight matrix, in the type of the bias."""
+    """Return what a quantised LSTM keeps in the tail: a sum per row of each weight matrix.
+
+    The sums have the type of the bias.
+    """
     return [] if node.output.type == "float32" else [tensor_bytes(node.input(dense.LSTM_BIASES[0]))] * 8

@@ -21,7 +21,10 @@ _OR_REFERENCE = "or use the reference kernels."
 
 
 def check_groups(node: Node) -> None:
-    """Only the int8 kernel knows of groups, and it steps through the bias even where there is none."""
+    """Refuse a quantised grouped convolution, unless it is all int8 and has a bias.
+
+    Only the int8 kernel knows of groups, and it steps through the bias even where there is none.
+    """
     data, weights = node.input(0), node.input(1)
     if data.type == "float32" or weights.shape[3] == data.shape[3]:
         return
@@ -38,7 +41,10 @@ def check_groups(node: Node) -> None:
 
 
 def check_ignored_activation(node: Node) -> None:
-    """The converter usually scales an int8 output so that saturation does the activation's work."""
+    """Refuse a quantised node whose fused activation matters, since the kernel ignores it.
+
+    The converter usually scales an int8 output so that saturation does the activation's work.
+    """
     result, bounds = node.output, ACTIVATION_RANGES.get(node.option("fused_activation_function"))
     if result.type == "float32" or bounds is None:
         return
@@ -103,6 +109,7 @@ def check_batches(node: Node, target: Target) -> None:
 
 
 def check_identity_transpose(node: Node) -> None:
+    """Refuse an int8 TRANSPOSE that keeps a matrix's two axes, since the kernel swaps them regardless."""
     data = node.input(0)
     require(
         data.type != "int8" or constant(node, 1) != (0, 1) or 1 in data.shape,
@@ -112,6 +119,10 @@ def check_identity_transpose(node: Node) -> None:
 
 
 def check_dense(node: Node) -> None:
+    """Refuse a FULLY_CONNECTED that the kernel rejects or misreads.
+
+    Its output must have 2 to 4 dimensions. In int16 it must have one scale, and any bias must be int64.
+    """
     expect_rank(node.output, 2, 4)
     if node.output.type == "int16":
         require(
@@ -128,6 +139,7 @@ def check_dense(node: Node) -> None:
 
 
 def check_svdf_build(node: Node, target: Target) -> None:
+    """Refuse an SVDF that fails with this core and this goal of optimisation."""
     require(
         node.input(2).type != "int8" or target.cmsis_nn_for != "size" or target.simd == "mve",
         f"{node.input(2)} is int8, on which CMSIS-NN's kernel fails when it is built for size without MVE",
@@ -146,11 +158,13 @@ def check_svdf_build(node: Node, target: Target) -> None:
 
 
 def check_lstm(node: Node) -> None:
+    """Refuse an LSTM whose weights or biases are not constant."""
     for tensor in map(node.input, (*LSTM_WEIGHTS, *LSTM_BIASES)):
         require(tensor.is_constant, f"{tensor} must be constant for CMSIS-NN", "Use the reference kernels.")
 
 
 def warnings(needs: Sequence[Needs], target: Target) -> Iterator[Caution]:
+    """Yield what may go wrong in CMSIS-NN's kernels on the device, although TFLM accepts these nodes."""
     yield from float_faults(needs, target)
     requests, is_before = 0, Quirk.NO_PER_CHANNEL in target.quirks  # the faulty check came with those layers
     for need in needs:

@@ -38,7 +38,10 @@ def _lead(node: Node) -> int:
 
 
 def _rerouted(node: Node) -> Node | None:
-    """Dilation means nothing to a 1x1 filter, but makes CMSIS-NN choose its general routine."""
+    """Return a 1x1 convolution with a dilation added. None for any other node, or one that is too large.
+
+    Dilation means nothing to a 1x1 filter, but makes CMSIS-NN choose its general routine.
+    """
     is_pointwise = _routines(node) in ((routines.POINTWISE,), (routines.STRIDED_POINTWISE,))
     if (
         not is_pointwise
@@ -49,7 +52,10 @@ def _rerouted(node: Node) -> Node | None:
 
 
 def extra_instructions(node: Node) -> int:
-    """What rerouting costs: a fit, within 7%, to 30 sizes of layer on a Cortex-M4 at -O2."""
+    """Return about how many more instructions a 1x1 convolution takes once it is rerouted.
+
+    The formula is a fit, within 7%, to 30 sizes of layer on a Cortex-M4 at -O2.
+    """
     depth, channels = node.input(0).shape[3], node.output.shape[3]
     return round(node.output.count // channels * (171 + 2.8 * depth + (4.4 + 0.17 * depth) * channels))
 

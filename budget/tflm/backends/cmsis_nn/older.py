@@ -16,7 +16,10 @@ from budget.tflm.window import window
 
 
 def _conv(fast_when_strided: bool, fast_depths: int) -> Sizes:
-    """Until 2023. The kernel for 1x1 filters, which needs no columns, came to take more and more layers."""
+    """Return a rule for CONV_2D's scratch as it was until 2023.
+
+    The kernel for 1x1 filters, which needs no columns, came to take more and more layers.
+    """
 
     def scratch(node: Node, target: Target) -> list[int]:
         (height, width), data = window(node), node.input(0)
@@ -25,11 +28,14 @@ def _conv(fast_when_strided: bool, fast_depths: int) -> Sizes:
             return []
         if data.type == "int16":
             is_fast = target.simd == "dsp" and length < 512 and height.dilation == width.dilation == 1
-            return [4 * length] * is_fast
+            return [4 * length] if is_fast else []
         is_fast = buffers.is_pointwise(height, width) and data.shape[3] % fast_depths == 0
         is_fast = is_fast and (fast_when_strided or height.stride == width.stride == 1)
-        columns = 4 * (round_up(length, 8) if target.simd == "mve" else length)
-        return unpacked_weights(node, target) + [columns] * (not is_fast)
+        sizes = unpacked_weights(node, target)
+        if not is_fast:
+            columns = 4 * (round_up(length, 8) if target.simd == "mve" else length)
+            sizes.append(columns)
+        return sizes
 
     return scratch
 
@@ -43,7 +49,9 @@ def _depthwise(for_3x3: bool) -> Sizes:
         if target.simd == "mve":
             return [*sizes, 496 * area]
         is_needed = for_3x3 or not all(axis.filter == 3 and axis.padding <= 1 for axis in axes)
-        return sizes + [2 * area * node.output.shape[3]] * (is_needed and target.simd == "dsp")
+        if is_needed and target.simd == "dsp":
+            sizes.append(2 * area * node.output.shape[3])
+        return sizes
 
     return scratch
 
@@ -59,7 +67,8 @@ def _transpose_conv(with_products: bool) -> Sizes:
         if node.output.type != "int8":
             return buffers.transpose_conv_scratch(node, target)
         products = math.prod(node.input(1).shape[:3]) * math.prod(node.input(2).shape[1:3])
-        return [4 * products] * with_products + [4 * math.prod(node.output.shape[1:])]
+        sums = 4 * math.prod(node.output.shape[1:])
+        return [4 * products, sums] if with_products else [sums]
 
     return scratch
 
@@ -74,18 +83,27 @@ def _doubted(form: Allocations) -> Allocations:
 
 
 def forms(newest: Mapping[str, Allocations]) -> dict[str, Sequence[Allocations]]:
-    """By op, with the newest among them."""
+    """Return each form that an op's memory has had, by op, with the newest among them."""
 
     def scratches(op: str, *others: Sizes) -> list[Allocations]:
         return [newest[op], *(newest[op]._replace(scratch=scratch) for scratch in others)]
 
     dense = newest["FULLY_CONNECTED"]
     found = {
-        "CONV_2D": scratches("CONV_2D", _conv(True, 1), _conv(False, 1), _conv(False, 4)),
-        "DEPTHWISE_CONV_2D": scratches("DEPTHWISE_CONV_2D", _depthwise(False), _depthwise(True)),
+        "CONV_2D": scratches(
+            "CONV_2D",
+            _conv(fast_when_strided=True, fast_depths=1),
+            _conv(fast_when_strided=False, fast_depths=1),
+            _conv(fast_when_strided=False, fast_depths=4),
+        ),
+        "DEPTHWISE_CONV_2D": scratches(
+            "DEPTHWISE_CONV_2D", _depthwise(for_3x3=False), _depthwise(for_3x3=True)
+        ),
         "FULLY_CONNECTED": [dense, dense._replace(persistent=_dense_multipliers, scratch=unpacked_weights)],
         "TRANSPOSE_CONV": [
-            *scratches("TRANSPOSE_CONV", _transpose_conv(True), _transpose_conv(False)),
+            *scratches(
+                "TRANSPOSE_CONV", _transpose_conv(with_products=True), _transpose_conv(with_products=False)
+            ),
             memory_of("TRANSPOSE_CONV"),
         ],
         LSTM: [newest[LSTM], memory_of(LSTM)],

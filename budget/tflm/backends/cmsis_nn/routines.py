@@ -33,12 +33,12 @@ SOURCES = {
 
 
 def is_known(target: Target) -> bool:
-    """Other cores and compilers take other paths."""
+    """Whether the choice of routines is known for a target. Other cores and compilers take other paths."""
     return target.simd == "dsp" and target.compiler == "gcc"
 
 
 def convolution(node: Node) -> tuple[str, ...]:
-    """The routines that an int8 CONV_2D passes through."""
+    """Return the routines that an int8 CONV_2D passes through."""
     height, width = window(node)
     depth = node.input(0).shape[3]
     if node.input(1).shape[3] != depth:
@@ -50,7 +50,7 @@ def convolution(node: Node) -> tuple[str, ...]:
 
 
 def depthwise(node: Node) -> tuple[str, ...]:
-    """The routine of an int8 DEPTHWISE_CONV_2D."""
+    """Return the routine of an int8 DEPTHWISE_CONV_2D."""
     if not is_plain_depthwise(node):
         return ("arm_depthwise_conv_s8",)
     is_3x3 = all(axis.filter == 3 and axis.padding <= 1 for axis in window(node))

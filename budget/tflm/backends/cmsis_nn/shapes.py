@@ -48,6 +48,7 @@ _SHOWN = 3
 
 
 def reached(models: Iterable[Prepared]) -> set[str]:
+    """Return the names of those routines in BY_OP that some node of these models runs."""
     return {name for model in models for node in model.graph.nodes for name in _of_node(node)}
 
 
@@ -60,19 +61,24 @@ def _of_node(node: Node) -> tuple[str, ...]:
     if not node.output.type == node.input(1).type == "int8":
         return ()
     if node.op == "FULLY_CONNECTED":
-        return (POINTWISE if dense_as_conv(node) else _PER_CHANNEL if is_per_channel(node) else _DENSE,)
+        if dense_as_conv(node):
+            return (POINTWISE,)
+        return (_PER_CHANNEL if is_per_channel(node) else _DENSE,)
     if node.op == "TRANSPOSE_CONV":
         return (GENERAL, UNGROUPED) if transposes_as_conv(node) else (_TRANSPOSED,)
     return routines.convolution(node) if node.op == "CONV_2D" else routines.depthwise(node)
 
 
 def offered(ops: Collection[str]) -> set[str]:
-    """What the kernels of these ops link."""
+    """Return the names of the routines that the kernels of these ops link, whatever the shapes."""
     return {name for op in ops for name in BY_OP.get(op, ())}
 
 
 def unreached(models: Sequence[Prepared], tree: Path | None, reserved: Sequence[str] = ()) -> list[str]:
-    """Sorted; none for other kernels than CMSIS-NN. Raises BudgetError where it cannot be known."""
+    """Return the sorted names of the routines that the models' kernels link, and that no node runs.
+
+    There are none for other kernels than CMSIS-NN. Raises BudgetError where they cannot be known.
+    """
     if models[0].runtime.target.kernel_set is not CMSIS_NN:
         return []
     if why := why_unknown(models, tree, reserved):
@@ -81,7 +87,10 @@ def unreached(models: Sequence[Prepared], tree: Path | None, reserved: Sequence[
 
 
 def spared(models: Sequence[Prepared], tree: Path | None) -> dict[str, str]:
-    """The routines and helpers that narrowing would take out of a link, each with an op that brings it in."""
+    """Return the routines and helpers that 'specialise: shapes' would take out of a link.
+
+    Each comes with an op that brings it in.
+    """
     if models[0].runtime.target.kernel_set is not CMSIS_NN or why_unknown(models, tree):
         return {}
     nodes = [node for model in models for node in model.graph.nodes]
@@ -95,7 +104,7 @@ def spared(models: Sequence[Prepared], tree: Path | None) -> dict[str, str]:
 
 
 def why_unknown(models: Sequence[Prepared], tree: Path | None, reserved: Sequence[str] = ()) -> str | None:
-    """What keeps the routines that a firmware reaches from being known, if anything does."""
+    """Return what keeps the routines that a firmware reaches from being known. None if nothing does."""
     runtime = models[0].runtime
     if reserved:
         return f"'reserve_ops' keeps {listed(reserved, _SHOWN)} for later models, which may have any shapes"

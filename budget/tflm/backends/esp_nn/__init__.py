@@ -1,4 +1,8 @@
-"""Espressif's ESP-NN kernels, as esp-tflite-micro calls them. The rest allocate as the reference does."""
+"""Espressif's ESP-NN kernels, as esp-tflite-micro calls them. The rest allocate as the reference does.
+
+Start with the table here, and its `faults`. For a scratch size, `buffers` takes the `forms` that the build
+may have, and hands a `layer` to the chip's rules in `esp32`, `s3` or `p4`.
+"""
 
 from collections.abc import Callable
 
@@ -14,7 +18,11 @@ _OP_DATA = 60  # the reference kernel's, and the index of a scratch buffer
 
 def _convolution(data: int | Callable[[Target], int], dimension: int, scratch: Sizes) -> Allocations:
     return Allocations(
-        data, convolution.TWICE, convolution.per_channel(dimension), scratch, buffers.unknown_version
+        init=data,
+        views=convolution.TWICE,
+        persistent=convolution.per_channel(dimension),
+        scratch=scratch,
+        doubt=buffers.unknown_version,
     )
 
 
@@ -23,9 +31,10 @@ def _conv_data(target: Target) -> int:
 
 
 def _later_kernel(op: str, before: int, after: int, views: str = "all", scratch: Sizes = nothing) -> Override:
-    """A kernel that only a later esp-tflite-micro has, with the size of the op data without and with it.
+    """Return the override for a kernel that only a later esp-tflite-micro has.
 
-    Views cannot depend on the target, so its further ones always count. They only matter in a tiny model.
+    `before` and `after` are the sizes of the op data without and with it. Views cannot depend on the target,
+    so its further ones always count. They only matter in a tiny model.
     """
 
     def data(target: Target) -> int:
@@ -40,7 +49,11 @@ _OVERRIDES = {
     "DEPTHWISE_CONV_2D": Override(_convolution(_OP_DATA, 3, buffers.depthwise_scratch)),
     "SOFTMAX": Override(
         Allocations(
-            _OP_DATA, "all", reduction.softmax_tables, buffers.softmax_scratch, buffers.unknown_version
+            init=_OP_DATA,
+            views="all",
+            persistent=reduction.softmax_tables,
+            scratch=buffers.softmax_scratch,
+            doubt=buffers.unknown_version,
         ),
         build_check=faults.check_softmax,
     ),

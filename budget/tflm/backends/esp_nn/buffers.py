@@ -28,10 +28,12 @@ def unknown_version(node: Node, target: Target) -> str | None:
 
 
 def conv_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch requests of a CONV_2D, in bytes: for any int4 weights, and then ESP-NN's own."""
     return unpacked_weights(node, target) + _own_scratch(node, target, _CONV)
 
 
 def depthwise_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch requests of a DEPTHWISE_CONV_2D: for any int4 weights, and then ESP-NN's own."""
     return unpacked_weights(node, target) + _own_scratch(node, target, _DEPTHWISE)
 
 
@@ -45,10 +47,15 @@ def _own_scratch(node: Node, target: Target, rules: _Rules) -> list[int]:
 
 
 def has_softmax_scratch(node: Node, target: Target) -> bool:
+    """Whether a SOFTMAX asks for scratch, as one from int8 to int8 does unless ESP-NN is its plain C."""
     return node.input(0).type == node.output.type == "int8" and target.esp_nn != ANSI
 
 
 def softmax_scratch(node: Node, target: Target) -> list[int]:
+    """Return the scratch request of a SOFTMAX, in bytes: for a row of words, or from 1.5.0 for two tables.
+
+    The original ESP32 always takes the row.
+    """
     if not has_softmax_scratch(node, target):
         return []
     require_chip(target)
@@ -58,7 +65,10 @@ def softmax_scratch(node: Node, target: Target) -> list[int]:
 
 
 def matmul_scratch(node: Node, target: Target) -> list[int]:
-    """A sum for each row and each column of an int8 product, where those are too many for the stack."""
+    """Return the scratch request of an int8 BATCH_MATMUL, in bytes.
+
+    It holds a sum for each row and each column of the product, where those are too many for the stack.
+    """
     if node.output.type != "int8" or not has_more_kernels(target):
         return []
     left, right = node.input(0), node.input(1)

@@ -38,6 +38,7 @@ def check_softmax(node: Node, target: Target) -> None:
 
 
 def warnings(needs: Sequence[Needs], target: Target) -> Iterator[Caution]:
+    """Yield what may go wrong in esp-tflite-micro's kernels, although TFLM accepts these nodes."""
     yield from float_faults(needs, target)
     yield from esp_int16_dense(needs)
     for node in (need.node for need in needs if not need.node.is_custom):

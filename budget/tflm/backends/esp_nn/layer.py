@@ -18,12 +18,14 @@ class Layer(NamedTuple):
 
     @classmethod
     def of(cls, node: Node) -> "Layer":
+        """Return the dimensions of a convolution's node."""
         depth = node.input(0).shape[3]
         groups = max(1, depth // node.input(1).shape[3]) if node.op == "CONV_2D" else 1
         return cls(*window(node), depth, node.output.shape[3], groups)
 
     @property
     def pixels(self) -> int:
+        """The pixels of the input."""
         return self.rows.size * self.columns.size
 
     @property
@@ -33,6 +35,7 @@ class Layer(NamedTuple):
 
     @property
     def taps(self) -> int:
+        """The positions of the filter: its height times its width."""
         return self.rows.filter * self.columns.filter
 
     @property
@@ -47,14 +50,17 @@ class Layer(NamedTuple):
 
     @property
     def is_pointwise(self) -> bool:
+        """Whether the filter is 1x1 and both strides are 1."""
         return self.taps == self.rows.stride == self.columns.stride == 1
 
     @property
     def is_3x3(self) -> bool:
+        """Whether the filter has three rows and three columns."""
         return self.rows.filter == self.columns.filter == 3
 
     @property
     def is_padded(self) -> bool:
+        """Whether there is padding before the first row or the first column."""
         return bool(self.rows.padding or self.columns.padding)
 
     @property
@@ -75,16 +81,16 @@ class Layer(NamedTuple):
         return down, across
 
     def grown(self, down: int, across: int) -> int:
-        """The bytes of a copy of the input with more rows and columns. None is made if there are no more."""
+        """Return the bytes of a copy of the input with more rows and columns, or 0 if there are no more."""
         return (self.rows.size + down) * (self.columns.size + across) * self.depth if down or across else 0
 
     def one_group(self) -> tuple["Layer", int]:
-        """One group as a layer of its own, and the bytes that hold its input and its output meanwhile."""
+        """Return one group as a layer of its own, and the bytes that hold its input and output meanwhile."""
         group = Layer(self.rows, self.columns, self.depth // self.groups, self.channels // self.groups)
         return group, group.pixels * group.depth + group.outputs * group.channels + 64
 
     def first_conv(self, slack: int) -> int:
-        """The scratch of a CONV_2D as the S3's first kernels ask for it. The P4's began as their copy."""
+        """Return the scratch of a CONV_2D as the S3's first kernels ask for it, and the P4's copy of them."""
         if not self.is_pointwise:
             return self.grown(*self.padding) + (self.taps * round_up(self.depth) + 4) * self.channels + slack
         depth = round_up(self.depth, 8)

@@ -42,7 +42,10 @@ def conv(layer: Layer, form: Form) -> int:
 
 
 def _batch(layer: Layer, form: Form) -> int:
-    """The patches of 16 pixels. Later a table of scales is added, and for some layers a transposed filter."""
+    """Return the bytes for the patches of 16 pixels.
+
+    After 1.5.0 a table of scales is added, and for some layers a transposed filter.
+    """
     patches, channels = 16 * layer.patch + 16, layer.channels
     if form == Form.V1_5_0:
         return patches
@@ -52,7 +55,10 @@ def _batch(layer: Layer, form: Form) -> int:
 
 
 def _tile(layer: Layer, depth: int, fixed: int, more_rows: int) -> int:
-    """As many padded rows of input as fit the cache beside `fixed` bytes, and at least the filter's."""
+    """Return the bytes for `fixed`, and for as many padded rows of input as fit the cache beside that.
+
+    There are at least as many rows as the filter has.
+    """
     rows, line = layer.rows, depth * (layer.columns.size + 2 * layer.columns.padding)
     room = _TILE - fixed - rows.filter * line
     outputs = min(rows.output, max(0, room) // (rows.stride * line) + 1)
@@ -69,7 +75,7 @@ def depthwise(layer: Layer, form: Form) -> int:
 
 
 def _inner(axis: Axis) -> range:
-    """The outputs whose filter lies wholly on the input."""
+    """Return the outputs whose filter lies wholly on the input."""
     first = min(axis.output, -(-axis.padding // axis.stride))
     return range(
         first, max(first, min(axis.output, (axis.size + axis.padding - axis.filter) // axis.stride + 1))
@@ -77,7 +83,10 @@ def _inner(axis: Axis) -> range:
 
 
 def _slab(layer: Layer) -> int:
-    """The pixels of a padded band of input and of the filter. They are copied if the edges count for much."""
+    """Return the pixels of a padded band of input and of the filter.
+
+    They are copied only if the edges count for much. Otherwise the result is 0.
+    """
     rows, width = layer.rows, reach(layer.columns)
     inner = len(_inner(rows)) * len(_inner(layer.columns))
     if (layer.depth > 16 and 8 * inner > 7 * layer.outputs) or (inner == layer.outputs and layer.depth == 16):
@@ -87,7 +96,7 @@ def _slab(layer: Layer) -> int:
 
 
 def _edges(layer: Layer) -> int:
-    """The pixels of a padded copy of a 3x3 layer's edges and of the filter."""
+    """Return the pixels of a padded copy of a 3x3 layer's edges and of the filter."""
     if not layer.is_3x3 or layer.depth % 16:
         return 0
     rows, columns = layer.rows, layer.columns

@@ -24,7 +24,7 @@ def conv(layer: Layer, form: Form) -> int:
 
 
 def _gathered(layer: Layer) -> int:
-    """One patch of input, an aligned copy of the filter, and a sum for each channel."""
+    """Return the bytes for one patch of input, an aligned copy of the filter, and each channel's sum."""
     return (layer.channels + 1) * round_up(layer.patch) + 4 * layer.channels + 32
 
 
@@ -51,7 +51,7 @@ def _late_conv(layer: Layer, form: Form) -> int:
 
 
 def _staged_3x3(layer: Layer) -> int:
-    """The patches of 32 or 64 pixels at a time, and the room to treat them as a 1x1 layer."""
+    """Return the bytes for the patches of 32 or 64 pixels at a time, and for treating them as a 1x1 layer."""
     if layer.outputs < 16:
         return _gathered(layer)
     patch, channels = round_up(layer.patch), layer.channels
@@ -65,14 +65,17 @@ def _staged_3x3(layer: Layer) -> int:
 
 
 def _small_map(layer: Layer) -> int:
-    """A padded copy of the input, if some size of cache holds that and not the filter."""
+    """Return the bytes for a padded copy of the input, if some cache size holds that and not the filter."""
     copy = reach(layer.rows) * reach(layer.columns) * layer.depth
     fits = any(copy + layer.patch <= cache < layer.patch * layer.channels for cache in _CACHES)
     return copy + 16 if fits and layer.depth % 32 == 0 else 0
 
 
 def _staged_short_rows(layer: Layer) -> int:
-    """The patches of 64 pixels and the filter. A row takes 16 bytes where that wastes little."""
+    """Return the bytes for the patches of 64 pixels and the filter.
+
+    A row takes 16 bytes where that wastes little.
+    """
     spread = 16 * layer.rows.filter
     patch = round_up(layer.patch)
     if layer.row < 8 and spread <= patch + 16:
@@ -107,7 +110,7 @@ def depthwise(layer: Layer, form: Form) -> int:
 
 
 def _padded_input(layer: Layer, form: Form) -> int:
-    """A padded copy of a 3x3 layer's input, or of a strip of it."""
+    """Return the bytes for a padded copy of a 3x3 layer's input, or of a strip of it."""
     if form >= Form.V1_5_0:
         down, across = layer.margins
     else:
@@ -121,7 +124,7 @@ def _padded_input(layer: Layer, form: Form) -> int:
 
 
 def _with_whole_blocks(layer: Layer, form: Form) -> int:
-    """The filter, the input and the output of a 3x3 layer, each with its channels padded to 16."""
+    """Return the bytes for a 3x3 layer's filter, input and output, each with its channels padded to 16."""
     height, width = (
         axis.size + 2 * axis.padding + max(0, overhang)
         for axis, overhang in zip((layer.rows, layer.columns), layer.overhang, strict=True)
@@ -131,7 +134,7 @@ def _with_whole_blocks(layer: Layer, form: Form) -> int:
 
 
 def _ring_of_rows(layer: Layer) -> int:
-    """The filter, the scales, a row of sums, and the padded rows that one row of output needs."""
+    """Return the bytes for the filter, the scales, a row of sums, and the padded input of one output row."""
     depth, margins = round_up(layer.depth), layer.margins
     is_in_place = depth == layer.depth and not any(margins)
     ring = 0 if is_in_place else layer.rows.filter * (layer.columns.size + margins[1]) * depth
