@@ -1,4 +1,5 @@
 """Changes that would make a firmware smaller, each with what it saves.
 
-`advise` gathers them from the other modules, which each look at one thing.
+Start with `advise`, which gathers them. `code` words the advice on TFLM's code, and `link` prices that for a
+real link. `data` looks at the arrays, `models` at shrinking, and `startup` at what a start can do without.
 """

@@ -15,7 +15,7 @@ from budget.units import share_of
 
 
 def advise(firmware: Firmware) -> tuple[Advice, ...]:
-    """The advice on a link or a forecast, largest saving first."""
+    """Return the advice on a link or a forecast, largest saving first."""
     return tuple(sorted(_advice(firmware), key=lambda item: -(item.flash or 0) - item.sram))
 
 
@@ -30,11 +30,8 @@ def _advice(firmware: Firmware) -> Iterator[Advice]:
         if link and link.image.discards is False:
             yield from code.no_garbage_collection(None, is_assumed=True)
         yield from _on_forecast(forecast, firmware.models)
-    for arena in firmware.arrays if forecast else ():
-        what = "fixed size" if arena.settings.size is not None else "margin"
-        change = f"Replace its {what} with 'margin: {DEFAULT_MARGIN}'."
-        if not (arena.linked or _is_for_later(arena)):
-            yield from data.oversized_arena(f"The arena of {arena.name}", arena.size, _need(arena), change)
+    if forecast:
+        yield from _planned_arenas(firmware.arrays)
     if firmware.arenas:
         from budget.advice.models import shrinking
 
@@ -42,7 +39,7 @@ def _advice(firmware: Firmware) -> Iterator[Advice]:
 
 
 def _on_link(firmware: Firmware, link: Link, models: Sequence[LoadedModel]) -> Iterator[Advice]:
-    """`models` are those that the link runs, as far as they are known."""
+    """Yield the advice on a link. `models` are those that the link runs, as far as they are known."""
     footprint, forecast, names = link.footprint, firmware.forecast, {model.name for model in models}
     config = forecast.config if forecast else firmware.config
     # A model that we were not told of may need every kernel and every byte of the arena.
@@ -74,16 +71,23 @@ def _on_forecast(forecast: Forecast, models: Sequence[LoadedModel]) -> Iterator[
         yield from code.error_strings(loud.minus(quiet), "forecast", with_c_library=True)
 
 
+def _planned_arenas(arenas: Sequence[SizedArena]) -> Iterator[Advice]:
+    for arena in arenas:
+        what = "fixed size" if arena.settings.size is not None else "margin"
+        change = f"Replace its {what} with 'margin: {DEFAULT_MARGIN}'."
+        if not (arena.linked or _is_for_later(arena)):
+            yield from data.oversized_arena(f"The arena of {arena.name}", arena.size, _need(arena), change)
+
+
 def _linked_arenas(footprint: Footprint, arenas: Sequence[SizedArena], knows_all: bool) -> Iterator[Advice]:
     arrays = [array for array in footprint.arenas if not array.pointer_only]
     without_array = [arena for arena in arenas if all(array.model != arena.name for array in arrays)]
     unowned = [array for array in arrays if array.model is None]
     for array in arrays:
-        users = (
-            without_array
-            if knows_all and unowned == [array]
-            else [a for a in arenas if a.name == array.model]
-        )
+        if knows_all and unowned == [array]:
+            users = without_array
+        else:
+            users = [arena for arena in arenas if arena.name == array.model]
         if users and not any(map(_is_for_later, users)):
             change = (
                 f"Size it with {' + '.join(arena.size_constant for arena in users)} from "

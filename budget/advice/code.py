@@ -25,10 +25,12 @@ class Code(NamedTuple):
 
     @property
     def unused(self) -> list[str]:
+        """The registered ops that no model uses, sorted. There are none if the models are not known."""
         return sorted(set(map(op_of, self.registrations)) - set(self.best)) if self.best is not None else []
 
     @property
     def used(self) -> set[str]:
+        """The registrations of the models' ops, or all of them if the models are not known."""
         return {name for name in self.registrations if self.best is None or op_of(name) in self.best}
 
     @property
@@ -40,13 +42,16 @@ class Code(NamedTuple):
 
 
 def cost(table: ForecastTable, registrations: Collection[str], routines: Collection[int] = ()) -> Size:
-    """Everything that TFLM takes with one resolver, but for the C library's `routines`."""
+    """Return all that TFLM takes with one resolver, but for the C library's `routines`."""
     inline = total(application_code([registrations], table))
     return total(table.charges(registrations, routines=routines)).plus(inline)
 
 
 def unused_kernels(code: Code, in_map: Size) -> Iterator[Advice]:
-    """`in_map` is what the map charges to those ops alone, which has to do where there is no table."""
+    """Advise dropping the kernels that no model uses.
+
+    `in_map` is what the map charges to those ops alone, which has to do where there is no table.
+    """
     if not (ops := code.unused):
         return
     table = code.table
@@ -63,6 +68,7 @@ def unused_kernels(code: Code, in_map: Size) -> Iterator[Advice]:
 
 
 def unregistered_kernels(ops: Sequence[str], in_map: Size) -> Iterator[Advice]:
+    """Advise leaving out the kernels that nothing registers. The map charges them `in_map`."""
     if ops and any(in_map):
         yield Advice(
             "unregistered-kernels",
@@ -73,6 +79,7 @@ def unregistered_kernels(ops: Sequence[str], in_map: Size) -> Iterator[Advice]:
 
 
 def general_registrations(code: Code, change: str) -> Iterator[Advice]:
+    """Advise registering a kernel for one data type where that is smaller. `change` says how."""
     ops = sorted(code.used - code.smallest)
     saving = cost(code.table, code.used).minus(cost(code.table, code.smallest)) if code.table else None
     if ops and (saving is None or saving.flash > 0):
@@ -87,6 +94,7 @@ def general_registrations(code: Code, change: str) -> Iterator[Advice]:
 
 
 def error_strings(saving: Size | None, source: str, with_c_library: bool) -> Iterator[Advice]:
+    """Advise stripping TFLM's error strings, unless that saves no Flash. `saving` is None if not known."""
     behind = ", with the printf and malloc behind them" if with_c_library else ""
     if saving is None or saving.flash > 0:
         yield Advice(
@@ -94,14 +102,15 @@ def error_strings(saving: Size | None, source: str, with_c_library: bool) -> Ite
             f"TFLM's error strings and checks are linked{behind}.",
             "For a release, build TFLM and the application with -DTF_LITE_STRIP_ERROR_STRINGS and -DNDEBUG, "
             "and set 'logging: off'.",
-            saving.flash if saving else None,
-            max(saving.sram, 0) if saving else 0,
-            source,
+            flash=saving.flash if saving else None,
+            sram=max(saving.sram, 0) if saving else 0,
+            source=source,
             at_least=source == "map",
         )
 
 
 def assertions(flash: int) -> Iterator[Advice]:
+    """Advise building TFLM without its assertions, if they take any Flash."""
     if flash > 0:
         yield Advice(
             "assertions",
@@ -114,6 +123,7 @@ def assertions(flash: int) -> Iterator[Advice]:
 
 
 def no_garbage_collection(flash: int | None, *, is_assumed: bool = False) -> Iterator[Advice]:
+    """Advise linking with --gc-sections. `is_assumed` says that TFLM is only forecast so far."""
     harm = "TFLM would take more than is forecast" if is_assumed else "each of TFLM's files is linked whole"
     yield Advice(
         "no-gc-sections",
@@ -126,6 +136,7 @@ def no_garbage_collection(flash: int | None, *, is_assumed: bool = False) -> Ite
 
 
 def demangler(footprint: Footprint) -> Iterator[Advice]:
+    """Advise dropping libstdc++'s demangler, if it is linked."""
     libraries = footprint.component("libraries")
     items = (item for part in (libraries.parts if libraries else ()) for item in part.contributors)
     if flash := sum(item.flash for item in items if "cp-demangle" in item.object):

@@ -9,7 +9,10 @@ from budget.units import KIB, format_bytes
 
 
 def model_arrays(arrays: Sequence[LinkedArray], has_flash: bool) -> Iterator[Advice]:
-    """A firmware without Flash is loaded into RAM whole, so its model has nowhere else to be."""
+    """Advise on each model array that is in RAM, or is not aligned.
+
+    A firmware without Flash is loaded into RAM whole, so its model has nowhere else to be.
+    """
     for array in arrays:
         generated = "or use the array that 'budget generate' writes"
         if array.memory == "sram" and has_flash:
@@ -29,13 +32,17 @@ def model_arrays(arrays: Sequence[LinkedArray], has_flash: bool) -> Iterator[Adv
 
 
 def oversized_arena(what: str, size: int, need: int, change: str) -> Iterator[Advice]:
-    """`need` includes a margin. Rounding it up to the next handy figure is not worth a word."""
+    """Advise making an arena smaller, if it has much more than it needs.
+
+    `need` includes a margin. Rounding it up to the next handy figure is not worth a word.
+    """
     if size - need >= max(KIB, need // 4):
         finding = f"{what} is {format_bytes(size)}, and {format_bytes(need)} would do, margin included."
         yield Advice("oversized-arena", finding, change, sram=size - need, source="computed")
 
 
 def stored_arenas(arrays: Sequence[LinkedArray]) -> Iterator[Advice]:
+    """Advise on each arena in SRAM whose initial bytes take Flash too."""
     for array in (a for a in arrays if a.is_stored and a.memory == "sram" and not a.pointer_only):
         yield Advice(
             "arena-in-image",

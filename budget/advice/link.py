@@ -34,7 +34,10 @@ def advise_link(
     cores: Sequence[str],
     own: ForecastTable | None,
 ) -> Iterator[Advice]:
-    """`best` is as in `Code`. `cores` are those that the link may be for."""
+    """Yield the advice on the TFLM code in a link.
+
+    `best` is as in `Code`. `cores` are those that the link may be for.
+    """
     kernels, logging = footprint.kernels or REFERENCE.name, logs(footprint)
     shipped = [table for core in cores for table in shipped_tables(core, kernels, logging)]
     candidates = [*filter(None, [own]), *shipped]
@@ -62,7 +65,7 @@ def advise_link(
 
 
 def _offered(best: Mapping[str, str], image: Image) -> dict[str, str]:
-    """Without the typed registrations that the linked TFLM lacks, where the map lists all that it has."""
+    """Return `best` without the typed registrations that the linked TFLM lacks, if the map lists them all."""
     names = set(_TYPED.findall(image.text)) if image.lists_discards else None
     offered = {registration_name(op, name) for name in names or () if (op := registered_op(f"::{name}"))}
     return {op: name if names is None or name in offered else op for op, name in best.items()}
@@ -99,7 +102,10 @@ def _logging(
 def _assertions(
     image: Image, footprint: Footprint, state: code.Code, quiet: ForecastTable
 ) -> Iterator[Advice]:
-    """The firmware may have assertions of its own. TFLM's show as a runtime that is larger than without."""
+    """Advise on TFLM's assertions, if the link seems to hold them.
+
+    The firmware may have assertions of its own. TFLM's show as a runtime that is larger than without.
+    """
     symbols, pair = image.symbols(), logging_pair(quiet)
     runtime = _flash(by_component(quiet.charges(state.used)), _RUNTIME)
     extra = _flash(_linked(footprint), _RUNTIME) - runtime

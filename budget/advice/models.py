@@ -25,7 +25,7 @@ from budget.units import KIB
 
 
 def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernels: str) -> dict[str, str]:
-    """Each op's smallest safe registration among these kernels, if all the models share one resolver."""
+    """Return each op's smallest safe registration among these kernels, if the models share one resolver."""
     graphs, reserved = [model.graph for model in models], reserved_ops(model.settings for model in models)
     runtime = Runtime(replace(config.target, kernels=kernels), config.ops)
     try:
@@ -39,7 +39,10 @@ def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernel
 
 
 def shrinking(firmware: Firmware) -> Iterator[Advice]:
-    """Each of these is priced as if the models were shrunk first, so the savings add up."""
+    """Yield the advice on shrinking the models, narrowing the routines and simplifying the start.
+
+    Each is priced as if the models were shrunk first, so the savings add up.
+    """
     for shared, model in (member for member in firmware.members if member[1].settings.linked):
         yield from _on_model(model, firmware.config, is_shared=bool(shared.group))
     yield from _shapes(firmware)
@@ -47,7 +50,10 @@ def shrinking(firmware: Firmware) -> Iterator[Advice]:
 
 
 def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterator[Advice]:
-    """Nearly every file has a few hundred bytes to spare, which are left unsaid."""
+    """Advise shrinking one model, and overlapping its tensors.
+
+    Nearly every file has a few hundred bytes to spare, which are left unsaid.
+    """
     # A measurement that disagrees with the calculation has no buffers to place, and a shared head may be
     # as large as it is for another model's sake.
     arena, runtime = model.arena if model.arena.buffers and not is_shared else None, model.prepared.runtime

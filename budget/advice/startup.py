@@ -18,6 +18,7 @@ _SIGNALS = (
 
 
 def starting(firmware: Firmware) -> Iterator[Advice]:
+    """Advise doing without TFLM's planners and the C library's abort, where that saves Flash."""
     link, forecast = firmware.link, firmware.forecast
     if link and link.footprint.has_tflm:
         planners = sum(piece.size for piece in link.image.pieces() if _PLANNER.search(piece.symbol))

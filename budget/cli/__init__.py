@@ -1,7 +1,10 @@
 """The `budget` command.
 
 Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments)`, which returns a Report, a
-path or nothing. Only the module of the command that is given is imported.
+path or nothing. Its docstring is its --help text. Only the module of the command that is given is imported.
+
+Start with `main`, and then `check`. `options` has the shared flags, `output` writes the report, and `parser`
+words the mistakes.
 """
 
 import argparse

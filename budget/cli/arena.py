@@ -12,6 +12,7 @@ SUMMARY = "compute a model's tensor arena"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the models, the flags that explain an arena, and those of the settings."""
     options.add_models(parser)
     flag = parser.add_argument
     flag("--explain", action="store_true", help="list the buffers, the live bytes at each op, and the tail")
@@ -29,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Report each model's arena, and explain it if a flag asks for that."""
     config = options.read_model_config(arguments)
     address, base = arguments.address, arguments.base
     if not (arguments.explain or arguments.map) and address is None and base is None:

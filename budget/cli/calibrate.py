@@ -13,6 +13,7 @@ SUMMARY = "make a forecast table from a TFLM library"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the library, the flags that describe it, and the file to write."""
     flag = parser.add_argument
     flag("library", type=Path, metavar="LIBRARY", help="your libtensorflow-microlite.a")
     flag(
@@ -43,6 +44,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Write the library's forecast table, and report what each registration costs."""
     return api.calibrate(
         arguments.library,
         arguments.out,

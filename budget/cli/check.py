@@ -11,6 +11,7 @@ SUMMARY = "attribute a link and enforce the limits"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the map, its ELF, and the flags of the settings."""
     flag = parser.add_argument
     flag("map", type=Path, metavar="MAP", help="the linker's map file")
     flag("--elf", type=Path, help="the linked program, whose symbols sharpen the map")
@@ -26,5 +27,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Report on the link. A run of the firmware is kept beside its ELF for the next check."""
     config = options.read_config(arguments)
     return api.check(config, arguments.map, arguments.elf, tflm_absent=arguments.without_tflm, keeps_run=True)

@@ -14,6 +14,7 @@ SUMMARY = "write the resolver, the arena header and the model array"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the models, the flags that say what to write and where, and those of the settings."""
     options.add_models(parser)
     flag = parser.add_argument
     flag("--out", type=Path, required=True, metavar="DIR", help="the folder for the files")
@@ -38,8 +39,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Write or check the generated files. If that fails, also write the report to --failure-report."""
     config = options.read_model_config(arguments)
-    kinds = (*(arguments.only or KINDS), *[STARTUP] * arguments.startup)
+    kinds = tuple(arguments.only or KINDS)
+    if arguments.startup:
+        kinds += (STARTUP,)
     if arguments.failure_report:
         check_output(arguments.failure_report, input_files(config), "--failure-report")
     report = api.generate(

@@ -22,6 +22,7 @@ _NOT_FOR_UPDATE = {"models": "--model", "names": "--name", "core": "--core", "ke
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the project's folder, the flags that take the place of a search, and the other two modes."""
     flag = parser.add_argument
     flag("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="the project (default: here)")
     options.add(
@@ -53,6 +54,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Write a first budget.yaml, re-base the limits of one that is there, or write only the schema."""
     if arguments.update:
         return _update(arguments)
     if arguments.config:

@@ -12,6 +12,7 @@ SUMMARY = "print the path of the CMake module, the JSON Schema, the flags for LT
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the choice of file, and --check-flag. This command has no --format."""
     parser.add_argument(
         "file",
         choices=(*FILES, "settings"),
@@ -29,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Path | None:
+    """Return the file's absolute path, or None if the gate of --check-flag does not run the firmware."""
     if arguments.check_flag and not _runs_firmware(arguments.check_flag):
         return None
     if found := FILES.get(arguments.file) or find_settings(Path()):

@@ -15,6 +15,7 @@ SUMMARY = "run a model on your TFLM library or firmware, on an emulated core"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the models, the flags that name a firmware, and those of the run and the settings."""
     options.add_models(parser)
     parser.add_argument(
         "--arena-only", action="store_true", help="do not run Invoke, which on a large model takes long"
@@ -30,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Measure the models on the firmware that --elf or --image names, or else on the library."""
     if bool(arguments.image) != bool(arguments.map):
         raise BudgetError("--image and --map go together", fix="Give both, or else --elf alone.")
     config = options.read_model_config(arguments, rewrites_results=True)

@@ -48,6 +48,7 @@ def add_measured(parser: ArgumentParser) -> None:
 
 
 def add_common(parser: ArgumentParser) -> None:
+    """Add the flags that choose the settings file, the board and the format."""
     file = parser.add_mutually_exclusive_group()
     file.add_argument(
         "--config", type=Path, metavar="FILE", help="the settings (default: the nearest budget.yaml)"
@@ -58,6 +59,7 @@ def add_common(parser: ArgumentParser) -> None:
 
 
 def add_models(parser: ArgumentParser) -> None:
+    """Add the model files as positional arguments, which may be left out."""
     parser.add_argument(
         "models",
         nargs="*",
@@ -68,6 +70,7 @@ def add_models(parser: ArgumentParser) -> None:
 
 
 def read_overrides(arguments: Namespace) -> Overrides:
+    """Return the settings that the flags give, without reading budget.yaml."""
     given = {name: value for name, value in vars(arguments).items() if name in SETTINGS and value is not None}
     values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
     return Overrides(**values)
@@ -88,6 +91,9 @@ def read_config(arguments: Namespace, *, rewrites_results: bool = False) -> Conf
 
 
 def read_model_config(arguments: Namespace, *, rewrites_results: bool = False) -> Config:
-    """As `read_config`, for a command that is about models rather than about the firmware."""
+    """Return the settings as `read_config` does, for a command that is about models.
+
+    The limits of a budget.yaml that was only found nearby are set aside if they are for other models.
+    """
     config = read_config(arguments, rewrites_results=rewrites_results)
     return for_other_models(config) if arguments.models and not arguments.config else config

@@ -26,11 +26,14 @@ _LOG_FORMATS = {"text", "github"}  # lines for a log, which can share it
 
 
 class Output(NamedTuple):
+    """One format to write the report in, and where it goes."""
+
     format: str
     path: Path | None  # None for stdout
 
 
 def add_format(parser: ArgumentParser) -> None:
+    """Add the flag --format, which may be repeated."""
     parser.add_argument(
         "--format",
         dest="formats",
@@ -42,7 +45,7 @@ def add_format(parser: ArgumentParser) -> None:
 
 
 def read_outputs(arguments: Namespace) -> list[Output]:
-    """What the flags ask for. If every format goes to a file, the text still goes to stdout."""
+    """Return what the flags ask for. If every format goes to a file, the text still goes to stdout."""
     outputs = []
     for flag in arguments.formats or ():
         name, equals, file = flag.partition("=")
@@ -66,6 +69,10 @@ def read_outputs(arguments: Namespace) -> list[Output]:
 
 
 def write_outputs(report: Report, outputs: list[Output], *, is_brief: bool) -> None:
+    """Write the report to each file and to stdout.
+
+    If stdout gets no text, the failures and what is unverified also go to stderr.
+    """
     write_files({output.path: render(report, output.format) for output in outputs if output.path})
     printed = [output.format for output in outputs if not output.path]
     stored = next(

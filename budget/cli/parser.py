@@ -8,18 +8,23 @@ from budget.errors import BudgetError, printable, suggest
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser that raises BudgetError in place of exiting, and takes no abbreviations."""
+
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would stop working when a flag is added.
         super().__init__(**settings, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
+        """Raise argparse's complaint as a BudgetError."""
         raise BudgetError(printable(message, 400), fix=f"See '{self.prog} --help'.")
 
     def parse_command(self, argv: Sequence[str]) -> argparse.Namespace:
-        """Flags may stand between the files."""
+        """Parse one command's arguments. Flags may stand between the files."""
         flags = [flag for action in self._actions for flag in action.option_strings if flag.startswith("--")]
         # Before parsing, which would first complain that the flag that was meant is missing.
-        for word in argv[: argv.index("--")] if "--" in argv else argv:
+        for word in argv:
+            if word == "--":
+                break
             flag = word.partition("=")[0]
             if flag.startswith("--") and flag not in flags:
                 raise BudgetError(f"'{self.prog}' has no flag {printable(flag)}", fix=suggest(flag, flags))

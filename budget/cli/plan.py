@@ -18,6 +18,7 @@ SUMMARY = "forecast Flash and SRAM before TFLM is in the build"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the models, the firmware that they are to join, and the flags of the settings."""
     options.add_models(parser)
     flag = parser.add_argument
     flag("--map", type=Path, help="the linker map of the firmware that the models are to join")
@@ -29,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Forecast one firmware if a board, core, table or map is known, or else list the boards that fit."""
     if not arguments.map and (arguments.elf or arguments.baseline or arguments.growth):
         raise BudgetError("--elf, --baseline and --growth need a firmware", fix="Give its map with --map.")
     if arguments.all_boards and (arguments.map or arguments.board or arguments.core):

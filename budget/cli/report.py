@@ -16,6 +16,7 @@ SUMMARY = "show stored reports in any format, as one table, or as a history"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the stored reports, --history and --format."""
     flag = parser.add_argument
     flag("reports", nargs="+", type=Path, metavar="REPORT", help="a report.json; --history takes folders too")
     flag(
@@ -28,6 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Return one stored report as it is, or several as one table or as a history."""
     if arguments.history:
         output.check_files(arguments, report_files(arguments.reports))
         return api.history(arguments.reports)

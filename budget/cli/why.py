@@ -11,6 +11,7 @@ SUMMARY = "show what pulled a symbol, object or op into a link"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the name to look for, the map and its ELF."""
     parser.add_argument("name", metavar="NAME", help="as printf, vfprintf.o, libm.a or CONV_2D")
     parser.add_argument("map", type=Path, metavar="MAP", help="the linker's map file, best made with --cref")
     parser.add_argument("--elf", type=Path, help="the linked program, which adds the static symbols")
@@ -22,4 +23,5 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    """Report the chains of references that lead to NAME."""
     return api.why(arguments.name, arguments.map, arguments.elf)

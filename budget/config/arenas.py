@@ -14,7 +14,7 @@ _PLACES = ("inside", "separate")
 
 
 def with_arena(model: Model, fields: Fields) -> Model:
-    """The model, with whatever these fields say of its arena and its symbols."""
+    """Return the model, with whatever these fields say of its arena and its symbols."""
     arena = fields.section("arena").fields(*ARENA_KEYS, "source", "variables")
     symbols = fields.section("symbols").fields("model", *SYMBOL_KEYS)
     if "margin" in arena and "size" in arena:
@@ -38,12 +38,12 @@ def with_arena(model: Model, fields: Fields) -> Model:
 
 
 def _parts(model: Model, arena: Fields, symbols: Fields) -> tuple[ArenaPart, ...]:
+    """Return the two parts of the model's arena, or none if it is not split."""
     if not arena.read("split", Entry.flag, bool(model.parts)):
         # A board may turn the split off, and leave the parts' settings unused.
-        for entry in (
-            () if "split" in arena else (f[name] for f in (arena, symbols) for name in PARTS if name in f)
-        ):
-            raise entry.error("this arena has no parts", "Add 'split: true' under 'arena:'.")
+        of_parts = [fields[name] for fields in (arena, symbols) for name in PARTS if name in fields]
+        if of_parts and "split" not in arena:
+            raise of_parts[0].error("this arena has no parts", "Add 'split: true' under 'arena:'.")
         return ()
     for entry in filter(None, (arena.get("size"), symbols.get("arena"))):
         raise entry.error("a split arena is two arrays", f"Give this for each of {' and '.join(PARTS)}.")
@@ -52,7 +52,8 @@ def _parts(model: Model, arena: Fields, symbols: Fields) -> tuple[ArenaPart, ...
         own = arena.section(part.name).fields("size", "section", "region")
         section, region = (own.read(key, Entry.text, getattr(part, key)) for key in ("section", "region"))
         symbol = symbols.read(part.name, Entry.text, part.symbol)
-        parts.append(ArenaPart(part.name, own.read("size", _size, part.size), section, region, symbol))
+        size = own.read("size", _size, part.size)
+        parts.append(ArenaPart(part.name, size=size, section=section, region=region, symbol=symbol))
     return tuple(parts)
 
 

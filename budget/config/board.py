@@ -7,6 +7,8 @@ from budget.records.link import Bank, Memory
 
 
 class Board(Struct, frozen=True):
+    """A board's core, clock and memory, from the catalogue or from budget.yaml."""
+
     name: str
     title: str = ""
     core: Core | None = None  # every catalogue board has one
@@ -22,9 +24,9 @@ class Board(Struct, frozen=True):
     runs_from_ram: bool = False  # code and constants are copied there, unless they have a section
 
     def bank(self, memory: Memory) -> Bank | None:
-        """The main bank of this kind."""
+        """Return the main bank of this kind of memory, or None if the board has none."""
         return next((bank for bank in self.banks if bank.memory == memory), None)
 
     def capacity(self, memory: Memory) -> int:
-        """All banks of this kind together."""
+        """Return the bytes of all banks of this kind of memory together."""
         return sum(bank.length for bank in self.banks if bank.memory == memory)

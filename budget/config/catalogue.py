@@ -14,6 +14,7 @@ from budget.records.link import Bank
 from budget.target import ESP_NN
 from budget.units import KIB
 
+_SRAM = 0x2000_0000  # where the Cortex-M memory map puts it
 _MODM = "modm-devices, which is generated from the vendor's device files"
 _PICO = "pico-sdk's memmap_default.ld; the Flash is that of the board"
 _ESP = "esp-idf-size's chip data and esptool's memory map; the Flash is that of the module"
@@ -28,7 +29,7 @@ def _ram(origin: int, kib: int, name: str = "RAM") -> Bank:
 
 
 def _board(name: str, title: str, core: str, mhz: int, source: str, *banks: Bank) -> Board:
-    return Board(name, title, CORES[core], mhz * 10**6, banks, source)
+    return Board(name, title, core=CORES[core], clock=mhz * 10**6, banks=banks, source=source)
 
 
 def _esp32(name: str, title: str, core: str, mhz: int, *banks: Bank) -> Board:
@@ -39,7 +40,6 @@ def _stm32(name: str, title: str, core: str, mhz: int, flash: int, *rams: Bank) 
     return _board(name, title, core, mhz, _MODM, _flash(0x0800_0000, flash), *rams)
 
 
-_SRAM = 0x2000_0000  # where the Cortex-M memory map puts it
 _H7_RAM = (
     _ram(0x2400_0000, 512),
     _ram(_SRAM, 128, "DTCM"),

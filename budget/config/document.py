@@ -31,16 +31,18 @@ _FIXES = {
 
 
 def read_document(path: Path) -> Entry:
+    """Read a YAML file, and return its top entry."""
     return parse_document(read_source(path), path)
 
 
 def read_source(path: Path) -> bytes:
-    """The file's bytes. Every key is optional, so an empty file is a valid one."""
+    """Return the file's bytes. Every key is optional, so an empty file is a valid one."""
     is_empty = path.is_file() and not path.stat().st_size
     return b"" if is_empty else read_bytes(path, "configuration", MAX_FILE_BYTES)
 
 
 def parse_document(data: bytes, path: Path) -> Entry:
+    """Return the top entry of these bytes of YAML. `path` names them in the entries and in any error."""
     if not data:
         return Entry(file=path)
     try:
@@ -73,7 +75,7 @@ def decode(data: bytes) -> tuple[str, str]:
 
 
 def as_yaml(text: str) -> str:
-    """The text as a parser takes it, with every word still at its line and column."""
+    """Return the text as a parser takes it, with every word still at its line and column."""
     # YAML takes no no-break space, no stray byte of another code page, and no tab at a line's end.
     text = re.sub("[\x80-\xa0\udc80-\udcff]", " ", text).rstrip("\x1a")
     return "\n".join(line.rstrip(" \t") for line in re.split(LINE_END, text))
@@ -84,7 +86,8 @@ def _check_size(text: str, path: Path) -> None:
     count, weights = 0.0, [1.0]  # in a mapping, a key and its value make one entry
     with contextlib.suppress(yaml.YAMLError):  # PyYAML's parser words that better
         for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-            count += weights[-1] * isinstance(event, yaml.NodeEvent)
+            if isinstance(event, yaml.NodeEvent):
+                count += weights[-1]
             if isinstance(event, yaml.CollectionStartEvent):
                 weights.append(0.5 if isinstance(event, yaml.MappingStartEvent) else 1)
             elif isinstance(event, yaml.CollectionEndEvent):
@@ -114,11 +117,14 @@ def _too_complex(path: Path) -> BudgetError:
 
 
 class _Builder:
+    """Turns PyYAML's nodes into entries, and counts them, so that aliases cannot expand without end."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.count = 0
 
     def entry(self, node: yaml.Node | None, keys: tuple[str, ...], line: int, depth: int) -> Entry:
+        """Return a node as an entry, with all that lies below it. Raises if there is too much."""
         self.count += 1
         if depth > MAX_DEPTH or self.count > MAX_ENTRIES:
             raise _too_complex(self.path)

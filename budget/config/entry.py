@@ -16,7 +16,11 @@ _TRUTH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "
 
 
 class Entry(NamedTuple):
-    """Text, a list or a mapping. Text stays as it was typed: YAML would read 010 as 8 and `no` as false."""
+    """A value of the settings, which is text, a list or a mapping, with the place where it was written.
+
+    Text stays as it was typed: YAML would read 010 as 8 and `no` as false. Each method that reads the value
+    raises a BudgetError that names this place if the value will not do.
+    """
 
     value: "str | tuple[Entry, ...] | Mapping[str, Entry] | None" = None
     keys: tuple[str, ...] = ()  # the way to it from the top of the file
@@ -24,11 +28,12 @@ class Entry(NamedTuple):
     line: int | None = None
 
     def error(self, fault: str, fix: str = "") -> BudgetError:
+        """Return an error that names this entry's file, line and keys, for the caller to raise."""
         place = (f"line {self.line}" if self.line else "", printable(".".join(self.keys)))
         return BudgetError(fault, file=self.file, place=": ".join(filter(None, place)), fix=fix)
 
     def items(self) -> Mapping[str, "Entry"]:
-        """A mapping whose keys the user chooses."""
+        """Return the value as a mapping whose keys the user chooses. A missing value is an empty one."""
         if self.value is None:
             return {}
         if isinstance(self.value, Mapping):
@@ -40,7 +45,7 @@ class Entry(NamedTuple):
         )
 
     def fields(self, *known: str) -> "Fields":
-        """A mapping whose keys must be among `known`."""
+        """Return the value as a mapping whose keys must be among `known`."""
         if isinstance(self.value, str) and ":" not in self.value and self.keys:
             raise self.error(
                 f"expected keys with values, but found '{printable(self.value, 40)}'",
@@ -52,6 +57,7 @@ class Entry(NamedTuple):
         return Fields(self.items())
 
     def text(self) -> str:
+        """Return the value as one piece of text, stripped. It must not be empty."""
         if not isinstance(self.value, str | None):
             raise self.error("expected a single value, but found several", "Write it as 'key: value'.")
         if not self.value or not self.value.strip():
@@ -59,6 +65,7 @@ class Entry(NamedTuple):
         return self.value.strip()
 
     def parse(self, parser: Callable[[str], T]) -> T:
+        """Return what `parser` makes of the text. An error of the parser's is given this entry's place."""
         text = self.text()
         try:
             return parser(text)
@@ -66,7 +73,7 @@ class Entry(NamedTuple):
             raise self.error(error.fault, error.fix) from None
 
     def choice(self, choices: Iterable[Word], what: str) -> Word:
-        """One of `choices`, in any letter case, with - or _."""
+        """Return the one of `choices` that the text names, in any letter case, with - or _."""
         by_folded = {fold(choice): choice for choice in choices}
         text = self.text()
         if fold(text) not in by_folded:
@@ -74,17 +81,21 @@ class Entry(NamedTuple):
         return by_folded[fold(text)]
 
     def flag(self) -> bool:
+        """Return the value as a boolean. It may be written true or false, on or off, yes or no."""
         text = self.text()
         if text.lower() not in _TRUTH:
             raise self.error(f"'{printable(text)}' is neither on nor off", "Write on, off, true or false.")
         return _TRUTH[text.lower()]
 
     def each(self) -> tuple["Entry", ...]:
-        """A list, or one value that stands for a list of one."""
+        """Return the items of a list. A single value stands for a list of one."""
         return self.value if isinstance(self.value, tuple) else (self,)
 
     def path(self) -> Path:
-        """A path, relative to the file. One file has to serve both Windows and POSIX machines."""
+        """Return the value as a path, taken from the folder of the file that it is written in.
+
+        Either kind of slash will do, since one file has to serve both Windows and POSIX machines.
+        """
         text = self.text()
         if any(character < " " for character in text):
             raise self.error(f"the path '{printable(text)}' holds a control character", BACKSLASH_FIX)
@@ -94,10 +105,11 @@ class Entry(NamedTuple):
         return self.file.parent / path if self.file else path
 
     def paths(self) -> tuple[Path, ...]:
+        """Return a list of paths, or a single one, each read as `path` reads it."""
         return tuple(item.path() for item in self.each())
 
     def overlaid(self, other: "Entry") -> "Entry":
-        """This, with whatever `other` sets in its place, key by key."""
+        """Return this entry with whatever `other` sets in its place, key by key."""
         if not (isinstance(self.value, Mapping) and isinstance(other.value, Mapping | None)):
             return other
         merged = dict(self.value)
@@ -110,25 +122,29 @@ class Fields(dict[str, Entry]):
     """The entries of a mapping with fixed keys, any of which may be left out."""
 
     def read(self, key: str, reader: Callable[[Entry], T], default: T) -> T:
+        """Return what `reader` makes of a key's entry, or `default` if the key is left out."""
         return reader(self[key]) if key in self else default
 
     def optional(self, key: str, reader: Callable[[Entry], T]) -> T | None:
+        """Return what `reader` makes of a key's entry, or None if the key is left out."""
         return reader(self[key]) if key in self else None
 
     def choice(self, key: str, choices: Iterable[Word], default: Word) -> Word:
+        """Return the one of `choices` that a key names, or `default` if the key is left out."""
         return self[key].choice(choices, "value") if key in self else default
 
     def section(self, key: str) -> Entry:
+        """Return a key's entry, or an empty one if the key is left out."""
         return self.get(key, Entry())
 
 
 def fold(name: str) -> str:
-    """The form in which the names of boards, cores and choices are compared."""
+    """Return the form in which the names of boards, cores and choices are compared."""
     return name.casefold().replace("_", "-")
 
 
 def from_flags(value: object, keys: tuple[str, ...] = ()) -> Entry:
-    """Nested dictionaries as entries. A key whose value is None was not given."""
+    """Return nested dictionaries as entries. A key whose value is None was not given."""
     if isinstance(value, dict):
         given = {key: from_flags(item, (*keys, key)) for key, item in value.items() if item is not None}
         return Entry({key: entry for key, entry in given.items() if entry.value != {}}, keys)

@@ -19,7 +19,7 @@ _XTENSA = ("esp32", "esp32s2", "esp32s3")
 
 
 def with_project(config: Config, folder: Path | None) -> Config:
-    """The settings with what an ESP-IDF project in `folder` shows, and then what the TFLM tree does."""
+    """Return the settings with what an ESP-IDF project in `folder` shows, and then the TFLM tree."""
     files, config = Files(), _with_open_goal(config)
     project = None if config.core and config.core.is_arm else folder
     if project:
@@ -34,7 +34,11 @@ def with_project(config: Config, folder: Path | None) -> Config:
 
 
 def settled(config: Config, readings: Iterable[Reading]) -> Config:
-    """A later reading replaces an earlier one. None replaces a setting."""
+    """Return the settings with what these readings of the build show.
+
+    A later reading replaces an earlier one, unless it is not firm. No reading replaces a setting that the
+    user stated: a firm one that differs is recorded as a contradiction.
+    """
     for reading in readings:
         name, value = reading.name, reading.value
         if name == "quirk":
@@ -53,11 +57,12 @@ def settled(config: Config, readings: Iterable[Reading]) -> Config:
 
 
 def value_of(config: Config, name: str) -> object:
+    """Return the value of a setting that the build can show, from the settings or from their target."""
     return getattr(config if name in _OWN else config.target, name)
 
 
 def _assumed(config: Config, name: str, value: Any) -> Config:
-    """With this value, unless the user has stated one."""
+    """Return the settings with this value, unless the user has stated one."""
     if config.is_stated(name):
         return config
     config = replace(config, assumed={**config.assumed, name: value})
@@ -67,7 +72,7 @@ def _assumed(config: Config, name: str, value: Any) -> Config:
 
 
 def _with_consequences(config: Config) -> Config:
-    """Where no core is named, an ESP32's chip or kernels say which kind it is."""
+    """Return the settings with what an ESP32's chip or kernels say of the core, where none is named."""
     chip = config.target.chip
     if config.core or not (chip or config.target.kernel_set.has_chips):
         return config
@@ -78,7 +83,10 @@ def _with_consequences(config: Config) -> Config:
 
 
 def _with_open_goal(config: Config) -> Config:
-    """With MVE, the goal that TFLM is built for changes the arena, so it is not taken to be the usual one."""
+    """Return the settings with the goal that TFLM is taken to be built for, unless the build shows it.
+
+    With MVE, that goal changes the arena, so it is not taken to be the usual one.
+    """
     if any(fact.name == "cmsis_nn_for" for fact in config.read):
         return config
     is_open = config.target.simd == "mve" and config.target.kernel_set.has_variants

@@ -16,7 +16,7 @@ _SHAREABLE = ("resolver", "arena")
 
 
 def read_groups(section: Entry, models: Entry) -> list[tuple[Group, Fields]]:
-    """Each group, with the settings that it gives its models' arena."""
+    """Return each group, with the settings that it gives its models' arena."""
     groups: list[tuple[Group, Fields]] = []
     for name, entry in section.items().items():
         entry._replace(value=name).parse(check_name)
@@ -38,6 +38,7 @@ def read_groups(section: Entry, models: Entry) -> list[tuple[Group, Fields]]:
 
 
 def flag_group(share: Sequence[str], models: Sequence[Model]) -> Group:
+    """Return the group that --share makes of all the models."""
     entry, names = from_flags(list(share), ("share",)), tuple(model.name for model in models)
     if len(models) < 2:
         raise entry.error("sharing needs two models or more", "Name them all.")
@@ -47,7 +48,10 @@ def flag_group(share: Sequence[str], models: Sequence[Model]) -> Group:
 
 
 def joined(model: Model, group: Group) -> Model:
-    """The model as a member. A shared arena starts from the defaults, whatever the model's own had."""
+    """Return the model as a member of the group.
+
+    A shared arena starts from the defaults, whatever the model's own had.
+    """
     if "resolver" in group.share:
         model = replace(model, resolver_group=group)
     if "arena" in group.share:

@@ -16,6 +16,7 @@ _LIFTED = "none"  # lets a board or a flag take a limit away
 
 
 def read_components(section: Entry) -> tuple[Component, ...]:
+    """Return the user's own components, in the order in which they are written."""
     return tuple(_component(name, entry) for name, entry in section.items().items())
 
 
@@ -113,5 +114,8 @@ def read_warning_share(section: Entry) -> Limit | None:
 
 
 def _is_run_limit(name: str, entry: Entry) -> bool:
-    """Whether it is one. A component of the user's may be called "stack" too, but names a memory."""
+    """Whether a key sets a limit on a run.
+
+    A component of the user's may be called "stack" too, but names a memory.
+    """
     return name in RUN_LIMITS and not isinstance(entry.value, Mapping) and "growth" not in entry.keys

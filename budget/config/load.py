@@ -50,16 +50,16 @@ _TFLM_KEYS = ("path", "table", "optimize", "static_memory", "short_enums", "simd
 def load_config(
     path: Path | str | None = None, overrides: Overrides | None = None, *, project: Path | None = None
 ) -> Config:
-    """The settings in the file at `path`, with `overrides` applied. With no path, the overrides alone.
+    """Return the settings in the file at `path`, with `overrides` applied. With no path, the overrides alone.
 
-    What neither gives is read from the TFLM tree, and from an ESP-IDF project in the folder `project`.
-    That is by default the file's folder, or else the current one.
+    What neither gives is read from the TFLM tree, and from an ESP-IDF project in the folder `project`. That
+    is by default the file's folder, or else the current one.
     """
     return with_project(_load(_read(path), overrides or Overrides()), project or Path(path or "").parent)
 
 
 def load_board_configs(path: Path | str | None = None, overrides: Overrides | None = None) -> list[Config]:
-    """The settings for each board: those of the catalogue, and the user's own."""
+    """Return the settings for each board: those of the catalogue, and the user's own."""
     document, overrides = _read(path), overrides or Overrides()
     boards = _load(document, overrides).boards
     chip = load_config(path, dataclasses.replace(overrides, board=None)).target.chip
@@ -134,7 +134,10 @@ def _load(document: Entry, overrides: Overrides) -> Config:
 
 
 def _check_version(document: Entry) -> None:
-    """First of all, since a later version's keys would otherwise be reported as misspelt."""
+    """Refuse a file of another version.
+
+    This comes first of all, since a later version's keys would otherwise be reported as misspelt.
+    """
     version = document.items().get("version")
     if version and version.text() not in (f"{VERSION}", f"{VERSION}.0"):
         raise version.error(
@@ -193,8 +196,12 @@ def _read_settings(
         warn_share=read_warning_share(fields.section("warn")),
     )
     given = {*tflm, *fields} - {"tflm"}
-    given |= {"tflm"} if "path" in tflm else set()
-    given |= {*(["simd", "short_enums"] if core else []), *(["chip"] if config.target.chip else [])}
+    if "path" in tflm:
+        given.add("tflm")
+    if core:
+        given |= {"simd", "short_enums"}
+    if config.target.chip:
+        given.add("chip")
     return replace(config, assumed={name: value_of(config, name) for name in _READ if name not in given})
 
 
@@ -226,5 +233,5 @@ def _read_measuring(section: Entry, tflm: Fields) -> Measuring:
 
 
 def _program(entry: Entry) -> str:
-    """A bare name is looked for on PATH."""
+    """Return the command for a program. A bare name is looked for on PATH."""
     return str(entry.path().absolute()) if re.search(r"[/\\]", entry.text()) else entry.text()

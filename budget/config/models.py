@@ -19,7 +19,7 @@ from budget.units import parse_size
 
 
 def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Model, ...]:
-    """The file's models, or the ones that replace them, with the flags applied to each."""
+    """Return the file's models, or the ones that replace them, with the flags applied to each."""
     models = [_model(name, entry) for name, entry in section.items().items()]
     if overrides.names and len(overrides.names) != len(overrides.models or models):
         raise BudgetError(
@@ -76,7 +76,7 @@ def _check_combination(model: Model) -> None:
 
 
 def overlaid_models(section: Entry, own: Entry) -> Entry:
-    """The `models` or `groups` section, with what a board's own says in its place, key by key."""
+    """Return the `models` or `groups` section, with what a board's own says in its place, key by key."""
     merged = dict(section.items())
     for name, entry in own.items().items():
         lower, upper = (
@@ -84,9 +84,8 @@ def overlaid_models(section: Entry, own: Entry) -> Entry:
             for each in (merged.get(name, entry), entry)
         )
         # A margin replaces a fixed size, and the other way round.
-        if {"margin", "size"} & upper.items().get(
-            "arena", Entry()
-        ).items().keys() and "arena" in lower.items():
+        own_arena = upper.items().get("arena", Entry()).items()
+        if ("margin" in own_arena or "size" in own_arena) and "arena" in lower.items():
             arena = lower.items()["arena"]
             kept = {key: item for key, item in arena.items().items() if key not in ("margin", "size")}
             lower = lower._replace(value={**lower.items(), "arena": arena._replace(value=kept)})
@@ -95,6 +94,7 @@ def overlaid_models(section: Entry, own: Entry) -> Entry:
 
 
 def read_ops(section: Entry) -> dict[str, DeclaredOp]:
+    """Return what the `ops` section declares of each op, by the op's name."""
     return {name: _declared(entry) for name, entry in section.items().items()}
 
 
@@ -129,7 +129,7 @@ def _configured(model: Model, fields: Fields) -> Model:
 
 
 def _stack(entry: Entry) -> int | str:
-    """A symbol does not start with a digit."""
+    """Return a stack's symbol or its size. A symbol does not start with a digit."""
     return entry.text() if re.match(r"[A-Za-z_:]", entry.text()) else entry.parse(parse_size)
 
 
@@ -151,14 +151,16 @@ def _replacement(name: str, path: Path, listed: Sequence[Model]) -> Model:
 
 
 def _check_distinct(models: Sequence[Model], section: Entry) -> None:
-    """Letter case does not tell names apart: it is lost in macros, and in file names on Windows and macOS."""
+    """Refuse two models of one name.
+
+    Letter case does not tell names apart: it is lost in macros, and in file names on Windows and macOS.
+    """
     seen: set[str] = set()
     for model in models:
         if model.name.upper() in seen:
-            raise (
-                section.items()
-                .get(model.name, Entry())
-                .error(f"two models are called '{printable(model.name)}'", "Give each a name of its own.")
+            entry = section.items().get(model.name, Entry())
+            raise entry.error(
+                f"two models are called '{printable(model.name)}'", "Give each a name of its own."
             )
         seen.add(model.name.upper())
 
@@ -181,5 +183,5 @@ def _declared(entry: Entry) -> DeclaredOp:
 
 
 def _requests(entry: Entry) -> tuple[int, ...]:
-    """The size of each allocation. 0 says that there is none."""
+    """Return the size of each allocation. 0 says that there is none."""
     return tuple(filter(None, (item.parse(parse_size) for item in entry.each())))

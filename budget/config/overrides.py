@@ -20,14 +20,8 @@ MODELS, BUILD, MEASURED, RUN = (
     "the emulated run",
 )
 
-_LISTS = (
-    "persistent",
-    "scratch",
-    "accept",
-    "objects",
-    "archives",
-    "symbols",
-)  # keys that collect their values
+# The keys that collect their values.
+_LISTS = ("persistent", "scratch", "accept", "objects", "archives", "symbols")
 
 
 class Setting(NamedTuple):
@@ -152,28 +146,33 @@ SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in 
 
 
 def value_type(name: str) -> tuple[Any, bool]:
-    """The type of a field's values, and whether it takes several."""
+    """Return the type of a field's values, and whether it takes several."""
     annotation = Overrides.__annotations__[name]  # `T | None` or `tuple[T, ...]`
     return get_args(annotation)[0], get_args(annotation)[1] is ...
 
 
 def as_entry(overrides: Overrides, *, per_model: bool = False) -> Entry:
-    """The overrides as budget.yaml would have them: at its top, or under each model."""
+    """Return the overrides as budget.yaml would have them: at its top, or under each model."""
     top: dict[str, Any] = {}
     for name, setting in SETTINGS.items():
         value = getattr(overrides, name)
         if setting.key and setting.key.startswith(PER_MODEL) == per_model and value not in (None, (), []):
             *sections, key = setting.key.removeprefix(PER_MODEL).split(".")
             section = reduce(lambda outer, inner: outer.setdefault(inner, {}), sections, top)
-            is_share = key == "warn" and len(value) == 1 and "=" not in value[0]
-            section[key] = (
-                value[0] if is_share else _assignments(value, setting) if setting.example else value
-            )
+            if key == "warn" and len(value) == 1 and "=" not in value[0]:
+                section[key] = value[0]  # a share of each limit, as 90%
+            elif setting.example:
+                section[key] = _assignments(value, setting)
+            else:
+                section[key] = value
     return from_flags(top)
 
 
 def _assignments(texts: Sequence[str], setting: Setting) -> dict[str, Any]:
-    """`NAME.KEY=VALUE` flags as a mapping of mappings. A limit on a run, as `stack=2K`, names no key."""
+    """Return `NAME.KEY=VALUE` flags as a mapping of mappings.
+
+    A limit on a run, as `stack=2K`, names no key.
+    """
     values: dict[str, Any] = {}
     whole: dict[str, str] = {}
     for text in texts:

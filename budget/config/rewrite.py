@@ -50,7 +50,10 @@ class SettingsFile:
     def rewritten(
         self, values: Mapping[Scalar, str], comment: Callable[[str, Sequence[Scalar]], str]
     ) -> bytes:
-        """The file with these values. `comment` renews what ends a line, given the values on that line."""
+        """Return the file with these values.
+
+        `comment` renews what ends a line, given the values on that line.
+        """
         on_line: dict[int, list[Scalar]] = {}
         for scalar in sorted(set(self.scalars.values())):
             on_line.setdefault(scalar.line, []).append(scalar)
@@ -72,7 +75,7 @@ class SettingsFile:
         return data
 
     def write(self, data: bytes) -> bool:
-        """Replace the file, with its permissions. False if it already holds `data`."""
+        """Replace the file, and keep its permissions. Return False if it already holds `data`."""
         if data == self._data:
             return False
         if not is_current(self.path, self._data):
@@ -94,7 +97,7 @@ class SettingsFile:
         return Scalar(line, column, self._lines[line][column : column + size])
 
     def _encoded(self, text: str) -> bytes:
-        """In the file's encoding and byte order, after its byte order mark."""
+        """Return the text in the file's encoding and byte order, after its byte order mark."""
         codec = self._encoding.removesuffix("-sig")
         if codec in ("utf-16", "utf-32"):
             codec += "-le" if self._data.startswith(codecs.BOM_LE) else "-be"
@@ -112,7 +115,7 @@ class SettingsFile:
 
 
 def leaves(entry: Entry, keys: Keys = ()) -> dict[Keys, Entry]:
-    """Each single value below an entry, by the way to it from there."""
+    """Return each single value below an entry, by the way to it from there."""
     if isinstance(entry.value, str | None):
         return {keys: entry}
     inner = enumerate(entry.value) if isinstance(entry.value, tuple) else entry.value.items()
@@ -123,12 +126,13 @@ def _walk(node: Node, keys: Keys) -> Iterator[tuple[Keys, ScalarNode]]:
     if isinstance(node, ScalarNode):
         yield keys, node
         return
-    for key, item in _merged(node).items() if isinstance(node, MappingNode) else enumerate(node.value):
+    inner = _merged(node).items() if isinstance(node, MappingNode) else enumerate(node.value)
+    for key, item in inner:
         yield from _walk(item, (*keys, str(key)))
 
 
 def _merged(node: Node) -> dict[str, Node]:
-    """A mapping's own keys over those that it merges, or a list of mappings with the first on top."""
+    """Return a mapping's own keys over those that it merges, or a list of mappings with the first on top."""
     if not isinstance(node, MappingNode):
         items = () if isinstance(node, ScalarNode) else reversed(node.value)
         return {key: value for item in items for key, value in _merged(item).items()}

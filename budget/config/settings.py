@@ -112,6 +112,7 @@ class Component(Struct, frozen=True):
 
 
 def reserved_ops(models: Iterable[Model]) -> tuple[str, ...]:
+    """Return the ops that any of these models reserves for its successors, sorted, each once."""
     return tuple(sorted({op for model in models for op in model.reserve_ops}))
 
 
@@ -128,7 +129,7 @@ class Measuring(Struct, frozen=True):
 
 
 class Config(Struct, frozen=True):
-    """budget.yaml, with the flags applied and the board looked up."""
+    """The settings of one command: budget.yaml, with the flags applied and the board looked up."""
 
     path: Path | None = None
     board: Board | None = None
@@ -165,7 +166,7 @@ class Config(Struct, frozen=True):
         return name not in self.assumed or self.assumed[name] != value
 
     def owners(self, kind: str) -> dict[str, tuple[Model, ...]]:
-        """The name of each resolver, arena or model array, with the models that it serves."""
+        """Return the name of each resolver, arena or model array, with the models that it serves."""
         if kind == "routines":
             return {"budget": self.models} if self.specialise == "shapes" and self.models else {}
         by_name = {model.name: model for model in self.models}
@@ -203,9 +204,11 @@ class Config(Struct, frozen=True):
         return replace(self, models=self.owners(kind)[owner])
 
     def without_limits(self) -> "Config":
+        """Return the settings with no limits, no warning levels and no baseline."""
         return replace(self, limits=(), baseline=None, warn_share=None)
 
     def require_models(self) -> None:
+        """Raise BudgetError if the settings list no model."""
         if not self.models:
             fix = "Name a .tflite file, or list it under 'models:' in budget.yaml."
             raise BudgetError("no model is given", file=self.path, fix=fix)

@@ -34,7 +34,7 @@ _MAIN_BANKS: dict[Memory, str] = {"flash": "FLASH", "sram": "RAM"}
 
 
 def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
-    """Every board by name, and the settings that apply while it is the one in use."""
+    """Return every board by name, and the settings that apply while it is the one in use."""
     boards = {board.name: board for board in CATALOGUE}
     known = {fold(name): name for name in boards}
     settings: dict[str, Entry] = {}
@@ -58,17 +58,19 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
 
 
 def for_board(settings: Entry, own: Entry) -> Entry:
-    """The settings, with a board's own in their place."""
+    """Return the settings, with a board's own in their place."""
     lower, upper = Fields(settings.items()), Fields(own.items())
     models = {key: overlaid_models(lower.section(key), upper[key]) for key in MODEL_KEYS if key in upper}
     return settings._replace(value={**settings.overlaid(own).items(), **models})
 
 
 def choose_board(entry: Entry, boards: Mapping[str, Board]) -> str:
+    """Return the name of the board that an entry names, as `boards` spells it. Raises if there is none."""
     return entry.choice(boards, "board")
 
 
 def read_core(entry: Entry) -> Core:
+    """Return the core that an entry names. cortex-m0+ may stand for cortex-m0plus."""
     return CORES[entry._replace(value=entry.text().replace("+", "plus")).choice(CORES, "core")]
 
 
@@ -110,7 +112,10 @@ def _changed(board: Board, fields: Fields) -> Board:
 
 
 def _main_bank(entry: Entry, memory: Memory, before: Bank | None) -> Bank:
-    """`flash: 512K` or `flash: {origin: 0x8000, length: 480K}`: all of the board's memory of that kind."""
+    """Return the one bank that is all of the board's memory of a kind.
+
+    It is written `flash: 512K` or `flash: {origin: 0x8000, length: 480K}`.
+    """
     before = before or Bank(_MAIN_BANKS[memory], memory, None, 0)
     if isinstance(entry.value, Mapping):
         return _placed(before, entry, entry.fields("origin", "length"))

@@ -17,7 +17,10 @@ from budget.tflm.runtime import Runtime
 
 
 def kernel_concerns(graphs: Sequence[Graph], config: Config) -> Concerns:
-    """Those that do not depend on the arena. There are none if the tree's age is known."""
+    """Return what an older TFLM's kernels would do to these models, whatever the arena.
+
+    There are no concerns if the tree's age is known.
+    """
     mine = config.ops.get("FULLY_CONNECTED")
     if config.target.release:
         return Concerns()
@@ -30,6 +33,7 @@ def kernel_concerns(graphs: Sequence[Graph], config: Config) -> Concerns:
 
 
 def arena_concerns(arena: SizedArena, config: Config) -> Concerns:
+    """Return the kernels' concerns, with any larger minimum or obstacle that an older TFLM brings."""
     concerns, today = kernel_concerns([model.graph for model in arena.members], config), arena.needs
     if config.target.release or today.is_measured or today.unknown:
         return concerns

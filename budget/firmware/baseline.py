@@ -23,6 +23,7 @@ _HEAD = 256  # bytes that tell a report from a model or a map
 
 
 def compared(baseline: Path, new: Report, config: Config) -> Comparison:
+    """Read a baseline, and compare a report with it. Raises if the two have nothing to compare."""
     old = read_figures(baseline, config)
     change = compare(old, new, baseline.as_posix())
     if not change.total and not change.models:
@@ -35,6 +36,7 @@ def compared(baseline: Path, new: Report, config: Config) -> Comparison:
 
 
 def read_figures(path: Path, config: Config) -> Report:
+    """Return the figures of a stored report, a map or a model, whichever the file holds."""
     head = peek(path, _HEAD)
     text = decode_text(head)
     if is_tflite(head) or path.suffix.lower() in (".tflite", *SOURCE_SUFFIXES):
@@ -54,7 +56,7 @@ def _is_pipe(path: Path) -> bool:
 
 
 def _model(path: Path, config: Config) -> Model:
-    """The file as a model. Both versions get the margin of the listed model that they stand for."""
+    """Return the file as a model. Both versions get the margin of the listed model that they stand for."""
     name = name_from(path.stem)
     listed = [model for model in config.models if model.name == name or is_same_file(model.path, path)]
     if len(config.models) == 1:
@@ -63,4 +65,6 @@ def _model(path: Path, config: Config) -> Model:
 
 
 def _content(report: Report) -> str:
-    return "a link" if report.total else "a model" if report.models else "neither a link nor a model"
+    if report.total:
+        return "a link"
+    return "a model" if report.models else "neither a link nor a model"

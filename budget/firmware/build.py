@@ -23,7 +23,7 @@ _NO_GOAL = re.compile(b"Either KERNELS_OPTIMIZED_FOR_SIZE or KERNELS_OPTIMIZED_F
 
 
 def with_build(firmware: Firmware) -> Firmware:
-    """The firmware with the settings that its link shows, and the ESP-IDF project that the link lies in."""
+    """Return the firmware with the settings that its link shows, and the ESP-IDF project around that."""
     assert firmware.link
     return firmware._replace(config=_settled(firmware.config, firmware.link))
 
@@ -68,7 +68,7 @@ def _options(link: Link, config: Config) -> Iterator[Reading]:
 
 
 def _with_esp_nn(config: Config, symbols: str) -> Config:
-    """The settings with the chip and the kind of ESP-NN that its sizing functions are named after."""
+    """Return the settings with the chip and the kind of ESP-NN that its sizing functions are named after."""
     getters = sizing_functions(symbols)
     config = settled(config, read_esp_nn(getters, config.target))
     if bound := version_against(getters, config.target):

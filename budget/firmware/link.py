@@ -1,4 +1,4 @@
-"""Read a firmware's link, and find the models' arenas in it."""
+"""Read a firmware's link, and find the models and their arenas in it."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -22,7 +22,15 @@ def with_link(firmware: Firmware, map_path: Path, elf: Path | None) -> Firmware:
     layout = lay_out(image, config.board.banks if config.board else ())
     attribution = Attribution(image, layout, config.components)
     footprint = attribution.footprint(_symbols(config, {}))
-    link = Link(image, footprint, layout.spans, layout, {}, linked_registrations(footprint), attribution)
+    link = Link(
+        image=image,
+        footprint=footprint,
+        spans=layout.spans,
+        layout=layout,
+        arrays={},
+        registrations=linked_registrations(footprint),
+        attribution=attribution,
+    )
     return firmware._replace(link=link)
 
 
@@ -67,7 +75,7 @@ def _symbols(config: Config, sizes: Mapping[str, int]) -> list[ModelSymbols]:
 
 
 def _placed(arena: SizedArena, footprint: Footprint) -> SizedArena:
-    """An arena that no static object or stack is large enough for comes from the heap."""
+    """Return the arena, marked as on the heap if no static object or stack is large enough for it."""
     if arena.linked or arena.on_heap or not footprint.has_tflm:
         return arena
     parts = (

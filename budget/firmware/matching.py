@@ -12,7 +12,10 @@ _USUAL = r"\w|\d+|models?|data|tensor|arena|tflite|buf(fer)?|obj|cc|cpp|main|lib
 
 
 def arrays_of_models(models: Sequence[LoadedModel], arrays: Sequence[LinkedArray]) -> dict[str, LinkedArray]:
-    """Each model's array: the one named for it, or with its bytes or its size, or else the only one left."""
+    """Return each model's array, by the model's name.
+
+    That is the one named for it, or with its bytes or its size, or else the only one left.
+    """
     found = {array.model: array for array in arrays if array.model}
     free = [array for array in arrays if not array.model]
     for fits in (LoadedModel.is_in, lambda model, array: array.is_of_size(len(model.graph.data))):
@@ -29,9 +32,10 @@ def arrays_of_models(models: Sequence[LoadedModel], arrays: Sequence[LinkedArray
 def with_arrays(
     arenas: Sequence[SizedArena], arrays: Sequence[LinkedArray], models: Mapping[str, LinkedArray]
 ) -> Iterator[SizedArena]:
-    """Each arena with the array that is named for it, or is called like its models, or else the largest.
+    """Yield each arena with its array in the link.
 
-    Arenas that are left may take turns in one array, so each is held to the largest.
+    That is the one that is named for it, or is called like its models, or else the largest. Arenas that are
+    left may take turns in one array, so each is held to the largest.
     """
     free = [array for array in arrays if array.model is None]
     clues = {arena.name: _clues(arena, models) for arena in arenas}

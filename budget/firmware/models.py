@@ -110,7 +110,10 @@ def _sized(owner: str, members: tuple[LoadedModel, ...]) -> SizedArena:
 
 
 def _as_part(model: LoadedModel, part: ArenaPart, minimum: int) -> LoadedModel:
-    """The model as one part of its arena sees it: the persistent one has the tail, the other the head."""
+    """Return the model as one part of its arena sees it.
+
+    The persistent part has the tail, and the other the head.
+    """
     own, arena = model.settings, replace(model.arena, minimum=minimum, parts=())
     settings = replace(
         own,
@@ -125,7 +128,7 @@ def _as_part(model: LoadedModel, part: ArenaPart, minimum: int) -> LoadedModel:
 
 
 def _with_computed(run: Run, known: Arena | None, runs: Sequence[Run]) -> Run:
-    """The run that counts for a model, with the computed minimum beside its own. Any other as it is."""
+    """Return the run, with the computed minimum beside its own if it is the one that counts for its model."""
     if known is None or known.unknown or known.is_measured or known.parts:
         return run
     if run is not counting_run(runs, run.model, known.minimum) or run.measurement is None:
@@ -134,7 +137,7 @@ def _with_computed(run: Run, known: Arena | None, runs: Sequence[Run]) -> Run:
 
 
 def _as_run(arena: SizedArena, runs: Sequence[Run]) -> SizedArena:
-    """The arena with the minimum that the firmware's run found, and its true size if it is from the heap."""
+    """Return the arena with the minimum that the firmware's run found, and its true size if on the heap."""
     if arena.parts:
         return arena
     startups = (run.startup for model in arena.members for run in in_firmware(runs, model.name))

@@ -108,9 +108,10 @@ def measurement_notes(model: Model, found: Measurement, config: Config) -> Itera
             f"{model.name}: just below the minimum TFLM reports no error, "
             "but its tail grows over memory in use."
         )
-    for overrun in found.inference.overruns if found.inference else ():
-        if not overrun.harmful:
-            yield f"{model.name}: {overrun} Under another plan that would destroy a tensor."
+    if found.inference:
+        for overrun in found.inference.overruns:
+            if not overrun.harmful:
+                yield f"{model.name}: {overrun} Under another plan that would destroy a tensor."
 
 
 def _unchecked_rules(model: LoadedModel) -> Iterator[Unverified]:
@@ -147,7 +148,7 @@ def _version_notes(config: Config) -> Iterator[Finding]:
 
 
 def _harmless(models: Sequence[LoadedModel], config: Config) -> Iterator[Fact]:
-    """The chip and the version that the build shows against the settings, if they change no minimum."""
+    """Yield the chip and the version that the build shows against the settings, if they change no minimum."""
     facts = [fact for fact in config.contradictions if fact.name in ("chip", "esp_nn")]
     shown: dict[str, Any] = {fact.name: fact.value for fact in facts}
     if not facts:

@@ -24,7 +24,7 @@ from budget.tflm.resolver import choose_registrations
 HOW_TO_LINK = "For the real figures, link TFLM and run 'budget check'."
 NO_TABLE = "no forecast table"
 _GUESSED = "The core was guessed to be {} from the map's C library."
-_NOTHING = Footprint("", 0, 0, (), (), needed=Total(0, 0))
+_NOTHING = Footprint(linker="", flash=0, sram=0, regions=(), components=(), needed=Total(0, 0))
 
 
 def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: str = HOW_TO_LINK) -> Firmware:
@@ -65,7 +65,7 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
 
 
 def _held_arrays(firmware: Firmware) -> dict[str, LinkedArray]:
-    """The link's array of each model that it holds already."""
+    """Return the link's array of each model that it holds already."""
     found = firmware.link.arrays if firmware.link else {}
     sizes = {model.name: len(model.graph.data) for model in firmware.models}
     return {name: array for name, array in found.items() if name in sizes and array.is_of_size(sizes[name])}
@@ -74,7 +74,10 @@ def _held_arrays(firmware: Firmware) -> dict[str, LinkedArray]:
 def _with_own_arrays(
     firmware: Firmware, held: Mapping[str, LinkedArray], before: Footprint
 ) -> list[SizedArena]:
-    """The arenas, each linked only if that array is its own. A guessed one is for the link's own model."""
+    """Return the arenas, each linked only if that array is its own.
+
+    A guessed one is for the link's own model.
+    """
     has_stranger = any(array not in held.values() for array in before.models)
     arenas = []
     for arena in firmware.arrays:
@@ -93,7 +96,7 @@ def _new_registrations(
     *,
     is_own: bool,
 ) -> tuple[list[set[str]], set[str]]:
-    """The registrations of each resolver that is added, and all those that are wanted.
+    """Return the registrations of each resolver that is added, and all those that are wanted.
 
     A model that the firmware runs already has its resolver, though that may lack an op.
     """
@@ -112,7 +115,7 @@ def _new_registrations(
 def _tflm_code(
     firmware: Firmware, config: Config, table: ForecastTable, wanted: set[str], *, is_own: bool
 ) -> Iterable[Addition]:
-    """The code that these registrations add to what is linked."""
+    """Return the code that these registrations add to what is linked."""
     link = firmware.link
     linked = linked_registrations(link.footprint) if link and link.footprint.has_tflm else None
     additions = list(projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ()))
@@ -123,7 +126,10 @@ def _tflm_code(
 
 
 def _as_placed(additions: list[Addition], firmware: Firmware) -> list[Addition]:
-    """On a board that runs from RAM, code and constants take SRAM as well, unless they have a section."""
+    """Return the additions as the board would place them.
+
+    On a board that runs from RAM, code and constants take SRAM as well, unless they have a section.
+    """
     board, link = firmware.config.board, firmware.link
     if not (board and board.runs_from_ram) or (link and not _has_code_in_ram(link)):
         return additions
@@ -142,12 +148,14 @@ def _arrays(models: Sequence[LoadedModel], arenas: Sequence[SizedArena]) -> Iter
 
 
 def _gap(table: ForecastTable | None, wanted: set[str]) -> str:
-    unpriced = ", ".join(sorted(wanted.difference(table.registrations))) if table else ""
-    return NO_TABLE if table is None else unpriced and f"no forecast for {unpriced}"
+    if table is None:
+        return NO_TABLE
+    unpriced = ", ".join(sorted(wanted.difference(table.registrations)))
+    return f"no forecast for {unpriced}" if unpriced else ""
 
 
 def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, *, is_own: bool) -> set[str]:
-    """The table's name for each registration of one resolver."""
+    """Return the table's name for each registration of one resolver."""
     config, names = firmware.config, set()
     settings = config.owners("resolver")[owner]
     owned, reserved = {model.name for model in settings}, reserved_ops(settings)
@@ -165,11 +173,12 @@ def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, 
 
 
 def _spans(footprint: Footprint, additions: Sequence[Addition]) -> Iterator[Span]:
-    """The additions as contents of their regions, for naming what fills one."""
+    """Yield the additions as contents of their regions, for naming what fills one."""
     for region in projection.main_regions(footprint.regions):
         placed = (addition for addition in additions if not addition.is_elsewhere)
         pieces = tuple(Piece(0, getattr(a.size, region.memory), symbol=a.component) for a in placed)
-        yield Span(Section(FORECAST, 0, 0, None, None, pieces), 0, 0, region.memory, region.name)
+        section = Section(FORECAST, address=0, size=0, load_address=None, writable=None, pieces=pieces)
+        yield Span(section, start=0, end=0, memory=region.memory, region=region.name)
 
 
 def _notes(forecast: Forecast, how_to_link: str, link: Link | None) -> Iterator[Finding]:
@@ -177,7 +186,8 @@ def _notes(forecast: Forecast, how_to_link: str, link: Link | None) -> Iterator[
     if table:
         yield f"The forecast assumes {table.build}. {how_to_link}"
         differences = [*shipped.caveats(config, table, is_own=table is forecast.own_table)]
-        differences += unlike_link(link.image, table) if link else ()
+        if link:
+            differences += unlike_link(link.image, table)
         yield from (Unverified("forecast-differs", text, shipped.HOW_TO_CALIBRATE) for text in differences)
         if unpriced := sorted(
             op for op in forecast.wanted if op not in table.registrations or op == "ethos-u"

@@ -62,7 +62,7 @@ def _listed_row(model: LoadedModel, arena: SizedArena, firmware: Firmware) -> Mo
 
 
 def _with_linked(row: ArenaRow, arena: SizedArena) -> ArenaRow:
-    """The row with the size of each array that the link holds."""
+    """Return the row with the size of each array that the link holds."""
     if not (row.persistent and row.non_persistent):
         return replace(row, linked=arena.linked.size if arena.linked else None)
     first, second = (part.linked.size if part.linked else None for part in arena.parts)
@@ -75,7 +75,7 @@ def _with_linked(row: ArenaRow, arena: SizedArena) -> ArenaRow:
 
 
 def _run_row(run: Run) -> ModelRow:
-    """The row of an interpreter that only the firmware's run shows."""
+    """Return the row of an interpreter that only the firmware's run shows."""
     assert run.described and run.startup
     found, startup = run.measurement, run.startup
     row = replace(run.described, measurement=found, startup=startup)

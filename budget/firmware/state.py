@@ -39,6 +39,7 @@ class LoadedModel(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The model's name in the settings, which is the namespace of its generated code."""
         return self.settings.name
 
     @property
@@ -77,30 +78,33 @@ class SizedArena(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What a report calls it."""
+        """The arena's name in a report: "kws", or "kws.persistent" for a part."""
         return f"{self.owner}.{self.part}" if self.part else self.owner
 
     @property
     def settings(self) -> Model:
+        """The settings of its first model, which hold the arena's for the whole group."""
         return self.members[0].settings
 
     @property
     def needs(self) -> Arena:
-        """Where the models replace each other, that of the one that uses most."""
+        """The arena's figures. Where the models replace each other, those of the one that uses most."""
         return max((model.arena for model in self.members), key=lambda arena: (arena.minimum, arena.used))
 
     @property
     def size_constant(self) -> str:
-        """As the generated header names it."""
+        """The name of the constant that gives its size in the generated header."""
         return f"{self.owner}::k{array_names(self.part).constant}Size"
 
     @property
     def group(self) -> str | None:
-        """Its name, if several models share it."""
+        """The arena's name if several models share it, or else None."""
         return self.name if len(self.members) > 1 else None
 
 
 class Link(NamedTuple):
+    """One linked firmware: what its map and its ELF hold, and who owns each byte."""
+
     image: Image
     footprint: Footprint
     spans: tuple[Span, ...]
@@ -123,6 +127,7 @@ class Forecast(NamedTuple):
     gap: str  # why some code is not in the figures, if it is not
 
     def adds(self, component: str, part: str | None = None) -> bool:
+        """Whether the forecast adds anything to a component, or to that one part of it."""
         return any(each.component == component and part in (None, each.part) for each in self.additions)
 
 
@@ -135,6 +140,8 @@ class Comparison(NamedTuple):
 
 
 class Firmware(NamedTuple):
+    """All that is known of the firmware being judged. Each step of loading returns a fuller copy."""
+
     config: Config
     arenas: tuple[SizedArena, ...] = ()
     link: Link | None = None
@@ -158,6 +165,7 @@ class Firmware(NamedTuple):
         return [part for arena in self.arenas for part in arena.parts or (arena,)]
 
     def with_arrays(self, arrays: Iterable[SizedArena]) -> Firmware:
+        """Return the firmware with these in place of its `arrays`. Every one of those must be given."""
         new = {array.name: array for array in arrays}
         arenas = (
             new.get(a.name) or a._replace(parts=tuple(new[p.name] for p in a.parts)) for a in self.arenas
@@ -166,6 +174,7 @@ class Firmware(NamedTuple):
 
     @property
     def models(self) -> list[LoadedModel]:
+        """The loaded models, in the order of the settings."""
         return [model for _, model in self.members]
 
     @property
@@ -204,11 +213,13 @@ class Firmware(NamedTuple):
         """Each run whose figures are held to the limits, with an empty one for each that is missing."""
         runs = {run.label: run for run in in_firmware(self.runs)}
         was_run = any(run.source == "firmware" for run in self.runs)
-        for model in self.models if self.judges_runs else ():
-            # A run on a library has gone through Invoke, where the firmware's may not have.
-            missing = Run("firmware" if was_run else "library", model.name)
-            runs[model.name] = on_library(self.runs, model.name) or runs.get(model.name, missing)
+        if self.judges_runs:
+            for model in self.models:
+                # A run on a library has gone through Invoke, where the firmware's may not have.
+                missing = Run("firmware" if was_run else "library", model.name)
+                runs[model.name] = on_library(self.runs, model.name) or runs.get(model.name, missing)
         return list(runs.values()) or ([Run("firmware")] if was_run else [])
 
     def noting(self, notes: Iterable[Finding]) -> Firmware:
+        """Return the firmware with these notes after those that it has."""
         return self._replace(notes=(*self.notes, *notes))

@@ -19,9 +19,8 @@ def figures(firmware: Firmware) -> Report:
     """Return a report with the firmware's figures, and no verdict."""
     models = None
     if firmware.arenas or firmware.runs:
-        from budget.firmware.rows import (
-            model_rows,  # with the op table, which a map alone should not wait for
-        )
+        # This brings in the op table, which a map alone should not wait for.
+        from budget.firmware.rows import model_rows
 
         models = model_rows(firmware) or None
     setup, forecast = setup_of(firmware.config, firmware.link), firmware.forecast
@@ -40,6 +39,7 @@ def figures(firmware: Firmware) -> Report:
 
 
 def setup_of(config: Config, link: Link | None = None) -> Setup:
+    """Return what a report says of the settings and the map that its figures were made from."""
     return Setup(
         target=config.target,
         board=config.board.name if config.board else None,
@@ -54,7 +54,7 @@ def setup_of(config: Config, link: Link | None = None) -> Setup:
 
 
 def arena_share(firmware: Firmware, footprint: Footprint, name: str) -> int | None:
-    """The SRAM that a component takes beyond what the map charges it. None if that is not known."""
+    """Return the SRAM that a component takes beyond what the map charges it. None if that is not known."""
     if name == "arena" and at_run_time(firmware, footprint):
         shares = [arena.size for arena in firmware.arrays if arena.on_heap]
     elif name in IN_ARENA:
@@ -79,15 +79,17 @@ def _component_rows(firmware: Firmware, footprint: Footprint) -> Iterator[Compon
         yield ComponentRow(name, flash, sram, arena_share(firmware, footprint, name), source, parts)
     if at_run_time(firmware, footprint) and not footprint.component("arena"):
         share = arena_share(firmware, footprint, "arena")
-        yield ComponentRow("arena", 0, 0, share, "computed" if firmware.arenas else "map")
+        source = "computed" if firmware.arenas else "map"
+        yield ComponentRow("arena", flash=0, sram=0, arena_share=share, source=source)
 
 
 def is_heap(row: ComponentUse, part: Part) -> bool:
+    """Whether this part of a component is memory that the link reserves for a heap."""
     return row.name == "reserved" and "heap" in part.name.lower()
 
 
 def on_own_heap(firmware: Firmware) -> list[SizedArena]:
-    """The arenas that are allocated at run time from the chip's own SRAM."""
+    """Return the arenas that are allocated at run time from the chip's own SRAM."""
     external = {r.name.casefold() for r in firmware.link.layout.all if r.external} if firmware.link else ()
     return [
         a for a in firmware.arrays if a.on_heap and (a.settings.arena_region or "").casefold() not in external
@@ -95,7 +97,7 @@ def on_own_heap(firmware: Firmware) -> list[SizedArena]:
 
 
 def beyond_heap(firmware: Firmware, footprint: Footprint, *, with_margins: bool) -> int:
-    """What the arenas on the heap take of the chip's SRAM, beyond the heap that the link sets aside."""
+    """Return the chip's SRAM that the arenas on the heap take, beyond the heap that the link reserves."""
     heaps = (p for row in footprint.components for p in row.parts if is_heap(row, p) and not p.fills)
     # A margin is the user's to leave out, but a size that they fixed is what they allocate.
     sizes = (a.size if with_margins or a.settings.size else a.needs.minimum for a in on_own_heap(firmware))

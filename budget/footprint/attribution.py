@@ -59,6 +59,7 @@ class Attribution:
         return add_up(tally, self._order)
 
     def footprint(self, models: Sequence[ModelSymbols]) -> Footprint:
+        """Find these models' arrays and arenas, and return the link with every byte in a component."""
         image, layout, link = self._image, self._layout, self._link
         finds = find_buffers(self._placed, models, link.has_tflm, image)
         rows = self._rows(frozenset((id(f.placed.piece), f.role) for f in finds if not f.pointer_only))
@@ -101,7 +102,7 @@ class Attribution:
 
 
 class _Link:
-    """The image's input, classified."""
+    """The image's input pieces, each with its owner, and what they show of TFLM."""
 
     def __init__(self, image: Image, patterns: Patterns) -> None:
         known = Kind.INPUT  # looking a member of an enum up is slow
@@ -157,10 +158,14 @@ class _Link:
         return owners
 
     def owned(self, section: Section) -> Iterator[tuple[Piece, Owner | None]]:
-        """Each piece with its owner; only input has one."""
+        """Yield each piece with its owner; only input has one."""
         return zip(section.pieces, self._owners[id(section)], strict=True)
 
     def charge(self, span: Span, roles: Mapping[int, Role], tally: Tally) -> None:
+        """Add each piece of a span to its row of the tally.
+
+        `roles` says which pieces are models and arenas, by their `id`.
+        """
         section, start, end, memory, region, _, only_fills, fillers = span
         if section is None:
             row = (
@@ -208,7 +213,7 @@ class _Link:
         return row
 
     def _file_row(self, piece: Piece, owner: Owner) -> Row:
-        """The row as far as the file decides it."""
+        """Return the row as far as the file decides it."""
         is_tflm = owner.component in TFLM_COMPONENTS
         # A pattern for the user's own files does not take the TFLM templates that were compiled into them.
         is_guest = is_tflm and (piece.archive, piece.object) not in self._tflm
@@ -237,14 +242,14 @@ def _array(find: Find, image: Image, labels: Mapping[File, str]) -> LinkedArray:
     piece, span, _ = find.placed
     address, size = piece.address + find.offset, piece.size - find.offset
     return LinkedArray(
-        plain_name(piece.symbol) or piece.section,
-        address,
-        size,
-        span.region,
-        span.memory,
-        find.model,
-        find.guessed,
-        find.pointer_only,
+        symbol=plain_name(piece.symbol) or piece.section,
+        address=address,
+        size=size,
+        region=span.region,
+        memory=span.memory,
+        model=find.model,
+        guessed=find.guessed,
+        pointer_only=find.pointer_only,
         file=labels[file_of(piece)],
         is_stored=bool(span.section and span.section.load_address is not None),
         is_size_known=image.sizes_symbols or bool(section_symbol(piece.section)),

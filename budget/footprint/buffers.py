@@ -35,6 +35,8 @@ class Placed(NamedTuple):
 
 
 class Find(NamedTuple):
+    """A piece that was found, or guessed, to hold a model or an arena."""
+
     role: Role
     placed: Placed
     model: str | None
@@ -43,6 +45,7 @@ class Find(NamedTuple):
 
     @property
     def pointer_only(self) -> bool:
+        """Whether this is an arena so small that it can only be a pointer to one."""
         return self.role == "arena" and self.placed.piece.size <= _POINTER
 
 
@@ -122,7 +125,7 @@ def _wanted(role: Role, name: str, model: ModelSymbols | None) -> Iterator[_Want
 
 
 def _identified(placed: Sequence[Placed], image: Image) -> Iterator[Find]:
-    """The models that the ELF shows by their identifier, whatever they are called."""
+    """Yield the models that the ELF shows by their identifier, whatever they are called."""
     for section in image.sections:
         for match in _IDENTIFIER.finditer(section.content or b""):
             address = section.address + match.start() - 4
@@ -163,7 +166,10 @@ def _largest(items: Sequence[Placed]) -> Placed | None:
 
 
 def _named(symbol: str, by_name: dict[str, list[Placed]], role: Role, model: str, path: Path) -> Placed:
-    """A name without its namespace or function will do, if it leaves no doubt."""
+    """Return the array that the user names, or raise.
+
+    A name without its namespace or function will do, if it leaves no doubt.
+    """
     names = [symbol] if symbol in by_name else [name for name in by_name if name.endswith(f"::{symbol}")]
     place = f"the {role} symbol of '{model}'"
     if len({plain_name(name) for name in names}) > 1:
@@ -182,16 +188,19 @@ def _named(symbol: str, by_name: dict[str, list[Placed]], role: Role, model: str
 
 
 def _guess_arenas(items: list[Placed], has_tflm: bool, missing: int) -> list[Placed]:
-    """Each array with an arena's name. Pointers count only while the arrays are too few for the models."""
+    """Return each array with an arena's name.
+
+    Pointers count only while the arrays are too few for the models.
+    """
 
     def named(items: Iterable[Placed]) -> list[Placed]:
         return [i for i in items if _is_certain("arena", i) or (has_tflm and _is_likely("arena", i))]
 
     arrays = named(item for item in items if item.piece.size >= SMALLEST)
     pointers = (i for i in items if i.piece.size in (4, _POINTER) and i.span.memory == "sram")
-    return arrays + (
-        named(i for i in pointers if _is_called(_POINTER_NAME, i.piece)) if len(arrays) < missing else []
-    )
+    if len(arrays) < missing:
+        arrays += named(i for i in pointers if _is_called(_POINTER_NAME, i.piece))
+    return arrays
 
 
 def _guess_model(items: list[Placed], sizes: set[int | None], has_tflm: bool) -> list[Placed]:
@@ -219,6 +228,9 @@ def _is_likely(role: Role, item: Placed) -> bool:
 
 
 def _is_called(pattern: re.Pattern[str], piece: Piece) -> bool:
-    """A static array in a section of its own has only the section's name to go by."""
+    """Whether one of the piece's names matches.
+
+    A static array in a section of its own has only the section's name to go by.
+    """
     names = [plain_name(symbol).rpartition("::")[2] for symbol in (piece.symbol, *piece.aliases) if symbol]
     return any(pattern.search(name.replace("_", "").lower()) for name in names or [piece.section])

@@ -44,6 +44,8 @@ _CMSIS_NN_STATICS = ("depthwise_conv_s", "scale_q31_to_q7", "compare_and_replace
 
 
 class Owner(NamedTuple):
+    """The component that some code or data counts for."""
+
     component: str
     ops: tuple[str, ...] = ()  # under `kernels`, the ops that this code can serve; none for shared code
 
@@ -52,7 +54,10 @@ _LIBRARIES, _APPLICATION = Owner("libraries"), Owner("application")
 
 
 def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool) -> Owner:
-    """The owner of a symbol, or of an input section. `tflm_files` tells whether its file is `in_tflm`."""
+    """Return the owner of a symbol, or of an input section.
+
+    `tflm_files` tells whether its file is `in_tflm`.
+    """
     if not in_tflm and is_toolchain(archive, member):
         return _LIBRARIES
     name = symbol or section_symbol(section)
@@ -82,7 +87,7 @@ def _is_eon_file(member: str) -> bool:
 
 
 def tflm_files(pieces: Sequence[Piece]) -> set[File]:
-    """Which files are TFLM's, given everything in them.
+    """Return the files that are TFLM's, given every piece in them.
 
     An archive's name or a source folder is proof. A file's name is not, since anyone can write a `conv.c`:
     most of its named bytes must be TFLM's symbols too. Where the link kept only a file's nameless bytes, such
@@ -100,11 +105,13 @@ def tflm_files(pieces: Sequence[Piece]) -> set[File]:
 
 
 def accelerator_files(image: Image, files: set[File]) -> set[File]:
-    """The members of other archives that are linked for the sake of a vendor's kernels among `files`."""
+    """Return the members of other archives that are linked for a vendor's kernels among `files`."""
     users = {file_name(*file) for file in files if tflm.VENDOR_FOLDER.search(file[1])}
+    if not users:
+        return set()
     found = set()
     # The linker lists each member after the one that needs it.
-    for provider, _, user in image.references().inclusions if users else ():
+    for provider, _, user in image.references().inclusions:
         if user in users and not is_toolchain(*split_file(provider)):
             users.add(provider)
             found.add(split_file(provider))
@@ -112,6 +119,7 @@ def accelerator_files(image: Image, files: set[File]) -> set[File]:
 
 
 def base_name(path: str) -> str:
+    """Return the last part of a path that is written with forward slashes."""
     return path.rpartition("/")[2]
 
 
@@ -140,6 +148,7 @@ def _is_tflm_archive(archive: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_toolchain(archive: str, member: str) -> bool:
+    """Whether a file is the toolchain's: a member of one of its libraries, or a start-up object."""
     if archive:
         return _TOOLCHAIN_ARCHIVE.fullmatch(base_name(archive)) is not None
     return _TOOLCHAIN_OBJECT.fullmatch(base_name(member)) is not None
@@ -147,7 +156,7 @@ def is_toolchain(archive: str, member: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def file_owner(member: str) -> Owner:
-    """The owner of one of TFLM's files, apart from the inline functions that it happens to hold."""
+    """Return the owner of one of TFLM's files, apart from the inline functions that it happens to hold."""
     stem = _stem(member)
     if stem in tflm.FILE_COMPONENT:
         return Owner(tflm.FILE_COMPONENT[stem])
@@ -166,7 +175,7 @@ def _ops_named(name: str) -> tuple[str, ...]:
 
 
 class Patterns:
-    """The first component with a matching pattern wins."""
+    """Matches pieces to the user's own components. The first component with a matching pattern wins."""
 
     def __init__(self, components: Sequence[Component]) -> None:
         self._symbols = [(c.name, _any_of(c.symbols)) for c in components if c.symbols]
@@ -175,12 +184,14 @@ class Patterns:
         self._by_file: dict[tuple[str, str], str | None] = {}
 
     def by_symbol(self, piece: Piece) -> str | None:
+        """Return the name of the component whose `symbols` match the piece, or None."""
         if not piece.symbol:
             return None
         names = [name for symbol in (piece.symbol, *piece.aliases) for name in (plain_name(symbol), symbol)]
         return next((name for name, pattern in self._symbols if any(map(pattern.match, names))), None)
 
     def by_file(self, piece: Piece) -> str | None:
+        """Return the name of the component whose `archives` or `objects` match the piece, or None."""
         file = piece.archive, piece.object
         if file not in self._by_file:
             matches = (

@@ -35,13 +35,13 @@ _MULTILIB = re.compile(r"/(v\d[\d.]*e?-m(?:\.main|\.base)?|rv32\w+|armv\d[\w.-]*
 
 
 def registered_op(name: str) -> str | None:
-    """The op that a function with this plain name registers."""
+    """Return the op that a function with this plain name registers."""
     found = _REGISTRATION.search(name) if "::Register" in name else None
     return op_spelt(found[1]) if found else None
 
 
 def unregistered(objects: Iterable[str], registered: Collection[str]) -> set[str]:
-    """The ops of these kernels' own files, where none of a file's ops is registered."""
+    """Return the ops of these kernels' own files, where none of a file's ops is registered."""
     names = (member.rpartition("/")[2].lower().split(".") for member in objects)
     stems = {name[0] for name in names if name[1:2] != ["c"]}  # kernels are C++, unlike the microfrontend
     # Other kernels call what is in the `_common` and `_eval` files.
@@ -50,7 +50,7 @@ def unregistered(objects: Iterable[str], registered: Collection[str]) -> set[str
 
 
 def row_for(name: str, candidates: tuple[str, ...], linked: Collection[str]) -> tuple[str, tuple[str, ...]]:
-    """The part of `kernels` for a symbol whose file serves the `candidates`, and the ops of that part."""
+    """Return the part of `kernels` for a symbol whose file serves the `candidates`, and that part's ops."""
     if op := registered_op(name):
         return op, (op,)
     ops = tuple(sorted(op for op in candidates if op in linked or not linked))
@@ -62,7 +62,7 @@ def row_for(name: str, candidates: tuple[str, ...], linked: Collection[str]) -> 
 
 
 def _mentioned(name: str, ops: tuple[str, ...]) -> tuple[str, ...]:
-    """The one op of its file that a function is named after: `GreaterEqualEval`, `MaxPrepare`."""
+    """Return the one op of its file that a function is named after: `GreaterEqualEval`, `MaxPrepare`."""
     words = {word.lower() for word in re.findall(r"[A-Z][a-z]+\d*", name)}
     keys = {op: set(op.lower().split("_")) - {"pool", "2d", "reduce"} for op in ops}
     best = max((op for op in ops if keys[op] <= words), key=lambda op: len(keys[op]), default=None)
@@ -70,7 +70,7 @@ def _mentioned(name: str, ops: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def kernel_library(names: Iterable[str]) -> KernelSet | None:
-    """The optimised kernels whose library some of these plain names and file names belong to."""
+    """Return the optimised kernels whose library some of these plain names and file names belong to."""
     found = list(filter(tflm.KERNEL_LIBRARIES.match, names))
     # A vendor's kernels fall back on other libraries, so a link with both holds the vendor's.
     optimised = sorted((k for k in KERNEL_SETS.values() if k.symbols), key=lambda k: not k.wraps_others)
@@ -78,20 +78,31 @@ def kernel_library(names: Iterable[str]) -> KernelSet | None:
 
 
 def kernel_set(names: Collection[str], ops: Collection[str], inlined: bool) -> KernelSet | None:
-    """Whose kernels these plain names and file names are. `inlined`: LTO may have dissolved any function."""
+    """Return the kernel set that these plain names and file names belong to, or None if they do not show it.
+
+    `inlined` says that LTO may have dissolved any function.
+    """
     is_reference = not inlined and not _ALWAYS_OPTIMISED.isdisjoint(ops)
     return kernel_library(names) or (REFERENCE if is_reference else None)
 
 
 def cmsis_variant(names: Collection[str]) -> str | None:
-    """Valid only if unused functions were removed, and none was inlined across files."""
+    """Return which of CMSIS-NN's code these names show: "plain", "dsp" or "mve", or else None.
+
+    The answer is valid only if unused functions were removed, and none was inlined across files.
+    """
     if not _MVE_ONLY.isdisjoint(names):
         return None if _DSP_ONLY in names or _NOT_MVE in names else "mve"
-    return "dsp" if _DSP_ONLY in names else "plain" if _NOT_MVE in names else None
+    if _DSP_ONLY in names:
+        return "dsp"
+    return "plain" if _NOT_MVE in names else None
 
 
 def architecture(archives: Iterable[str]) -> str | None:
-    """The toolchain keeps a C library for each architecture, in a folder named after it."""
+    """Return the architecture that the archives' paths show, as "v7e-m", or None.
+
+    The toolchain keeps a C library for each architecture, in a folder named after it.
+    """
     return next((found[1] for found in map(_MULTILIB.search, archives) if found), None)
 
 

@@ -31,6 +31,7 @@ class Extent(NamedTuple):
 
     @property
     def needs_ram(self) -> bool:
+        """Whether the section runs here, and is writable or is copied here from elsewhere."""
         section = self.section
         return not self.is_copy and (
             bool(section.writable) or section.load_address not in (None, section.address)
@@ -38,21 +39,24 @@ class Extent(NamedTuple):
 
 
 def bank_at(address: int, banks: Sequence[Bank]) -> Bank | None:
+    """Return the bank that holds an address, or None."""
     return next((bank for bank in banks if address in bank.addresses), None)
 
 
 def memory_by_name(name: str) -> Memory | None:
+    """Return the kind of memory that a region's name suggests. None if it suggests neither or both."""
     flash, sram = _FLASH_NAME.search(name), _SRAM_NAME.search(name)
-    return None if bool(flash) == bool(sram) else "flash" if flash else "sram"
+    if bool(flash) == bool(sram):
+        return None
+    return "flash" if flash else "sram"
 
 
 def memory_of(region: Region, extents: Sequence[Extent], banks: Sequence[Bank]) -> Memory:
+    """Return a region's kind of memory: by the board's banks, else by what it holds, else by its name."""
     if bank := bank_at(region.origin, banks):
         return bank.memory
-    named, is_read_only = (
-        memory_by_name(region.name),
-        bool(region.attributes) and "w" not in region.attributes,
-    )
+    named = memory_by_name(region.name)
+    is_read_only = bool(region.attributes) and "w" not in region.attributes
     here = [extent for extent in extents if not extent.is_copy]
     variables = (
         p for e in here if e.section.writable for p in e.section.pieces if _VARIABLES.match(p.section)
@@ -67,16 +71,16 @@ def memory_of(region: Region, extents: Sequence[Extent], banks: Sequence[Bank]) 
         return "sram" if named == "sram" and could_be_ram else "flash"
     if any(extent.needs_ram for extent in extents):
         # Sections that are stored elsewhere and never written may be a window on Flash.
-        return (
-            "flash"
-            if named == "flash" and (is_read_only or not any(e.section.writable for e in here))
-            else "sram"
-        )
+        is_never_written = is_read_only or not any(e.section.writable for e in here)
+        return "flash" if named == "flash" and is_never_written else "sram"
     return named or ("sram" if region.origin in CORTEX_M_SRAM or "w" in region.attributes else "flash")
 
 
 def external_regions(regions: Iterable[RegionUse]) -> Iterator[RegionUse]:
-    """Those that are not the chip's own. A chip's only memory of a kind counts as its own, wherever it is."""
+    """Yield the regions that are not the chip's own.
+
+    A chip's only memory of a kind counts as its own, wherever it is.
+    """
     regions = list(regions)
     for region in regions:
         own = [
@@ -90,8 +94,13 @@ def external_regions(regions: Iterable[RegionUse]) -> Iterator[RegionUse]:
 
 
 def end_of_banks(region: RegionUse, banks: Sequence[Bank]) -> int | None:
-    """Where the unbroken memory ends that a region starts in. An ESP32's segments are views, not banks."""
-    bank, end = None if region.name.endswith("_seg") else bank_at(region.origin, banks), None
+    """Return the end of the unbroken memory that a region starts in, or None if it starts in no bank.
+
+    An ESP32's segments are views, not banks.
+    """
+    if region.name.endswith("_seg"):
+        return None
+    bank, end = bank_at(region.origin, banks), None
     while bank and bank.memory == region.memory:
         end = bank.addresses.stop
         bank = bank_at(end, banks)

@@ -1,4 +1,4 @@
-"""What an attribution has to say about itself."""
+"""The notes on an attribution: what was guessed, and which bytes may have another owner."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -28,6 +28,7 @@ _EXPLANATIONS = {
 
 
 def notes(footprint: Footprint, has_lto: bool) -> Iterator[str]:
+    """Yield a sentence on each thing that was guessed, or that the map could not show."""
     if has_lto:
         yield "This link used LTO, so bytes are attributed by symbol, and inlined code counts for its caller."
     if footprint.is_eon:
@@ -35,10 +36,10 @@ def notes(footprint: Footprint, has_lto: bool) -> Iterator[str]:
             "Edge Impulse's EON has compiled this firmware's model into code. It has no model file and no "
             "interpreter, so it is budgeted from the map alone."
         )
-    other = footprint.component("other")
-    for part in other.parts if other else ():
-        if part.name in _EXPLANATIONS:
-            yield f"{part.flash + part.sram:,} B of 'other' {_EXPLANATIONS[part.name]}."
+    if other := footprint.component("other"):
+        for part in other.parts:
+            if part.name in _EXPLANATIONS:
+                yield f"{part.flash + part.sram:,} B of 'other' {_EXPLANATIONS[part.name]}."
     for role, arrays in (("model", footprint.models), ("arena", footprint.arenas)):
         for array in arrays:
             name = printable(array.symbol)
@@ -62,8 +63,13 @@ def unrecognised(rows: Sequence[ComponentUse]) -> tuple[str, ...]:
 
 
 def unsure(rows: Sequence[ComponentUse], joined: Collection[str]) -> Iterator[tuple[str, str, Total]]:
-    """Bytes that count for one component, and may be another's: the reason, that component and the size."""
+    """Yield the bytes that count for one component, and may be another's.
+
+    Each item is the reason, that component and the size.
+    """
     for row in rows:
+        if row.name in ("model", "arena"):
+            continue
         items = [item for part in row.parts for item in part.contributors]
         suspects = {
             "lld does not say whose strings it merged": [
@@ -72,6 +78,6 @@ def unsure(rows: Sequence[ComponentUse], joined: Collection[str]) -> Iterator[tu
             "LTO moves code between components": [item for item in items if item.object == LTO],
             **{f"{file} joins TFLM's files": [i for i in items if i.object == file] for file in joined},
         }
-        for reason, found in suspects.items() if row.name not in ("model", "arena") else ():
+        for reason, found in suspects.items():
             if found:
                 yield reason, row.name, Total(sum(i.flash for i in found), sum(i.sram for i in found))

@@ -45,6 +45,8 @@ class Span(NamedTuple):
 
 
 class RegionLayout(NamedTuple):
+    """A link's regions, and the spans in them that count towards the totals."""
+
     regions: tuple[RegionUse, ...]
     spans: tuple[Span, ...]
     empty: tuple[RegionUse, ...]  # the regions that the script declares and does not use
@@ -54,6 +56,7 @@ class RegionLayout(NamedTuple):
 
     @property
     def all(self) -> tuple[RegionUse, ...]:
+        """Every region, the empty ones last."""
         return self.regions + self.empty
 
 
@@ -68,6 +71,7 @@ class _Area:
     top: int = 0
 
     def add(self, extent: Extent) -> None:
+        """Place an extent here, and raise the area's top to its end."""
         self.extents.append(extent)
         self.top = max(self.top, extent.end)
 
@@ -90,13 +94,15 @@ def lay_out(image: Image, banks: Sequence[Bank]) -> RegionLayout:
     filled = tuple(use for use in uses if use.used)
     empty = tuple(use for use in uses if not use.used) if image.regions else _unused_banks(banks, filled)
     ends = {use.name: end for use in filled if (end := end_of_banks(use, banks))}
-    return RegionLayout(filled, tuple(spans), empty, room, boot_loaded, ends)
+    return RegionLayout(
+        regions=filled, spans=tuple(spans), empty=empty, room=room, is_boot_loaded=boot_loaded, bank_ends=ends
+    )
 
 
 def _filled_areas(
     image: Image, sections: list[Section], banks: Sequence[Bank], *, boot_loaded: bool
 ) -> list[_Area]:
-    """The map's regions with their sections, and then regions for the sections that lie in none."""
+    """Return the map's regions with their sections, and then regions for the sections that lie in none."""
     areas = _areas(image.regions, sections)
     strays = [extent for extent in _extents(sections) if not _place(extent, areas)]
     for area in areas:
@@ -108,7 +114,7 @@ def _filled_areas(
 def _count(
     image: Image, areas: Sequence[_Area], placeholders: Sequence[Section], *, boot_loaded: bool
 ) -> tuple[list[RegionUse], list[Span]]:
-    """The use of each region, and the spans that count towards the totals."""
+    """Return the use of each region, and the spans that count towards the totals."""
     is_all_loaded = boot_loaded or all(area.memory == "sram" for area in areas if area.extents)
 
     def has_unlisted_copy(section: Section | None) -> bool:
@@ -135,49 +141,69 @@ def _count(
 def _rooms(
     areas: Sequence[_Area], uses: Sequence[RegionUse], banks: Sequence[Bank], placeholders: Sequence[Section]
 ) -> dict[Memory, int | None]:
-    """How much of each of the chip's own memories the link can use."""
+    """Return how much of each of the chip's own memories the link can use."""
     windows = {area.region.name for area in areas if area.memory == "flash" and _is_window(area)}
     own = [use for use in uses if not use.external and use.name not in windows]
     return {memory: _room([u for u in own if u.memory == memory], banks, placeholders) for memory in MEMORIES}
 
 
 def _unused_banks(banks: Sequence[Bank], filled: Sequence[RegionUse]) -> tuple[RegionUse, ...]:
-    """The board's banks that hold nothing, for a map that lists no regions."""
+    """Return the board's banks that hold nothing, for a map that lists no regions."""
     unused = (bank for bank in banks if bank.addresses and all(bank.name != use.name for use in filled))
-    return tuple(RegionUse(b.name, b.addresses.start, b.length, 0, 0, b.memory, needed=0) for b in unused)
+    return tuple(
+        RegionUse(
+            bank.name, bank.addresses.start, bank.length, used=0, occupied=0, memory=bank.memory, needed=0
+        )
+        for bank in unused
+    )
 
 
 def _use(area: _Area, spans: Sequence[Span], counts_gaps: bool) -> RegionUse:
     region, occupied = area.region, sum(span.end - span.start for span in spans if span.section)
     used = max(0, area.top - region.origin) if counts_gaps else occupied
-    memory, aliases, needed = area.memory or "flash", tuple(area.aliases), used - _spare(spans)
-    return RegionUse(region.name, region.origin, region.length, used, occupied, memory, aliases, needed)
+    return RegionUse(
+        name=region.name,
+        origin=region.origin,
+        length=region.length,
+        used=used,
+        occupied=occupied,
+        memory=area.memory or "flash",
+        aliases=tuple(area.aliases),
+        needed=used - _spare(spans),
+    )
 
 
 def _with_fillers(spans: Iterable[Span]) -> Iterator[Span]:
-    """Padding that runs to a fixed address only fills the region, unless it starts at one too."""
+    """Yield each span with the pieces marked that only fill its region.
+
+    Padding that runs to a fixed address only fills the region, unless it starts at one too.
+    """
     is_pinned = False
     for index, span in enumerate(spans):
         # A stack at the region's origin has nothing below it to give way to.
         is_pinned |= span.only_fills or (index == 0 and _is_stack(span.section))
         fillers = set()
-        for piece in span.section.pieces if span.section and (is_pinned or span.section.fillers) else ():
-            if span.section and piece.address in span.section.fillers and not is_pinned:
-                fillers.add(piece.address)
-                is_pinned = True
-            elif piece.kind is Kind.INPUT:
-                is_pinned = False
+        if span.section and (is_pinned or span.section.fillers):
+            for piece in span.section.pieces:
+                if piece.address in span.section.fillers and not is_pinned:
+                    fillers.add(piece.address)
+                    is_pinned = True
+                elif piece.kind is Kind.INPUT:
+                    is_pinned = False
         yield span._replace(fillers=frozenset(fillers))
 
 
 def _spare(spans: Sequence[Span]) -> int:
-    """The bytes that only fill the region."""
+    """Return the bytes that only fill the region."""
     pieces = (p for s in spans if s.section and s.fillers for p in s.section.pieces if p.address in s.fillers)
     return sum(span.end - span.start for span in spans if span.only_fills) + sum(p.size for p in pieces)
 
 
 def _room(regions: Sequence[RegionUse], banks: Sequence[Bank], placeholders: Sequence[Section]) -> int | None:
-    """The regions in use and those around them, each address once, and as far as the board has them."""
+    """Return the bytes of the regions in use and of those around them, or None if that is not known.
+
+    Each address counts once, and only as far as the board has it.
+    """
     starts = [region.origin for region in regions if region.used]
     regions = [
         r for r in regions if r.used or any(0 <= start - r.origin < (r.length or 0) for start in starts)
@@ -207,7 +233,10 @@ def _is_window(area: _Area) -> bool:
 
 
 def _extents(sections: Sequence[Section]) -> list[Extent]:
-    """By address; of overlays, which share one, the largest comes first and so owns the shared bytes."""
+    """Return where each section runs and where it is stored, by address.
+
+    Of overlays, which share an address, the largest comes first and so owns the shared bytes.
+    """
     extents = [Extent(s.address, s.end, s, False) for s in sections]
     extents += [
         Extent(s.load_address, s.load_address + s.size, s, True)
@@ -218,7 +247,7 @@ def _extents(sections: Sequence[Section]) -> list[Extent]:
 
 
 def _areas(regions: Sequence[Region], sections: Sequence[Section]) -> list[_Area]:
-    """One area for each range. ESP32-S3's Flash and PSRAM share a range, and stay apart."""
+    """Return one area for each range. ESP32-S3's Flash and PSRAM share a range, and stay apart."""
     mapped_flash = [s.address for s in sections if s.name in (".flash.text", ".flash.rodata")]
     areas: dict[tuple[int, int | None, Memory | None], _Area] = {}
     for region in regions:
@@ -274,7 +303,7 @@ def _from(region: Region, origin: int) -> Region:
 
 
 def _improvise(extents: list[Extent], banks: Sequence[Bank]) -> list[_Area]:
-    """Regions for what lies in none: one for each run of nearby sections, named after the board's bank."""
+    """Make regions for what lies in none: one for each run of nearby sections, named after its bank."""
     runs: list[_Area] = []
     for extent in extents:
         last = runs[-1] if runs and extent.start - runs[-1].top <= _BANK_GAP else None

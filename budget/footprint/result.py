@@ -12,6 +12,8 @@ SHARED = "(shared)"  # the part of `kernels` that belongs to no single op
 
 
 class ComponentUse(NamedTuple):
+    """The bytes of Flash and SRAM that one component takes in a link."""
+
     name: str
     flash: int
     sram: int
@@ -35,7 +37,7 @@ class LinkedArray(NamedTuple):
     content: memoryview | None = None  # of a model, if the ELF was given
 
     def is_of_size(self, size: int) -> bool:
-        """A map may count the padding after an array with it."""
+        """Whether the array has this many bytes. A map may count the padding after an array with it."""
         return 0 <= self.size - size < ALIGNMENT
 
 
@@ -46,9 +48,8 @@ class Footprint(Struct, frozen=True):
     flash: int
     sram: int
     regions: tuple[RegionUse, ...]
-    components: tuple[
-        ComponentUse, ...
-    ]  # those with bytes, in COMPONENTS' order; the user's before `reserved`
+    # Those with bytes, in COMPONENTS' order; the user's before `reserved`.
+    components: tuple[ComponentUse, ...]
     kernels: str | None = None  # None if the link holds no kernels, or does not show whose they are
     simd: str | None = None  # which CMSIS-NN code the link holds, where it shows that
     cpu: str | None = None  # the architecture of the C library that was linked: "v7e-m"
@@ -81,10 +82,11 @@ class Footprint(Struct, frozen=True):
         return bool(self.arenas) and all(array.pointer_only for array in self.arenas)
 
     def symbols(self) -> Iterator[tuple[str, Part, Contributor]]:
-        """Each symbol, with its component's name and its part."""
+        """Yield each symbol, with its component's name and its part."""
         return ((row.name, p, item) for row in self.components for p in row.parts for item in p.contributors)
 
     def component(self, name: str) -> ComponentUse | None:
+        """Return the component of this name, or None if it has no bytes in the link."""
         return next((component for component in self.components if component.name == name), None)
 
 

@@ -17,6 +17,8 @@ _DEEPEST = 16  # folders in a short name
 
 
 class Row(NamedTuple):
+    """The component and the part that some bytes are charged to. The other fields are those of `Part`."""
+
     component: str
     part: str
     ops: tuple[str, ...] = ()
@@ -29,7 +31,7 @@ Tally = dict[Row, list[Entry]]
 
 
 def add_up(tally: Tally, order: Sequence[str]) -> tuple[ComponentUse, ...]:
-    """The components that have bytes, in the given order."""
+    """Return the components that have bytes, in the given order."""
     readable = demangle(entry[0] for entries in tally.values() for entry in entries)
     parts: dict[str, list[Part]] = {name: [] for name in order}
     for row, entries in tally.items():
@@ -58,7 +60,7 @@ def _part(row: Row, entries: list[Entry], readable: Mapping[str, str]) -> Part:
 
 
 def short_names(files: Iterable[File]) -> dict[File, str]:
-    """Each file without its folders, but for as many as tell two loose objects of one name apart."""
+    """Return each file without its folders, but for as many as tell two loose objects of one name apart."""
     sharing: dict[str, list[File]] = defaultdict(list)
     for archive, member in files:
         sharing[file_name(base_name(archive), base_name(member))].append((archive, member))
@@ -76,7 +78,7 @@ def short_names(files: Iterable[File]) -> dict[File, str]:
 
 
 def folders(objects: Iterable[str]) -> dict[str, str]:
-    """Each object's folder, without the start that all share and without CMake's own folders."""
+    """Return each object's folder, without the start that all share and without CMake's own folders."""
     paths = {path: posixpath.dirname(_CMAKE_FOLDER.sub("", path)).lstrip("/") for path in objects}
     shared = posixpath.commonpath(list(paths.values())) if paths else ""
     return {

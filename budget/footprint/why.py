@@ -19,7 +19,10 @@ from budget.target import CMSIS_NN
 
 
 def trace(image: Image, name: str) -> Explanation:
-    """Why `name` is linked: an op (CONV_2D), a symbol (printf), an object (vfprintf.o) or an archive."""
+    """Return why `name` is linked.
+
+    It may be an op (CONV_2D), a symbol (printf), an object (vfprintf.o) or an archive.
+    """
     pieces = [piece for piece in image.pieces() if piece.kind is Kind.INPUT]
     kind, targets = _find(name, pieces, image)
     references = image.references()
@@ -111,6 +114,7 @@ class _Graph:
         self._labels = {file: labels[split_file(file)] for file in files}
 
     def chain(self, file: str, pieces: Sequence[Piece], whole: bool) -> Chain:
+        """Return why these pieces of a file are linked. With `whole`, any reference to the file counts."""
         names = {name for piece in pieces for name in _names(piece)}
         incoming = self._into.get(file, [])
         direct = [r for r in incoming if whole or plain_name(r.symbol) in names]
@@ -134,7 +138,7 @@ class _Graph:
         return kept_user and plain_name(reference.symbol) in self._kept.get(reference.provider, ())
 
     def _search(self, file: str, first: Sequence[Reference], live_only: bool) -> list[Reference]:
-        """The shortest path from a root down to the file, or else the longest start of one."""
+        """Return the shortest path from a root down to the file, or else the longest start of one."""
         towards: dict[str, Reference] = {}
         queue, last = deque(first), file
         while queue:
@@ -154,7 +158,7 @@ class _Graph:
 
 
 def callers_of_cmsis_nn(image: Image) -> list[str]:
-    """The linked files, other than TFLM's, that the map's cross references show to use CMSIS-NN."""
+    """Return the linked files, other than TFLM's, that the map's cross references show to use CMSIS-NN."""
     pieces = [piece for piece in image.pieces() if piece.object and not piece.symbol.startswith(TRAP_PREFIX)]
     others = {file_name(*file) for file in set(map(file_of, pieces)) - tflm_files(pieces)}
     uses = (use for use in image.references().uses if use.user in others)

@@ -31,7 +31,10 @@ _NO_BASELINE = Usage(
 
 
 def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
-    """A limit that cannot be judged, for want of a baseline or of a figure in it, is not checked."""
+    """Return the growth that a limit holds, or None if that is no concern of this command's.
+
+    A limit that cannot be judged, for want of a baseline or of a figure in it, is not checked.
+    """
     if firmware.comparison is None:
         return None
     new, _, change = firmware.comparison
@@ -48,7 +51,7 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
 
 
 def _growth(limit: Limit, memory: Memory, change: Change, firmware: Firmware) -> Usage:
-    """What has been added. A percentage is of the baseline's figure."""
+    """Return what has been added since the baseline. A percentage is of the baseline's figure."""
     is_own = not is_sum(limit.name, firmware.config)
     assert firmware.comparison and firmware.comparison.old
     new, old = firmware.comparison.new, firmware.comparison.old
@@ -140,7 +143,7 @@ def _of_component(name: str, memory: Memory, change: Change) -> Usage:
     )
 
 
-def _of_models(limit: Limit, change: Change, *reports: Report) -> Usage:
+def _of_models(limit: Limit, change: Change, old: Report, new: Report) -> Usage:
     if (limit.name, limit.memory) == MODEL_FLASH and change.models:
         shares = [Share(model.name, model.bytes.change) for model in change.models]
         before = sum(model.bytes.old for model in change.models)
@@ -148,17 +151,15 @@ def _of_models(limit: Limit, change: Change, *reports: Report) -> Usage:
     if (limit.name, limit.memory) == ARENA_SRAM and change.arenas:
         shares = [Share(model.name, model.arena.size.change) for model in change.models if model.arena]
         return Usage(change.arenas.change, _grown(shares), whole=change.arenas.old)
-    if (
-        limit.name in PARTS
-        and reports[0].models
-        and (sizes := [_part_size(r, limit.name) for r in reports])[1]
-    ):
-        return Usage(sizes[1] - sizes[0], whole=sizes[0])
+    if limit.name in PARTS and old.models:
+        before, after = _part_size(old, limit.name), _part_size(new, limit.name)
+        if after:
+            return Usage(after - before, whole=before)
     return Usage(None, note="the baseline does not hold it")
 
 
 def _part_size(report: Report, part: str) -> int:
-    """Of all its split arenas, a shared one counted once."""
+    """Return the size of one part over all of a report's split arenas, a shared one counted once."""
     rows = {m.arena.group or m.name: getattr(m.arena, part) for m in report.models or () if m.arena}
     return sum(row.size for row in rows.values() if row)
 

@@ -31,12 +31,15 @@ class Usage(NamedTuple):
 
 
 class LimitKind(NamedTuple):
+    """One kind of limit: how its figure is found in a firmware, and in which unit."""
+
     usage: Callable[[Firmware, Limit], Usage | None]  # None where the limit is no concern of the command's
     unit: str = ""  # as a verdict's
     is_run: bool = False  # only a run can show the figure
 
 
 def judge(limit: Limit, kind: LimitKind, usage: Usage) -> Verdict:
+    """Hold a figure to a limit. The verdict's `ok` is None if too little is known to tell."""
     allowed, note = ceiling(limit, usage.whole), usage.note
     headroom = None if allowed is None or usage.used is None else allowed - usage.used
     if usage.gap and headroom is not None and 0 <= headroom < usage.unsure:
@@ -49,13 +52,7 @@ def judge(limit: Limit, kind: LimitKind, usage: Usage) -> Verdict:
         used=usage.used,
         ok=ok,
         headroom=headroom,
-        kind="run"
-        if kind.is_run
-        else "region"
-        if not limit.memory
-        else "total"
-        if limit.name == TOTAL
-        else "component",
+        kind=_verdict_kind(limit, kind),
         note=note or ("a percentage needs a board" if allowed is None else ""),
         largest=largest(usage.shares) if ok is False else (),
         file=limit.file.as_posix() if limit.file else None,
@@ -65,25 +62,35 @@ def judge(limit: Limit, kind: LimitKind, usage: Usage) -> Verdict:
     )
 
 
+def _verdict_kind(limit: Limit, kind: LimitKind) -> str:
+    if kind.is_run:
+        return "run"
+    if not limit.memory:
+        return "region"
+    return "total" if limit.name == TOTAL else "component"
+
+
 def ceiling(limit: Limit, whole: int | None) -> int | None:
-    """The limit in bytes, given the size of the memory that a percentage refers to."""
+    """Return the limit in bytes, given the size of the memory that a percentage refers to."""
     if isinstance(limit.amount, Percent):
         return None if whole is None else limit.amount.of(whole)
     return limit.amount
 
 
 def capacity(memory: Memory, board: Board | None, link: Link | None = None) -> int | None:
-    """What a percentage is of: the chip's own memory that the link can use, or else the board's."""
+    """Return what a percentage is of: the chip's own memory that the link can use, or else the board's."""
     sizes = link.layout.room[memory] if link else None, board.capacity(memory) if board else None
     return min(filter(None, sizes), default=None)
 
 
 def largest(shares: Iterable[Share]) -> tuple[Share, ...]:
+    """Return the few largest shares, the largest first. Empty ones are left out."""
     ranked = sorted((share for share in shares if share.bytes), key=lambda share: -share.bytes)
     return tuple(ranked[:LARGEST])
 
 
 def limit_error(limit: Limit, fault: str, fix: str) -> BudgetError:
+    """Return an error that names the key and the line of a limit, for the caller to raise."""
     section = "growth" if limit.kind == "growth" else "limits"
     key = f"{section}.{limit.name}.{limit.memory}" if limit.memory else f"{section}.regions.{limit.name}"
     line = f"line {limit.line}: " if limit.line else ""
@@ -91,7 +98,7 @@ def limit_error(limit: Limit, fault: str, fix: str) -> BudgetError:
 
 
 def sized(limit: Limit, usage: Usage) -> Usage:
-    """The usage of a link, where a percentage of nothing is an error."""
+    """Return a link's usage as it is. Raises if the limit is a percentage of a memory of unknown size."""
     if ceiling(limit, usage.whole) is None:
         fault = f"the limit is {limit.amount} of a memory whose size neither the map nor a board gives"
         raise limit_error(limit, fault, "Name the board, or give the limit in bytes.")

@@ -15,6 +15,7 @@ from budget.symbols import short_symbol
 
 
 def region_usage(firmware: Firmware, limit: Limit) -> Usage | None:
+    """Return what is needed of a limit's region, with the arenas on its heap. None for models alone."""
     if firmware.whole is None:
         return None
     if firmware.link is None:
@@ -24,12 +25,13 @@ def region_usage(firmware: Firmware, limit: Limit) -> Usage | None:
         a for a in firmware.arrays if (a.settings.arena_region or "").casefold() == region.name.casefold()
     )
     on_heap = [Share(f"{arena.name}'s arena, on the heap", arena.size) for arena in named if arena.on_heap]
-    used, shares = (
-        region.need + sum(share.bytes for share in on_heap),
-        (*contents(firmware.whole, region.name), *on_heap),
-    )
     usage = Usage(
-        used, shares, "without TFLM" if firmware.lacks_tflm else "", region.length, region.memory, region.name
+        used=region.need + sum(share.bytes for share in on_heap),
+        shares=(*contents(firmware.whole, region.name), *on_heap),
+        note="without TFLM" if firmware.lacks_tflm else "",
+        whole=region.length,
+        memory=region.memory,
+        name=region.name,
     )
     if region.memory == "sram" and not region.external and not on_heap:
         more = beyond_heap(firmware, firmware.whole.footprint, with_margins=True)
@@ -40,7 +42,7 @@ def region_usage(firmware: Firmware, limit: Limit) -> Usage | None:
 
 
 def contents(whole: Link | Forecast, region: str) -> tuple[Share, ...]:
-    """What lies in one region, by symbol. Components will not do: they run across regions."""
+    """Return the largest symbols in one region. Components will not do: they run across regions."""
     sizes: Counter[tuple[str, str]] = Counter()
     for span in whole.spans:
         if span.region == region and span.section:
@@ -51,6 +53,7 @@ def contents(whole: Link | Forecast, region: str) -> tuple[Share, ...]:
 
 
 def find_region(limit: Limit, regions: Sequence[RegionUse]) -> RegionUse:
+    """Return the region that a limit names. If there is none, the error names the limit's place."""
     try:
         return named_region(limit.name, regions)
     except BudgetError as error:
@@ -58,7 +61,7 @@ def find_region(limit: Limit, regions: Sequence[RegionUse]) -> RegionUse:
 
 
 def named_region(name: str, regions: Sequence[RegionUse], place: str = "") -> RegionUse:
-    """The region of that name: exactly if there is one, else in any letter case."""
+    """Return the region of that name: exactly if there is one, else in any letter case."""
     by_name = {alias: region for region in reversed(regions) for alias in (region.name, *region.aliases)}
     folded = {alias.casefold(): region for alias, region in by_name.items()}
     if region := by_name.get(name) or folded.get(name.casefold()):

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 def worst(
     figure: Callable[[Measurement, Inference], Usage], memory: Memory | None = None, unit: str = ""
 ) -> LimitKind:
-    """A limit on a figure of each model's run. Each runs by itself, so it is on the one that takes most."""
+    """Return a kind of limit on a figure of each model's run.
+
+    Each model runs by itself, so the limit is on the one that takes most.
+    """
 
     def of_model(run: Run, is_alone: bool) -> Usage:
         found = run.measurement

@@ -31,17 +31,17 @@ _GROWN_BY_TFLM = (*TFLM_COMPONENTS, *_SHARED_WITH_APPLICATION)
 
 
 def size_usage(firmware: Firmware, limit: Limit) -> Usage | None:
+    """Return the bytes that a limit on a size holds. None if that needs a link, and there are only models."""
     assert limit.memory
     if is_sum(limit.name, firmware.config):
         return sum_usage(firmware, limit, partial(size_usage, firmware))
     if firmware.whole is None:
         return _of_models(firmware, limit, limit.memory)
     footprint, forecast, name, memory = firmware.whole.footprint, firmware.forecast, limit.name, limit.memory
-    whole = (
-        capacity(memory, firmware.config.board, firmware.link)
-        if firmware.link
-        else planned_room(firmware, memory)
-    )
+    if firmware.link:
+        whole = capacity(memory, firmware.config.board, firmware.link)
+    else:
+        whole = planned_room(firmware, memory)
     if name in footprint.unrecognised and not forecast:
         fault = f"the limit on the {name} cannot be held, since next to nothing of it was recognised."
         failure = Failure("limit", fault, "Upgrade tflm-budget, or remove the limit.")
@@ -52,11 +52,10 @@ def size_usage(firmware: Firmware, limit: Limit) -> Usage | None:
     elif forecast and is_missing and not firmware.link:
         usage = Usage(None, note="needs a map", whole=whole, cure=NEEDS_MAP)
     else:
-        usage = (
-            total_usage(firmware, footprint, memory)
-            if name == TOTAL
-            else _of_component(firmware, footprint, limit, memory)
-        )
+        if name == TOTAL:
+            usage = total_usage(firmware, footprint, memory)
+        else:
+            usage = _of_component(firmware, footprint, limit, memory)
         usage = _against_slot(firmware, limit, usage._replace(whole=whole))
     if not (firmware.link or usage.note) and name in _SHARED_WITH_APPLICATION:
         usage = usage._replace(note="without your application")
@@ -64,7 +63,7 @@ def size_usage(firmware: Firmware, limit: Limit) -> Usage | None:
 
 
 def planned_room(firmware: Firmware, memory: Memory) -> int | None:
-    """What the board's usual linker script leaves to a firmware."""
+    """Return what the board's usual linker script leaves to a firmware."""
     board = firmware.config.board
     room = capacity(memory, board)
     if not (board and room):
@@ -73,18 +72,21 @@ def planned_room(firmware: Firmware, memory: Memory) -> int | None:
 
 
 def without_tflm(firmware: Firmware, usage: Usage, memory: Memory) -> Usage:
-    """The usage as only a part, if TFLM's code is neither linked nor forecast."""
+    """Return the usage as only a part, if TFLM's code is neither linked nor forecast."""
     if firmware.forecast:
         gap = firmware.forecast.gap if memory == "flash" else ""
     else:
         gap = "TFLM is not linked" if firmware.tflm_absent else ""
-    return (
-        usage._replace(gap=gap, unsure=math.inf, cure="Link TFLM, or calibrate a forecast.") if gap else usage
-    )
+    if not gap:
+        return usage
+    return usage._replace(gap=gap, unsure=math.inf, cure="Link TFLM, or calibrate a forecast.")
 
 
 def _against_slot(firmware: Firmware, limit: Limit, usage: Usage) -> Usage:
-    """A percentage is of the Flash that the link may use, which some maps do not show."""
+    """Return the usage, with a gap if its limit is a percentage of a slot of unknown size.
+
+    A percentage is of the Flash that the link may use, which some maps do not show.
+    """
     link, board = firmware.link, firmware.config.board
     if not (link and limit.memory == "flash" and isinstance(limit.amount, Percent)):
         return sized(limit, usage)
@@ -103,7 +105,7 @@ def _against_slot(firmware: Firmware, limit: Limit, usage: Usage) -> Usage:
 def total_usage(
     firmware: Firmware, footprint: Footprint, memory: Memory, *, with_margins: bool = True
 ) -> Usage:
-    """What the firmware needs of the chip's own memory."""
+    """Return what the firmware needs of the chip's own memory."""
     shares = [Share(row.name, _needed(row, memory)) for row in footprint.components]
     used = getattr(footprint.need, memory)
     usage = Usage(used, shares, "without TFLM" if firmware.lacks_tflm else "")
@@ -128,7 +130,7 @@ def _needed(component: ComponentUse, memory: Memory) -> int:
 
 
 def _of_models(firmware: Firmware, limit: Limit, memory: Memory) -> Usage | None:
-    """The two figures that need no link."""
+    """Return one of the two figures that need no link, or None for any other."""
     shares = {
         ARENA_SRAM: [Share(arena.name, arena.size) for arena in firmware.arrays],
         MODEL_FLASH: [Share(model.name, len(model.graph.data)) for model in firmware.models],

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 def sum_usage(
     firmware: Firmware, limit: Limit, of_component: Callable[[Limit], Usage | None]
 ) -> Usage | None:
-    """For a name that `is_sum`. `of_component` gives the figure of a limit on a component."""
+    """Return the figure of a limit whose name `is_sum`.
+
+    `of_component` gives the figure of a limit on a component.
+    """
     assert limit.memory
     if limit.name in PARTS:
         return _of_part(firmware, limit)
@@ -45,16 +48,20 @@ def sum_usage(
 
 
 def is_sum(name: str, config: Config) -> bool:
-    """A component of the user's own keeps its name."""
+    """Whether a limit's name is that of TFLM as a whole, of an op, or of a part of the split arenas.
+
+    A component of the user's own keeps its name.
+    """
     return (name in (TFLM, *PARTS) or is_op(name)) and all(name != own.name for own in config.components)
 
 
 def is_of_op(part: Part, op: str) -> bool:
+    """Whether a part of `kernels` is this op's code, alone or shared with some others."""
     return op in (part.name, *part.ops)
 
 
 def with_unsure_bytes(usage: Usage, footprint: Footprint, memory: Memory, owners: Collection[str]) -> Usage:
-    """The usage, with the bytes that count for those components and may be its own."""
+    """Return the usage, with the bytes that count for those components and may be its own."""
     unsure = [(why, getattr(size, memory)) for why, owner, size in footprint.unsure if owner in owners]
     if not unsure:
         return usage
@@ -75,7 +82,7 @@ def _of_part(firmware: Firmware, limit: Limit) -> Usage | None:
 
 
 def _of_op(firmware: Firmware, footprint: Footprint, limit: Limit, kernels: Usage | None) -> Usage | None:
-    """The code that the op needs, with what it shares with some other ops, and its data in the arenas."""
+    """Return the code that the op needs, with what it shares with other ops, and its data in the arenas."""
     if kernels is None or kernels.used is None:
         return kernels
     assert limit.memory

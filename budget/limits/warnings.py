@@ -13,7 +13,7 @@ from budget.units import share_of
 
 
 def warnings(firmware: Firmware, verdicts: Sequence[Verdict]) -> Iterator[Verdict | str]:
-    """Each level that is passed where no limit is broken, and a note on each that could not be judged."""
+    """Yield each level that is passed where no limit is broken, and a note on each that is not checked."""
     broken = {(v.name, v.memory) for v in verdicts if v.ok is False and not v.growth}
     for level in (limit for limit in firmware.config.limits if limit.only_warns):
         if usage := KINDS[level.kind].usage(firmware, level):

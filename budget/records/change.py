@@ -10,7 +10,7 @@ Status = Literal["added", "removed", "changed", "same"]
 
 
 class Figure(Struct, frozen=True):
-    """Bytes before and after. What is not there has 0."""
+    """A size in bytes, before and after. What is not there has 0."""
 
     old: int
     new: int
@@ -18,11 +18,12 @@ class Figure(Struct, frozen=True):
 
     @classmethod
     def of(cls, old: int, new: int) -> "Figure":
+        """Return the figure that goes from `old` to `new`, with its change worked out."""
         return cls(old, new, new - old)
 
 
 class SizeChange(Struct, frozen=True):
-    """The total, a component, or a part of one."""
+    """The change in the Flash and SRAM of the total, a component, or a part of one."""
 
     name: str
     status: Status
@@ -33,11 +34,14 @@ class SizeChange(Struct, frozen=True):
     needed: "SizeChange | None" = None  # without what only fills a region, where the component has any
 
     def need(self, memory: str) -> Figure:
+        """Return the change in "flash" or "sram", without what only fills a region."""
         figure: Figure = getattr(self.needed or self, memory)
         return figure
 
 
 class SymbolChange(Struct, frozen=True):
+    """The change in the Flash and SRAM of one symbol of one file."""
+
     symbol: str
     object: str
     component: str  # where it is now, or else where it was
@@ -48,6 +52,8 @@ class SymbolChange(Struct, frozen=True):
 
 
 class RegionChange(Struct, frozen=True):
+    """The change in how much of one memory region is used, and how much is needed."""
+
     name: str
     status: Status
     used: Figure
@@ -60,6 +66,8 @@ class RegionChange(Struct, frozen=True):
 
 
 class ArenaChange(Struct, frozen=True):
+    """The change in each figure of a model's arena."""
+
     head: Figure
     tail: Figure
     minimum: Figure
@@ -69,6 +77,8 @@ class ArenaChange(Struct, frozen=True):
 
 
 class TensorChange(Struct, frozen=True):
+    """An input or output that differs between two versions of a model. A side that lacks it has None."""
+
     role: Literal["input", "output"]
     index: int
     old: TensorRow | None
@@ -76,6 +86,8 @@ class TensorChange(Struct, frozen=True):
 
 
 class ModelChange(Struct, frozen=True):
+    """The change in one model's size, ops, arena, inputs and outputs."""
+
     name: str
     status: Status
     bytes: Figure
@@ -86,7 +98,10 @@ class ModelChange(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True):
-    """The components' changes sum to the total's, and so do the symbols'."""
+    """The change from a baseline to a report.
+
+    The components' changes sum to the total's, and so do the symbols'.
+    """
 
     baseline: str
     total: SizeChange | None = None  # None unless both sides are links

@@ -57,7 +57,7 @@ class FitRow(Struct, frozen=True):
 
 
 class CostRow(Struct, frozen=True):
-    """What one registration adds to the runtime. These do not add up: ops share code."""
+    """What one registration adds to the runtime, in bytes. These do not add up: ops share code."""
 
     name: str
     flash: int

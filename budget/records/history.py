@@ -26,7 +26,10 @@ class Move(Struct, frozen=True):
 
 
 class HistoryRow(Struct, frozen=True):
-    """One report. It is compared with the last before it that has the same `board` and `source`."""
+    """One report of a history.
+
+    It is compared with the last before it that has the same `board` and `source`.
+    """
 
     label: str
     board: str | None

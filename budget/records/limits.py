@@ -13,6 +13,8 @@ class Share(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
+    """The result of holding one figure to one limit or warning level."""
+
     name: str
     memory: Memory | None  # None for a limit on instructions
     limit: int | None  # None for a percentage of a memory whose size is not known

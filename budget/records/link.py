@@ -26,6 +26,8 @@ class Bank(Struct, frozen=True):
 
 
 class RegionUse(Struct, frozen=True):
+    """A memory region of a link, and how many of its bytes are in use."""
+
     name: str
     origin: int
     length: int | None  # None where neither the map nor the board gives it
@@ -38,6 +40,7 @@ class RegionUse(Struct, frozen=True):
 
     @property
     def need(self) -> int:
+        """The bytes that the firmware needs here, or all that are used if the report does not say."""
         return self.used if self.needed is None else self.needed
 
 
@@ -63,6 +66,8 @@ class Part(Struct, frozen=True):
 
 
 class ComponentRow(Struct, frozen=True):
+    """The Flash and SRAM of one component, such as `kernels`, with its parts."""
+
     name: str
     flash: int
     sram: int
@@ -72,5 +77,7 @@ class ComponentRow(Struct, frozen=True):
 
 
 class Total(Struct, frozen=True):
+    """A size in each of the two memories, in bytes."""
+
     flash: int
     sram: int

@@ -44,6 +44,8 @@ class Overrun(Struct, frozen=True):
 
 
 class Inference(Struct, frozen=True):
+    """What one call of Invoke took, and what went wrong in it."""
+
     # The deeper of the two resolvers'. Firmware gets the general kernels if it has a resolver of its own, or
     # compiles the generated one without -DCMSIS_NN.
     stack: int
@@ -59,6 +61,8 @@ class Inference(Struct, frozen=True):
 
 
 class Measurement(Struct, frozen=True):
+    """The arena and the stack that one model took on the emulated core, in bytes."""
+
     core: str
     head: int
     tail: int
@@ -76,6 +80,7 @@ class Measurement(Struct, frozen=True):
 
     @property
     def stack(self) -> int:
+        """The most bytes of stack that AllocateTensors took, or Invoke if it was run."""
         return max(self.allocate_stack, self.inference.stack if self.inference else 0)
 
 

@@ -34,6 +34,8 @@ class TensorRow(Struct, frozen=True):
 
 
 class ArenaRow(Struct, frozen=True):
+    """The sizes of a model's arena in bytes, and where they came from."""
+
     head: int
     tail: int
     used: int
@@ -67,6 +69,8 @@ class Placement(Struct, frozen=True):
 
 
 class ArenaLayout(Struct, frozen=True):
+    """The place and the lifetime of each buffer in the head, for drawing the arena."""
+
     steps: tuple[str, ...]  # the op that starts at each step; empty at the start of a subgraph
     buffers: tuple[Placement, ...]
 
@@ -85,6 +89,8 @@ class Buffer(Struct, frozen=True):
 
 
 class StepUse(Struct, frozen=True):
+    """The bytes of the head that are live while one node runs."""
+
     step: int  # on the clock of the buffers' lifetimes
     subgraph: int
     node: int
@@ -93,12 +99,16 @@ class StepUse(Struct, frozen=True):
 
 
 class TailUse(Struct, frozen=True):
+    """The bytes that one kind of allocation takes in the tail."""
+
     kind: str
     allocations: int
     bytes: int  # with the padding that they cause
 
 
 class ArenaPlan(Struct, frozen=True):
+    """What sets an arena's size: the head's buffers, their peak, and the tail's allocations."""
+
     buffers: tuple[Buffer, ...]
     steps: tuple[StepUse, ...]
     peak: StepUse | None  # None if no node runs when the most bytes are live
@@ -121,6 +131,8 @@ class Occupant(Struct, frozen=True):
 
 
 class Location(Struct, frozen=True):
+    """Where an address lies in an arena, or beside it, and what lives there."""
+
     address: int
     base: int  # of the array, which TFLM rounds up to 16
     size: int
@@ -131,6 +143,8 @@ class Location(Struct, frozen=True):
 
 
 class ModelRow(Struct, frozen=True):
+    """One model, with whatever the command found out about it."""
+
     name: str
     bytes: int
     ops: tuple[str, ...]
@@ -147,7 +161,7 @@ class ModelRow(Struct, frozen=True):
 
 
 class StepRow(Struct, frozen=True):
-    """The model after one step. The arena's figures are None where they cannot be computed."""
+    """The model after one step of shrinking. The arena's figures are None where they cannot be computed."""
 
     name: str
     bytes: int
@@ -156,6 +170,8 @@ class StepRow(Struct, frozen=True):
 
 
 class ShrinkRow(Struct, frozen=True):
+    """What each step of shrinking left, and whether the head reached its lower bound."""
+
     steps: tuple[StepRow, ...]  # the first is the original, and the last is the result
     lower_bound: int | None = None  # of the head
     reached: bool | None = None

@@ -38,11 +38,15 @@ class Setup(Struct, frozen=True):
 
 
 class FileRow(Struct, frozen=True):
+    """A file that a command wrote or checked, and the state that it is in."""
+
     path: str
     status: str  # "written", "current", "stale" or "missing"
 
 
 class BoardRow(Struct, frozen=True):
+    """A board as `budget boards` lists it. Its clock is in hertz, and its memories are in bytes."""
+
     name: str
     title: str
     core: str | None
@@ -55,6 +59,8 @@ class BoardRow(Struct, frozen=True):
 
 
 class BuildRow(Struct, frozen=True):
+    """The summary of one build, in a report that combines several."""
+
     name: str  # the board's, if that tells the builds apart
     ok: bool
     total: Total | None = None
@@ -68,7 +74,7 @@ class BuildRow(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """A part that does not apply to a workflow is None."""
+    """The result of a workflow. A part that does not apply to a workflow is None."""
 
     setup: Setup | None = None
     models: tuple[ModelRow, ...] | None = None
@@ -97,6 +103,7 @@ class Report(Struct, frozen=True):
 
     @property
     def ok(self) -> bool:
+        """Whether nothing failed. Something may still be unverified."""
         return not self.failures
 
     @property
@@ -111,12 +118,15 @@ class Report(Struct, frozen=True):
 
     @property
     def outcome(self) -> Literal["failed", "unverified", "passed"]:
+        """The verdict in one word. A failure outweighs whatever is unverified."""
         # The first release had no such items, but did have limits that it could not check.
         is_unchecked = self.unverified is None and any(v.ok is None for v in self.limits or ())
-        return "failed" if self.failures else "unverified" if self.doubts or is_unchecked else "passed"
+        if self.failures:
+            return "failed"
+        return "unverified" if self.doubts or is_unchecked else "passed"
 
     def symbols(self) -> Iterator[tuple[str, Part, Contributor]]:
-        """Each symbol, with its component's name and its part."""
+        """Yield each symbol, with its component's name and its part."""
         rows = self.components or ()
         return ((row.name, part, item) for row in rows for part in row.parts for item in part.contributors)
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Hop(Struct, frozen=True):
-    """`user` refers to `symbol`, which `provider` defines."""
+    """One reference in a link: the file `user` refers to `symbol`, which the file `provider` defines."""
 
     user: str  # empty for the command line or the linker script
     symbol: str
@@ -21,6 +21,8 @@ class Chain(Struct, frozen=True):
 
 
 class Explanation(Struct, frozen=True):
+    """Why an op, a symbol or an object is in the link."""
+
     name: str
     kind: str  # what the name matched: "op", "symbol", "object" or "variants"
     chains: tuple[Chain, ...]  # one for each file that matches, largest first

@@ -1,4 +1,9 @@
-"""The report, and one renderer for each format."""
+"""Show a report in each format, and compare two.
+
+`render` is the way in. `sections` turns a report into the tables and lines of `blocks`, with the phrases of
+`wording`, and `formats` draws them. `changes` compares two reports, and `first_release` makes the oldest
+comparable.
+"""
 
 from importlib import import_module
 
@@ -21,7 +26,7 @@ FORMATS = {
 
 
 def render(report: Report, format: str = "text", *, colour: bool = False, brief: str | None = None) -> str:
-    """The report, ending in a newline. Only text has colour.
+    """Return the report, ending in a newline. Only text has colour.
 
     With `brief`, the text on a link that has not failed is a few lines, and names that file for the rest.
     """
@@ -33,5 +38,6 @@ def render(report: Report, format: str = "text", *, colour: bool = False, brief:
 
 
 def check_format(format: str) -> None:
+    """Raise BudgetError if there is no format of this name."""
     if format not in FORMATS:
         raise BudgetError(f"unknown format '{printable(format)}'", fix=suggest(format, FORMATS))

@@ -34,6 +34,8 @@ Cell = str | int | Toned | Nested | Delta | None
 
 
 class Table(NamedTuple):
+    """Rows of cells under a row of headers."""
+
     headers: Sequence[str]
     sides: str  # "l" or "r" for each column
     rows: Sequence[Sequence[Cell]]
@@ -64,11 +66,12 @@ Block = Table | Facts | Lines
 
 
 def one_line(text: str) -> str:
+    """Return the text as one printable line, cut short if it is very long."""
     return printable(text, _LONGEST_LINE)
 
 
 def cell_text(cell: Cell) -> str:
-    """What a cell says, on one line, without its nesting."""
+    """Return what a cell says, on one line, without its nesting."""
     if isinstance(cell, int):
         return f"{cell:,}"
     if isinstance(cell, Delta):
@@ -77,6 +80,7 @@ def cell_text(cell: Cell) -> str:
 
 
 def cell_tone(cell: Cell) -> Tone:
+    """Return the tone that a cell is drawn in. Growth is a warning, and a saving is good."""
     if isinstance(cell, Delta) and cell.bytes:
         return "warning" if cell.bytes > 0 else "good"
     return cell.tone if isinstance(cell, Toned) else "plain"

@@ -28,9 +28,11 @@ from budget.symbols import demangle
 # The compiler numbers its clones and statics anew whenever anything near them changes.
 _NUMBERING = re.compile(r"(?<=\w)\.\d+\b")
 
+_Key = tuple[str, str]  # a symbol without that numbering, and its object
+
 
 def compare(old: Report, new: Report, baseline: str) -> Change:
-    """The change in whatever both reports hold. `baseline` names the old one."""
+    """Return the change in whatever both reports hold. `baseline` names the old one."""
     models = tuple(_models(old.models, new.models)) if old.models and new.models else ()
     sizes = old.arena_size, new.arena_size
     arenas = None if sizes[0] is None or sizes[1] is None else Figure.of(sizes[0], sizes[1])
@@ -43,28 +45,32 @@ def compare(old: Report, new: Report, baseline: str) -> Change:
         used, needed = _figure(before, after, "used"), _figure(before, after, "need")
         regions.append(RegionChange(name, _status(before, after, used, needed), used, needed))
     return Change(
-        baseline,
-        total,
-        tuple(regions),
-        tuple(_component(*pair) for pair in _paired(old.components or (), new.components or ())),
-        tuple(sorted(_symbols(old, new), key=_weight)),
-        models,
-        arenas,
-        _size("needed", old.needed, new.needed) if old.needed and new.needed else None,
-        unlike,
+        baseline=baseline,
+        total=total,
+        regions=tuple(regions),
+        components=tuple(_component(*pair) for pair in _paired(old.components or (), new.components or ())),
+        symbols=tuple(sorted(_symbols(old, new), key=_weight)),
+        models=models,
+        arenas=arenas,
+        needed=_size("needed", old.needed, new.needed) if old.needed and new.needed else None,
+        unlike=unlike,
     )
 
 
 class _Named(Protocol):
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The name by which a row of one report is paired with a row of the other."""
 
 
 _Row = TypeVar("_Row", bound=_Named)
 
 
 def _paired(old: Iterable[_Row], new: Iterable[_Row]) -> Iterator[tuple[str, _Row | None, _Row | None]]:
-    """Rows of one name are paired in their order, since a map may give two regions the same name."""
+    """Yield each name with its old row and its new one. A side that lacks it has None.
+
+    Rows of one name are paired in their order, since a map may give two regions the same name.
+    """
     before: dict[str, list[_Row]] = defaultdict(list)
     for row in old:
         before[row.name].append(row)
@@ -96,7 +102,7 @@ def _component(name: str, old: ComponentRow | None, new: ComponentRow | None) ->
     status = _status(old, new, flash, sram, *filter(None, [share]), *(p.flash for p in changed))
     has_filler = any(part.fills for row in (old, new) if row for part in row.parts)
     needed = _size(name, _needed(old), _needed(new)) if has_filler else None
-    return SizeChange(name, status, flash, sram, tuple(changed), share, needed)
+    return SizeChange(name, status, flash, sram, parts=tuple(changed), arena_share=share, needed=needed)
 
 
 def _needed(row: ComponentRow | None) -> Total:
@@ -118,11 +124,11 @@ class _Placed(NamedTuple):
     sram: int
 
 
-_Key = tuple[str, str]
-
-
 def _placed(report: Report) -> Iterator[_Placed]:
-    """Every symbol. Bytes that are not itemised, as in a forecast, stand as one under their owner's name."""
+    """Yield every symbol.
+
+    Bytes that are not itemised, as in a forecast, stand as one under their owner's name.
+    """
     for row in report.components or ():
         for part in row.parts:
             for c in part.contributors:
@@ -179,18 +185,18 @@ def _models(old: Sequence[ModelRow], new: Sequence[ModelRow]) -> Iterator[ModelC
             figures += (_figure(was_part, part, "size") for was_part, part in parts)
         status, tensors = _status(before, after, size, *figures), _tensors(before, after)
         yield ModelChange(
-            name,
-            "changed" if status == "same" and (was != now or tensors) else status,
-            size,
-            tuple(sorted(now - was)),
-            tuple(sorted(was - now)),
-            ArenaChange(*figures) if figures else None,
-            tensors,
+            name=name,
+            status="changed" if status == "same" and (was != now or tensors) else status,
+            bytes=size,
+            added_ops=tuple(sorted(now - was)),
+            removed_ops=tuple(sorted(was - now)),
+            arena=ArenaChange(*figures) if figures else None,
+            tensors=tensors,
         )
 
 
 def _tensors(old: ModelRow | None, new: ModelRow | None) -> tuple[TensorChange, ...] | None:
-    """The inputs and outputs that differ in anything but their names, which no application sees."""
+    """Return the inputs and outputs that differ in anything but their names, which no application sees."""
     if not (old and new) or None in (old.inputs, new.inputs):
         return None
     roles: tuple[Literal["input", "output"], ...] = ("input", "output")

@@ -6,7 +6,10 @@ from typing import TextIO
 
 
 def wants_colour(stream: TextIO) -> bool:
-    """Only a terminal does, and not if NO_COLOR is set (https://no-color.org)."""
+    """Whether to write colour to a stream: only to a terminal, and not if NO_COLOR is set.
+
+    That variable is described at https://no-color.org.
+    """
     if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return False
     # The old Windows console prints escape codes as they are. The terminals that draw them set one of these.

@@ -48,7 +48,8 @@ def counted_alike(old: Report, new: Report) -> tuple[Report, Report, tuple[str, 
         if region.memory in needed and now.memory in needed:
             needed[region.memory] -= region.used
             needed[now.memory] += 0 if now.external else region.used - spare
-        unlike.update(MEMORIES if now.memory != region.memory else ())
+        if now.memory != region.memory:
+            unlike.update(MEMORIES)
     if not needed["flash"]:  # an image that is loaded to RAM had no figure for Flash
         unlike.add("flash")
     return (
@@ -59,7 +60,7 @@ def counted_alike(old: Report, new: Report) -> tuple[Report, Report, tuple[str, 
 
 
 def _rehomed(old: Report, new: Report) -> tuple[ComponentRow, ...]:
-    """The old components, with each symbol where the new report has it."""
+    """Return the old components, with each symbol where the new report has it."""
     homes: dict[_Key, list[tuple[str, Part, Contributor]]] = defaultdict(list)
     for row, part, item in new.symbols():
         homes[item.symbol, item.object].append((row, part, item))
@@ -87,13 +88,14 @@ def _rehomed(old: Report, new: Report) -> tuple[ComponentRow, ...]:
 
 
 def _row(name: str, was: ComponentRow | None, items: dict[Part, list[Contributor]]) -> ComponentRow | None:
-    was = was or ComponentRow(name, 0, 0, 0, "map")
+    was = was or ComponentRow(name, flash=0, sram=0, arena_share=0, source="map")
     # A forecast has parts without symbols.
     parts = [part for part in was.parts if not part.contributors]
     for part, its in items.items():
         its = [item for item in its if item.flash or item.sram]
         flash, sram = sum(item.flash for item in its), sum(item.sram for item in its)
-        parts += [replace(part, flash=flash, sram=sram, contributors=tuple(its))] if its else ()
+        if its:
+            parts.append(replace(part, flash=flash, sram=sram, contributors=tuple(its)))
     if not (parts or was.parts):
         return was
     flash, sram = sum(part.flash for part in parts), sum(part.sram for part in parts)

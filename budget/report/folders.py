@@ -10,7 +10,7 @@ _MOST_ROWS = 12
 
 
 def by_folder(parts: Sequence[Part]) -> list[Part]:
-    """A row for each library and each folder, largest first. The largest folders are opened first."""
+    """Return a row for each library and each folder, largest first. The largest folders are opened first."""
     groups = _opened(parts, 0)
     while closed := [path for path, inside in groups.items() if inside[1:] and _fits(groups, path)]:
         path = max(closed, key=lambda path: sum(part.flash + part.sram for part in groups[path]))

@@ -11,6 +11,7 @@ MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
 
 
 def limit_title(verdict: Verdict) -> str:
+    """Return what a report calls a limit: "kernels Flash", "region RAM growth" or "stack"."""
     growth = " growth" if verdict.growth else ""
     if verdict.kind == "run" or verdict.memory is None:
         return verdict.name
@@ -20,43 +21,53 @@ def limit_title(verdict: Verdict) -> str:
 
 
 def part_title(part: str) -> str:
+    """Return the name of a part of a split arena as prose spells it: "non-persistent"."""
     return part.replace("_", "-")
 
 
 def unit_of(verdict: Verdict) -> str:
+    """Return the unit of a verdict's figures: its own, "B" for a memory, or nothing for a plain count."""
     return verdict.unit or ("B" if verdict.memory else "")
 
 
 def quantity(figure: int, unit: str) -> str:
+    """Return a figure with commas, and with its unit if it has one: "1,024 B"."""
     return f"{figure:,} {unit}".rstrip()
 
 
 def over_limit_message(subject: str, used: int, bound: str, allowed: int, unit: str = "B") -> str:
+    """Return the sentence that says by how much `subject` is over `bound`, with both figures."""
     return (
         f"{subject} is {quantity(used - allowed, unit)} over {bound}: {used:,} of {quantity(allowed, unit)}."
     )
 
 
 def broken_limit(verdict: Verdict, what: str = "limit") -> Failure | None:
-    """The failure, if the limit is broken: by how much, where it is set, and what takes the room."""
+    """Return the failure, if the limit is broken: by how much, where it is set, and what takes the room."""
     if verdict.ok is not False or verdict.used is None or verdict.limit is None:
         return None
     bound, unit = f"its {what}{f' ({verdict.file}:{verdict.line})' if verdict.file else ''}", unit_of(verdict)
     fault = over_limit_message(limit_title(verdict), verdict.used, bound, verdict.limit, unit)
-    return Failure("limit", fault, "", verdict.largest, unit, verdict.symbols, verdict.grown)
+    return Failure(
+        "limit", fault, largest=verdict.largest, unit=unit, symbols=verdict.symbols, grown=verdict.grown
+    )
 
 
 def warning_text(verdict: Verdict) -> str:
+    """Return the text on a warning level that is passed. It is empty for one that is not."""
     passed = broken_limit(verdict, "warning level")
     return failure_text(passed) if passed else ""
 
 
 def unchecked_limit(verdict: Verdict, fix: str = "") -> Unverified | None:
+    """Return the unverified item for a limit that was not checked, or None if it was."""
     fault = f"The limit on {limit_title(verdict)} was NOT CHECKED: {verdict.note}."
     return Unverified("limit-not-checked", fault, fix) if verdict.ok is None else None
 
 
 def failure_text(failure: Failure) -> str:
+    """Return a failure as one text: the fault, what is largest, what grew, and the fix."""
+
     def named(title: str, shares: Sequence[Share], sign: str = "") -> str:
         items = (f"{printable(s.name, 80)} {sign}{quantity(s.bytes, failure.unit)}" for s in shares)
         return f"{title}: {', '.join(items)}." if shares else ""
@@ -68,24 +79,27 @@ def failure_text(failure: Failure) -> str:
 
 
 def forecast_suffix(report: Report | BuildRow) -> str:
-    """What must follow a total that stands apart from its components and their sources."""
+    """Return what must follow a total that stands apart from its components and their sources."""
     return " (forecast)" if any(row.source == "forecast" for row in report.components or ()) else ""
 
 
 def format_change(size: int) -> str:
+    """Return a change in bytes with its sign: "+1,024 B"."""
     return f"+{format_bytes(size)}" if size > 0 else format_bytes(size)
 
 
 def node_name(subgraph: int, node: int, op: str) -> str:
+    """Return a node's number and op, with its subgraph unless that is the first: "3 ADD" or "1:3 ADD"."""
     return f"{subgraph}:{node} {op}" if subgraph else f"{node} {op}"
 
 
 def unverified_text(item: Unverified) -> str:
+    """Return an unverified item as one text: the fault, the fix, and its kind in brackets."""
     return " ".join(filter(None, (item.fault, item.fix, f"[{item.kind}]")))
 
 
 def verdict_line(report: Report) -> str:
-    """What a report with no failure comes to. Empty if it judged nothing."""
+    """Return what a report with no failure comes to. Empty if it judged nothing."""
     limits, count = report.limits or (), len(report.doubts)
     met = f"{sum(verdict.ok is True for verdict in limits)} of {len(limits)} limits met"
     if skipped := sum(verdict.ok is None for verdict in limits):
@@ -95,15 +109,15 @@ def verdict_line(report: Report) -> str:
     elif not limits:
         met = "no limits are set, so nothing was held to a budget" if report.components else ""
     if report.outcome == "unverified":
-        things = f"{count} thing{'s' * (count > 1)} could not be established" if count else ""
+        things = f"{count} thing{'s' if count > 1 else ''} could not be established" if count else ""
         return f"Unverified: {'; '.join(filter(None, (things, met)))}."
     accepted = f" {len(report.unverified)} accepted as unverified." if report.unverified else ""
-    return (
-        f"Within budget: {met}." if limits or report.builds else met and f"{met.capitalize()}."
-    ) + accepted
+    if limits or report.builds:
+        return f"Within budget: {met}.{accepted}"
+    return f"{met.capitalize()}.{accepted}" if met else accepted
 
 
 def tightest(limits: Iterable[Verdict]) -> Verdict | None:
-    """The limit of which the largest share is used."""
+    """Return the limit of which the largest share is used."""
     checked = (verdict for verdict in limits if verdict.ok is not None)
     return max(checked, key=lambda v: (not v.ok, (v.used or 0) / (v.limit or 1)), default=None)

@@ -1,5 +1,5 @@
 """The rules that hold whatever the limits say.
 
-`table` lists them. Each takes the firmware, and yields failures, unverified items and notes. `after_run` then
-drops what a run of the firmware has settled.
+`table` lists them, and the other modules group them by subject. Each rule takes the firmware, and yields
+failures, unverified items and notes. `after_run` then drops what a run of the firmware has settled.
 """

@@ -91,7 +91,7 @@ def arenas(firmware: Firmware) -> Iterator[Finding]:
             yield from _misplaced(arena, arena.linked, link)
             yield from _size(arena, arena.linked, firmware)
         elif link and arena.on_heap:
-            _region(arena, link)
+            _region(arena, link)  # raises if the map lacks the region that is named
             fault = f"{arena.name}: the arena is allocated at run time, so the link does not show its size."
             yield Unverified(
                 "arena-on-heap", fault, f"Allocate {arena.size_constant} bytes, and check the result."
@@ -113,10 +113,8 @@ def _region(arena: SizedArena, link: Link) -> RegionUse | None:
 
 
 def _misplaced(arena: SizedArena, array: LinkedArray, link: Link) -> Iterator[Failure]:
-    subject, region = (
-        f"{arena.name}: the arena '{printable(array.symbol)}' is in {array.region}",
-        _region(arena, link),
-    )
+    subject = f"{arena.name}: the arena '{printable(array.symbol)}' is in {array.region}"
+    region = _region(arena, link)
     fix = "Check its section in the linker script, and that it is not const."
     if array.memory == "flash":
         yield Failure("arena-misplaced", f"{subject}, which is Flash, and TFLM writes to it.", fix)
@@ -132,12 +130,9 @@ def _size(arena: SizedArena, array: LinkedArray, firmware: Firmware) -> Iterator
         if usable != array.size:
             what = f"the {ALIGNMENT}-aligned part of {what}"
             fix = f"Declare it alignas({ALIGNMENT}), with {arena.size_constant} bytes."
-        yield _shortfall(
-            arena,
-            what,
-            usable,
-            fix + (f" If that is not its arena, {_name_it(arena)}" if array.guessed else ""),
-        )
+        if array.guessed:
+            fix += f" If that is not its arena, {_name_it(arena)}"
+        yield _shortfall(arena, what, usable, fix)
     elif array.guessed:
         sharing = [other.name for other in firmware.arrays if other.linked == array]
         how = " as if each had it to itself" if sharing[1:] else ", which was only guessed to be its arena"

@@ -11,6 +11,7 @@ _RESOLVER = "Use the resolver from 'budget generate', or add {} to yours."
 
 
 def kernels_linked(firmware: Firmware) -> Iterator[Finding]:
+    """Fail a link that lacks a kernel which a model needs, and doubt one that does not show its kernels."""
     link = firmware.link
     if not (link and firmware.arenas) or firmware.tflm_absent:
         return

@@ -10,10 +10,12 @@ def defects(firmware: Firmware) -> Iterator[Failure]:
     """Fail for whatever went wrong in the runs."""
     for run in firmware.judged_runs:
         inference = run.inference
-        for overrun in inference.overruns if inference else ():
+        if not inference:
+            continue
+        for overrun in inference.overruns:
             if overrun.harmful:
                 yield Failure("overrun", f"{run.label}: {overrun}")
-        if inference and inference.differing:
+        if inference.differing:
             fault = (
                 f"the generated resolver and the general kernels disagree: {'; '.join(inference.differing)}"
             )

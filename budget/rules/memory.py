@@ -63,11 +63,10 @@ def fits_chip(firmware: Firmware) -> Iterator[Finding]:
     for memory in (memory for memory in MEMORIES if memory not in overflowing):
         total = total_usage(firmware, footprint, memory, with_margins=False)
         used = total.used or 0
-        room = (
-            _linked_room(firmware, firmware.link, memory)
-            if firmware.link
-            else _planned(firmware, memory, used)
-        )
+        if firmware.link:
+            room = _linked_room(firmware, firmware.link, memory)
+        else:
+            room = _planned(firmware, memory, used)
         if room.doubt:
             yield room.doubt
         if room.size and used > room.size:
@@ -101,7 +100,7 @@ def _linked_room(firmware: Firmware, link: Link, memory: Memory) -> _Room:
 
 
 def _planned(firmware: Firmware, memory: Memory, used: int) -> _Room:
-    """The room for a firmware that is not linked yet, whose script is taken to be the board's usual one."""
+    """Return the room for a firmware that is not linked yet, by the board's usual linker script."""
     board, whole, usual = firmware.config.board, _of_board(firmware, memory), planned_room(firmware, memory)
     if not (board and usual) or usual == whole.size:
         return whole._replace(size=usual)
@@ -129,7 +128,9 @@ def fits_board(firmware: Firmware) -> Iterator[Finding]:
             fault = over_limit_message(subject, arena.size, f"the SRAM of {board.name}", sram)
             failure = Failure("board-overflow", fault, _ADD_BANK, memory="sram")
             yield _unless_placed(failure, firmware, arena.settings.arena_section)
-    for model in () if firmware.whole else (m for m in firmware.models if m.settings.linked):
+    if firmware.whole:
+        return
+    for model in (m for m in firmware.models if m.settings.linked):
         if 0 < (flash := board.capacity("flash")) < (size := len(model.graph.data)):
             fault = over_limit_message(f"the model {model.name}", size, f"the Flash of {board.name}", flash)
             failure = Failure("board-overflow", fault, _ADD_BANK, memory="flash")
@@ -137,7 +138,10 @@ def fits_board(firmware: Firmware) -> Iterator[Finding]:
 
 
 def _unless_placed(failure: Failure, firmware: Firmware, section: str | None) -> Finding:
-    """What has a section of its own may be meant for memory that only the linker script knows."""
-    return (
-        Unverified("memory-unknown", failure.fault, _ADD_BANK) if section and not firmware.whole else failure
-    )
+    """Return the failure, or only a doubt if the thing has a section and there are only models.
+
+    What has a section of its own may be meant for memory that only the linker script knows.
+    """
+    if section and not firmware.whole:
+        return Unverified("memory-unknown", failure.fault, _ADD_BANK)
+    return failure

@@ -1,4 +1,4 @@
-"""Holds a plan that overlaps live tensors to the kernels of the settings, of the link and of a run."""
+"""The rule that a plan which overlaps live tensors suits the kernels of the settings, the link and a run."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ _NAME_TREE = "Name the tree that the library was built from, with 'tflm: {path: 
 
 
 def overlapped_plans(firmware: Firmware) -> Iterator[Finding]:
+    """Fail an offline plan that lets the kernels overwrite live data, and doubt one that may."""
     link, target = firmware.link, firmware.config.target
     for model in firmware.models:
         found, measurement = model.overlapping, firmware.measurement_of(model)

@@ -36,8 +36,9 @@ def has_npu(firmware: Firmware) -> Iterator[Finding]:
 
 def agrees_with_build(firmware: Firmware) -> Iterator[Finding]:
     """Fail a setting that the build contradicts, where that changes an arena."""
-    config = firmware.config
-    for fact in config.contradictions if firmware.arenas else ():
+    if not firmware.arenas:
+        return
+    for fact in firmware.config.contradictions:
         fault = (
             f"{fact.source} shows {fact.name}: {fact.value or 'not ansi'}, and the settings say otherwise."
         )

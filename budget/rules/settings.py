@@ -76,17 +76,21 @@ def recognised_tflm(firmware: Firmware) -> Iterator[Unverified]:
 
 
 def unchosen_boards(firmware: Firmware) -> Iterator[Unverified]:
+    """Doubt a check in which no board is chosen, although the file has settings for several."""
     if (names := firmware.config.unchosen) and firmware.whole:
         fault = f"No board is chosen, so what budget.yaml says of {', '.join(names)} was not applied."
         yield Unverified("board-not-chosen", fault, "Choose one with --board, or with 'board:'.")
 
 
 def differences(firmware: Firmware) -> Iterator[str]:
-    """Reasons for a change other than the code."""
+    """Yield a note on each reason, other than the code, for a change against the baseline."""
     new, old, _ = firmware.comparison or Comparison(Report())
     if not (old and old.setup and new.setup):
         return
-    for what in ("board", "linker", *(["target"] if old.models and new.models else [])):
+    compared = ["board", "linker"]
+    if old.models and new.models:
+        compared.append("target")
+    for what in compared:
         before, after = getattr(old.setup, what), getattr(new.setup, what)
         if before and after and before != after:
             yield f"The baseline's {what} is {before}, and this one's is {after}."

@@ -1,4 +1,4 @@
-"""Holds a link whose routines were narrowed to some shapes against the models that it has to run."""
+"""The rule that a link whose routines were narrowed to some shapes can still run its models."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,10 @@ _NAME_TREE = "Name the tree that the library was built from, with 'tflm: {path: 
 
 
 def narrowed_routines(firmware: Firmware) -> Iterator[Finding]:
-    """The link decides, whatever the settings say: its traps may be left from an earlier build."""
+    """Fail a link that has a trap in place of a routine that a model needs, and doubt one that may.
+
+    The link decides, whatever the settings say: its traps may be left from an earlier build.
+    """
     link = firmware.link
     if not (link and firmware.models and link.image.mentions(f"{TRAP_PREFIX}arm_")):
         return

@@ -24,6 +24,7 @@ _GIVE = "Give the model its 'stack:', as a symbol or a size."
 
 
 def stacks(firmware: Firmware) -> Iterator[Finding]:
+    """Hold each model's measured stack to the one that its settings give, or else to the link's own."""
     if firmware.whole is None:
         return
     footprint = firmware.whole.footprint
@@ -64,7 +65,7 @@ def _start_up_stack(footprint: Footprint) -> int | None:
 
 
 def _named(symbol: str, model: str, firmware: Firmware) -> int | None:
-    """The size of the array with that name. A forecast without a map has none."""
+    """Return the size of the array with that name. A forecast without a map has none."""
     if firmware.link is None:
         return None
     sizes = {

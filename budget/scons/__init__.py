@@ -1,4 +1,9 @@
-"""The SCons tool. Every run of scons imports it, so whatever is slow to import is left to the actions."""
+"""The SCons tool, which adds the builders of generated code and the gate to an environment.
+
+Start with `sources` and `gate`, which declare the targets from the facts in `settings`. `steps` does the work
+when an action runs. Every run of scons imports the tool, so whatever is slow to import is left to the
+actions.
+"""
 
 from typing import Any
 

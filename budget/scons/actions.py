@@ -16,7 +16,7 @@ Step = Callable[[Sequence[Path], Sequence[Path]], None]  # takes the targets and
 
 @contextlib.contextmanager
 def one_line_errors() -> Iterator[None]:
-    """SCons prints a traceback for any exception but its own."""
+    """Turn bad input into SCons's StopError. SCons prints a traceback for any exception but its own."""
     try:
         yield
     except FAULTS as error:
@@ -24,21 +24,25 @@ def one_line_errors() -> Iterator[None]:
 
 
 def work() -> Any:
-    """The module that does the actions' work."""
+    """Import and return `steps`, the module that does the actions' work."""
     import budget.scons.steps as module
 
     return module
 
 
 def action(step: Step, message: str) -> Any:
-    """An action with no signature of its own: whatever `step` reads must be declared with Depends."""
+    """Return an action with no signature of its own: whatever `step` reads must be declared with Depends."""
     return Action(_Unsigned(_run, step), message)
 
 
 class _Unsigned(functools.partial[None]):
-    """SCons would sign a plain function by its bytecode, which is slow and differs between Pythons."""
+    """A function whose signature in SCons never changes.
+
+    SCons would sign a plain function by its bytecode, which is slow and differs between Pythons.
+    """
 
     def get_contents(self, target: Any, source: Any, env: Any) -> bytes:
+        """Return the bytes that SCons signs the action by, which are always the same."""
         return b"budget"
 
 

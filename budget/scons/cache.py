@@ -24,15 +24,19 @@ class Cache:
     """The place for the one result that follows from `inputs`."""
 
     def __init__(self, top: Path, *inputs: object, is_lasting: bool = False) -> None:
-        """A result that `is_lasting` outlives an upgrade of this package."""
+        """Find the place from the top folder and the inputs.
+
+        A result that `is_lasting` outlives an upgrade of this package.
+        """
         self._key = hashlib.sha256(repr((is_lasting or package_files(), *inputs)).encode()).hexdigest()
         self._path = (top / (SCons.SConsign.DB_Name or ".sconsign")).with_name(_FILE_NAME)
 
     def recall(self) -> Any:
-        """The result, or None."""
+        """Return the result that was kept for these inputs, or None."""
         return self._read().get(self._key)
 
     def keep(self, result: object) -> None:
+        """Store the result, which must be JSON values. A dry run and a clean store nothing."""
         if GetOption("no_exec") or GetOption("clean"):
             return
         results = [*(item for item in self._read().items() if item[0] != self._key), (self._key, result)]
@@ -49,7 +53,7 @@ class Cache:
 
 
 def stamp(path: str | Path) -> list[int] | None:
-    """What changes when a file does. None if there is no such file."""
+    """Return a file's size and time, which change when it does. None if there is no such file."""
     try:
         status = Path(path).stat()
     except OSError:

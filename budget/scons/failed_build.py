@@ -22,6 +22,8 @@ _MARK = ".unfinished"  # beside a report that SCons did not write, and so must n
 
 
 class Gate(NamedTuple):
+    """The files of one gate: the node that a pass writes, and the reports, with their settings."""
+
     passed: Any
     reports: Mapping[str, Any]  # by format, with the JSON one first
     settings: Settings
@@ -37,12 +39,14 @@ def watch(top: str) -> None:
 
 
 def guard(env: Any, gate: Gate) -> None:
+    """Have a gate looked at when the build ends, and rebuild its reports if a stopped build wrote them."""
     _gates.append(gate)
     if _mark(gate.reports["json"].abspath).exists():
         env.AlwaysBuild(list(gate.reports.values()))
 
 
 def finish(report: Path) -> None:
+    """Remove the mark which says that a stopped build wrote this report."""
     _mark(report).unlink(missing_ok=True)
 
 
@@ -64,7 +68,9 @@ def _tidy(top: Path) -> None:
     if not set(files) <= set(known):
         cache.keep(sorted({*known, *files}))
     has_failed = GetBuildFailures() or SCons.Script.Main.exit_status
-    for gate in _gates if has_failed and not GetOption("clean") else ():
+    if not has_failed or GetOption("clean"):
+        return
+    for gate in _gates:
         with contextlib.suppress(*FAULTS), contextlib.chdir(top):
             _after_failure(gate)
 
@@ -86,7 +92,7 @@ def _after_failure(gate: Gate) -> None:
 
 
 def _sources_of(target: Any) -> set[Any]:
-    """All that it is made from, as far as SCons has looked."""
+    """Return all that a target is made from, as far as SCons has looked."""
     found, waiting = set[Any](), [target]
     while waiting:
         node = waiting.pop()

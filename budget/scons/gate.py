@@ -120,7 +120,10 @@ def _report_file(env: Any, program: Any, chosen: Any) -> Any:
 
 
 def _make_side_effect(env: Any, map_file: Any, program: Any) -> None:
-    """SCons neither caches a side effect nor notices that it is gone."""
+    """Declare the map as a side effect of the link.
+
+    SCons neither caches a side effect nor notices that it is gone.
+    """
     env.SideEffect(map_file, program)
     env.NoCache(program)
     if not Path(map_file.abspath).exists():
@@ -161,6 +164,10 @@ class _Check:
         self._settings = with_measurement(env, self._settings, program.dir, is_wanted=is_wanted)
 
     def declare(self, gate_targets: list[Any]) -> None:
+        """Declare the reports and the gate.
+
+        The first of `gate_targets` is the file that a pass writes. Any others are copies of the program.
+        """
         env, settings = self._env, self._settings
         config = settings.facts["config"]
         reports = list(self._files.values())
@@ -179,7 +186,7 @@ class _Check:
         guard(env, Gate(gate_targets[0], self._files, settings))
 
     def explain_failed_link(self) -> None:
-        """The linker says that a region overflowed. Its map says with what."""
+        """Show what the map of a failed link adds, such as what filled a region that overflowed."""
         work().explain_failed_link(
             self._settings.config(), Path(self._map.path), self._link_hint, self._report.path
         )

@@ -21,12 +21,13 @@ _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 
 
 def declared_map(program: Any) -> Any:
-    """The map that the link of `program` already writes, if it does."""
+    """Return the map that the link of `program` already writes, if it does."""
     paths = _option_values(_linker_words(program), _MAP_FLAG)
     return program.fs.File(paths[-1], program.fs.Top) if paths else None
 
 
 def request_map(program: Any, map_file: Any) -> None:
+    """Make the link of `program` write `map_file`, and leave every other link as it is."""
     own = program.get_env()
     _override(
         program,
@@ -95,7 +96,7 @@ def _override(program: Any, **variables: object) -> None:
 
 
 def _linker_words(program: Any) -> list[str]:
-    """LINKFLAGS as the linker sees them, with -Wl and -Xlinker unwrapped."""
+    """Return LINKFLAGS as the linker sees them, with -Wl and -Xlinker unwrapped."""
     lines = program.get_build_env().subst_list("$LINKFLAGS", target=[program], source=program.sources)
     words: list[str] = []
     for word in (str(word).replace('"', "") for line in lines for word in line):
@@ -105,13 +106,13 @@ def _linker_words(program: Any) -> list[str]:
 
 
 def _option_values(words: Sequence[str], pattern: str) -> list[str]:
-    """The values of an option, which may be part of its word or be the next one."""
+    """Return the values of an option, which may be part of its word or be the next one."""
     matches = ((re.fullmatch(pattern, word), after) for word, after in pairwise([*words, ""]))
     return [value for match, after in matches if match and (value := match[1] or after)]
 
 
 def _scripts(program: Any, env: Any) -> Iterator[Any]:
-    """The scripts named in LINKFLAGS and those that they include, looked up as ld does."""
+    """Yield the scripts named in LINKFLAGS and those that they include, looked up as ld does."""
     top, words = program.fs.Top, _linker_words(program)
     folders: Sequence[Any] = (
         top,

@@ -28,7 +28,7 @@ def tflm_measurement(env: Any, target: Any = _USUAL_NAME, source: Any = None, **
 
 
 def with_measurement(env: Any, settings: Settings, folder: Any, *, is_wanted: bool) -> Settings:
-    """`settings`, with a measurement in `folder` if one is wanted and they name none."""
+    """Return `settings`, with a measurement in `folder` if one is wanted and they name none."""
     if not is_wanted or settings.facts["config"]["measure"]["results"]:
         return settings
     # The header's and the gate's are one and the same as a rule, and it should be made once.
@@ -43,6 +43,7 @@ def with_measurement(env: Any, settings: Settings, folder: Any, *, is_wanted: bo
 
 
 def measurement_nodes(settings: Settings) -> list[Any]:
+    """Return the stored measurement as a dependency, if the settings name one."""
     path = settings.facts["config"]["measure"]["results"]
     return [settings.file(path)] if path else []
 

@@ -16,9 +16,10 @@ _UNGATED = frozenset(("__test", "__debug", "sizedata"))
 
 
 def add_budget(env: Any, projenv: Any, *, sources: bool = True, **settings: object) -> None:
-    """Call this from a `post:` script. With `sources=False`, add only the gate.
+    """Add the generated code and the gate to a PlatformIO build. Call this from a `post:` script.
 
-    `settings` are the tool's construction variables, and the keywords of `env.BudgetCheck`.
+    With `sources=False`, add only the gate. `settings` are the tool's construction variables, and the
+    keywords of `env.BudgetCheck`.
     """
     if "nobuild" in COMMAND_LINE_TARGETS:
         return
@@ -46,7 +47,10 @@ def _add_sources(env: Any, projenv: Any) -> None:
 
 
 def _component_envs(env: Any) -> Iterator[Any]:
-    """With ESP-IDF, src/ and each of components/ are compiled by the framework, with copies of its own."""
+    """Yield the environments that compile the project's own sources.
+
+    With ESP-IDF, src/ and each of components/ are compiled by the framework, with copies of its own.
+    """
     folders = env.subst("$PROJECT_SRC_DIR"), Path(env.subst("$PROJECT_DIR"), "components")
     own = [Path(folder).resolve() for folder in folders]
     libraries = (item for item in flatten(env.get("LIBS", [])) if isinstance(item, Node))

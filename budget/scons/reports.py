@@ -1,4 +1,4 @@
-"""The report in a build: its baseline, its other formats, and showing it."""
+"""The files around a build's report: its baseline, and its other formats."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +12,7 @@ from budget.scons.settings import Settings
 
 
 def baseline_files(settings: Settings, outputs: Iterable[Any]) -> list[Any]:
-    """The baseline as a dependency, if there is one. `outputs` are the files that the build writes."""
+    """Return the baseline as a dependency, if there is one. `outputs` are the files that the build writes."""
     path = settings.facts["config"]["baseline"]
     if not path:
         return []
@@ -23,7 +23,7 @@ def baseline_files(settings: Settings, outputs: Iterable[Any]) -> list[Any]:
 
 
 def format_files(report: Any, formats: str | Iterable[str]) -> dict[str, Any]:
-    """The file for each format. They lie beside the JSON report, which comes first."""
+    """Return the file for each format. They lie beside the JSON report, which comes first."""
     files = {"json": report}
     if formats:
         from budget.report import FORMATS, check_format

@@ -42,19 +42,19 @@ class Settings:
             self.facts = self._facts()
 
     def config(self) -> Config:
-        """The full settings, for an action."""
+        """Return the full settings, for an action."""
         from budget.scons.snapshot import load
 
         return load(self._variables)
 
     def file(self, path: str) -> Any:
-        """The node for one of the paths in `facts`."""
+        """Return the node for one of the paths in `facts`."""
         if Path(self._top.abspath, path).is_dir():
             raise StopError(f"{path}: this is a folder. Name the file.")
         return self._env.fs.File(_literal(path), self._top)
 
     def signature(self, facts: object) -> Any:
-        """A node that changes when `facts` or this package do. `--debug=explain` prints it."""
+        """Return a node that changes when `facts` or this package do. `--debug=explain` prints it."""
         node = self._env.Value(json.dumps([self.facts["package"], facts], sort_keys=True))
         # RT-Thread's project generators walk the dependencies, and ask each for its file and suffix.
         node.rfile, node.abspath = lambda: node, f"{self._top.abspath}/budget.settings"
@@ -73,7 +73,7 @@ class Settings:
         return facts
 
     def _plain(self, key: str, value: object) -> list[str]:
-        """A variable as a list of strings."""
+        """Return a variable as a list of strings."""
         items = [item for item in flatten([value]) if item is not None]
         if key in _path_variables(self._top.abspath):
             return [self._path(item) for item in items]
@@ -115,12 +115,12 @@ def _as_attributes(value: object) -> object:
 
 
 def _literal(path: str) -> str:
-    """To SCons, a leading '#' means the top folder."""
+    """Return a path that SCons takes as it is. To SCons, a leading '#' means the top folder."""
     return f"./{path}" if path.startswith("#") else path
 
 
 def _content(path: Path) -> bytes | None:
-    """None for a file that cannot be read; loading it will say why."""
+    """Return a file's bytes, or None if it cannot be read. Loading it will then say why."""
     try:
         return read_bytes(path, "configuration", 16 * MIB)
     except BudgetError:

@@ -22,7 +22,7 @@ PATH_VARIABLES = [_CONFIG, *(variable for variable, name in _FIELDS.items() if v
 
 
 def load(variables: Mapping[str, Sequence[str]]) -> Config:
-    """The settings that these construction variables select."""
+    """Return the settings that these construction variables select."""
     overrides = {}
     for name, items in variables.items():
         if name in _FIELDS:
@@ -34,7 +34,7 @@ def load(variables: Mapping[str, Sequence[str]]) -> Config:
 
 
 def take(config: Config) -> dict[str, Any]:
-    """The settings as JSON values, with each generated file and what it depends on."""
+    """Return the settings as JSON values, with each generated file and what it depends on."""
     tree, watched, config = None, config.watched, replace(config, boards=(), watched=(), assumed={})
     if config.tflm:
         from budget.tflm.tree import TflmTree

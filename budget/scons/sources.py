@@ -58,12 +58,12 @@ tflm_startup = _builder("startup")
 
 
 def generated_models(nodes: Iterable[Any]) -> Iterator[tuple[str, Any]]:
-    """The name and file of each model whose generated array goes into `nodes`."""
+    """Yield the name and file of each model whose generated array goes into `nodes`."""
     return (item for node in _generated(nodes) for item in node.attributes.budget_models.items())
 
 
 def _generated(nodes: Iterable[Any]) -> Iterator[Any]:
-    """The generated files that go into `nodes`."""
+    """Yield the generated files that go into `nodes`."""
     for node in nodes:
         if getattr(node.attributes, "budget_models", None):
             yield node
@@ -93,7 +93,7 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
 
 
 def _linker_options(target: Any, source: Any, env: Any, for_signature: bool) -> list[str]:
-    """For LINKFLAGS: the options that go with the traps, in just the programs that are made from those."""
+    """Return, for LINKFLAGS, the options that go with the traps, in just the programs made from those."""
     files = (
         node.dir.File(ROUTINES_OPTIONS) for node in _generated(source or ()) if node.name == ROUTINES_SOURCE
     )

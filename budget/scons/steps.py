@@ -21,11 +21,16 @@ _overflows: dict[str, Report] = {}  # the reports on links that failed, by their
 def write_report(
     config: Config, program: Path, map_file: Path, hint: str | None, files: Mapping[str, Path]
 ) -> None:
+    """Check a link, and write the report in each format of `files`, whatever its verdict.
+
+    With `hint`, which says how to link TFLM, the link knowingly leaves it out.
+    """
     report = gate(config, map_file, program, hint)
     write_files({file: render(report, name) for name, file in files.items()})
 
 
 def enforce(report_file: Path, passed: Path) -> None:
+    """Show a stored report, and raise BudgetError if it failed. Otherwise write the file `passed`."""
     report = read_report(report_file)
     _show(report, shlex.quote(str(report_file)))
     if not report.ok:
@@ -34,6 +39,7 @@ def enforce(report_file: Path, passed: Path) -> None:
 
 
 def explain_failed_link(config: Config, map_file: Path, hint: str | None, report_file: str) -> None:
+    """Print what the map of a failed link shows. A report of an overflow is kept for `write_unfinished`."""
     found = why_link_failed(config, map_file, hint)
     if isinstance(found, str):
         print(f"budget: {found}", file=sys.stderr)
@@ -49,6 +55,7 @@ def write_unfinished(config: Config, files: Mapping[str, Path], failed: Sequence
 
 
 def write_measurement(config: Config, target: Path) -> None:
+    """Measure the models on the library, and store the report as JSON."""
     # The gate judges the limits, so a change to one does not call for another run.
     with progress.shown(progress.to_stderr):
         report = api.measure(config.without_limits())

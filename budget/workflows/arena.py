@@ -7,6 +7,6 @@ from budget.workflows.assess import assess, with_baseline
 
 
 def arena(config: Config) -> Report:
-    """Each model's ops and arena, held against the limits on the arena's SRAM and the model's Flash."""
+    """Report each model's ops and arena, held to the limits on the arena's SRAM and the model's Flash."""
     firmware = load_firmware(config)
     return assess(with_baseline(firmware) if config.baseline else firmware)

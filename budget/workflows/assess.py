@@ -43,7 +43,7 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Repor
 
 
 def _judge_limits(firmware: Firmware) -> tuple[list[Verdict], list[Finding]]:
-    """The verdict on each limit that this command can check, and what is wrong or unchecked."""
+    """Return the verdict on each limit that this command can check, and what is wrong or unchecked."""
     verdicts, found = [], list[Finding]()
     for limit in firmware.config.enforced:
         kind = KINDS[limit.kind]
@@ -67,17 +67,15 @@ def _under_strict(unverified: list[Unverified]) -> list[Failure]:
 
 
 def with_baseline(firmware: Firmware) -> Firmware:
-    """The firmware with its change against the baseline of the settings, if they name one."""
+    """Return the firmware with its change against the baseline of the settings, if they name one."""
     config = firmware.config
     if config.baseline:
         from budget.firmware.baseline import compared
 
         return firmware._replace(comparison=compared(config.baseline, figures(firmware), config))
-    return (
-        firmware._replace(comparison=Comparison(figures(firmware)))
-        if config.limits_of("growth")
-        else firmware
-    )
+    if config.limits_of("growth"):
+        return firmware._replace(comparison=Comparison(figures(firmware)))
+    return firmware
 
 
 def _advice(firmware: Firmware) -> tuple[Advice, ...] | None:

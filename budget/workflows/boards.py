@@ -1,4 +1,4 @@
-"""The `boards` workflow."""
+"""The `boards` workflow: list the boards that are known by name."""
 
 from budget.config import Config
 from budget.config.board import Board
@@ -7,7 +7,7 @@ from budget.report import Report
 
 
 def boards(config: Config, *, only_chosen: bool = False) -> Report:
-    """The catalogue with the user's own boards, or only the board that `config` uses."""
+    """Return the catalogue with the user's own boards, or only the board that `config` uses."""
     listed = (config.board,) if only_chosen and config.board else config.boards
     rows = tuple(_row(board) for board in listed)
     notes = [

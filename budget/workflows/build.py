@@ -17,14 +17,20 @@ from budget.workflows.plan import plan
 
 
 def gate(config: Config, map_path: Path, elf: Path | None, how_to_link: str | None) -> Report:
-    """The report on a link. With `how_to_link`, TFLM is knowingly left out, and is forecast if it can be."""
+    """Return the report on a link.
+
+    With `how_to_link`, TFLM is knowingly left out, and is forecast if it can be.
+    """
     if how_to_link is not None and config.models:
         return plan(config, map_path, elf, how_to_link=how_to_link)
     return check(config, map_path, elf, tflm_absent=how_to_link is not None)
 
 
 def why_link_failed(config: Config, map_path: Path, how_to_link: str | None) -> Report | str | None:
-    """What the map of a failed link adds to the linker's words: the report if it overflowed, or a hint."""
+    """Return what the map of a failed link adds to the linker's words.
+
+    That is the report if it overflowed, or a hint, or else None.
+    """
     try:
         report = gate(config, map_path, None, how_to_link)
     except BudgetError:
@@ -48,7 +54,7 @@ def why_link_failed(config: Config, map_path: Path, how_to_link: str | None) -> 
 
 
 def unfinished(config: Config, failed: Sequence[str]) -> Report:
-    """The report of a build that stopped at these targets, with what the models alone show."""
+    """Return the report of a build that stopped at these targets, with what the models alone show."""
     fault = f"the build stopped{f' at {listed(failed, 3)}' if failed else ''}, so no firmware was checked."
     causes = [Failure("build-failed", fault, "Its log says why.")]
     try:

@@ -30,5 +30,5 @@ def check(
 
 
 def elf_beside(map_path: Path) -> Path:
-    """Where the program of a map lies as a rule: firmware.elf, for firmware.map and for firmware.elf.map."""
+    """Return the usual place of a map's program: firmware.elf, for firmware.map or firmware.elf.map."""
     return map_path.with_name(f"{map_path.stem.removesuffix('.elf')}.elf")

@@ -33,7 +33,10 @@ def check_depfile(path: Path, config: Config, generated: Iterable[Path]) -> None
 
 
 def write_depfile(path: Path, config: Config, report: Report) -> None:
-    """After a failure the file is made to look old, so that Make runs the command, and fails, again."""
+    """Write the rule that lists all that `generate` read and wrote.
+
+    After a failure the file is made to look old, so that Make runs the command, and fails, again.
+    """
     rows = report.files or ()
     # The generated files are listed so that one which is deleted or edited comes back.
     files = list(dict.fromkeys((*_inputs(config), *(Path(row.path) for row in rows))))
@@ -64,11 +67,14 @@ def _inputs(config: Config) -> Iterator[Path]:
 
 
 def _is_from_the_future(file: Path) -> bool:
-    """Make starts again whenever a file that it includes is touched. With such an input it would not end."""
+    """Whether a file's time lies ahead of the clock.
+
+    Make starts again whenever a file that it includes is touched. With such an input it would not end.
+    """
     return file.stat().st_mtime > time.time()
 
 
 def _escaped(path: Path) -> str:
-    """A drive's colon is left alone: Make on Windows knows it."""
+    """Return a path as Make has to read it. A drive's colon is left alone: Make on Windows knows it."""
     rest = path.as_posix()[len(path.drive) :]
     return path.drive.replace("\\", "/") + re.sub(r"[ #:]", r"\\\g<0>", rest).replace("$", "$$")

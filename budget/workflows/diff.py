@@ -13,7 +13,10 @@ from budget.workflows.assess import assess
 
 
 def diff(config: Config, old: Path | str, new: Path | str) -> Report:
-    """The change from `old` to `new`, each a stored report, a map or a model. Only growth can fail it."""
+    """Return the change from `old` to `new`, each a stored report, a map or a model.
+
+    Only growth can fail it.
+    """
     after = read_figures(Path(new), config)
     growth_only = replace(config, limits=config.limits_of("growth"), baseline=None)
     report = assess(Firmware(growth_only, comparison=compared(Path(old), after, config)))

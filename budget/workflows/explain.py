@@ -24,7 +24,10 @@ def explain(
     base: int | None = None,
     map_path: Path | str | None = None,
 ) -> Report:
-    """With `address`, the arena starts at `base`, or where the map has it, or else at 0."""
+    """Return the `arena` report, with each model's `plan` and with what lives at `address`.
+
+    With `address`, the arena starts at `base`, or where the map has it, or else at 0.
+    """
     config.require_models()
     if address is None and (base is not None or map_path):
         raise BudgetError("the arena's place is given, but no address in it", fix="Add --address.")
@@ -60,7 +63,7 @@ def explain(
 
 
 def _doubts(model: LoadedModel, start: int, size: int, *, is_linked: bool) -> list[str]:
-    """What makes a place in the tail unsure. The tail hangs from the arena's end."""
+    """Return what makes a place in the tail unsure. The tail hangs from the arena's end."""
     doubts = []
     if not is_linked and model.settings.size is None:
         doubts.append(f"the arena is taken to have {format_bytes(size)}. If not, give --arena-size.")
@@ -70,7 +73,7 @@ def _doubts(model: LoadedModel, start: int, size: int, *, is_linked: bool) -> li
 
 
 def _part_at(address: int, arena: SizedArena, map_path: Path | str | None) -> SizedArena:
-    """The part of a split arena that is nearest to an address."""
+    """Return the part of a split arena that is nearest to an address."""
     if not map_path:
         raise BudgetError(f"the arena of {arena.name} is split, so it has two bases", fix="Give --map.")
     ranges = {part.name: _from_map(part, map_path) for part in arena.parts}

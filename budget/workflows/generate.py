@@ -83,7 +83,7 @@ def generate(
 
 
 def render_sources(config: Config, kinds: Collection[str] = KINDS) -> dict[str, str]:
-    """The text of each generated file, by its name."""
+    """Return the text of each generated file, by its name."""
     return _render(config, kinds)[0]
 
 

@@ -22,7 +22,8 @@ def check_output(path: Path, inputs: Iterable[Path], flag: str, *, is_model: boo
     fix = f"Choose another for {flag}."
     if not is_stream(path) and any(is_same_file(path, other) for other in inputs):
         raise BudgetError("this run already uses the file", file=path, fix=fix)
-    names, start = (path.name, Path(os.path.realpath(path)).name), b"" if is_stream(path) else peek(path, 8)
+    names = path.name, Path(os.path.realpath(path)).name
+    start = b"" if is_stream(path) else peek(path, 8)
     is_tflite = start[4:] == b"TFL3"
     if (
         start
@@ -33,7 +34,7 @@ def check_output(path: Path, inputs: Iterable[Path], flag: str, *, is_model: boo
 
 
 def input_files(config: Config) -> list[Path]:
-    """Every file that the settings name."""
+    """Return every file that the settings name."""
     measure, of_models = config.measure, (file for m in config.models for file in (m.path, *m.inputs))
     named = config.path, config.table, config.baseline, measure.library, measure.results
     return [*filter(None, named), *measure.sources, *of_models]

@@ -21,9 +21,10 @@ from budget.workflows.report import combined
 
 
 def history(paths: Sequence[Path | str]) -> Report:
-    """A row for each stored report, the oldest first as in `paths`. A folder stands for the reports in it.
+    """Return a row for each stored report, the oldest first as in `paths`.
 
-    The outcome is that of each board's newest report, and of its newest link.
+    A folder stands for the reports in it. The outcome is that of each board's newest report, and of its
+    newest link.
     """
     files, named = report_files(paths), set(map(Path, paths))
     series: dict[tuple[str | None, Source], _Series] = defaultdict(_Series)
@@ -57,7 +58,7 @@ def history(paths: Sequence[Path | str]) -> Report:
 
 
 def report_files(paths: Iterable[Path | str]) -> list[Path]:
-    """The paths, with each folder replaced by the .json files under it in the order of their names."""
+    """Return the paths, with each folder replaced by the .json files under it in the order of their names."""
     files = []
     for path in map(Path, paths):
         under = (f for f in path.rglob("*.json") if "/." not in f"/{f.relative_to(path).as_posix()}")
@@ -69,12 +70,12 @@ def report_files(paths: Iterable[Path | str]) -> list[Path]:
 
 
 def _by_number(file: Path) -> list[str | int]:
-    """A key that puts build-9 before build-10."""
+    """Return a sort key that puts build-9 before build-10."""
     return [int(run) if n % 2 else run for n, run in enumerate(re.split("([0-9]+)", file.as_posix()))]
 
 
 def _names(files: Sequence[Path]) -> list[str]:
-    """What stands for a missing label: the file's name, with its folders if names repeat."""
+    """Return what stands for a missing label: the file's name, with its folders if names repeat."""
     if len({file.name for file in files}) == len(set(files)):
         return [file.name for file in files]
     whole = [Path(os.path.normpath(file.absolute())) for file in files]
@@ -83,17 +84,18 @@ def _names(files: Sequence[Path]) -> list[str]:
 
 
 def _source(report: Report) -> Source | None:
-    """Which kind of figures the report has. None if it is not about one firmware."""
+    """Return which kind of figures the report has, or None if it is not about one firmware."""
     if report.builds or report.history or report.fits:
         return None
     if report.total:
         return "forecast" if forecast_suffix(report) else "map"
-    has_stopped = any(cause.kind == "build-failed" for cause in report.causes or ())
-    return "map" if has_stopped else "computed" if report.models else None
+    if any(cause.kind == "build-failed" for cause in report.causes or ()):
+        return "map"
+    return "computed" if report.models else None
 
 
 def _verdict(newest: dict[Path, Report]) -> Report:
-    """What these reports were judged on, without their figures."""
+    """Return what these reports were judged on, without their figures."""
     if len(newest) > 1:
         return combined(newest)
     (last,) = newest.values()
@@ -130,7 +132,7 @@ class _Series:
 
 
 def _outline(report: Report) -> Report:
-    """The report with its parts merged, which is quicker to compare. Those that fill a region stay."""
+    """Return the report with its parts merged, which is quicker to compare. Those that fill a region stay."""
     rows = []
     for row in report.components or ():
         own = [part for part in row.parts if part.fills]
@@ -140,7 +142,7 @@ def _outline(report: Report) -> Report:
 
 
 def _readings(report: Report, unlike: Sequence[str]) -> dict[str, Any]:
-    """The row's figures, by the names of their fields."""
+    """Return the row's figures, by the names of their fields."""
     limits = {(v.name, v.memory): v for v in report.limits or () if v.kind != "region" and not v.growth}
     readings, total = {}, report.need
     linked = sum(row.sram for row in report.components or () if row.name == "arena")
@@ -148,19 +150,23 @@ def _readings(report: Report, unlike: Sequence[str]) -> dict[str, Any]:
         held = limits.get(("arena", "sram"))
         # The limit is held against the link's array, which may be the user's own and of another size.
         readings["arena"] = Reading(
-            size, None, held.limit if held else None, held.headroom if held and held.used == size else None
+            size,
+            limit=held.limit if held else None,
+            headroom=held.headroom if held and held.used == size else None,
         )
-    for key in MEMORIES if total else ():
+    if not total:
+        return readings
+    for key in MEMORIES:
         size, held = getattr(total, key), limits.get(("total", key))
         if size or key not in unlike:
-            readings[key] = Reading(size, None, held.limit, held.headroom) if held else Reading(size)
+            readings[key] = Reading(size, limit=held.limit, headroom=held.headroom) if held else Reading(size)
     return readings
 
 
 def _changed(
     old: HistoryRow, new: HistoryRow, before: Report, after: Report, unlike: Sequence[str]
 ) -> HistoryRow:
-    """The new row with its changes. `before` and `after` are the two reports, counted alike."""
+    """Return the new row with its changes. `before` and `after` are the two reports, counted alike."""
     change = compare(before, after, old.label)
     total = change.need
     changes: dict[str, int] = {key: total.need(key).change for key in MEMORIES if total}

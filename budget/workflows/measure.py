@@ -17,7 +17,7 @@ _ARENA_ONLY = "Invoke was not run, so what a kernel allocates or overruns there 
 
 
 def measure(config: Config, *, arena_only: bool = False) -> Report:
-    """Each model's minimum arena, stack and instructions, held against the limits.
+    """Measure each model's minimum arena, stack and instructions on a library, and hold them to the limits.
 
     `arena_only` leaves Invoke out, which on a large model takes far longer than the rest.
     """
@@ -33,7 +33,7 @@ def measure(config: Config, *, arena_only: bool = False) -> Report:
 def measure_firmware(
     config: Config, firmware: Path | str, map_path: Path | str | None = None, *, arena_only: bool = False
 ) -> Report:
-    """The same from a finished firmware, whose own TFLM is run: an ELF, or a flash image with its map.
+    """Measure as `measure` does, on a finished firmware's own TFLM: an ELF, or a flash image with its map.
 
     The models of the settings take the place of the firmware's. With none, it runs those that it holds.
     """

@@ -68,7 +68,7 @@ def _files(kind: str, names: Names) -> tuple[str, ...]:
 
 
 def _deciding_files(kind: str, models: tuple[Model, ...], config: Config) -> Iterator[Path]:
-    """The files that decide how the models are shrunk, and which routines they reach."""
+    """Yield the files that decide how the models are shrunk, and which routines they reach."""
     if kind == ROUTINES or any(model.overlap for model in models):
         from budget.tflm.backends.traced import source_files
 
@@ -80,12 +80,12 @@ def _deciding_files(kind: str, models: tuple[Model, ...], config: Config) -> Ite
 
 
 def measured_files(config: Config) -> list[Path]:
-    """The files that a measurement reads, besides the models and the library."""
+    """Return the files that a measurement reads, besides the models and the library."""
     return [*config.measure.sources, *(file for model in config.models for file in model.inputs)]
 
 
 def measured_settings(config: Config) -> dict[str, Any]:
-    """All that a measurement depends on, besides its files."""
+    """Return all that a measurement depends on, besides its files."""
     return {
         "models": [(m.name, m.path, m.shrink, m.overlap, m.model_symbol, m.inputs) for m in config.models],
         "build": [config.core, config.target, config.logging, config.specialise, config.tflm],

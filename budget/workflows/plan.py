@@ -35,7 +35,7 @@ def plan(
     *,
     how_to_link: str = HOW_TO_LINK,
 ) -> Report:
-    """TFLM, the models and their arenas on the board, added to the firmware in `map_path` if there is one.
+    """Forecast TFLM, the models and their arenas on the board, added to the firmware in `map_path` if any.
 
     `how_to_link` ends the note that says which build the forecast assumes.
     """
@@ -46,7 +46,10 @@ def plan(
 
 
 def plan_boards(configs: Sequence[Config]) -> Report:
-    """A plan for each of these settings, as `load_board_configs` gives them. It fails if no board can fit."""
+    """Return a plan for each of these settings, as `load_board_configs` gives them.
+
+    It fails if no board can fit.
+    """
     survey = _Survey()
     # Where only some boards have models, the plan is for those.
     rows = [survey.fit(config) for config in [each for each in configs if each.models] or configs]
@@ -90,6 +93,7 @@ class _Survey:
         return self.models[key]
 
     def fit(self, config: Config) -> FitRow:
+        """Return whether the models fit the board of these settings, and with how much to spare."""
         assert config.board is not None
         config.require_models()
         row = FitRow(config.board.name, config.core.name if config.core else None, None)

@@ -14,12 +14,12 @@ from budget.report.first_release import unverified_of
 
 
 def combine(paths: Sequence[Path | str]) -> Report:
-    """A row for each stored report, named after its board. It fails if any of them did."""
+    """Return a row for each stored report, named after its board. It fails if any of them did."""
     return combined({Path(path): read_report(path) for path in paths})
 
 
 def combined(reports: Mapping[Path, Report]) -> Report:
-    """As `combine`, of reports that have been read."""
+    """Combine reports that have been read already, as `combine` does."""
     boards = {path: report.setup and report.setup.board for path, report in reports.items()}
     counts = Counter(boards.values())
     rows: list[BuildRow] = []
@@ -33,7 +33,12 @@ def combined(reports: Mapping[Path, Report]) -> Report:
                 fix="Combine the reports of builds, or of 'budget check'.",
             )
         board, file = boards[path], path.as_posix()
-        name = file if not board else board if counts[board] == 1 else f"{board} ({file})"
+        if not board:
+            name = file
+        elif counts[board] == 1:
+            name = board
+        else:
+            name = f"{board} ({file})"
         rows += report.builds or [_row(name, report)]
     failures = (f"{row.name}: {failure}" for row in rows for failure in row.failures)
     doubts = (replace(item, fault=f"{row.name}: {item.fault}") for row in rows for item in unverified_of(row))

@@ -18,6 +18,8 @@ from budget.report.wording import (
 
 
 class Case(NamedTuple):
+    """One thing that passed, failed or was not checked."""
+
     board: str  # empty if there is none
     name: str  # the same in every run, so that a CI system can follow it
     ok: bool | None  # None: not checked
@@ -29,7 +31,7 @@ class Case(NamedTuple):
 
 
 def cases(report: Report) -> Iterator[Case]:
-    """One for each limit, warning and kind that is unverified, and one for all else that can fail."""
+    """Yield a case for each limit, warning and unverified kind, and one for all else that can fail."""
     for build in report.builds or ():
         yield from _of_build(build.name, build)
     if not report.builds:

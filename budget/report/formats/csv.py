@@ -12,7 +12,7 @@ from budget.records.history import HistoryRow, Reading
 from budget.records.limits import Verdict
 from budget.records.link import ComponentRow, Total
 from budget.records.report import Report
-from budget.report.blocks import Block, Delta, Facts, Table, cell_text
+from budget.report.blocks import Block, Cell, Delta, Facts, Table, cell_text
 from budget.report.sections import whole
 from budget.report.wording import unverified_text, warning_text
 
@@ -23,6 +23,7 @@ _Row = Mapping[str, str | int | None]
 
 
 def to_csv(report: Report) -> str:
+    """Return the report as CSV, with the `COLUMNS` as its header. A history has one column more."""
     text = io.StringIO()
     columns = (*COLUMNS, "report") if report.history else COLUMNS
     # A later release's report may name a memory that has no column here.
@@ -51,8 +52,9 @@ def _rows(report: Report) -> Iterator[_Row]:
         size = model.arena.size if model.arena else None
         ops = " ".join(model.ops)
         yield {"kind": "model", "name": model.name, "flash": model.bytes, "sram": size, "value": ops}
-        for key in ("head", "tail", "used", "minimum") if model.arena else ():
-            yield {"kind": "arena", "name": model.name, "part": key, "sram": getattr(model.arena, key)}
+        if model.arena:
+            for key in ("head", "tail", "used", "minimum"):
+                yield {"kind": "arena", "name": model.name, "part": key, "sram": getattr(model.arena, key)}
     if report.change:
         yield from _change(report.change)
     for build in report.builds or ():
@@ -148,17 +150,22 @@ def _history(step: HistoryRow) -> Iterator[_Row]:
 
 
 def _block(block: Block) -> Iterator[_Row]:
-    """A part with no columns of its own gets a row for each of its cells."""
+    """Yield a row for each cell, fact or line of a part that has no columns of its own."""
     if isinstance(block, Table):
         kind = (block.title or block.headers[0]).lower()
         for first, *cells in block.rows:
             for header, cell in zip(block.headers[1:], cells, strict=False):
-                value = cell.bytes if isinstance(cell, Delta) else cell if isinstance(cell, int) else None
                 if cell is not None:
-                    where = {"kind": kind, "name": cell_text(first), "part": header}
-                    yield {**where, "value": cell_text(cell) if value is None else value}
+                    yield {"kind": kind, "name": cell_text(first), "part": header, "value": _value(cell)}
     elif isinstance(block, Facts):
         yield from ({"kind": "fact", "name": block.title, "part": k, "value": v} for k, v in block.facts)
     else:
         name = block.title or block.label
         yield from ({"kind": "text", "name": name, "value": line} for line in block.lines)
+
+
+def _value(cell: Cell) -> str | int:
+    """Return a cell as a bare number if it is one, or else as its text."""
+    if isinstance(cell, Delta):
+        return cell.bytes
+    return cell if isinstance(cell, int) else cell_text(cell)

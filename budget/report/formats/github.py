@@ -17,6 +17,7 @@ _MOST_OF_A_LEVEL = 10  # GitHub drops a step's other annotations without a word
 
 
 def to_github(report: Report) -> str:
+    """Return the report as workflow commands, one to a line: errors, warnings, and a notice if it passed."""
     return "".join(f"{command}\n" for command in _commands(report))
 
 
@@ -29,7 +30,10 @@ def _commands(report: Report) -> Iterator[str]:
 
 
 def _annotations(level: str, found: Iterable[Case]) -> Iterator[str]:
-    """As many as GitHub shows, the most important first. Boards take turns, so that none hides another."""
+    """Yield as many annotations as GitHub shows, the most important first.
+
+    Boards take turns, so that none hides another.
+    """
     boards: dict[str, list[tuple[Case, str]]] = {}
     for each in sorted(found, key=_rank):
         boards.setdefault(each.board, []).extend((each, message) for message in each.messages)
@@ -48,7 +52,10 @@ def _annotations(level: str, found: Iterable[Case]) -> Iterator[str]:
 
 
 def _rank(each: Case) -> tuple[bool, bool, float]:
-    """What may not run at all comes first, then the limits by how far over they are, then warning levels."""
+    """Return the key that sorts cases by importance.
+
+    What may not run at all comes first, then the limits by how far over they are, then warning levels.
+    """
     return each.warns, each.excess is not None, -(each.excess or 0)
 
 
@@ -63,7 +70,10 @@ def _summary(report: Report) -> Iterator[str]:
 
 
 def _in_repository(file: str) -> str:
-    """GitHub looks for the file from the top of the checkout, whichever folder the step ran in."""
+    """Return a file's path as an annotation has to give it.
+
+    GitHub looks for the file from the top of the checkout, whichever folder the step ran in.
+    """
     top = os.environ.get("GITHUB_WORKSPACE")
     path = Path(os.path.realpath(file))
     if top and path.is_relative_to(os.path.realpath(top)):

@@ -11,6 +11,7 @@ from budget.report.formats.text import to_text
 
 
 def to_junit(report: Report) -> str:
+    """Return the report as a JUnit XML file, in which whatever was not checked is a skipped test."""
     everything = list(cases(report))
     root = Element("testsuites", name="budget", attrib=_counts(everything))
     for board, group in groupby(everything, key=lambda each: each.board):

@@ -19,6 +19,7 @@ _OPENS_BLOCK = re.compile(r"[-+=/]|\d+[.)]")  # a list, a heading's underline, o
 
 
 def to_markdown(report: Report) -> str:
+    """Return the report as Markdown, with the verdict first and the details folded away at the end."""
     parts = [f"## {_text(whole.title(report))}"]
     body = sorted(whole.body(report), key=_is_folded)
     # The tables of a history have long rows, and share the room.
@@ -80,7 +81,10 @@ def _line(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    """What is not plain words goes in a code span. Backslashes would not stop a mention or a link."""
+    """Return text as Markdown, with whatever is not plain words in a code span.
+
+    Backslashes would not stop a mention or a link.
+    """
     words = one_line(text).split()
     marked = [index for index, word in enumerate(words) if word != "->" and _MARKUP.search(word)]
     # Neighbours share a span, which keeps most of a C++ signature in one.
@@ -88,7 +92,8 @@ def _text(text: str) -> str:
         if index - 1 in marked:
             words[index - 1 : index + 1] = [f"{words[index - 1]} {words[index]}"]
         else:
-            fence, pad = _fence(words[index], 1), " " * ("`" in words[index])
+            fence = _fence(words[index], 1)
+            pad = " " if "`" in words[index] else ""
             words[index] = f"{fence}{pad}{words[index]}{pad}{fence}"
     return " ".join(words)
 

@@ -6,7 +6,7 @@ from budget.report.blocks import Table
 
 
 def tabulated(table: Table, rows: Sequence[list[str]], headers: list[str], style: str) -> str:
-    """The table, whose cells are `rows` by now, in one of tabulate's styles."""
+    """Return the table, whose cells are `rows` by now, in one of tabulate's styles."""
     from tabulate import tabulate  # a tenth of `budget arena`, whose report has no table as a rule
 
     full = [row + [""] * (len(headers) - len(row)) for row in rows or [[]]]

@@ -29,6 +29,8 @@ _Paint = Callable[[str, Tone], str]
 
 
 def to_text(report: Report, colour: bool = False, brief: str | None = None) -> str:
+    """Return the report as plain text, with the verdict last. `colour` and `brief` are as for `render`."""
+
     def paint(text: str, tone: Tone) -> str:
         return f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if colour and text and tone in _COLOURS else text
 

@@ -10,14 +10,14 @@ from budget.units import format_bytes
 
 
 def brief_blocks(report: Report, file: str) -> Iterator[Block]:
-    """`file` is where the whole report is stored, if it is."""
+    """Yield the few lines that sum up a link. `file` is where the whole report is stored, if it is."""
     total, board = report.need, report.setup and report.setup.board
     assert total
     sizes = f"{format_bytes(total.flash)} of Flash and {format_bytes(total.sram)} of SRAM"
     lines = [f"The firmware{f' for {board}' if board else ''} needs {sizes}{forecast_suffix(report)}."]
     lines += (
         f"{model.name}: the arena has {format_bytes(arena.linked or arena.size)}, and the model needs "
-        f"{'at most ' * arena.at_most}{format_bytes(arena.minimum)} ({arena.source})."
+        f"{'at most ' if arena.at_most else ''}{format_bytes(arena.minimum)} ({arena.source})."
         for model in report.models or ()
         if (arena := model.arena)
     )
@@ -29,7 +29,7 @@ def brief_blocks(report: Report, file: str) -> Iterator[Block]:
         lines += (
             f"{m.name}: {': '.join(tensor_change(t))}." for m in report.change.models for t in m.tensors or ()
         )
-    advice = " and advice" * bool(report.advice)
+    advice = " and advice" if report.advice else ""
     lines.append(
         f"For the full table{advice}, {f'run: budget report {file}' if file else 'leave out --brief'}"
     )

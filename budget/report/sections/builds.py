@@ -10,6 +10,7 @@ Column = tuple[str, str, Sequence[Cell]]  # its header, its side and its cells
 
 
 def blocks(report: Report) -> Iterator[Block]:
+    """Yield a table with a row for each build, and then their warnings."""
     builds = report.builds or ()
     columns: list[Column] = [("Board", "l", [build.name for build in builds])]
     for key, name in MEMORY_NAMES.items():
@@ -30,7 +31,7 @@ def blocks(report: Report) -> Iterator[Block]:
 
 
 def table_of(columns: Sequence[Column], title: str) -> Iterator[Table]:
-    """A table of the columns that are not empty, if there are any."""
+    """Yield a table of the columns that are not empty, if there are any."""
     if columns := [column for column in columns if any(cell is not None for cell in column[2])]:
         headers, sides, cells = zip(*columns, strict=True)
         yield Table(headers, "".join(sides), list(zip(*cells, strict=True)), title)
@@ -45,5 +46,5 @@ def _result(build: BuildRow) -> Toned:
     if skipped := sum(verdict.ok is None for verdict in build.limits):
         return Toned(f"ok{note}, {skipped} NOT CHECKED", "warning")
     if count := len(build.warnings):
-        return Toned(f"ok{note}, {count} WARNING{'S' * (count > 1)}", "warning")
+        return Toned(f"ok{note}, {count} WARNING{'S' if count > 1 else ''}", "warning")
     return Toned(f"ok{note}", "good")

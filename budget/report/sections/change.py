@@ -18,6 +18,7 @@ _WORDS = {"added": "new", "removed": "gone"}
 
 
 def blocks(report: Report) -> Iterator[Block]:
+    """Yield the change against the baseline: in sum, and then by model, component, region and symbol."""
     change = report.change
     if not change:
         return
@@ -41,6 +42,7 @@ def blocks(report: Report) -> Iterator[Block]:
 
 
 def change_summary(change: Change) -> str:
+    """Return one line on how Flash and SRAM changed. For models alone, it only introduces their changes."""
     rows: list[SizeChange | ModelChange] = [*change.components, *change.models]
     if not change.symbols and all(row.status == "same" for row in (*rows, *change.regions)):
         return f"No change against {change.baseline}."
@@ -57,6 +59,7 @@ def _with_share(figure: Figure) -> str:
 
 
 def tensor_change(change: TensorChange) -> tuple[str, str]:
+    """Return a label for a changed input or output, and the text "old -> new"."""
     return f"{change.role} {change.index}", f"{change.old or 'none'} -> {change.new or 'none'}"
 
 
@@ -87,15 +90,17 @@ def _components(components: Sequence[SizeChange], total: SizeChange) -> Table:
         sizes = row.flash.new, _delta(row.flash.change), row.sram.new, _delta(row.sram.change)
         return name, *sizes, *share, _WORDS.get(row.status)
 
+    share_column = ["In arena"] if has_shares else []
     rows = []
     for component in components:
         rows.append(line(component.name, component))
         rows += (line(Nested(part.name), part) for part in component.parts[:_MOST_PARTS])
         if rest := component.parts[_MOST_PARTS:]:
             flash, sram = _sums(rest)
-            rows.append((Nested(f"{len(rest)} more"), None, flash, None, sram, *[None] * (1 + has_shares)))
+            no_share = [None] if has_shares else []
+            rows.append((Nested(f"{len(rest)} more"), None, flash, None, sram, *no_share, None))
     rows.append(line("total", total))
-    headers = ("Changed", "Flash", "Change", "SRAM", "Change", *["In arena"] * has_shares, "")
+    headers = ("Changed", "Flash", "Change", "SRAM", "Change", *share_column, "")
     return Table(headers, "l" + "r" * (len(headers) - 2) + "l", rows)
 
 

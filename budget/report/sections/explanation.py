@@ -19,6 +19,7 @@ _PHASES = {
 
 
 def blocks(report: Report) -> Iterator[Block]:
+    """Yield what sets each model's arena, and what lives at the address that was asked about."""
     for model in report.models or ():
         if model.explanation and model.arena:
             yield from _explanation(model.name, model.explanation, model.arena)
@@ -30,7 +31,8 @@ def _explanation(name: str, plan: ArenaPlan, arena: ArenaRow) -> Iterator[Block]
     peak = plan.peak
     when = f"at node {node_name(peak.subgraph, peak.node, peak.op)}" if peak else "while no node runs"
     held = [f"{_buffer(buffer)} {format_bytes(buffer.size)}" for buffer in plan.peak_buffers]
-    held[_MOST_AT_PEAK:] = [f"{len(held) - _MOST_AT_PEAK} more"] if len(held) > _MOST_AT_PEAK else []
+    if len(held) > _MOST_AT_PEAK:
+        held[_MOST_AT_PEAK:] = [f"{len(held) - _MOST_AT_PEAK} more"]
     gap = f"{format_bytes(plan.gap)} above that lower bound" if plan.gap else "at that lower bound"
     if plan.gap < 0:
         gap = f"{format_bytes(-plan.gap)} below that: its offline plan lets live buffers share bytes"

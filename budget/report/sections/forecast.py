@@ -11,12 +11,14 @@ _MOST_COSTS = 12
 
 
 def advice_blocks(report: Report) -> Iterator[Block]:
+    """Yield the advice, a line for each with what it saves."""
     if report.advice:
         lines = [f"{_saving(advice)}{advice.finding} {advice.change}" for advice in report.advice]
         yield Lines(lines, "Advice", title="Advice")
 
 
 def fit_blocks(report: Report) -> Iterator[Block]:
+    """Yield a table of the boards that fit or may fit, and a line on each that does not."""
     fits = report.fits or ()
     rows = [
         (
@@ -35,6 +37,7 @@ def fit_blocks(report: Report) -> Iterator[Block]:
 
 
 def cost_blocks(report: Report) -> Iterator[Block]:
+    """Yield the build that a new forecast table describes, and its largest registrations."""
     if report.costs:
         count = len(report.costs) - 2
         yield Facts("Forecast table", [("build", str(report.forecast)), ("holds", f"{count} registrations")])

@@ -24,7 +24,10 @@ _OUTCOMES = {
 
 
 def series(report: Report) -> dict[str, list[HistoryRow]]:
-    """The rows that are compared with each other, under what sets them apart: " of nrf52840, forecasts"."""
+    """Return the rows of a history, in groups that are compared with each other.
+
+    Each key says what sets its group apart: " of nrf52840, forecasts".
+    """
     found: dict[str, list[HistoryRow]] = {}
     for row in report.history or ():
         name = ", ".join(filter(None, (row.board, _SOURCES.get(row.source))))
@@ -33,7 +36,10 @@ def series(report: Report) -> dict[str, list[HistoryRow]]:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    """The newest stands first, so that it stays where a table is cut short."""
+    """Yield a table for each series of reports.
+
+    The newest stands first, so that it stays where a table is cut short.
+    """
     for name, rows in series(report).items():
         columns: list[Column] = [
             ("No.", "r", range(1, len(rows) + 1)),
@@ -49,20 +55,21 @@ def blocks(report: Report) -> Iterator[Block]:
             ("Result", "l", [result(row) for row in rows]),
             ("Moved most", "l", ["; ".join(movers(row)) or None for row in rows]),
         )
-        count = f"{len(rows):,} report{'s' * (len(rows) > 1)}{name}"
+        count = f"{len(rows):,} report{'s' if len(rows) > 1 else ''}{name}"
         caption = f"{count}, numbered in the order given. The last is taken as the newest, and stands first."
         for table in table_of(columns, f"History{name}"):
             yield table._replace(rows=table.rows[::-1], caption=caption)
 
 
 def result(row: HistoryRow) -> Cell:
+    """Return the cell for a report's outcome. It says so if the build stopped before its link."""
     outcome = _OUTCOMES.get(row.outcome, Toned(row.outcome, "plain"))
     has_stopped = row.source == "map" and not (row.flash or row.sram)
     return Toned(f"{outcome.text} (no link)", outcome.tone) if has_stopped else outcome
 
 
 def figures(row: HistoryRow) -> Iterator[str]:
-    """A phrase on each figure, with its change."""
+    """Yield a phrase on each figure, with its change."""
     for key, name in FIGURES.items():
         if reading := getattr(row, key):
             change = f" ({format_change(reading.change)})" if reading.change else ""
@@ -70,7 +77,7 @@ def figures(row: HistoryRow) -> Iterator[str]:
 
 
 def movers(row: HistoryRow) -> Iterator[str]:
-    """A phrase on the components that moved most in each memory, and one on the models."""
+    """Yield a phrase on the components that moved most in each memory, and one on the models."""
     for key, name in MEMORY_NAMES.items():
         moves = sorted(((m.name, getattr(m, key)) for m in row.components), key=lambda move: -abs(move[1]))
         if moved := [_signed(*move) for move in moves if move[1]]:

@@ -18,6 +18,7 @@ _RESOLVERS = {
 
 
 def blocks(report: Report) -> Iterator[Block]:
+    """Yield what each model's run found. A report without a link also gets each node's instructions."""
     for model in report.models or ():
         found, startup, in_gate = model.measurement, model.startup, bool(report.components)
         if startup:

@@ -10,6 +10,7 @@ from budget.units import format_bytes
 
 
 def blocks(report: Report) -> Iterator[Block]:
+    """Yield a table of what each step saved, and a line on how near the head is to its lower bound."""
     if not report.shrink or not report.shrink.steps:
         return
     steps, bound = report.shrink.steps, report.shrink.lower_bound

@@ -32,7 +32,7 @@ RESULTS = {True: Toned("ok", "good"), False: Toned("OVER", "bad"), None: Toned("
 
 
 def title(report: Report) -> str:
-    """The headline of a page."""
+    """Return the headline of a page."""
     board = report.setup.board if report.setup else None
     passed = "Within budget" if report.builds or any(v.ok for v in report.limits or ()) else "Budget report"
     verdict = {"failed": "Budget check failed", "unverified": "Budget unverified"}.get(report.outcome, passed)
@@ -40,7 +40,7 @@ def title(report: Report) -> str:
 
 
 def heading(report: Report) -> Iterator[Lines]:
-    """What the report is about."""
+    """Yield the lines that say what the report is about: its map, board, settings and target."""
     setup = report.setup
     if not setup:
         return
@@ -57,12 +57,13 @@ def heading(report: Report) -> Iterator[Lines]:
 
 
 def body(report: Report) -> Iterator[Block]:
+    """Yield the blocks of every part that the report has, between its heading and its outcome."""
     for section in _BODY:
         yield from section(report)
 
 
 def further(report: Report) -> Iterator[Block]:
-    """The parts of the body that CSV has no columns for."""
+    """Yield the parts of the body that CSV has no columns for."""
     tabulated = (_models, _regions, _components, change.blocks, _limits, builds.blocks, _boards, _notes)
     for section in _BODY:
         if section not in tabulated:
@@ -70,7 +71,10 @@ def further(report: Report) -> Iterator[Block]:
 
 
 def outcome(report: Report) -> Iterator[Lines]:
-    """The verdict, after what is unverified: last in a terminal, where the eye lands, and first on a page."""
+    """Yield what is accepted, the warnings and what is unverified, and then the verdict.
+
+    These stand last in a terminal, where the eye lands, and first on a page.
+    """
     if accepted := [unverified_text(item) for item in report.unverified or () if item.accepted]:
         yield Lines(accepted, "Accepted")
     if report.warnings:
@@ -94,10 +98,12 @@ def _target(setup: Setup) -> Iterator[str]:
 def _models(report: Report) -> Iterator[Block]:
     for model in report.models or ():
         facts = [("ops", ", ".join(model.ops) or "none")]
-        facts += [("reserved", ", ".join(model.reserved_ops))] * bool(model.reserved_ops)
+        if model.reserved_ops:
+            facts.append(("reserved", ", ".join(model.reserved_ops)))
         for role, tensors in (("input", model.inputs or ()), ("output", model.outputs or ())):
             facts += ((f"{role} {n}" if tensors[1:] else role, str(each)) for n, each in enumerate(tensors))
-        facts += _arena(model.arena) if model.arena else ()
+        if model.arena:
+            facts += _arena(model.arena)
         where = "" if model.linked else ", outside the link"
         yield Facts(
             f"{model.name}: {format_bytes(model.bytes)}{where}", facts, detail=bool(report.components)

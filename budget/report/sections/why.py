@@ -13,6 +13,7 @@ _MOST_USERS = 12
 
 
 def blocks(report: Report) -> Iterator[Block]:
+    """Yield the chain of references to each of the largest files that match."""
     why = report.why
     if not why:
         return

@@ -27,18 +27,25 @@ _MOST_MAPS = 12  # that are read in search of one with TFLM
 
 
 class Candidate(NamedTuple):
+    """A model file that the firmware may run, and the model's size in bytes."""
+
     path: Path
     size: int
 
 
 class Link(NamedTuple):
+    """A map, the ELF that goes with it if there is one, and what they show."""
+
     map: Path
     elf: Path | None
     footprint: Footprint
 
 
 def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
-    """Each model once. A .tflite file is preferred to its C array, which was made from it."""
+    """Read the model files, and return each model once. Those that cannot be read get a line in `notes`.
+
+    A .tflite file is preferred to its C array, which was made from it.
+    """
     found: dict[bytes, Candidate] = {}
     for path in sorted(paths, key=lambda path: (path.suffix.lower() != ".tflite", len(path.parts))):
         try:
@@ -54,7 +61,10 @@ def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
 
 
 def namespaces(models: Sequence[Candidate], link: Link | None) -> tuple[str, ...]:
-    """A name for each model, after its file. If a global of the firmware had it, nothing would compile."""
+    """Return a name for each model, after its file.
+
+    If a global of the firmware had it, nothing would compile.
+    """
     symbols = link.footprint.symbols() if link else ()
     taken, names = {*_USUAL_GLOBALS, *(item.symbol.partition("(")[0] for _, _, item in symbols)}, list[str]()
     for model in models:
@@ -68,6 +78,7 @@ def namespaces(models: Sequence[Candidate], link: Link | None) -> tuple[str, ...
 
 
 def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> Link:
+    """Read a map, with the given ELF or else a matching one beside it, and look for the models in it."""
     image = None
     if elf is None:
         elf = elf_beside(path)  # which may be of another link
@@ -76,7 +87,7 @@ def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> 
         elf = elf if image else None
     image = image or read_image(path, elf)
     # An array whose name says nothing is still known by its size.
-    hints = [[ModelSymbols("model", None, None, each.size)] for each in candidates]
+    hints = [[ModelSymbols("model", size=each.size)] for each in candidates]
     attribution = Attribution(image, lay_out(image, ()), ())
     footprints = (attribution.footprint(hint) for hint in ([], *hints))
     first = next(footprints)
@@ -84,14 +95,14 @@ def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> 
 
 
 def given_link(path: Path | str | None, elf: Path | str | None, models: Sequence[Candidate]) -> Link | None:
-    """The link that the user names, if any."""
+    """Return the link that the user names, if any."""
     if elf and not path:
         raise BudgetError("--elf goes with a map", fix="Name that too, with --map.")
     return read_link(Path(path), Path(elf) if elf else None, models) if path else None
 
 
 def maps_of_board(paths: Sequence[Path], top: Path, config: Config, has_rivals: bool) -> Sequence[Path]:
-    """The maps that may be of the board in use, by their paths: the newest may be another board's."""
+    """Return the maps that may be of the board in use, by their paths: the newest may be another board's."""
     if not (config.board and paths):
         return paths
     name, known = config.board.name, {fold(board.name) for board in config.boards}
@@ -107,7 +118,7 @@ def maps_of_board(paths: Sequence[Path], top: Path, config: Config, has_rivals: 
 
 
 def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: list[str]) -> Link | None:
-    """The newest map that holds TFLM or a model, or else the newest: a boot loader has a map too."""
+    """Return the newest map that holds TFLM or a model, or else the newest: a boot loader has a map too."""
     links, faults = [], []
     for path in sorted(paths, key=os.path.getmtime, reverse=True)[:_MOST_MAPS]:
         try:
@@ -127,7 +138,7 @@ def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: l
 
 
 def linked_models(candidates: Sequence[Candidate], link: Link | None, notes: list[str]) -> list[Candidate]:
-    """Those that the link holds, or all of them if it holds none."""
+    """Return the candidates that the link holds, or all of them if it holds none."""
     if link and link.footprint.is_eon:
         notes += (f"Left out: {each.path.as_posix()}, since EON needs no model file." for each in candidates)
         return []

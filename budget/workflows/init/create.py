@@ -73,8 +73,15 @@ def init(
     allowances = [each for each in _allowances(today, spare) if each.name not in unrecognised]
     notes += _next_steps(config, link)
 
-    draft = Draft(folder, config, banks, allowances, spare, link.map if link else None)
-    draft = draft._replace(is_eon=bool(link and link.footprint.is_eon and not config.models))
+    draft = Draft(
+        folder=folder,
+        config=config,
+        banks=banks,
+        allowances=allowances,
+        headroom=spare,
+        map=link.map if link else None,
+        is_eon=bool(link and link.footprint.is_eon and not config.models),
+    )
     create_file(path, draft_text(draft))
     try:
         write_files({path: draft_text(draft._replace(unverified=_to_accept(load_config(path), link)))})
@@ -164,7 +171,7 @@ def _lacks_only_own_ops(model: Model, config: Config) -> bool:
 
 
 def _sized(model: Model, config: Config, linked: int | None) -> Model:
-    """The model as it is, or with the size of the linked arena where none can be computed."""
+    """Return the model as it is, or with the size of the linked arena where none can be computed."""
     try:
         arena(replace(config, models=(model,)))
     except UnknownNeeds:
@@ -175,7 +182,7 @@ def _sized(model: Model, config: Config, linked: int | None) -> Model:
 
 
 def _with_run_if_possible(config: Config, link: choice.Link | None, notes: list[str]) -> Config:
-    """With `run` on, if a run sees every interpreter of this firmware."""
+    """Return the settings with `run` on, if a run sees every interpreter of this firmware."""
     if not (link and link.elf and link.footprint.has_tflm):
         return config
     try:
@@ -194,9 +201,10 @@ def _today(config: Config, link: choice.Link | None) -> Report:
 
 
 def _to_accept(config: Config, link: choice.Link | None) -> dict[str, Unverified]:
-    """What is unverified today, by kind. A check may lack the ELF, and `generate` has no map."""
+    """Return what is unverified today, by kind. A check may lack the ELF, and `generate` has no map."""
     reports = [_today(config, link), _today(config, None)]
-    reports += [check(config, link.map)] if link and link.elf and not config.run else []
+    if link and link.elf and not config.run:
+        reports.append(check(config, link.map))
     return {item.kind: item for report in reversed(reports) for item in reversed(report.unverified or ())}
 
 

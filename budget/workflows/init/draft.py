@@ -31,6 +31,8 @@ class Allowance(NamedTuple):
 
 
 class Draft(NamedTuple):
+    """All that goes into a first budget.yaml."""
+
     folder: Path
     config: Config
     banks: Sequence[Bank]  # from the linker script
@@ -42,6 +44,7 @@ class Draft(NamedTuple):
 
 
 def draft_text(draft: Draft) -> str:
+    """Return the text of the file, with its comments."""
     lines = (
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# Every key is optional. Paths are relative to this file, and K is 1024 bytes.",
@@ -51,7 +54,7 @@ def draft_text(draft: Draft) -> str:
         *_build(draft),
         "",
         *_models(draft),
-        *[_line("run: true", "the gate runs the firmware's own TFLM, emulated")] * draft.config.run,
+        *_run(draft),
         "",
         *_limits(draft),
         "",
@@ -119,6 +122,11 @@ def _models(draft: Draft) -> Iterator[str]:
             yield _line(f"    arena: {{size: {_size(model.size)}}}", "as linked; it cannot be computed")
 
 
+def _run(draft: Draft) -> Iterator[str]:
+    if draft.config.run:
+        yield _line("run: true", "the gate runs the firmware's own TFLM, emulated")
+
+
 def _limits(draft: Draft) -> Iterator[str]:
     headroom = format_bytes(draft.headroom) if isinstance(draft.headroom, int) else draft.headroom
     where = f"in {printable(_path(draft.map, draft))}" if draft.map else "of the models"
@@ -139,7 +147,7 @@ def _today(figures: Iterable[str]) -> str:
 
 
 def renewed(comment: str, figures: Sequence[str | None]) -> str:
-    """The comment with today's figure for each value of its line, if it is the one that `_limits` writes."""
+    """Return the comment with today's figure for each value of its line, if `_limits` wrote it."""
     found = re.match(r"#\stoday(?:(?:\sand)?\s[0-9,]+\sB\b)+", comment)
     before = re.findall(r"[0-9,]+\sB", found[0]) if found else []
     if len(before) == len(figures):

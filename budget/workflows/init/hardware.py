@@ -16,7 +16,7 @@ _ESP_TARGET = re.compile(rb'^CONFIG_IDF_TARGET="(\w+)"', re.MULTILINE)
 
 
 def named_board(top: Path, scripts: Sequence[Path]) -> str | None:
-    """The one board of the catalogue that ESP-IDF's settings, or the names of the linker scripts, give."""
+    """Return the one board of the catalogue that sdkconfig or the linker scripts' names give, or None."""
     names = {board.name for board in CATALOGUE}
     settings = top / "sdkconfig"
     if settings.is_file() and settings.stat().st_size:
@@ -29,7 +29,7 @@ def named_board(top: Path, scripts: Sequence[Path]) -> str | None:
 
 
 def script_banks(scripts: Sequence[Path], notes: list[str]) -> tuple[Bank, ...]:
-    """The memory on which the scripts agree. Adds to `notes` if there is none."""
+    """Return the memory on which the scripts agree. Adds to `notes` if there is none."""
     layouts: dict[tuple[Bank, ...], Path] = {}
     for path in scripts:
         try:

@@ -28,14 +28,14 @@ class Need(NamedTuple):
 
 
 def keys_of(limit: Limit) -> Keys:
-    """The way to a limit from the top of its section."""
+    """Return the way to a limit from the top of its section."""
     if limit.memory:
         return limit.name, limit.memory
     return (limit.name,) if limit.needs_run else ("regions", limit.name)
 
 
 def needs(firmware: Firmware, headroom: Amount) -> Iterator[tuple[Keys, Need]]:
-    """Each limit that the file sets for this firmware, apart from those on growth."""
+    """Yield each limit that the file sets for this firmware, apart from those on growth."""
     for limit in firmware.config.enforced:
         if limit.file and limit.kind != "growth":
             yield keys_of(limit), _need(firmware, limit, headroom)
@@ -57,16 +57,14 @@ def _need(firmware: Firmware, limit: Limit, headroom: Amount) -> Need:
     if isinstance(old, Percent) or old == used == 0:
         return Need(old, today=today)
     if used > room:
-        return Need(old, None, today, f"there are only {quantity(int(room), unit)}")
+        return Need(old, today=today, remark=f"there are only {quantity(int(room), unit)}")
     remark = "as generated, which is more than is linked" if used > verdict.used else ""
     if unit == "B":
         new = with_headroom(used, headroom)
     else:
         if isinstance(headroom, int) and headroom:
-            headroom, remark = (
-                read_headroom(DEFAULT_HEADROOM),
-                f"plus {DEFAULT_HEADROOM}, as it is not in bytes",
-            )
+            headroom = read_headroom(DEFAULT_HEADROOM)
+            remark = f"plus {DEFAULT_HEADROOM}, as it is not in bytes"
         new = with_headroom(used, headroom, 10 ** max(len(str(used)) - _DIGITS, 0))
     if new < verdict.used + unsure:
         new, remark = verdict.used + int(unsure), f"any less could not be checked, as {usage.gap}"
@@ -76,7 +74,10 @@ def _need(firmware: Firmware, limit: Limit, headroom: Amount) -> Need:
 
 
 def _room(firmware: Firmware, verdict: Verdict, usage: Usage) -> float:
-    """The memory that the figure can lie in. A component, unlike the total, may be in external memory."""
+    """Return the memory that the figure can lie in.
+
+    A component, unlike the total, may be in external memory.
+    """
     link, memory = firmware.link, verdict.memory
     if verdict.kind in ("total", "region") or not memory:
         return usage.whole or math.inf

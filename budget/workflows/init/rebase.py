@@ -17,6 +17,10 @@ from budget.workflows.init.proposed_limits import Need
 
 _LEVEL_PRECISION = 200  # a warning level may be a 200th too high, to be a round number
 _MOST_NAMES = 8
+# A figure as it is written: its sign or 0x, its digits, a space, its prefix, and its unit.
+_SPELLING = re.compile(r"(\+?(?:0x)?)((?<=x)[0-9a-f_]+|.*[0-9])(\s*)([kmg]?)(.*)", re.IGNORECASE)
+_SMALLER = str.maketrans("gGmMkK", "mMkK  ")
+_MOST_DECIMALS = 2
 
 
 class Rebase:
@@ -65,7 +69,7 @@ class Rebase:
             yield self._line(entry, remark or "in proportion to its limit")
 
     def amounts(self, section: str) -> dict[Keys, int]:
-        """The figures that have changed for the board in use."""
+        """Return the figures that have changed for the board in use."""
         scalars = ((keys, self.file.scalars[entry.keys]) for keys, entry in self._leaves(self.board, section))
         return {keys: _parser(keys)(self.values[each]) for keys, each in scalars if each in self.values}
 
@@ -93,14 +97,17 @@ class Rebase:
         )
 
     def _obstacle(self, scalar: Scalar, section: str) -> str:
-        """Why a value of this section cannot be changed, if so."""
+        """Return why a value of this section cannot be changed, or nothing if it can."""
         ways = (keys for keys, each in self.file.scalars.items() if each == scalar)
         if foreign := [keys for keys in ways if keys[2 if keys[0] == "boards" else 0] != section]:
             return f"through an anchor it is also {_dotted(*foreign)}"
         return "" if scalar.text else "write it on one line, without escapes, to have it re-based"
 
     def _factor(self, board: str, level: Keys) -> Fraction:
-        """By how much the limit of a warning level has changed. A region's name may be in any letter case."""
+        """Return the factor by which the limit of a warning level has changed.
+
+        A region's name may be in any letter case.
+        """
         for keys, entry in self._leaves(board, "limits"):
             new = self.values.get(self.file.scalars[entry.keys])
             if (
@@ -112,7 +119,7 @@ class Rebase:
         return Fraction(1)
 
     def _uses(self, section: str) -> dict[Scalar, list[tuple[str, Keys, Entry]]]:
-        """Each value of a section, with the boards on which it holds and what it is there."""
+        """Return each value of a section, with the boards on which it holds and what it is there."""
         uses: dict[Scalar, list[tuple[str, Keys, Entry]]] = {}
         for board in self._settings:
             for keys, entry in self._leaves(board, section):
@@ -133,7 +140,7 @@ def _parser(keys: Keys) -> Callable[[str], int]:
 
 
 def _is_figure(entry: Entry) -> bool:
-    """Whether it is neither a percentage nor `none`."""
+    """Whether a value is neither a percentage nor `none`."""
     return "%" not in entry.text() and not entry.text().isalpha()
 
 
@@ -141,13 +148,8 @@ def _dotted(*ways: Keys) -> str:
     return listed([printable(".".join(keys)) for keys in ways], _MOST_NAMES)
 
 
-_SPELLING = re.compile(r"(\+?(?:0x)?)((?<=x)[0-9a-f_]+|.*[0-9])(\s*)([kmg]?)(.*)", re.IGNORECASE)
-_SMALLER = str.maketrans("gGmMkK", "mMkK  ")
-_MOST_DECIMALS = 2
-
-
 def respell(old: str, figure: int, parse: Callable[[str], int], slack: int = 0) -> str:
-    """`figure`, or up to `slack` more, in the unit of `old`, or else in the largest below it that will do."""
+    """Write `figure`, or up to `slack` more, in the unit of `old`, or the largest below it that will do."""
     return next(
         (text for text in _spellings(old, figure, parse) if parse(text) <= figure + slack), str(figure)
     )
@@ -172,6 +174,7 @@ def _spellings(old: str, figure: int, parse: Callable[[str], int]) -> Iterator[s
         size = parse(f"1{prefix}")
         for places in range(1 if is_hex else _MOST_DECIMALS + 1):
             number, fraction = divmod(round_up(figure * 10**places, size) // size, 10**places)
-            yield f"{start}{whole(number)}{f'.{fraction:0{places}}' * bool(places)}{space}{prefix}{unit}"
+            decimals = f".{fraction:0{places}}" if places else ""
+            yield f"{start}{whole(number)}{decimals}{space}{prefix}{unit}"
         prefix = prefix.translate(_SMALLER).strip()
         prefix = prefix.lower() if prefix == "K" and parse("1K") != KIB else prefix  # a count's k is 1000

@@ -26,6 +26,8 @@ _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta")
 
 @dataclass(slots=True)
 class Finds:
+    """The model files, linker maps, linker scripts and TFLM trees of a project."""
+
     models: list[Path] = field(default_factory=list)
     maps: list[Path] = field(default_factory=list)
     scripts: list[Path] = field(default_factory=list)
@@ -33,12 +35,16 @@ class Finds:
 
 
 def check_folder(folder: Path) -> None:
+    """Raise BudgetError if this path is not a folder."""
     if not os.path.isdir(folder):  # noqa: PTH112
         raise BudgetError("this is not a folder", file=folder, fix="Give the folder of your project.")
 
 
 def search(top: Path) -> Finds:
-    """Links to folders are not followed. Of the hidden folders, only PlatformIO's is looked into."""
+    """Return the files under a folder that `init` can use.
+
+    Links to folders are not followed. Of the hidden folders, only PlatformIO's is looked into.
+    """
     finds, count = Finds(), 0
     for name, folders, files in os.walk(top):
         folder = Path(name)

@@ -41,10 +41,11 @@ def update_limits(
     rebase = Rebase(file, config)
     models = choice.read_candidates([model.path for model in config.models], [])
     link = choice.given_link(map_path, elf, models)
-    for top in () if link else _places(config.path.parent, folder):
-        maps = choice.maps_of_board(search(top).maps, top, config, rebase.has_rivals)
-        if link := choice.newest_link(maps, models, notes):
-            break
+    if not link:
+        for top in _places(config.path.parent, folder):
+            maps = choice.maps_of_board(search(top).maps, top, config, rebase.has_rivals)
+            if link := choice.newest_link(maps, models, notes):
+                break
     firmware = _load(config, link)
     needed = dict(needs(firmware, spare))
     notes += [*rebase.limits(needed), *rebase.levels()] or ["The file has no limits to re-base."]
@@ -63,7 +64,7 @@ def _places(project: Path, folder: Path | str | None) -> list[Path]:
 
 
 def _load(config: Config, link: choice.Link | None) -> Firmware:
-    """The firmware as `check` sees it, or as `generate` does if the file is about models alone."""
+    """Return the firmware as `check` sees it, or as `generate` does if the file is about models alone."""
     if not link:
         # The link's arena may be larger than the models need, so their sizes alone would break its gate.
         if not config.models or any(
@@ -80,7 +81,7 @@ def _load(config: Config, link: choice.Link | None) -> Firmware:
 
 
 def _rebased(config: Config, rebase: Rebase) -> Config:
-    """The settings as the new file will give them, so that it is judged before it is written."""
+    """Return the settings as the new file will give them, so that it is judged before it is written."""
 
     def changed(limit: Limit) -> Limit:
         if not limit.file or limit.kind == "growth":

@@ -17,26 +17,33 @@ _THINNEST = 3  # so that the smallest buffer can be seen and pointed at
 
 
 class _Scale(NamedTuple):
+    """Turns steps and offsets in the arena into places in the picture."""
+
     steps: int
     bytes: int
 
     @property
     def column(self) -> float:
+        """The width of one step."""
         return (_RIGHT - _LEFT) / self.steps
 
     def x(self, step: float) -> float:
+        """Return the place across the picture at which a step starts."""
         return round(_LEFT + step * self.column, 2)
 
     def y(self, offset: int) -> float:
+        """Return the place down the picture of an offset. Offset 0 is at the bottom."""
         return round(_BOTTOM - offset * (_BOTTOM - _TOP) / self.bytes, 2)
 
     def box(self, first: int, end: int, offset: int, size: int, **attributes: object) -> Markup:
+        """Return a rectangle for `size` bytes at `offset`, from step `first` up to step `end`."""
         height = max(_THINNEST, round(self.y(offset) - self.y(offset + size), 2))
         width = round((end - first) * self.column, 2)
         return tag("rect", x=self.x(first), y=self.y(offset + size), width=width, height=height, **attributes)
 
 
 def arena_chart(model: ModelRow) -> Iterator[Markup]:
+    """Yield the section that draws a model's arena, if its layout is known."""
     arena, layout = model.arena, model.layout
     if not (arena and layout and layout.steps):
         return
@@ -76,7 +83,9 @@ def _step_name(layout: ArenaLayout, step: int) -> str:
 
 def _fitted(text: str, width: float) -> str:
     room = int(width / _CHARACTER)
-    return text if len(text) <= room else f"{text[: room - 1]}\u2026" if room > 4 else ""
+    if len(text) <= room:
+        return text
+    return f"{text[: room - 1]}\u2026" if room > 4 else ""
 
 
 def _axes(layout: ArenaLayout, live: Sequence[int], scale: _Scale) -> Iterator[Markup]:
@@ -99,7 +108,10 @@ def _axes(layout: ArenaLayout, live: Sequence[int], scale: _Scale) -> Iterator[M
 
 
 def _levels(arena: ArenaRow, scale: _Scale) -> Iterator[Markup]:
-    """The tail is drawn at the end of the smallest arena, where the head would meet it."""
+    """Yield the tail, and a line each for the size, the minimum and the head.
+
+    The tail is drawn at the end of the smallest arena, where the head would meet it.
+    """
     about = tip(
         "Tail", format_bytes(arena.tail), "TFLM's own records and each op's data, which are always live"
     )

@@ -13,27 +13,36 @@ _NEARLY_FULL = 0.9
 
 
 def totals(report: Report) -> Iterator[Markup]:
+    """Yield the header's figure for each memory, with its change if there is a baseline."""
     change = report.change.need if report.change else None
     for key, name in MEMORY_NAMES.items():
         figure: Figure | None = getattr(change, key) if change else None
-        size = getattr(report.need, key) if report.total else figure.new if figure else None
-        if size is not None:
-            delta = [change_tag(figure.change)] if figure else []
-            yield tag(
-                "div",
-                tag("small", name + forecast_suffix(report)),
-                tag("strong", format_bytes(size)),
-                *delta,
-                class_="total",
-            )
+        if report.total:
+            size = getattr(report.need, key)
+        elif figure:
+            size = figure.new
+        else:
+            continue
+        delta = [change_tag(figure.change)] if figure else []
+        yield tag(
+            "div",
+            tag("small", name + forecast_suffix(report)),
+            tag("strong", format_bytes(size)),
+            *delta,
+            class_="total",
+        )
 
 
 def change_tag(change: int, suffix: str = "") -> Markup:
+    """Return a change in bytes, with its sign, coloured by whether it is growth."""
     return tag("span", format_change(change) + suffix, class_=cell_tone(Delta(change)))
 
 
 def limits(report: Report) -> Iterator[Markup]:
-    """A region counts as a limit too, unless it has one of its own."""
+    """Yield the section with a bar for each limit.
+
+    A region counts as a limit too, unless it has one of its own.
+    """
     rows = [*_limits(report, ""), *(row for b in report.builds or () for row in _limits(b, f"{b.name}: "))]
     limited = {v.name for v in report.limits or () if v.kind == "region" and not v.growth}
     rows += (
@@ -46,7 +55,10 @@ def limits(report: Report) -> Iterator[Markup]:
 
 
 def _limits(build: Report | BuildRow, prefix: str) -> Iterator[Markup]:
-    """A warning level that is passed is a mark on its limit's bar, or else has a bar of its own."""
+    """Yield a bar for each limit of one build.
+
+    A warning level that is passed is a mark on its limit's bar, or else has a bar of its own.
+    """
     levels = {limit_title(level): level for level in build.warnings or ()}
     for verdict in build.limits or ():
         name = limit_title(verdict)
@@ -64,10 +76,18 @@ def _limits(build: Report | BuildRow, prefix: str) -> Iterator[Markup]:
 
 
 def _bar(name: str, used: int, allowed: int, note: str = "", level: int | None = None) -> Markup:
-    """A bar that is over is drawn to its own scale. A line marks the limit or the `level` that it passed."""
+    """Return the bar of a figure against its limit.
+
+    A bar that is over is drawn to its own scale. A line marks the limit or the `level` that it passed.
+    """
     scale, mark = max(used, allowed, 1), allowed if level is None else level
     over, is_near = used > allowed, used > mark or used > _NEARLY_FULL * allowed
-    tone = "bad" if over and level is None else "warning" if is_near else "good"
+    if over and level is None:
+        tone = "bad"
+    elif is_near:
+        tone = "warning"
+    else:
+        tone = "good"
     fills = [tag("i", style=f"width:{max(0, min(used, mark)) / scale:.2%}")]
     if used > mark:
         fills.append(tag("i", class_="excess", style=f"width:{(used - mark) / scale:.2%}"))
@@ -85,6 +105,7 @@ def _bar(name: str, used: int, allowed: int, note: str = "", level: int | None =
 
 
 def changes(report: Report) -> Iterator[Markup]:
+    """Yield the section with a bar for each figure that changed against the baseline, if any did."""
     change = report.change
     if not change:
         return
@@ -94,8 +115,10 @@ def changes(report: Report) -> Iterator[Markup]:
         for key, name in MEMORY_NAMES.items()
     ]
     for model in change.models:
-        figures += [] if change.total else [(f"{model.name} model", model.bytes)]
-        figures += [(f"{model.name} minimum arena", model.arena.minimum)] if model.arena else []
+        if not change.total:
+            figures.append((f"{model.name} model", model.bytes))
+        if model.arena:
+            figures.append((f"{model.name} minimum arena", model.arena.minimum))
     figures = sorted((item for item in figures if item[1].change), key=lambda item: -item[1].change)
     if not figures:
         return

@@ -15,6 +15,7 @@ from budget.report.sections import whole
 
 
 def to_html(report: Report) -> str:
+    """Return the report as one page of ASCII, with its styles and its script inside it."""
     style, script = _asset("page.css"), _asset("page.js") + _asset("symbols.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # Should a name ever get past the escaping, it could still neither run nor load anything.
@@ -68,7 +69,7 @@ def _pictures(report: Report) -> Iterator[Markup]:
 
 
 def _cards(blocks: Iterable[Block]) -> Iterator[Markup]:
-    """A block with no title continues the card before it."""
+    """Return the blocks as cards. A block with no title continues the card before it."""
     cards: list[list[Markup]] = []
     for block in blocks:
         if block.title or not cards:

@@ -10,6 +10,7 @@ _SEARCH = Markup('<input type="search" placeholder="Symbol, file, component or p
 
 
 def symbols(report: Report) -> Iterator[Markup]:
+    """Yield the empty, hidden table of symbols, if the report has any."""
     if not any(report.symbols()):
         return
     columns = {"symbol": ("Symbol", "l")}

@@ -14,6 +14,7 @@ _Changes = dict[tuple[str, ...], "SizeChange | SymbolChange"]
 
 
 def treemap(report: Report) -> Iterator[Markup]:
+    """Yield the treemap's section, with its data as JSON, if the report has components."""
     if not report.components:
         return
     changes = _changes(report.change) if report.change else {}
@@ -37,7 +38,10 @@ def treemap(report: Report) -> Iterator[Markup]:
 
 
 def _troubled(report: Report) -> Iterator[str | None]:
-    """The memory of each failure, and then of each warning. What overflows comes before a mere limit."""
+    """Yield the memory of each failure, and then of each warning.
+
+    What overflows comes before a mere limit.
+    """
     regions = report.regions or ()
     yield from (r.memory for r in regions if r.length is not None and r.used > r.length)
     for cause in report.causes or ():

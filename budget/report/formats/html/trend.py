@@ -21,20 +21,26 @@ _Points = Sequence[tuple[int, Reading]]
 
 
 class _Scale(NamedTuple):
-    """Places are percentages, so that a picture fits any width and its text keeps its size."""
+    """Turns reports and sizes into places in a picture.
+
+    Places are percentages, so that a picture fits any width and its text keeps its size.
+    """
 
     reports: int
     low: int
     high: int
 
     def x(self, place: float) -> float:
+        """Return how far across the picture a report lies, by its place in the history."""
         return round(100 * (place + 0.5) / self.reports, 3)
 
     def y(self, size: int) -> float:
+        """Return how far down the picture a size lies."""
         return round(100 * (self.high - size) / (self.high - self.low), 2)
 
 
 def trends(report: Report) -> Iterator[Markup]:
+    """Yield a section for each series of a history, with a chart for each of its figures."""
     for name, rows in history.series(report).items():
         if charts := [chart for key in history.FIGURES for chart in _chart(key, rows)]:
             title = tag("h2", f"Trend{name} ", tag("small", "in the order given"))
@@ -70,7 +76,7 @@ def _chart(key: str, rows: Sequence[HistoryRow]) -> Iterator[Markup]:
 
 
 def _ticks(points: _Points) -> range:
-    """Round figures that take in the line, and its limits if they are near."""
+    """Return round figures that take in the line, and its limits if they are near."""
     sizes = [each.bytes for _, each in points]
     reach = _FARTHEST_LIMIT * (max(sizes) - min(sizes)) or math.inf
     sizes += [each.limit for _, each in points if each.limit is not None and each.limit - each.bytes <= reach]
@@ -81,7 +87,7 @@ def _ticks(points: _Points) -> range:
 
 
 def _limits(points: _Points, scale: _Scale) -> Iterator[Markup]:
-    """The limit that each report had, as steps."""
+    """Yield the limit that each report had, as steps."""
     path, previous = [], None
     for place, each in points:
         limit = each.limit if each.limit is not None and scale.low <= each.limit <= scale.high else None
@@ -94,7 +100,7 @@ def _limits(points: _Points, scale: _Scale) -> Iterator[Markup]:
 
 
 def _column(row: HistoryRow, reading: Reading | None, place: int, scale: _Scale) -> Markup:
-    """What is pointed at for one report. Its dot is red only if this figure broke its limit."""
+    """Return what is pointed at for one report. Its dot is red only if this figure broke its limit."""
     dots, is_over = [], bool(reading and (reading.headroom or 0) < 0)
     if reading and (scale.reports <= _MOST_DOTS or place == scale.reports - 1 or is_over):
         dots.append(tag("i", class_="bad" if is_over else "plain", style=f"top:{scale.y(reading.bytes)}%"))
