@@ -35,7 +35,7 @@ class Verdict(Struct, frozen=True):
 class Failure(Struct, frozen=True):
     """One reason why a check failed."""
 
-    kind: str  # for scripts: one of `kinds.FAILED`
+    kind: str  # for scripts: a key of `kinds.KINDS`
     fault: str  # a whole sentence, as is `fix`
     fix: str = ""
     largest: tuple[Share, ...] = ()  # what takes the room
