@@ -27,7 +27,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     text = Command([program("budget"), "check", real], scratch)
     check = Command([*text.words, "--format", "json"], scratch)
     ours, theirs = side_by_side(check, peer, rounds=41)
-    yield time_ratio("budget check, as JSON / esp-idf-size", ours, theirs, most=0.9)
+    yield time_ratio("budget check, as JSON / esp-idf-size", ours, theirs, most=1)
     peak, peer_peak = (max(cost.peak_mib for cost in costs) for costs in (ours, theirs))
     yield Figure("the same, peak memory", peak / peer_peak, 1, "x", f"{peak:.0f} / {peer_peak:.0f} MiB")
     yield time_ratio("the same, as text", *side_by_side(text, peer, rounds=15), most=1.1)

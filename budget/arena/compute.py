@@ -20,7 +20,6 @@ from budget.tflm.kernel import Caution, Needs
 from budget.tflm.needs import node_needs, possible_needs
 from budget.tflm.ops import ethos_u
 from budget.tflm.prepare import Prepared
-from budget.tflm.runtime import Runtime
 
 
 class _Planned(NamedTuple):
@@ -42,7 +41,7 @@ def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     Raises UnknownNeeds rather than guess.
     """
     # With more scratch the greedy plan can come out smaller, so every form is tried, not only the largest.
-    tried = [arenas for runtime in models[0].runtime.variants() for arenas in _in_each_form(models, runtime)]
+    tried = [_replay(list(map(_plan, models, needs))) for needs in _in_each_form(models)]
     worst = max(tried, key=lambda arenas: (arenas[0].minimum, arenas[0].used))
     if not models[0].runtime.target.is_older and all(_is_same_plan(each, worst) for each in tried):
         return worst
@@ -52,14 +51,17 @@ def arenas_for(models: Sequence[Prepared]) -> tuple[Arena, ...]:
     )
 
 
-def _in_each_form(models: Sequence[Prepared], runtime: Runtime) -> Iterator[tuple[Arena, ...]]:
-    """Yield the models' arenas for each form that their kernels may have on one possible runtime.
-
-    The warnings stay those of the models' own runtime.
-    """
-    variants = [model._replace(runtime=runtime) for model in models]
-    forms = possible_needs(variants) if runtime.target.is_older else [list(map(node_needs, variants))]
-    return (_replay(list(map(_plan, models, needs))) for needs in forms)
+def _in_each_form(models: Sequence[Prepared]) -> Iterator[list[tuple[Needs, ...]]]:
+    """Yield the models' needs for each form that their kernels may have, each distinct one once."""
+    seen = []
+    for runtime in models[0].runtime.variants({op for model in models for op in model.graph.ops}):
+        variants = [model._replace(runtime=runtime) for model in models]
+        for needs in (
+            possible_needs(variants) if runtime.target.is_older else [list(map(node_needs, variants))]
+        ):
+            if needs not in seen:
+                seen.append(needs)
+                yield needs
 
 
 def _is_same_plan(these: Sequence[Arena], those: Sequence[Arena]) -> bool:

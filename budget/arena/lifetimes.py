@@ -1,6 +1,6 @@
 """When each buffer is live, by TFLM's clock."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from budget.arena.result import Step
 from budget.errors import BudgetError
@@ -12,8 +12,7 @@ MAX_DEPTH = 64
 MAX_OPERANDS = 2_000_000  # visited in all; a subgraph is visited once for each way of reaching it
 
 
-@dataclass(slots=True)
-class Lifetimes:
+class Lifetimes(Struct):
     """The first and last step of each tensor and each node, keyed by subgraph and index."""
 
     tensors: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)

@@ -57,9 +57,6 @@ def section_attribute(section: str | None) -> str:
     return f'__attribute__((section("{checked(section, "section name")}"))) ' if section else ""
 
 
-def if_found(path: str, text: str = "") -> str:
-    """Return lines that apply only where the compiler can find the file at this quoted path.
-
-    They hold `text`, or else an #include of the file itself.
-    """
-    return f"#ifdef __has_include\n#if __has_include({path})\n{text or f'#include {path}'}\n#endif\n#endif"
+def if_found(path: str) -> str:
+    """Return lines that include the file at this quoted path, where the compiler can find it."""
+    return f"#ifdef __has_include\n#if __has_include({path})\n#include {path}\n#endif\n#endif"

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from budget.footprint.memories import (
@@ -60,8 +60,7 @@ class RegionLayout(NamedTuple):
         return self.regions + self.empty
 
 
-@dataclass(slots=True)
-class _Area:
+class _Area(Struct):
     """A region, and what has been placed in it."""
 
     region: Region

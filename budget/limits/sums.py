@@ -70,7 +70,7 @@ def with_unsure_bytes(usage: Usage, footprint: Footprint, memory: Memory, owners
 
 
 def _of_part(firmware: Firmware, limit: Limit) -> Usage | None:
-    parts = [part for part in firmware.arrays if part.name.endswith(f".{limit.name}")]
+    parts = [array for array in firmware.arrays if array.part == limit.name]
     if limit.memory != "sram" or (firmware.arenas and not parts):
         fault = "an arena takes no Flash" if parts else "no arena is split"
         raise limit_error(limit, fault, "Limit its sram, and set 'arena: {split: true}' under the model.")

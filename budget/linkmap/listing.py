@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from budget.errors import BudgetError
 from budget.linkmap.image import LTO, Piece, References, Region
@@ -29,8 +30,7 @@ class Symbol(NamedTuple):
     name: str
 
 
-@dataclass(slots=True)
-class ListedSection:
+class ListedSection(Struct):
     """An output section as listed. Its pieces may overlap or leave holes."""
 
     name: str

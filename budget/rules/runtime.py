@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from budget.evidence.linked_names import SOURCE
 from budget.firmware.state import Firmware
 from budget.records.limits import Failure, Finding, Unverified
 
@@ -50,5 +51,5 @@ def agrees_with_build(firmware: Firmware) -> Iterator[Finding]:
             )
         elif fact.name == "logging" or fact in firmware.harmless:
             yield f"{fault[0].upper()}{fault[1:]} That does not change the arena."
-        elif not (fact.source == "the link" and fact.name in _HELD_BY_SAME_TFLM):
+        elif not (fact.source == SOURCE and fact.name in _HELD_BY_SAME_TFLM):
             yield Failure("other-tflm", fault, f"Correct or remove {_SETTINGS.get(fact.name, fact.name)}.")

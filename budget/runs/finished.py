@@ -75,10 +75,16 @@ def firmware_runs(
 def gate_runs(elf: Path, models: Models, config: Config, *, must_invoke: bool, keeps: bool) -> list[Run]:
     """Run the firmware as the gate does. With `keeps`, the result is kept beside the ELF and used again."""
     runtime = Runtime(config.target, config.ops)
-    overlapping = [may_overlap(graph, runtime) for _, graph in models]
+    overlaps = any(may_overlap(graph, runtime) for _, graph in models)
     needs_figures = config.has_run_limits or any(model.stack is not None for model, _ in models)
-    invoke = must_invoke or any(overlapping) or (needs_figures and not config.measure.results)
-    settings = (invoke, overlapping, config.measure.max_instructions, config.board and config.board.clock)
+    invoke = must_invoke or overlaps or (needs_figures and not config.measure.results)
+    settings = (
+        invoke,
+        config.target,
+        config.ops,
+        config.measure.max_instructions,
+        config.board and config.board.clock,
+    )
     key, file = _key(elf, models, settings), elf.with_name(f"{elf.name}.run.json")
     if keeps and (kept := _recall(file, key)):
         return kept

@@ -16,10 +16,9 @@ from budget.tflm.abi import tensor_bytes
 from budget.tflm.backends import sources
 from budget.tflm.backends.leads import Traced
 from budget.tflm.backends.traced import lead, traced
+from budget.tflm.ops import ethos_u
 from budget.tflm.prepare import Prepared, prepare
 from budget.tflm.runtime import Runtime
-
-_NPU = "ethos-u"  # its compiler made the plan, and lays the op's scratch tensor over all the others
 
 
 class Overlap(NamedTuple):
@@ -74,7 +73,10 @@ def relied_on(graph: Graph, runtime: Runtime) -> Traced | None:
 def _stores(model: Prepared) -> list[_Store]:
     graph, spans = model.graph, lifetimes(model.graph).tensors
     aliases = find_aliases(graph, model.runtime)
-    ignored = {(n.subgraph, t.index) for n in graph.nodes if n.op == _NPU for t in n.operands + n.outputs}
+    # The NPU's compiler made the plan, and lays the op's scratch tensor over all the others.
+    ignored = {
+        (n.subgraph, t.index) for n in graph.nodes if n.op == ethos_u.OP for t in n.operands + n.outputs
+    }
     ignored |= model.handles
     outputs = {(0, tensor.index) for tensor in graph.subgraphs[0].outputs}
     groups: dict[tuple[Key, int], list[_Store]] = collections.defaultdict(list)

@@ -1,6 +1,6 @@
 """Which TFLM this is: the kernel that a release and a back end give each node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from budget.model.graph import Node
 from budget.target import EARLY, DeclaredOp, Quirk, Target
@@ -24,9 +24,10 @@ class Runtime:
         """Whether the rules describe this release, and do not merely bound it or guess at it."""
         return not self.target.is_older and Quirk.NEWER not in self.target.quirks
 
-    def variants(self) -> list["Runtime"]:
-        """Return each runtime that this may be, where the build leaves open something that takes memory."""
-        return [Runtime(target, self.declared) for target in self.backend.variants(self.target)] or [self]
+    def variants(self, ops: Collection[str]) -> list["Runtime"]:
+        """Return each runtime that this may be, where the build leaves open what some of these ops take."""
+        targets = self.backend.variants(self.target) if self.backend.overrides.keys() & ops else ()
+        return [Runtime(target, self.declared) for target in targets] or [self]
 
     def kernel(self, node: Node) -> Kernel | None:
         """Return the kernel for a node, as this back end has it. None if TFLM has no such op."""

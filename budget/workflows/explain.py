@@ -13,7 +13,7 @@ from budget.firmware.state import LoadedModel, SizedArena
 from budget.report import Report
 from budget.target import ALIGNMENT
 from budget.units import format_bytes
-from budget.workflows.assess import assess
+from budget.workflows.assess import assess, with_baseline
 
 
 def explain(
@@ -34,7 +34,7 @@ def explain(
     if address is not None and len(config.models) > 1 and not map_path:
         raise BudgetError("there are several models, and one base", fix="Name the model, or give --map.")
     firmware = load_firmware(config)
-    report, models = assess(firmware), firmware.models
+    report, models = assess(with_baseline(firmware) if config.baseline else firmware), firmware.models
     linked = load_firmware(config, map_path) if map_path else firmware
     arenas = {model.name: arena for arena, model in linked.members}
     rows, notes = [], list(report.notes)

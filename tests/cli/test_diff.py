@@ -118,3 +118,10 @@ def test_bad_input_is_refused(budget, reports, line, fault):
 def test_a_limit_on_the_stack_does_not_make_a_diff_measure(budget, maps):
     result = budget("diff", OLD, NEW, config="models: {kws: kws.tflite}\nlimits: {stack: 2K}")
     assert result.status == 0 and "Flash +6,000 B" in result.out
+
+
+def test_an_explained_arena_is_compared_with_its_baseline_too(budget):
+    chain("RELU", width=256).save(Path("old.tflite"))
+    chain("RELU", width=512).save(Path("new.tflite"))
+    result = budget("arena new.tflite --explain --baseline old.tflite --format json")
+    assert result.json["change"]["arenas"]["change"] > 0

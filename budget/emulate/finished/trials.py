@@ -92,7 +92,7 @@ class Trials:
         interpreter = self._rehearsal.seen.interpreters[index]
         inferrer, pointers = Inferrer(device, interpreter, job, self._requests), interpreter.arena.pointers
         assert pointers
-        before = pointers.moves, pointers.head, pointers.tail
+        moves_before, tail_before = pointers.moves, pointers.tail
         try:
             with self._rehearsal.untimed():
                 found = Invoked(inferrer.infer())
@@ -106,10 +106,10 @@ class Trials:
             found = Invoked(None, text, bool(inferrer.status), is_ours, tuple(device.log))
         allocates = (
             pointers.overlaps
-            or pointers.tail != before[2]
+            or pointers.tail != tail_before
             or not (found.inference or found.is_emulators_limit)
         )
-        moves = -1 if pointers.overlaps else pointers.moves - before[0]
+        moves = -1 if pointers.overlaps else pointers.moves - moves_before
         return found._replace(stand_ins=frozenset(device.stand_ins), allocates=allocates, moves=moves)
 
     def spoiled(self, index: int, job: Job) -> tuple[str, ...] | None:

@@ -15,7 +15,7 @@ MAX_FILE_BYTES = 256 * MIB
 
 _MOST_DIGITS = 24  # more than any sum of 64-bit sizes has, and few enough to divide
 # An escaped backslash or a whole pair, which stay; or else half of a pair.
-_LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
+_LONE_SURROGATE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 _FIX = "Write it again with 'budget check MAP --format json', or rebuild."
 
 
@@ -24,7 +24,7 @@ def to_json(report: Report) -> str:
     parts = {key: value for key, value in msgspec.to_builtins(report).items() if value is not None}
     data = {"schema": SCHEMA, "ok": report.ok, "outcome": report.outcome, **parts}
     # The formatter refuses the lone surrogates that stand for a path's bytes which are not UTF-8.
-    text = _LONE_SURROGATE.sub(lambda found: found[1] or "\\ufffd", json.dumps(data))
+    text = _LONE_SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], json.dumps(data))
     # With an indent of its own, the standard encoder would take a quarter of a whole check.
     return msgspec.json.format(text, indent=1) + "\n"
 

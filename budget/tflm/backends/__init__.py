@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from budget.model.graph import Node
 from budget.target import Target
-from budget.tflm.kernel import Allocations, Caution, Check, Doubt, Kernel, Needs, Specialised
+from budget.tflm.kernel import Allocations, Caution, Check, Kernel, Needs, Specialised
 from budget.tflm.ops.dense import is_per_channel
 
 UNKNOWN = Allocations()  # as an override's memory: the user has to declare it, or measure it
@@ -27,13 +27,10 @@ class Override(NamedTuple):
     checks: tuple[Check, ...] = ()  # beyond the reference kernel's
     build_check: Callable[[Node, Target], None] | None = None
     specialised: Specialised | None = None
-    doubt: Doubt | None = None  # about the reference kernel's memory, where that is taken over
 
     def applied_to(self, kernel: Kernel) -> Kernel:
         """Return the reference kernel with these differences. Its own checks stay, and come first."""
         memory = None if self.memory is UNKNOWN else self.memory or kernel.memory
-        if memory and self.doubt:
-            memory = memory._replace(doubt=self.doubt)
         return kernel._replace(
             memory=memory,
             checks=kernel.checks + self.checks,
