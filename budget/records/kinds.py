@@ -23,6 +23,7 @@ class Kind(NamedTuple):
     cure: str
     settled_by: str = ""  # empty if no run of the firmware settles it
     is_gap: bool = False  # a run that ends with it has not seen some interpreter, resolver or arena
+    is_asked_for: bool = False  # a doubt about what the user asked for, which fails unless it is accepted
     is_of_limit: bool = False  # the report's table of limits shows it too
 
 
@@ -69,7 +70,7 @@ KINDS = {kind.name: kind for kind in (
     Kind("strict", FAILED, "Something is unverified under `strict`",
          "Establish or accept it"),
     Kind("limit-not-checked", UNVERIFIED, "A limit's figure is not fully known",
-         "Supply what the item names", is_of_limit=True),
+         "Supply what the item names", is_of_limit=True, is_asked_for=True),
     Kind("no-baseline", UNVERIFIED, "Growth is limited, but there is no baseline",
          "Give `--baseline`", is_of_limit=True),
     Kind("board-not-chosen", UNVERIFIED, "The file has several boards, and none is chosen",
@@ -111,9 +112,9 @@ KINDS = {kind.name: kind for kind in (
     Kind("refusal-accepted", UNVERIFIED, "You accepted a refused node",
          "Compare the outputs on the device"),
     Kind("overlap-unchecked", UNVERIFIED, "Nothing shows that your kernels allow the overlap",
-         "Give `tflm.path`, or measure"),
+         "Give `tflm.path`, or measure", is_asked_for=True),
     Kind("routines-unchecked", UNVERIFIED, "Other code may reach a trapped routine",
-         "List every model, and give `tflm.path`"),
+         "List every model, and give `tflm.path`", is_asked_for=True),
     Kind("not-run", UNVERIFIED, "The firmware [could not be run](run.md#what-can-be-run)",
          "Measure on its library", is_gap=True),
     Kind("setup-not-followed", UNVERIFIED, "The run did not see the resolver or the arena's size",
@@ -123,7 +124,7 @@ KINDS = {kind.name: kind for kind in (
     Kind("stack-not-found", UNVERIFIED, "The link does not show which stack inference uses",
          "Give the model [its `stack`](measure.md#the-stack)"),
     Kind("stack-unmeasured", UNVERIFIED, "The model has a `stack`, but nothing was measured",
-         "Set `run: true`"),
+         "Set `run: true`", is_asked_for=True),
     Kind("forecast-differs", UNVERIFIED, "The forecast is for another build",
          "[Calibrate](forecast.md#tables) your own"),
     Kind("forecast-partial", UNVERIFIED, "The forecast leaves something out",

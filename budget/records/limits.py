@@ -52,6 +52,7 @@ class Unverified(Struct, frozen=True):
     fault: str  # a whole sentence, as is `fix`
     fix: str = ""  # how to establish it
     accepted: bool = False
+    subject: str = ""  # the model, array, region or limit that it is about. Empty if it is about the whole
 
 
 Finding = Failure | Unverified | str  # the last is plain information
