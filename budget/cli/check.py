@@ -1,4 +1,4 @@
-"""Give every byte of a linker map to a component, and enforce the Flash and SRAM limits."""
+"""Give every byte of a link to a component, run the firmware, and enforce the Flash and SRAM limits."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -11,10 +11,12 @@ SUMMARY = "attribute a link and enforce the limits"
 
 
 def configure(parser: ArgumentParser) -> None:
-    """Add the map, its ELF, and the flags of the settings."""
+    """Add the map, its ELF or image, and the flags of the settings."""
     flag = parser.add_argument
-    flag("map", type=Path, metavar="MAP", help="the linker's map file")
-    flag("--elf", type=Path, help="the linked program, whose symbols sharpen the map")
+    flag("map", nargs="?", type=Path, metavar="MAP", help="the linker's map file")
+    program = parser.add_mutually_exclusive_group().add_argument
+    program("--elf", type=Path, help="the linked program (default: the one beside the map, if of that link)")
+    program("--image", type=Path, metavar="FILE", help="the map's flash image, raw or ESP-IDF's, if no ELF")
     options.add(parser, "models", "arena_symbol", "components", "table", "baseline", "growth", "run")
     flag(
         "--without-tflm",
@@ -29,4 +31,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Report:
     """Report on the link. A run of the firmware is kept beside its ELF for the next check."""
     config = options.read_config(arguments)
-    return api.check(config, arguments.map, arguments.elf, tflm_absent=arguments.without_tflm, keeps_run=True)
+    return api.check(
+        config,
+        arguments.map,
+        arguments.elf,
+        image=arguments.image,
+        tflm_absent=arguments.without_tflm,
+        keeps_run=True,
+    )

@@ -1,4 +1,4 @@
-"""Write a commented budget.yaml from a project's models, newest linker map and linker script.
+"""Write a commented budget.yaml from a project's models, linker map and linker script.
 
 Its limits are today's sizes plus headroom. An existing budget.yaml is never overwritten: --update re-bases
 the limits that it has, and leaves the rest of the file as it is.
@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
         parser, "models", help="a model that the firmware runs; may be repeated (default: those found)"
     )
     options.add(parser, "names")
-    flag("--map", type=Path, help="the linker's map file (default: the newest that holds TFLM)")
+    flag("--map", type=Path, help="the linker's map file (default: the newest that holds the model)")
     flag("--elf", type=Path, help="the program of that map (default: the one beside it)")
     flag("--headroom", default="10%", metavar="SIZE", help="bytes or a percentage to add (default: 10%%)")
     options.add(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import get_args
@@ -20,6 +21,7 @@ from budget.cores import Core
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
 from budget.records.kinds import ACCEPTABLE
+from budget.records.limits import acceptance
 from budget.target import ANSI, ESP_NN, GOALS, KERNEL_SETS, REFERENCE, SIMD, Target, version_numbers
 from budget.units import parse_count
 
@@ -188,9 +190,9 @@ def _read_settings(
         specialise=fields.read("specialise", _specialise, "on"),
         ops=read_ops(fields.section("ops")),
         components=components,
-        run=fields.read("run", Entry.flag, False),
+        run=fields.read("run", Entry.flag, True),
         strict=fields.read("strict", Entry.flag, False),
-        accept=_accepted(entry),
+        accept=tuple(_accepted(entry)),
         limits=read_limits(fields, components),
         measure=_read_measuring(fields.section("measure"), tflm),
         warn_share=read_warning_share(fields.section("warn")),
@@ -205,9 +207,17 @@ def _read_settings(
     return replace(config, assumed={name: value_of(config, name) for name in _READ if name not in given})
 
 
-def _accepted(settings: Entry) -> tuple[str, ...]:
-    listed = settings.items().get("accept", Entry(()))
-    return tuple(item.choice(ACCEPTABLE, "kind of unverified item") for item in listed.each())
+def _accepted(settings: Entry) -> Iterator[str]:
+    """Yield each item of `accept`, which is a kind, `KIND:SUBJECT`, or a mapping from kinds to subjects."""
+    for item in settings.items().get("accept", Entry(())).each():
+        pairs: list[tuple[str, str]] = []
+        if isinstance(item.value, Mapping):
+            pairs += ((kind, each.text()) for kind, named in item.items().items() for each in named.each())
+        else:
+            kind, colon, subject = item.text().partition(":")
+            pairs.append((kind, item._replace(value=subject).text() if colon else ""))
+        for kind, subject in pairs:
+            yield acceptance(item._replace(value=kind).choice(ACCEPTABLE, "kind of unverified item"), subject)
 
 
 def _specialise(entry: Entry) -> Specialise:

@@ -126,7 +126,8 @@ class Overrides:
     baseline: Path | None = _one("--baseline REPORT", "", "an earlier report.json or map, to show the change")
     strict: bool | None = _one("--strict", "strict", "fail on whatever could not be established", MODELS)
     accept: tuple[str, ...] = _many(
-        "--accept KIND", "accept", "a kind of unverified item to let pass, besides the file's", MODELS)
+        "--accept KIND[:SUBJECT]", "accept",
+        "what may stay unverified, besides the file's: a whole kind, or one as arena-on-heap:kws", MODELS)
     esp_nn: str | None = _one(
         "--esp-nn VERSION", "tflm.esp_nn", "ESP-NN's version, or ansi; implies --kernels esp-nn", BUILD)
     variables: str | None = _one(
@@ -134,7 +135,7 @@ class Overrides:
         "separate: the table of resource variables is on another allocator, as in ESPHome", MODELS)
     overlap: bool | None = _one(
         "--overlap", "", "shrink each model, and let its outputs overwrite inputs that are dead", MODELS)
-    run: bool | None = _one("--run", "run", "run the firmware's own TFLM, on an emulated core")
+    run: bool | None = _one("--run", "run", "run the firmware on an emulated core (default: it is run)")
     warn: tuple[str, ...] = _many(
         "--warn LEVEL", "warn", "a level that only warns: 90% of each limit, or total.flash=100K",
         MODELS, "total.flash=100K")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from budget.config.board import Board
 from budget.cores import Core
 from budget.errors import BudgetError
+from budget.records.limits import Unverified, acceptance
 from budget.records.link import Memory
 from budget.records.report import Fact
 from budget.target import DeclaredOp, Target
@@ -96,6 +97,14 @@ class Limit(Struct, frozen=True):
         """Whether only a measurement shows its figure."""
         return self.kind in RUN_LIMITS
 
+    @property
+    def key(self) -> str:
+        """Its name as a doubt's subject: "total.flash", "regions.CCM", "stack" or "growth.total.flash"."""
+        if self.needs_run:
+            return self.name
+        key = f"{self.name}.{self.memory}" if self.memory else f"regions.{self.name}"
+        return f"growth.{key}" if self.kind == "growth" else key
+
 
 def is_op(name: str) -> bool:
     """Whether a limit's name is spelt like a builtin op's."""
@@ -149,13 +158,13 @@ class Config(Struct, frozen=True):
     measure: Measuring = Measuring()
     limits_set_aside: bool = False  # the file has limits, but for other models than these
     strict: bool = False  # what is unverified fails
-    accept: tuple[str, ...] = ()  # but for these kinds
+    accept: tuple[str, ...] = ()  # what may stay unverified: whole kinds, and KIND:SUBJECT
     # The value of each setting that the user left to a default or to the build.
     assumed: Mapping[str, object] = {}
     read: tuple[Fact, ...] = ()  # what the build shows
     contradictions: tuple[Fact, ...] = ()  # what it shows against a setting
     watched: tuple[Path, ...] = ()  # the files that were looked for
-    run: bool = False  # the gate runs the firmware's own TFLM
+    run: bool = True  # the gate runs the firmware
     unchosen: tuple[str, ...] = ()  # the boards that the file has settings for, if no board is in use
     warn_share: Limit | None = None  # its amount is the share of each limit from which there is a warning
     label: str | None = None
@@ -164,6 +173,10 @@ class Config(Struct, frozen=True):
         """Whether the user gave this setting, or a program has changed it since. Most are the target's."""
         value = getattr(self.target if hasattr(self.target, name) else self, name)
         return name not in self.assumed or self.assumed[name] != value
+
+    def accepts(self, doubt: Unverified) -> bool:
+        """Whether the user lets this doubt pass, for its subject or with its whole kind."""
+        return doubt.kind in self.accept or acceptance(doubt.kind, doubt.subject) in self.accept
 
     def owners(self, kind: str) -> dict[str, tuple[Model, ...]]:
         """Return the name of each resolver, arena or model array, with the models that it serves."""

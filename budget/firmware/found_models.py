@@ -53,7 +53,9 @@ def faults_of_model(name: str, data: bytes, config: Config) -> Iterator[Finding]
         yield from _unsafe_plan(name, model._replace(runtime=Runtime(config.target, config.ops)))
         for warning in model.runtime.backend.warnings(node_needs(model, partly=True), config.target):
             if warning.severity == "fault":  # a run shows whether a debug check halts
-                yield Unverified("kernel-fault", f"{name}: {warning.text}.", "Change the model.")
+                yield Unverified(
+                    "kernel-fault", f"{name}: {warning.text}.", "Change the model.", subject=name
+                )
 
 
 def _unsafe_plan(name: str, model: Prepared) -> Iterator[Failure]:

@@ -1,10 +1,10 @@
 """Read a firmware's link, and find the models and their arenas in it."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 from budget.config import Config
 from budget.errors import printable
+from budget.firmware.link_files import LinkFiles
 from budget.firmware.matching import arrays_of_models, with_arrays
 from budget.firmware.state import Firmware, Link, SizedArena
 from budget.firmware.to_report import is_heap
@@ -12,13 +12,12 @@ from budget.footprint.attribution import Attribution
 from budget.footprint.regions import lay_out
 from budget.footprint.result import Footprint, ModelSymbols
 from budget.forecast.linked import linked_registrations
-from budget.linkmap.reader import read_image
 from budget.records.limits import Finding
 
 
-def with_link(firmware: Firmware, map_path: Path, elf: Path | None) -> Firmware:
+def with_link(firmware: Firmware, files: LinkFiles) -> Firmware:
     """Return the firmware with its link, in which each byte has an owner."""
-    config, image = firmware.config, read_image(map_path, elf)
+    config, image = firmware.config, files.image
     layout = lay_out(image, config.board.banks if config.board else ())
     attribution = Attribution(image, layout, config.components)
     footprint = attribution.footprint(_symbols(config, {}))
@@ -30,6 +29,8 @@ def with_link(firmware: Firmware, map_path: Path, elf: Path | None) -> Firmware:
         arrays={},
         registrations=linked_registrations(footprint),
         attribution=attribution,
+        program=files.program,
+        is_flash_image=files.is_flash_image,
     )
     return firmware._replace(link=link)
 

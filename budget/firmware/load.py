@@ -3,10 +3,14 @@
 A firmware may have no link or no model, so the readers of each are imported only where they are needed.
 """
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from budget.config import Config
+from budget.errors import printable
 from budget.firmware.state import Firmware
+from budget.records.limits import Unverified
+from budget.runs.record import Run, in_firmware
 
 
 def load_firmware(
@@ -14,31 +18,53 @@ def load_firmware(
     map_path: Path | str | None = None,
     elf: Path | str | None = None,
     *,
+    image: Path | str | None = None,
     tflm_absent: bool = False,
     runs: bool = False,
     keeps_run: bool = False,
 ) -> Firmware:
-    """Return the firmware of these settings and this link. With no map, there has to be a model.
+    """Return the firmware of these settings and this link. With no map and no ELF, there has to be a model.
 
     The link says which TFLM the models are to be sized for, and they say which of its arrays are theirs.
+    With `runs`, it is run if it can be. `image` is a flash image, in place of the map's ELF.
     """
-    firmware, program = Firmware(config, tflm_absent=tflm_absent), Path(elf) if elf else None
-    if map_path is None:
+    firmware = Firmware(config, tflm_absent=tflm_absent)
+    if map_path is None and not elf:
         config.require_models()
         return _with_models(firmware)
     from budget.firmware.build import with_build
     from budget.firmware.link import with_link, with_matched_arrays
+    from budget.firmware.link_files import read_link_files
 
-    firmware = with_link(firmware, Path(map_path), program)
-    firmware = with_build(firmware)
+    files = read_link_files(*(Path(path) if path else None for path in (map_path, elf, image)))
+    firmware = with_build(with_link(firmware, files))
+    if runs:
+        firmware, runs = _ready_to_run(firmware)
     if config.models or runs:
-        firmware = _with_models(firmware, runs=runs, elf=program, keeps_run=keeps_run)
+        firmware = _with_models(firmware, runs=runs, keeps_run=keeps_run)
     return with_matched_arrays(firmware)
 
 
-def _with_models(
-    firmware: Firmware, *, runs: bool = False, elf: Path | None = None, keeps_run: bool = False
-) -> Firmware:
+def _ready_to_run(firmware: Firmware) -> tuple[Firmware, bool]:
+    """Return the firmware, with a doubt if it holds TFLM and cannot be run, and whether to run it."""
+    link = firmware.link
+    assert link
+    if not (link.footprint.has_tflm or firmware.config.models):
+        return firmware, False
+    if link.layout.overflows or not link.program:
+        name = printable(link.image.path.name)
+        fault = f"The firmware was not run, because no ELF of the same link is beside {name}."
+        doubt = Unverified("not-run", fault, "Give the ELF with --elf, or set 'run: false'.", subject=name)
+    elif find_spec("unicorn") is None:
+        fault = "The firmware was not run, because the Unicorn emulator is not installed."
+        fix = "Run \"pip install 'unicorn>=2.1.4'\", or set 'run: false'."
+        doubt = Unverified("not-run", fault, fix, subject="unicorn")
+    else:
+        return firmware, True
+    return firmware._replace(not_run=doubt if link.footprint.has_tflm else None), False
+
+
+def _with_models(firmware: Firmware, *, runs: bool = False, keeps_run: bool = False) -> Firmware:
     """Load the models, run them, and size their arenas."""
     from budget.firmware.models import load_model, with_arenas
     from budget.firmware.notes import with_notes
@@ -47,24 +73,33 @@ def _with_models(
 
     graphs = {model.name: load_model(model, firmware.config) for model in firmware.config.models}
     if runs:
-        firmware = with_firmware_run(firmware, graphs, elf, keeps=keeps_run)
+        firmware = with_firmware_run(firmware, graphs, keeps=keeps_run)
     if not graphs:
         return firmware
     firmware = with_measured_arenas(firmware, graphs)
     try:
         firmware = with_arenas(firmware, graphs)
     except UnknownNeeds:
-        if not any(run.failures for run in firmware.runs):
+        overflows = firmware.link and firmware.link.layout.overflows
+        if not (overflows or any(run.failures for run in firmware.runs)):
             raise
-        return firmware  # the run has failed, and says why there is no minimum
+        return firmware  # the link or the run has failed, which says why there is no minimum
     return with_notes(firmware)
 
 
 def with_runs_judged(firmware: Firmware) -> Firmware:
-    """Return the firmware with the measurements that its limits need, for a command that enforces those."""
+    """Return the firmware with the measurements that its limits need, for a command that enforces those.
+
+    A run on the user's library stands in for one of the firmware that was not made, or that got nowhere.
+    """
     config = firmware.config
-    if any(run.source == "firmware" for run in firmware.runs) and not config.measure.results:
+    was_tried = any(run.source == "firmware" for run in firmware.runs)
+    stands_in = config.has_run_limits and config.measure.library and not in_firmware(firmware.runs)
+    if was_tried and not (config.measure.results or stands_in):
         return firmware._replace(judges_runs=True)
+    has_library = config.measure.results or config.measure.library or config.tflm
+    if firmware.not_run and config.has_run_limits and not has_library:
+        return firmware._replace(runs=(*firmware.runs, Run("firmware")), judges_runs=True)
     if not (config.has_run_limits or config.measure.results or firmware.runs):
         return firmware
     if config.has_run_limits:

@@ -15,49 +15,57 @@ from budget.firmware.state import Firmware, LoadedModel
 from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.records.report import Fact
+from budget.runs.record import in_firmware
 from budget.target import EARLY, Quirk
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 from budget.units import format_bytes
 
 _SHOWN = 3
+_RUN = "'budget check' verifies it, if it can run the firmware."
 _MEASURE = "'budget measure' finds the minimum on your own library."
 
 
 def with_notes(firmware: Firmware) -> Firmware:
     """Return the firmware with the notes and doubts on its models."""
     models, config = firmware.models, firmware.config
-    measured = [firmware.measurement_of(model) for model in models]
-    notes = [note for pair in zip(models, measured, strict=True) for note in _on_model(*pair, config)]
-    if not all(measured):
+    notes = [note for model in models for note in _on_model(model, firmware)]
+    if not all(map(firmware.measurement_of, models)):
         notes += _version_notes(config)
     notes += _on_settings(models, config)
     return firmware._replace(harmless=tuple(_harmless(models, config))).noting(notes)
 
 
-def _on_model(model: LoadedModel, measured: Measurement | None, config: Config) -> Iterator[Finding]:
+def _on_model(model: LoadedModel, firmware: Firmware) -> Iterator[Finding]:
+    config, measured = firmware.config, firmware.measurement_of(model)
     for each in model.prepared.nodes:
         for fault in each.accepted:
             text = f"{model.name}: you accepted that {each.node.place} is refused: {fault}."
-            yield Unverified("refusal-accepted", text, "Compare its outputs and its arena on the device.")
+            yield Unverified(
+                "refusal-accepted",
+                text,
+                "Compare its outputs and its arena on the device.",
+                subject=model.name,
+            )
     # A link shows that the error strings are gone, but not that the debug checks are.
     is_release = not config.logging and config.is_stated("logging")
     for caution in model.arena.warnings:
         is_harmless = caution.severity == "remark" or (caution.severity == "halt" and is_release)
         text, fix = f"{model.name}: {caution.text}.", "Change the model, or try it with 'budget measure'."
-        yield text if is_harmless else Unverified("kernel-fault", text, fix)
+        yield text if is_harmless else Unverified("kernel-fault", text, fix, subject=model.name)
     yield from _unchecked_rules(model)
     if model.arena.unknown and not measured:
         fault = (
             f"{model.name}: nothing shows that the fixed arena is enough, because the memory of "
             f"{listed(model.arena.unknown, _SHOWN)} is not known for this build."
         )
-        yield Unverified("arena-not-computed", fault, "Verify it with 'budget check --run'.")
+        yield Unverified("arena-not-computed", fault, _RUN, subject=model.name)
     if model.arena.parts and config.target.is_older and not model.arena.is_measured:
         fault = f"{model.name}: the rules for a split arena were never run against a TFLM of this age."
-        yield Unverified("rule-unchecked", fault, "Verify it with 'budget check --run'.")
+        yield Unverified("rule-unchecked", fault, _RUN, subject=model.name)
     if measured:
-        yield from measurement_notes(model.settings, measured, config)
+        was_run = bool(in_firmware(firmware.runs, model.name))
+        yield from measurement_notes(model.settings, measured, config, is_of_firmware=was_run)
     if model.settings.shrink:
         yield (
             f"{model.name}: these figures hold for the shrunk model only, which is for TFLM with "
@@ -85,7 +93,9 @@ def _on_settings(models: Sequence[LoadedModel], config: Config) -> Iterator[Find
         )
 
 
-def measurement_notes(model: Model, found: Measurement, config: Config) -> Iterator[Finding]:
+def measurement_notes(
+    model: Model, found: Measurement, config: Config, *, is_of_firmware: bool = False
+) -> Iterator[Finding]:
     """Yield what there is to say of a model's measurement."""
     library = config.measure.library
     if config.measure.results and library and not library.exists():
@@ -100,7 +110,7 @@ def measurement_notes(model: Model, found: Measurement, config: Config) -> Itera
         )
         if found.cmsis_nn and config.target.kernel_set.is_reference:
             text += " The library holds CMSIS-NN's kernels: set 'kernels: cmsis-nn'."
-        elif not (model.measured or config.run):
+        elif not (model.measured or is_of_firmware):
             text += " The generated header has the computed one until you set 'arena: {source: measured}'."
         yield text
     if found.overwrites_below:
@@ -120,9 +130,11 @@ def _unchecked_rules(model: LoadedModel) -> Iterator[Unverified]:
     for op, doubt in model.arena.unchecked:
         ops_by_doubt.setdefault(doubt, []).append(op)
     can_be_measured = model.prepared.runtime.backend.can_be_measured
-    fix = _MEASURE if can_be_measured else "Verify it with 'budget check --run'."
+    fix = _MEASURE if can_be_measured else _RUN
     for doubt, ops in ops_by_doubt.items():
-        yield Unverified("rule-unchecked", f"{model.name}: {', '.join(ops)}: {doubt}.", fix)
+        yield Unverified(
+            "rule-unchecked", f"{model.name}: {', '.join(ops)}: {doubt}.", fix, subject=model.name
+        )
 
 
 def _version_notes(config: Config) -> Iterator[Finding]:

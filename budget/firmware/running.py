@@ -1,11 +1,9 @@
 """Make the runs that the settings ask for: of the firmware itself, and of its models on a library."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from budget.errors import BudgetError
 from budget.firmware.notes import measurement_notes
 from budget.firmware.state import Firmware
 from budget.model.graph import Graph
@@ -14,17 +12,20 @@ from budget.runs.record import in_firmware, on_library
 from budget.tflm.releases import own_ops
 
 
-def with_firmware_run(
-    firmware: Firmware, graphs: Mapping[str, Graph], elf: Path | None, *, keeps: bool
-) -> Firmware:
-    """Return the firmware with a run of its own TFLM."""
-    if elf is None:
-        raise BudgetError("running the firmware needs its ELF", fix="Pass it with --elf, or give --no-run.")
+def with_firmware_run(firmware: Firmware, graphs: Mapping[str, Graph], *, keeps: bool) -> Firmware:
+    """Return the firmware with a run of its own TFLM. Its link must have a program."""
     from budget.runs.finished import gate_runs  # with the reader of ELF files
 
-    config = firmware.config
-    models = [(model, graphs[model.name]) for model in config.models]
-    runs = gate_runs(elf, models, config, must_invoke=firmware.hides_types, keeps=keeps)
+    config, link = firmware.config, firmware.link
+    assert link and link.program
+    runs = gate_runs(
+        link.program,
+        [(model, graphs[model.name]) for model in config.models],
+        config,
+        **({"map_path": link.image.path} if link.is_flash_image else {}),
+        must_invoke=firmware.hides_types,
+        keeps=keeps,
+    )
     # Custom ops that only the firmware knows need no declaration, once their model has been run.
     ran = (graph for name, graph in graphs.items() if in_firmware(runs, name))
     own = {op: mine for graph in ran for op, mine in own_ops(graph).items()}

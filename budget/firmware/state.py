@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from budget.config import Config
 from budget.config.settings import Model
 from budget.names import array_names
-from budget.records.limits import Finding
+from budget.records.limits import Finding, Unverified
 from budget.records.report import Fact, Report
 from budget.runs.record import Run, counting_run, in_firmware, on_library
 
@@ -112,6 +113,13 @@ class Link(NamedTuple):
     arrays: Mapping[str, LinkedArray]  # of the listed models, as far as they were found
     registrations: set[str]  # as a forecast table names them: "CONV_2D", or "CONV_2D:INT8" for one type
     attribution: Attribution | None = None  # which finds the arrays again, once the models' sizes are known
+    program: Path | None = None  # its ELF or its flash image, if there is one
+    is_flash_image: bool = False
+
+    @property
+    def has_map(self) -> bool:
+        """Whether a map was read, and not only the ELF."""
+        return self.image.path != self.program
 
 
 class Forecast(NamedTuple):
@@ -152,6 +160,7 @@ class Firmware(NamedTuple):
     tflm_absent: bool = False  # TFLM is knowingly left out of the link
     notes: tuple[Finding, ...] = ()  # what reading it had to say
     harmless: tuple[Fact, ...] = ()  # those contradictions of the settings that change no arena
+    not_run: Unverified | None = None  # why no run was tried. It is worth saying only if nothing fails
 
     @property
     def members(self) -> list[tuple[SizedArena, LoadedModel]]:

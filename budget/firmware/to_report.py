@@ -47,9 +47,9 @@ def setup_of(config: Config, link: Link | None = None) -> Setup:
         logging=config.logging,
         optimize=config.optimize,
         config=config.path.as_posix() if config.path else None,
-        map=link.image.path.name if link else None,
+        map=link.image.path.name if link and link.has_map else None,
         read=config.read,
-        linker=link.image.linker if link else None,
+        linker=link.image.linker if link and link.has_map else None,
     )
 
 

@@ -10,6 +10,7 @@ from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, Component
 from budget.footprint import kernels
 from budget.footprint.buffers import SMALLEST, Find, Placed, Role, find_buffers
 from budget.footprint.classify import (
+    UNFILED,
     File,
     Owner,
     Patterns,
@@ -74,9 +75,11 @@ class Attribution:
                 region.used if region.external else region.used - region.need for region in regions
             )
 
-        kernel_set = kernels.kernel_set(link.kernel_names, link.ops, link.has_lto) if link.has_tflm else None
+        kernel_set = (
+            kernels.kernel_set(link.kernel_names, link.ops, link.may_have_lto) if link.has_tflm else None
+        )
         shows_variant = (
-            kernel_set and kernel_set.has_variants and not link.has_lto and image.discards is not False
+            kernel_set and kernel_set.has_variants and not link.may_have_lto and image.discards is not False
         )
         footprint = Footprint(
             linker=image.linker,
@@ -113,6 +116,7 @@ class _Link:
         self._owners = {id(section): self._classify(section) for section in image.sections}
         self.labels = short_names(dict.fromkeys(map(file_of, pieces)))
         self.has_lto = ("", LTO) in self.labels
+        self.may_have_lto = any(("", name) in self.labels for name in UNFILED)
         owned = [
             (p, o) for s in image.sections for p, o in self.owned(s) if o and o.component in TFLM_COMPONENTS
         ]
@@ -123,8 +127,10 @@ class _Link:
         # `ld -r` and unity builds make one object of the interpreter and the kernels.
         invoking = {p.object for p, _ in owned if tflm_name(p.symbol) == "tflite::MicroInterpreter::Invoke"}
         self.is_eon = not invoking and any(is_eon_model(piece) for piece in pieces)
-        self.joined = {self.labels[f] for f in self.labels if f[1] in invoking & registering - {LTO}}
-        loose = (name for archive, name in self.labels.keys() - self._tflm if not archive and name != LTO)
+        self.joined = {self.labels[f] for f in self.labels if f[1] in invoking & registering - UNFILED}
+        loose = (
+            name for archive, name in self.labels.keys() - self._tflm if not archive and name not in UNFILED
+        )
         self._folders = folders(name for name in loose if not is_toolchain("", name))
         self._file_rows: dict[tuple[Owner, str, str], Row] = {}
 
@@ -133,7 +139,7 @@ class _Link:
         self.kernel_names = {name for p, _ in code for name in (tflm_name(p.symbol), base_name(p.object))}
         registering = {piece.object for piece, _ in code if kernels.registered_op(plain_name(piece.symbol))}
         self.ops = set(filter(None, map(kernels.registered_op, self.kernel_names)))
-        self.hides_registrations = self.has_lto and registering <= {LTO}
+        self.hides_registrations = self.may_have_lto and registering <= UNFILED
         if self.hides_registrations or not self.ops:
             # The registrations were inlined, so take the word of the code that only one op can use.
             self.ops |= {owner.ops[0] for _, owner in code if len(owner.ops) == 1}
@@ -220,11 +226,11 @@ class _Link:
         if not is_guest and (chosen := self._patterns.by_file(piece)):
             return Row(chosen, self._library_or_file(piece))
         if owner.component == "other":
-            return Row("other", UNNAMED_LTO)
+            return Row("other", UNNAMED_LTO if piece.object == LTO else "no symbol")
         if not is_tflm:
             folder = "" if piece.archive else self._folders.get(piece.object, "")
             return Row(owner.component, self._library_or_file(piece), folder=folder)
-        at_home = piece.object == LTO or file_owner(piece.object).component == owner.component
+        at_home = piece.object in UNFILED or file_owner(piece.object).component == owner.component
         return Row(owner.component, base_name(piece.object) if at_home else _INLINE)
 
     def _library_or_file(self, piece: Piece) -> str:

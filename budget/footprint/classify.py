@@ -10,12 +10,13 @@ from typing import NamedTuple
 from budget.config.settings import Component
 from budget.footprint import tflm_names as tflm
 from budget.linkmap.image import LTO, Image, Piece, file_name
-from budget.linkmap.listing import split_file
+from budget.linkmap.listing import NO_FILE, split_file
 from budget.op_files import FILE_OPS
 from budget.symbols import EON_INVOKE, plain_name, section_symbol, tflm_name
 
 File = tuple[str, str]  # (archive, object); the archive is empty for a loose object
 file_of: Callable[[Piece], File] = attrgetter("archive", "object")
+UNFILED = frozenset((LTO, NO_FILE))  # the objects that stand for many, so that only symbols tell an owner
 
 _TOOLCHAIN_ARCHIVE = re.compile(
     r"lib(c|g|m|gcc|gcc_eh|stdc\+\+|supc\+\+|c\+\+|c\+\+abi|unwind|nosys|gloss|rdimon|rdpmon|semihost|dummyhost|atomic)"
@@ -65,16 +66,20 @@ def classify(archive: str, member: str, section: str, symbol: str, in_tflm: bool
         return Owner("reserved")
     if "tensor_data" in name and _is_eon_file(member) and _EON_WEIGHTS.fullmatch(tflm_name(name)):
         return Owner("model")
-    if not in_tflm and member != LTO and not (tflm.KERNEL_LIBRARIES.match(name) or tflm.CLUE.search(name)):
+    if (
+        not in_tflm
+        and member not in UNFILED
+        and not (tflm.KERNEL_LIBRARIES.match(name) or tflm.CLUE.search(name))
+    ):
         return _APPLICATION
     name = tflm_name(name)
     if rule := tflm.SYMBOL_COMPONENT.match(name):
         return Owner(str(rule.lastgroup))
     if in_tflm:
         return file_owner(member)
-    if _is_tflm_symbol(name) or (member == LTO and name.startswith(_CMSIS_NN_STATICS)):
+    if _is_tflm_symbol(name) or (member in UNFILED and name.startswith(_CMSIS_NN_STATICS)):
         return Owner("kernels", _ops_named(name))
-    return Owner("other") if member == LTO and name in _NAMELESS else _APPLICATION
+    return Owner("other") if member in UNFILED and name in _NAMELESS else _APPLICATION
 
 
 def is_eon_model(piece: Piece) -> bool:
@@ -83,7 +88,7 @@ def is_eon_model(piece: Piece) -> bool:
 
 
 def _is_eon_file(member: str) -> bool:
-    return member == LTO or _stem(member).endswith("_compiled")
+    return member in UNFILED or _stem(member).endswith("_compiled")
 
 
 def tflm_files(pieces: Sequence[Piece]) -> set[File]:
@@ -130,7 +135,7 @@ def _stem(member: str) -> str:
 @lru_cache(maxsize=4096)
 def _standing(archive: str, member: str) -> bool | None:
     """Whether the file is TFLM's, or None if only its content can tell."""
-    if member == LTO or is_toolchain(archive, member):
+    if member in UNFILED or is_toolchain(archive, member):
         return False
     stem = _stem(member)
     if _is_tflm_archive(archive) or tflm.KERNEL_LIBRARIES.match(stem):

@@ -59,6 +59,11 @@ class RegionLayout(NamedTuple):
         """Every region, the empty ones last."""
         return self.regions + self.empty
 
+    @property
+    def overflows(self) -> bool:
+        """Whether some region holds more than its length."""
+        return any(region.length is not None and region.used > region.length for region in self.regions)
+
 
 class _Area(Struct):
     """A region, and what has been placed in it."""

@@ -13,6 +13,7 @@ from budget.linkmap.image import LTO, Piece, References, Region
 from budget.symbols import section_symbol
 
 HEAD = 8192  # banners are within this many characters of the start
+NO_FILE = "(no map)"  # stands for every object file, where only the ELF is read
 
 _LTO_OBJECT = re.compile(r"\.ltrans\d*\.|\blto\.tmp$|\.lto\.(\d+\.)?o$|\.lto\.[\w.-]+\.o$|lto[-_]llvm")
 _RESERVATION = re.compile(r"stack|heap", re.IGNORECASE)

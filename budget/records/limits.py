@@ -55,4 +55,9 @@ class Unverified(Struct, frozen=True):
     subject: str = ""  # the model, array, region or limit that it is about. Empty if it is about the whole
 
 
+def acceptance(kind: str, subject: str) -> str:
+    """Return what `--accept` takes for one subject, as "arena-on-heap:kws", or with none for a whole kind."""
+    return f"{kind}:{subject}" if subject else kind
+
+
 Finding = Failure | Unverified | str  # the last is plain information

@@ -1,5 +1,6 @@
 """Phrases that every format shares."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from budget.errors import printable
@@ -8,6 +9,7 @@ from budget.records.report import BuildRow, Report
 from budget.units import format_bytes
 
 MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
+_YAML_WORDS = ("true", "false", "on", "off", "yes", "no", "null")
 
 
 def limit_title(verdict: Verdict) -> str:
@@ -59,10 +61,10 @@ def warning_text(verdict: Verdict) -> str:
     return failure_text(passed) if passed else ""
 
 
-def unchecked_limit(verdict: Verdict, fix: str = "") -> Unverified | None:
+def unchecked_limit(verdict: Verdict, fix: str = "", subject: str = "") -> Unverified | None:
     """Return the unverified item for a limit that was not checked, or None if it was."""
     fault = f"The limit on {limit_title(verdict)} was NOT CHECKED: {verdict.note}."
-    return Unverified("limit-not-checked", fault, fix) if verdict.ok is None else None
+    return Unverified("limit-not-checked", fault, fix, subject=subject) if verdict.ok is None else None
 
 
 def failure_text(failure: Failure) -> str:
@@ -93,9 +95,18 @@ def node_name(subgraph: int, node: int, op: str) -> str:
     return f"{subgraph}:{node} {op}" if subgraph else f"{node} {op}"
 
 
+def accept_item(item: Unverified) -> str:
+    """Return the item of `accept:` that lets just this doubt pass: "arena-on-heap: kws"."""
+    if not item.subject:
+        return item.kind
+    is_plain = re.fullmatch(r"[A-Za-z_][\w.-]*", item.subject) and item.subject.lower() not in _YAML_WORDS
+    quoted = item.subject.replace("'", "''")
+    return f"{item.kind}: {item.subject}" if is_plain else f"{item.kind}: '{quoted}'"
+
+
 def unverified_text(item: Unverified) -> str:
-    """Return an unverified item as one text: the fault, the fix, and its kind in brackets."""
-    return " ".join(filter(None, (item.fault, item.fix, f"[{item.kind}]")))
+    """Return an unverified item as one text: the fault, the fix, and in brackets what accepts it."""
+    return " ".join(filter(None, (item.fault, item.fix, f"[{accept_item(item)}]")))
 
 
 def verdict_line(report: Report) -> str:

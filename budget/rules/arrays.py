@@ -31,7 +31,7 @@ def model_arrays(firmware: Firmware) -> Iterator[Finding]:
             yield from _same_bytes(model, array)
         elif model.settings.linked and not firmware.tflm_absent:
             fault = f"{model.name}: the link holds no array that is known to be this model."
-            yield Unverified("model-not-found", fault, f"Pass the ELF, or {_NAME_MODEL}")
+            yield Unverified("model-not-found", fault, f"Pass the ELF, or {_NAME_MODEL}", subject=model.name)
     listed = list(link.arrays.values())
     for array in link.footprint.models:
         if array.address % _WORD and (array in listed or not array.guessed):
@@ -39,15 +39,18 @@ def model_arrays(firmware: Firmware) -> Iterator[Finding]:
                 f"the model '{printable(array.symbol)}' is at {array.address:#010x}, which is not 4-aligned."
             )
             yield Failure("model-misaligned", fault, f"Declare it alignas({ALIGNMENT}).")
-    others = [f"'{printable(array.symbol)}'" for array in link.footprint.models if array not in listed]
-    if link.footprint.has_tflm and (others or not firmware.models):
-        what = (
-            f"the model {' and '.join(others)}, which is not listed"
-            if others
-            else "TFLM, and no model is listed"
-        )
-        fault = f"The link holds {what}, so neither the kernels nor the arena were checked for it."
-        yield Unverified("model-not-listed", fault, "List its file under 'models:', or give --model.")
+    # Listed models that could not be sized are not matched to their arrays.
+    if link.footprint.has_tflm and (firmware.models or not firmware.config.models):
+        others = [printable(array.symbol) for array in link.footprint.models if array not in listed]
+        yield from (_not_listed(f"the model '{symbol}', which is not listed", symbol) for symbol in others)
+        if not (others or firmware.models):
+            yield _not_listed("TFLM, and no model is listed", "")
+
+
+def _not_listed(what: str, symbol: str) -> Unverified:
+    fault = f"The link holds {what}, so neither the kernels nor the arena were checked for it."
+    fix = "List its file under 'models:', or give --model."
+    return Unverified("model-not-listed", fault, fix, subject=symbol)
 
 
 def _same_bytes(model: LoadedModel, array: LinkedArray) -> Iterator[Finding]:
@@ -55,7 +58,7 @@ def _same_bytes(model: LoadedModel, array: LinkedArray) -> Iterator[Finding]:
     may_fit = array.is_of_size(size) or (not array.is_size_known and array.size > size)
     if array.content is None and may_fit:
         fault = f"{name}: '{symbol}' has the model's size, but a map does not show its bytes."
-        yield Unverified("model-unseen", fault, "Pass the ELF.")
+        yield Unverified("model-unseen", fault, "Pass the ELF.", subject=name)
     if model.is_in(array) or (array.content is None and may_fit):
         return
     how = "other bytes" if may_fit else format_bytes(array.size)
@@ -71,7 +74,10 @@ def _same_bytes(model: LoadedModel, array: LinkedArray) -> Iterator[Finding]:
         )
     else:
         yield Unverified(
-            "model-differs", fault, f"Make the array again from the file, or list the right file.{doubt}"
+            "model-differs",
+            fault,
+            f"Make the array again from the file, or list the right file.{doubt}",
+            subject=name,
         )
 
 
@@ -83,7 +89,7 @@ def arenas(firmware: Firmware) -> Iterator[Finding]:
         yield Unverified("arena-not-found", fault, "Set 'arena: {split: true}' under the model.")
     if link and link.footprint.is_eon and link.footprint.arena_at_run_time:
         fault = "EON allocates its arena at run time, so the link does not show its size."
-        yield Unverified("arena-on-heap", fault, STATIC_EON)
+        yield Unverified("arena-on-heap", fault, STATIC_EON, subject="EON")
     for arena in firmware.arrays:
         if arena.size < arena.needs.minimum:
             yield _shortfall(arena, "the fixed arena size", arena.size, "Raise it, or use a margin instead.")
@@ -94,11 +100,16 @@ def arenas(firmware: Firmware) -> Iterator[Finding]:
             _region(arena, link)  # raises if the map lacks the region that is named
             fault = f"{arena.name}: the arena is allocated at run time, so the link does not show its size."
             yield Unverified(
-                "arena-on-heap", fault, f"Allocate {arena.size_constant} bytes, and check the result."
+                "arena-on-heap",
+                fault,
+                f"Allocate {arena.size_constant} bytes, and check the result.",
+                subject=arena.name,
             )
         elif link and not firmware.tflm_absent:
             fault = f"{arena.name}: the map holds no arena array to compare with the minimum."
-            yield Unverified("arena-not-found", fault, f"If there is one, {_name_it(arena)}")
+            yield Unverified(
+                "arena-not-found", fault, f"If there is one, {_name_it(arena)}", subject=arena.name
+            )
 
 
 def _splits(link: Link) -> bool:
@@ -137,10 +148,14 @@ def _size(arena: SizedArena, array: LinkedArray, firmware: Firmware) -> Iterator
         sharing = [other.name for other in firmware.arrays if other.linked == array]
         how = " as if each had it to itself" if sharing[1:] else ", which was only guessed to be its arena"
         fault = f"{', '.join(sharing)}: the minimum was compared with '{symbol}'{how}."
-        yield Unverified("arena-guessed", fault, f"To be sure, {_name_it(arena)}")
+        subject = symbol if sharing[1:] else arena.name
+        yield Unverified("arena-guessed", fault, f"To be sure, {_name_it(arena)}", subject=subject)
     if usable >= arena.needs.minimum and not array.is_size_known:
         yield Unverified(
-            "arena-unsized", f"{arena.name}: the map does not give the size of '{symbol}'.", "Pass the ELF."
+            "arena-unsized",
+            f"{arena.name}: the map does not give the size of '{symbol}'.",
+            "Pass the ELF.",
+            subject=arena.name,
         )
 
 

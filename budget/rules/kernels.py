@@ -22,6 +22,10 @@ def kernels_linked(firmware: Firmware) -> Iterator[Finding]:
             "kernels-unseen", fault, "Link the inference code, or forecast it with 'budget plan'."
         )
         return
+    if not link.has_map:
+        fault = "An ELF alone does not show which kernels are registered, so one may be missing."
+        yield Unverified("kernels-unseen", fault, "Give its map too.")
+        return
     if footprint.hides_registrations:
         fault = "LTO hides which kernels are registered, so one may be missing."
         yield Unverified("kernels-unseen", fault, "Use the generated resolver, and accept this.")
@@ -45,7 +49,7 @@ def _lacking(model: LoadedModel, link: Link, declared: Mapping[str, DeclaredOp])
         if op in declared and (function := declared[op].registration):
             if not link.image.defines(function.removeprefix("::")):
                 fault = f"{model.name}: the link does not show {function}, which registers {printable(op)}."
-                yield Unverified("kernels-unseen", fault, "If it is inline, accept this.")
+                yield Unverified("kernels-unseen", fault, "If it is inline, accept this.", subject=model.name)
         elif not types:
             missing.append(op)
         elif "" not in types and op in model.settings.reserve_ops:

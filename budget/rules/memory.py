@@ -41,7 +41,10 @@ def fits_regions(firmware: Firmware) -> Iterator[Finding]:
         ):
             fault = f"Region {region.name} is in use, and {board.name} has no such memory."
             yield Unverified(
-                "memory-unknown", fault, "If yours has, add it to the board's banks in budget.yaml."
+                "memory-unknown",
+                fault,
+                "If yours has, add it to the board's banks in budget.yaml.",
+                subject=region.name,
             )
     partition = link.layout.room["flash"] if link.layout.is_boot_loaded else None
     if not partition:
@@ -123,25 +126,27 @@ def fits_board(firmware: Firmware) -> Iterator[Finding]:
         subject, sram = f"the arena of {arena.name}", board.capacity("sram")
         if not arena.linked and 0 < bank < arena.size <= sram:
             fault = over_limit_message(subject, arena.size, f"{board.name}'s largest bank", bank)
-            yield _unless_placed(Failure("arena-over-bank", fault), firmware, arena.settings.arena_section)
+            yield _unless_placed(
+                Failure("arena-over-bank", fault), firmware, arena.name, arena.settings.arena_section
+            )
         elif not firmware.whole and 0 < sram < arena.size:
             fault = over_limit_message(subject, arena.size, f"the SRAM of {board.name}", sram)
             failure = Failure("board-overflow", fault, _ADD_BANK, memory="sram")
-            yield _unless_placed(failure, firmware, arena.settings.arena_section)
+            yield _unless_placed(failure, firmware, arena.name, arena.settings.arena_section)
     if firmware.whole:
         return
     for model in (m for m in firmware.models if m.settings.linked):
         if 0 < (flash := board.capacity("flash")) < (size := len(model.graph.data)):
             fault = over_limit_message(f"the model {model.name}", size, f"the Flash of {board.name}", flash)
             failure = Failure("board-overflow", fault, _ADD_BANK, memory="flash")
-            yield _unless_placed(failure, firmware, model.settings.model_section)
+            yield _unless_placed(failure, firmware, model.name, model.settings.model_section)
 
 
-def _unless_placed(failure: Failure, firmware: Firmware, section: str | None) -> Finding:
+def _unless_placed(failure: Failure, firmware: Firmware, name: str, section: str | None) -> Finding:
     """Return the failure, or only a doubt if the thing has a section and there are only models.
 
     What has a section of its own may be meant for memory that only the linker script knows.
     """
     if section and not firmware.whole:
-        return Unverified("memory-unknown", failure.fault, _ADD_BANK)
+        return Unverified("memory-unknown", failure.fault, _ADD_BANK, subject=name)
     return failure

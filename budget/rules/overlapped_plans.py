@@ -41,7 +41,7 @@ def overlapped_plans(firmware: Firmware) -> Iterator[Finding]:
             yield Failure("unsafe-plan", f"{model.name}: {fault}.", f"For these kernels, {_TURN_OFF}")
         elif found.unknown and not was_compared:
             fault = f"its offline plan is not known to be safe with these kernels: {_first(found.unknown)}"
-            yield Unverified("overlap-unchecked", f"{model.name}: {fault}.", _MEASURE)
+            yield Unverified("overlap-unchecked", f"{model.name}: {fault}.", _MEASURE, subject=model.name)
         elif link and link.footprint.has_tflm and not found.unknown:
             yield from _on_link(model, found, link, target, was_compared=was_compared)
 
@@ -61,7 +61,7 @@ def _on_link(
         yield Failure("unsafe-plan", f"{model.name}: {fault}.", fix)
     elif not (was_compared or found.has_known_sources):
         fault = "nothing shows that the link's kernels are of the version that its overlapped plan is for"
-        yield Unverified("overlap-unchecked", f"{model.name}: {fault}.", _NAME_TREE)
+        yield Unverified("overlap-unchecked", f"{model.name}: {fault}.", _NAME_TREE, subject=model.name)
 
 
 def _first(faults: Sequence[str]) -> str:

@@ -32,7 +32,12 @@ def has_npu(firmware: Firmware) -> Iterator[Finding]:
         elif board and not board.npu and board.source != "declared":
             yield Failure("other-tflm", f"{needs}, and {board.name} has none.", fix)
         elif link or not (board and board.npu):
-            yield Unverified("tflm-build", f"{needs}, and nothing shows that your TFLM has its kernel.", fix)
+            yield Unverified(
+                "tflm-build",
+                f"{needs}, and nothing shows that your TFLM has its kernel.",
+                fix,
+                subject=model.name,
+            )
 
 
 def agrees_with_build(firmware: Firmware) -> Iterator[Finding]:

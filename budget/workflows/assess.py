@@ -14,20 +14,25 @@ from budget.records.report import Report
 from budget.report.wording import broken_limit, failure_text, unchecked_limit
 from budget.rules.after_run import after_run
 from budget.rules.table import RULES
+from budget.workflows.doubts import failures_of_doubts
 
 
-def assess(firmware: Firmware, *findings: Finding, advise: bool = True) -> Report:
-    """Return the report on a firmware, held to the rules and the limits. `findings` are the caller's."""
+def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_partial: bool = False) -> Report:
+    """Return the report on a firmware, held to the rules and the limits. `findings` are the caller's.
+
+    `is_partial` says that the user has knowingly left out something that limits need, such as TFLM or Invoke.
+    """
     config = firmware.config
     ruled = list(after_run(firmware, (*firmware.notes, *(each for rule in RULES for each in rule(firmware)))))
     verdicts, of_limits = _judge_limits(firmware)
     warned = list(warnings(firmware, verdicts))
     unjudged = (each for each in warned if isinstance(each, str))
     found = list(dict.fromkeys((*ruled, *of_limits, *findings, *unjudged)))
-    unverified = [replace(u, accepted=u.kind in config.accept) for u in found if isinstance(u, Unverified)]
     causes = [each for each in found if isinstance(each, Failure)]
-    if config.strict:
-        causes += _under_strict(unverified)
+    if firmware.not_run and not causes:
+        found.append(firmware.not_run)
+    unverified = [replace(u, accepted=config.accepts(u)) for u in found if isinstance(u, Unverified)]
+    causes += failures_of_doubts(firmware, unverified, is_partial=is_partial or firmware.tflm_absent)
     return replace(
         figures(firmware),
         limits=tuple(verdicts) if verdicts or firmware.whole else None,
@@ -50,20 +55,19 @@ def _judge_limits(firmware: Firmware) -> tuple[list[Verdict], list[Finding]]:
         if usage := kind.usage(firmware, limit):
             verdict = with_culprits(judge(limit, kind, usage), firmware)
             verdicts.append(verdict)
-            if finding := broken_limit(verdict) or usage.why or unchecked_limit(verdict, usage.cure):
+            if (
+                finding := broken_limit(verdict)
+                or usage.why
+                or unchecked_limit(verdict, usage.cure, limit.key)
+            ):
                 found.append(finding)
         elif limit.file is None:
             # The limits in budget.yaml are there for other commands too, but a flag was meant for this one.
             name = f"{limit.name}.{limit.memory}" if limit.memory else limit.name
             fault = f"The limit on {name} is NOT CHECKED by this command."
-            found.append(Unverified("limit-not-checked", fault, "'budget check' holds a link to it."))
+            fix = "'budget check' holds a link to it."
+            found.append(Unverified("limit-not-checked", fault, fix, subject=limit.key))
     return verdicts, found
-
-
-def _under_strict(unverified: list[Unverified]) -> list[Failure]:
-    kinds = dict.fromkeys(item.kind for item in unverified if not item.accepted)
-    fix = f"Establish it as its line says, or add it to 'accept: [{', '.join(kinds)}]'."
-    return [Failure("strict", "something is unverified, and 'strict' is on.", fix)] if kinds else []
 
 
 def with_baseline(firmware: Firmware) -> Firmware:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from budget.config import Config
 from budget.errors import BudgetError, listed
 from budget.firmware.load import load_firmware
@@ -22,7 +24,7 @@ def gate(config: Config, map_path: Path, elf: Path | None, how_to_link: str | No
     With `how_to_link`, TFLM is knowingly left out, and is forecast if it can be.
     """
     if how_to_link is not None and config.models:
-        return plan(config, map_path, elf, how_to_link=how_to_link)
+        return plan(config, map_path, elf, how_to_link=how_to_link, tflm_absent=True)
     return check(config, map_path, elf, tflm_absent=how_to_link is not None)
 
 
@@ -32,7 +34,7 @@ def why_link_failed(config: Config, map_path: Path, how_to_link: str | None) -> 
     That is the report if it overflowed, or a hint, or else None.
     """
     try:
-        report = gate(config, map_path, None, how_to_link)
+        report = gate(replace(config, run=False), map_path, None, how_to_link)
     except BudgetError:
         return None  # the linker failed before it had laid anything out, and has said why
     if any(cause.kind == "region-overflow" for cause in report.causes or ()):

@@ -55,4 +55,4 @@ def measure_firmware(
 
 
 def _assess(firmware: Firmware, *, arena_only: bool) -> Report:
-    return assess(firmware, _ARENA_ONLY) if arena_only else assess(firmware)
+    return assess(firmware, _ARENA_ONLY, is_partial=True) if arena_only else assess(firmware)

@@ -34,15 +34,17 @@ def plan(
     elf: Path | str | None = None,
     *,
     how_to_link: str = HOW_TO_LINK,
+    tflm_absent: bool = False,
 ) -> Report:
     """Forecast TFLM, the models and their arenas on the board, added to the firmware in `map_path` if any.
 
-    `how_to_link` ends the note that says which build the forecast assumes.
+    `how_to_link` ends the note that says which build the forecast assumes. `tflm_absent` says that a
+    build knowingly leaves TFLM out, so that a limit which cannot be forecast does not fail it.
     """
     config.require_models()
     firmware = load_firmware(config, map_path, elf)
     firmware = with_runs_judged(with_forecast(firmware, own_table(own_source(config)), how_to_link))
-    return assess(with_baseline(firmware) if map_path else firmware)
+    return assess(with_baseline(firmware) if map_path else firmware, is_partial=tflm_absent)
 
 
 def plan_boards(configs: Sequence[Config]) -> Report:
@@ -104,7 +106,7 @@ class _Survey:
             return replace(row, note=sized.fault)
         firmware = sized._replace(config=replace(config, strict=False))
         firmware = with_forecast(firmware, own if own and own.build.core == row.core else None)
-        report = assess(firmware, advise=False)
+        report = assess(firmware, advise=False, is_partial=True)
         assert report.total and firmware.forecast
         gap = firmware.forecast.gap
         row = replace(row, sram=report.total.sram, sram_headroom=_headroom(report, firmware, "sram"))

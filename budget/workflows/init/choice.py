@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -14,23 +13,33 @@ from budget.errors import BudgetError, ModelRefused, listed, printable
 from budget.files import decode_text, peek
 from budget.footprint.attribution import Attribution
 from budget.footprint.regions import lay_out
-from budget.footprint.result import Footprint, ModelSymbols
-from budget.linkmap.reader import read_image
+from budget.footprint.result import Footprint, LinkedArray, ModelSymbols
+from budget.linkmap.beside import read_with_elf
+from budget.linkmap.reader import MAP_LIMIT, read_image
 from budget.model.reader import SOURCE_SUFFIXES, read_model
 from budget.names import name_from
-from budget.workflows.check import elf_beside
+from budget.workflows.init.search import Finds
 
 _HEAD = 32_768  # bytes of a source file, within which its array is declared
 # What TFLM's examples call their variables, and so what most applications do. A map does not show statics.
 _USUAL_GLOBALS = ("model", "interpreter", "input", "output", "resolver", "arena", "tensor_arena", "g_model")
 _MOST_MAPS = 12  # that are read in search of one with TFLM
+_MOST_PROGRAMS = 12  # that are tried with a map whose ELF is not beside it
+_SIGN_OF_TFLM = re.compile(rb"tflite|TfLite")
 
 
 class Candidate(NamedTuple):
-    """A model file that the firmware may run, and the model's size in bytes."""
+    """A model file that the firmware may run, and the model's bytes."""
 
     path: Path
-    size: int
+    data: bytes
+
+    def is_in(self, array: LinkedArray) -> bool:
+        """Whether a linked array has these bytes or, if the link does not show them, as many."""
+        if array.content is None:
+            return array.is_of_size(len(self.data))
+        data = self.data.rstrip(b"\0")
+        return array.content[: len(data)] == data
 
 
 class Link(NamedTuple):
@@ -39,6 +48,16 @@ class Link(NamedTuple):
     map: Path
     elf: Path | None
     footprint: Footprint
+    mentions: Callable[[str], bool]  # whether the map has a text
+
+    @property
+    def infers(self) -> bool:
+        """Whether it holds TFLM or a model, as a boot loader does not."""
+        return bool(self.footprint.has_tflm or self.footprint.models or self.footprint.is_eon)
+
+    def held(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Return those of the candidates that it holds."""
+        return [each for each in candidates if any(map(each.is_in, self.footprint.models))]
 
 
 def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
@@ -56,7 +75,7 @@ def read_candidates(paths: Sequence[Path], notes: list[str]) -> list[Candidate]:
             notes.append(f"Left out: {error}")
             continue
         # An array may end in padding, or in a string's NUL.
-        found.setdefault(data.rstrip(b"\0"), Candidate(path, len(data)))
+        found.setdefault(data.rstrip(b"\0"), Candidate(path, data))
     return list(found.values())
 
 
@@ -77,28 +96,38 @@ def namespaces(models: Sequence[Candidate], link: Link | None) -> tuple[str, ...
     return tuple(names)
 
 
-def read_link(path: Path, elf: Path | None, candidates: Sequence[Candidate]) -> Link:
-    """Read a map, with the given ELF or else a matching one beside it, and look for the models in it."""
-    image = None
-    if elf is None:
-        elf = elf_beside(path)  # which may be of another link
-        with suppress(BudgetError):
-            image = read_image(path, elf) if elf.is_file() else None
-        elf = elf if image else None
-    image = image or read_image(path, elf)
+def read_link(
+    path: Path, elf: Path | None, candidates: Sequence[Candidate], programs: Sequence[Path] = ()
+) -> Link:
+    """Read a map, and look for the models in it.
+
+    Without `elf`, the one of the same link is looked for beside the map, and then among `programs`.
+    """
+    if elf:
+        image = read_image(path, elf)
+    else:
+        likely = sorted(programs, key=lambda each: (each.stem != path.stem, each.parent != path.parent))
+        image, elf = read_with_elf(path, likely[:_MOST_PROGRAMS])
     # An array whose name says nothing is still known by its size.
-    hints = [[ModelSymbols("model", size=each.size)] for each in candidates]
+    hints = [[ModelSymbols("model", size=len(each.data))] for each in candidates]
     attribution = Attribution(image, lay_out(image, ()), ())
     footprints = (attribution.footprint(hint) for hint in ([], *hints))
     first = next(footprints)
-    return Link(path, elf, first if first.models else next((f for f in footprints if f.models), first))
+    return Link(
+        path, elf, first if first.models else next((f for f in footprints if f.models), first), image.mentions
+    )
 
 
-def given_link(path: Path | str | None, elf: Path | str | None, models: Sequence[Candidate]) -> Link | None:
+def given_link(
+    path: Path | str | None,
+    elf: Path | str | None,
+    models: Sequence[Candidate],
+    programs: Sequence[Path] = (),
+) -> Link | None:
     """Return the link that the user names, if any."""
     if elf and not path:
         raise BudgetError("--elf goes with a map", fix="Name that too, with --map.")
-    return read_link(Path(path), Path(elf) if elf else None, models) if path else None
+    return read_link(Path(path), Path(elf) if elf else None, models, programs) if path else None
 
 
 def maps_of_board(paths: Sequence[Path], top: Path, config: Config, has_rivals: bool) -> Sequence[Path]:
@@ -117,38 +146,72 @@ def maps_of_board(paths: Sequence[Path], top: Path, config: Config, has_rivals: 
     return own or unnamed
 
 
-def newest_link(paths: Sequence[Path], candidates: Sequence[Candidate], notes: list[str]) -> Link | None:
-    """Return the newest map that holds TFLM or a model, or else the newest: a boot loader has a map too."""
+def best_link(finds: Finds, candidates: Sequence[Candidate], notes: list[str]) -> Link | None:
+    """Return the map that holds one of the models, or else one that holds TFLM or any model, or else any.
+
+    Among equals the project's own go before those in folders of samples, and then the newest is taken.
+    A sample's map that holds no model and no TFLM is never taken.
+    """
+    own, samples = (
+        sorted(each, key=os.path.getmtime, reverse=True) for each in (finds.maps, finds.sample_maps)
+    )
+    paths = [*own, *samples]
+    if len(paths) > _MOST_MAPS:
+        paths.sort(key=lambda path: not _SIGN_OF_TFLM.search(peek(path, min(path.stat().st_size, MAP_LIMIT))))
     links, faults = [], []
-    for path in sorted(paths, key=os.path.getmtime, reverse=True)[:_MOST_MAPS]:
+    for path in paths[:_MOST_MAPS]:
         try:
-            links.append(read_link(path, None, candidates))
+            link = read_link(path, None, candidates)
         except BudgetError as error:
-            faults.append(f"Left out: {error}")
+            if path in own:
+                faults.append(f"Left out: {error}")
             continue
-        if links[-1].footprint.has_tflm or links[-1].footprint.models or links[-1].footprint.is_eon:
-            links = links[-1:]
+        if link.infers or path in own:
+            links.append(link)
+        if link.held(candidates) or (link.infers and not candidates):
             break
     if not links:
         notes += faults
         return None
+    best = max(links, key=lambda link: (bool(link.held(candidates)), link.infers))
     if len(paths) > 1:
-        notes.append(f"Of {len(paths)} maps, {links[0].map.as_posix()} was used. --map names another.")
-    return links[0]
+        notes.append(f"Of {len(paths)} maps, {best.map.as_posix()} was used. --map names another.")
+    return best if best.elf or not finds.programs else read_link(best.map, None, candidates, finds.programs)
 
 
-def linked_models(candidates: Sequence[Candidate], link: Link | None, notes: list[str]) -> list[Candidate]:
-    """Return the candidates that the link holds, or all of them if it holds none."""
+def linked_models(
+    candidates: Sequence[Candidate], link: Link | None, finds: Finds, notes: list[str]
+) -> list[Candidate]:
+    """Return the models that the link holds, be they among the samples. If it holds none, the candidates."""
     if link and link.footprint.is_eon:
         notes += (f"Left out: {each.path.as_posix()}, since EON needs no model file." for each in candidates)
         return []
-    arrays = link.footprint.models if link else ()
-    held = [each for each in candidates if any(array.is_of_size(each.size) for array in arrays)]
+    arrays, held = (link.footprint.models, link.held(candidates)) if link else ((), [])
+    if link and len(held) < len(arrays):
+        lacking = [array for array in arrays if not any(each.is_in(array) for each in held)]
+        samples = read_candidates(finds.sample_models(), [])
+        held += filter(None, (next((each for each in samples if each.is_in(a)), None) for a in lacking))
+        held = list(dict.fromkeys(held))
     if held:
         others = (each for each in candidates if each not in held)
         notes += (f"Left out: {each.path.as_posix()}, which the link does not hold." for each in others)
-    elif arrays and candidates:
+    elif arrays and candidates and not shows_other_models(link, candidates):
         notes.append("No model file is of the size of the model in the link. Check the list of models.")
-    elif len(candidates) > 1:
+    elif len(candidates) > 1 and not arrays:
         notes.append("Every model that was found is listed. Remove those that the firmware does not run.")
     return held or list(candidates)
+
+
+def shows_other_models(link: Link | None, candidates: Sequence[Candidate]) -> bool:
+    """Whether the ELF shows the bytes of the link's models, and none of them is a candidate."""
+    if not (link and link.footprint.models) or link.held(candidates):
+        return False
+    return all(array.content is not None and not array.guessed for array in link.footprint.models)
+
+
+def linked_tree(trees: Sequence[Path], link: Link | None, top: Path) -> Path | None:
+    """Return the project's only TFLM tree, or else the only one that the map names."""
+    if link and trees[1:]:
+        trees = [tree for tree in trees if link.mentions(f"{tree.relative_to(top).as_posix()}/")]
+    # A managed component is found each time, and is not there in a fresh checkout.
+    return trees[0] if len(trees) == 1 and "managed_components" not in trees[0].parts else None

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from budget.config.load import VERSION
 from budget.errors import printable
 from budget.records.limits import Unverified
 from budget.records.link import MEMORIES, Bank
+from budget.report.wording import accept_item
 from budget.target import KERNEL_SETS, Target
 from budget.units import KIB, Amount, format_bytes
 
@@ -39,7 +40,7 @@ class Draft(NamedTuple):
     allowances: Sequence[Allowance]
     headroom: Amount
     map: Path | None
-    unverified: Mapping[str, Unverified] = {}  # one item of each kind that has to be accepted
+    unverified: Sequence[Unverified] = ()  # what has to be accepted
     is_eon: bool = False  # the model is compiled into the firmware's code
 
 
@@ -54,7 +55,6 @@ def draft_text(draft: Draft) -> str:
         *_build(draft),
         "",
         *_models(draft),
-        *_run(draft),
         "",
         *_limits(draft),
         "",
@@ -120,11 +120,9 @@ def _models(draft: Draft) -> Iterator[str]:
             yield _line(f"    arena: {{margin: {model.margin}}}", "added to the computed minimum")
         else:
             yield _line(f"    arena: {{size: {_size(model.size)}}}", "as linked; it cannot be computed")
-
-
-def _run(draft: Draft) -> Iterator[str]:
-    if draft.config.run:
-        yield _line("run: true", "the gate runs the firmware's own TFLM, emulated")
+        if model.arena_symbol:
+            symbols = f"    symbols: {{arena: {json.dumps(model.arena_symbol)}}}"
+            yield _line(symbols, "found by its name: correct it if the model runs in another array")
 
 
 def _limits(draft: Draft) -> Iterator[str]:
@@ -161,8 +159,9 @@ def _strictness(draft: Draft) -> Iterator[str]:
     yield _line("strict: true", "what cannot be established fails, unless it is accepted")
     if draft.unverified:
         yield _line("accept:", "what could not be established today. Remove each line once it can")
-    for kind, item in draft.unverified.items():
-        yield _line(f"  - {kind}", printable(item.fix or item.fault, 200))
+    reasons = {accept_item(item): item.fix or item.fault for item in reversed(draft.unverified)}
+    for item, reason in reversed(reasons.items()):
+        yield _line(f"  - {item}", printable(reason, 200))
 
 
 def _line(setting: str, comment: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from budget.codegen.text import BANNER
 from budget.errors import BudgetError
 from budget.files import peek
+from budget.linkmap.beside import ELF_SUFFIXES
 from budget.model.reader import SOURCE_SUFFIXES
 from budget.tflm.tree import RESOLVER_HEADER
 
@@ -19,7 +20,7 @@ _MODEL = re.compile(
     rb"(?i:0x54\W+0x46\W+0x4c\W+0x33|\\x54\\x46\\x4c\\x33)|84,\s*70,\s*76,\s*51|\\(?:x00|0{1,3})TFL3"
 )
 _SKIPPED = ("node_modules", "CMakeFiles", "__pycache__")
-# Other people's code. Its models and scripts are samples, but TFLM itself may be there.
+# Other people's code. Its models, maps and scripts are mostly samples, but TFLM itself may be there.
 _FOREIGN = ("managed_components", "libdeps", "_deps", "third_party", "examples", "samples")
 _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta")
 
@@ -32,6 +33,14 @@ class Finds:
     maps: list[Path] = field(default_factory=list)
     scripts: list[Path] = field(default_factory=list)
     trees: list[Path] = field(default_factory=list)
+    programs: list[Path] = field(default_factory=list)
+    # From folders of examples and of other people's code. A link has to show that they are the firmware's.
+    sample_maps: list[Path] = field(default_factory=list)
+    sample_files: list[Path] = field(default_factory=list)  # that may be models, and have not been opened
+
+    def sample_models(self) -> list[Path]:
+        """Return those of `sample_files` that hold a model."""
+        return list(filter(_is_model, self.sample_files))
 
 
 def check_folder(folder: Path) -> None:
@@ -62,24 +71,32 @@ def search(top: Path) -> Finds:
             folders.clear()
             continue
         folders[:] = sorted(f for f in folders if f not in _SKIPPED and (f[0] != "." or f == ".pio"))
-        if not any(part in _FOREIGN for part in folder.relative_to(top).parts):
-            for file in sorted(files):
-                _file_under_its_kind(folder / file, finds)
+        is_sample = any(part in _FOREIGN for part in folder.relative_to(top).parts)
+        for file in sorted(files):
+            _file_under_its_kind(folder / file, finds, is_sample=is_sample)
     return finds
 
 
-def _file_under_its_kind(path: Path, finds: Finds) -> None:
+def _file_under_its_kind(path: Path, finds: Finds, *, is_sample: bool) -> None:
     suffix = path.suffix.lower()
-    kind = {".tflite": finds.models, ".map": finds.maps, ".ld": finds.scripts}.get(suffix)
-    try:
-        if kind is not None and path.is_file():
-            kind.append(path)
-        elif suffix in SOURCE_SUFFIXES and _holds_model(path):
+    if suffix == ".tflite" or suffix in SOURCE_SUFFIXES:
+        if is_sample:
+            finds.sample_files.append(path)
+        elif _is_model(path):
             finds.models.append(path)
+        return
+    kinds = {".map": finds.sample_maps} if is_sample else {".map": finds.maps, ".ld": finds.scripts}
+    kind = finds.programs if suffix in ELF_SUFFIXES else kinds.get(suffix)
+    if kind is not None and os.path.isfile(path):  # noqa: PTH113
+        kind.append(path)
+
+
+def _is_model(path: Path) -> bool:
+    """Whether this is a .tflite file, or a source file that holds a model and was not generated."""
+    try:
+        if path.suffix.lower() == ".tflite":
+            return path.is_file()
+        head = peek(path, _HEAD).replace(b"\0", b"")  # which makes do for UTF-16
     except OSError:
-        pass  # what cannot be read is not part of the user's build either
-
-
-def _holds_model(path: Path) -> bool:
-    head = peek(path, _HEAD).replace(b"\0", b"")  # which makes do for UTF-16
+        return False  # what cannot be read is not part of the user's build either
     return not head.startswith(BANNER.encode()) and _MODEL.search(head) is not None

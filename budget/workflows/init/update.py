@@ -30,8 +30,8 @@ def update_limits(
 ) -> Report:
     """Re-base the limits in the file that `config` was loaded from, and return the report under the new ones.
 
-    Without `map_path`, the newest map is used: of `folder` if that is within the project and has one, or else
-    of the file's own folder. The notes give each limit before and after.
+    Without `map_path`, the map is chosen as `init` does: in `folder` if that is within the project and has
+    one, or else in the file's own folder. The notes give each limit before and after.
     """
     if folder is not None:
         check_folder(Path(folder))
@@ -43,8 +43,11 @@ def update_limits(
     link = choice.given_link(map_path, elf, models)
     if not link:
         for top in _places(config.path.parent, folder):
-            maps = choice.maps_of_board(search(top).maps, top, config, rebase.has_rivals)
-            if link := choice.newest_link(maps, models, notes):
+            finds = search(top)
+            finds.maps = list(choice.maps_of_board(finds.maps, top, config, rebase.has_rivals))
+            if config.board and (finds.maps or rebase.has_rivals):
+                finds.sample_maps.clear()  # nothing says which board those are for
+            if link := choice.best_link(finds, models, notes):
                 break
     firmware = _load(config, link)
     needed = dict(needs(firmware, spare))
@@ -73,11 +76,7 @@ def _load(config: Config, link: choice.Link | None) -> Firmware:
             fix = "Link with -Wl,-Map=firmware.map, or name it with --map."
             raise BudgetError("no linker map was found to take the sizes from", file=config.path, fix=fix)
         return load_firmware(config)
-    if config.run and not link.elf:
-        raise BudgetError(
-            "'run' is on, and no ELF of this link is beside it", file=link.map, fix="Give --map and --elf."
-        )
-    return with_runs_judged(load_firmware(config, link.map, link.elf, runs=config.run))
+    return with_runs_judged(load_firmware(config, link.map, link.elf, runs=config.run, keeps_run=True))
 
 
 def _rebased(config: Config, rebase: Rebase) -> Config:
