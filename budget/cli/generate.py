@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
         "--only",
         action="append",
         metavar="KIND",
-        help="write only the resolver, arena or model; may be repeated",
+        help="add only the resolver, arena or model to the folder; may be repeated",
     )
     flag("--startup", action="store_true", help="also write NAME_startup.h, which creates the interpreter")
     flag(
@@ -47,7 +47,12 @@ def run(arguments: Namespace) -> Report:
     if arguments.failure_report:
         check_output(arguments.failure_report, input_files(config), "--failure-report")
     report = api.generate(
-        config, arguments.out, kinds=kinds, check=arguments.check, depfile=arguments.depfile
+        config,
+        arguments.out,
+        kinds=kinds,
+        check=arguments.check,
+        depfile=arguments.depfile,
+        owns_folder=not arguments.models,
     )
     if arguments.failure_report and not report.ok:
         write_files({arguments.failure_report: render(report, "json")})

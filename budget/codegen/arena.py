@@ -46,12 +46,14 @@ def arena_header(
     concerns: Concerns | None = None,
     parts: Sequence[Array] = (),
     one_at_a_time: bool = False,
+    of_models: Sequence[str] = (),
 ) -> str:
     """Return the text of `<name>_arena.h`.
 
     `size` is the minimum with its margin, or the user's fixed size. If it is below the minimum or above
     `limit`, the header is still made, and does not compile. For a shared arena, `members` has each model's
-    number of resource variables, in the order of allocation. A split arena has `parts`.
+    number of resource variables, in the order of allocation. A split arena has `parts`. `of_models` are
+    further paragraphs, on each model's plan.
     """
     names, concerns = Names(name), concerns or Concerns()
     whole = Array(arena.minimum, size, limit, section)
@@ -71,6 +73,7 @@ def arena_header(
     ]
     if members:
         texts.append(_members(members, one_at_a_time))
+    texts += of_models
     return header_file(names.arena_header, "\n\n".join(text.strip() for text in texts if text))
 
 

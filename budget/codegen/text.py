@@ -14,9 +14,14 @@ _FORMS = {
 }
 
 
+def include_guard(file_name: str) -> str:
+    """Return the macro that guards a generated header."""
+    return f"BUDGET_{file_name.upper().replace('.', '_')}_"
+
+
 def header_file(file_name: str, body: str) -> str:
     """Return a whole header: the banner, and `body` inside an include guard made from the file's name."""
-    guard = f"BUDGET_{file_name.upper().replace('.', '_')}_"
+    guard = include_guard(file_name)
     return f"{BANNER}\n#ifndef {guard}\n#define {guard}\n\n{body.strip()}\n\n#endif /* {guard} */\n"
 
 

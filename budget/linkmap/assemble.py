@@ -67,6 +67,7 @@ def assemble(linker: Linker, text: str, path: Path, elf: "Elf | None") -> Image:
         lists_discards=linker.lists_discards,
         cross_reference_hint=linker.cross_reference_hint,
         has_doubles=bool(elf and elf.has_doubles),
+        tensor_layouts=elf.tensor_layouts if elf else tuple,
     )
 
 

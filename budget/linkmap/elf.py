@@ -1,5 +1,7 @@
 """Read from an ELF what a map leaves out: which sections have content, and every symbol with its size."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,7 +9,9 @@ from elftools.elf.constants import SH_FLAGS
 
 from budget.cores import fpu_of
 from budget.linkmap.elf_tables import FUNCTION, LABEL, NOBITS, OBJECT, linked_program
+from budget.linkmap.image import TensorLayout
 from budget.linkmap.listing import Symbol
+from budget.linkmap.tensor_layouts import tensor_layouts
 
 
 class ElfSection(NamedTuple):
@@ -29,6 +33,7 @@ class Elf(NamedTuple):
     path: Path
     sections: list[ElfSection]
     has_doubles: bool = False
+    tensor_layouts: Callable[[], tuple[TensorLayout, ...]] = tuple
 
 
 def read_elf(path: Path) -> Elf:
@@ -52,4 +57,5 @@ def read_elf(path: Path) -> Elf:
                 sections[index].symbols.append(Symbol(elf.address(value, kind), size, name))
         # The linker merges the attributes of all the objects.
         tags = elf.arm_attributes()
-    return Elf(path, sections, has_doubles=fpu_of(tags) in ("fpv4-d16", "fpv5-d16"))
+    has_doubles = fpu_of(tags) in ("fpv4-d16", "fpv5-d16")
+    return Elf(path, sections, has_doubles, partial(tensor_layouts, elf))

@@ -90,6 +90,13 @@ class References(NamedTuple):
     uses: tuple[Reference, ...] = ()  # the cross-reference table
 
 
+class TensorLayout(NamedTuple):
+    """The TfLiteTensor that one compilation unit was compiled with."""
+
+    source: str  # the unit's file, without its folder; empty if that was not found
+    static_memory: bool  # it is the structure of TF_LITE_STATIC_MEMORY
+
+
 class Image(Struct, frozen=True):
     """Everything that a map, and the ELF beside it, say about a link."""
 
@@ -107,6 +114,8 @@ class Image(Struct, frozen=True):
     lists_discards: bool = False  # whether the map names every section of a file, kept or not
     cross_reference_hint: str = ""  # how to have the linker list who refers to what
     has_doubles: bool = False  # the ELF shows code for a double-precision FPU
+    # As far as the ELF's debug information shows them. That is large, so it is searched on request.
+    tensor_layouts: Callable[[], tuple[TensorLayout, ...]] = tuple
 
     def pieces(self) -> Iterator[Piece]:
         """Return an iterator over the pieces of every section, in the sections' order."""

@@ -7,11 +7,13 @@ from budget.firmware.state import Comparison, Firmware
 from budget.records.limits import Failure, Unverified
 from budget.records.report import Report
 from budget.report.wording import forecast_suffix
+from budget.rules.layouts import same_layouts
 from budget.target import Quirk, kernel_title
 
 
 def same_tflm(firmware: Firmware) -> Iterator[Failure]:
-    """Fail a link whose TFLM is not the one that the arenas were computed for."""
+    """Fail a link whose TFLM is not the one that the arenas or the application were made for."""
+    yield from same_layouts(firmware)
     if not (firmware.link and firmware.arenas):
         return
     footprint, target = firmware.link.footprint, firmware.config.target
@@ -53,16 +55,18 @@ def same_tflm_seen(firmware: Firmware) -> Iterator[Unverified]:
         footprint.simd or not kernels.has_variants or (architecture and architecture.simd == target.simd)
     )
     has_layouts = footprint.static_memory is not None or Quirk.STATIC_LAYOUTS in target.quirks
-    unseen = {
-        f"{kernels.title} kernels": not (footprint.kernels or kernels.wraps_others),
-        f"{kernels.title}'s {target.simd} code": not has_simd,
-        f"TF_LITE_STATIC_MEMORY {'on' if target.static_memory else 'off'}": not has_layouts,
-    }
-    if facts := " and ".join(fact for fact, is_unseen in unseen.items() if is_unseen):
+    unseen = {}  # by the name of the setting
+    if not (footprint.kernels or kernels.wraps_others):
+        unseen["kernels"] = f"{kernels.title} kernels"
+    if not has_simd:
+        unseen["simd"] = f"{kernels.title}'s {target.simd} code"
+    if not has_layouts:
+        unseen["static_memory"] = f"TF_LITE_STATIC_MEMORY {'on' if target.static_memory else 'off'}"
+    if unseen:
+        facts = " and ".join(unseen.values())
         fault = f"The arena is for {facts}, and the link does not show whether TFLM was built so."
-        yield Unverified(
-            "tflm-build", fault, "A link by GNU ld with --gc-sections and without LTO shows most."
-        )
+        fix = "A link by GNU ld with --gc-sections and without LTO shows most."
+        yield Unverified("tflm-build", fault, fix, subject="+".join(unseen))
 
 
 def recognised_tflm(firmware: Firmware) -> Iterator[Unverified]:
@@ -72,7 +76,8 @@ def recognised_tflm(firmware: Firmware) -> Iterator[Unverified]:
             f"Next to nothing of TFLM's {' or '.join(names)} was recognised, so those bytes count for other "
             "components. Your TFLM may be newer than this release of budget."
         )
-        yield Unverified("tflm-version", fault, "Upgrade tflm-budget, or limit only the total.")
+        fix = "Upgrade tflm-budget, or limit only the total."
+        yield Unverified("tflm-version", fault, fix, subject="+".join(names))
 
 
 def unchosen_boards(firmware: Firmware) -> Iterator[Unverified]:

@@ -9,8 +9,9 @@ from budget.arena.compute import arena_for
 from budget.arena.planner import lower_bound
 from budget.arena.result import Arena
 from budget.config import Config
+from budget.config.known_kernels import are_kernels_known
 from budget.config.settings import Model
-from budget.errors import listed, printable
+from budget.errors import BudgetError, listed, printable
 from budget.model.coverage import metadata_names, require_covered
 from budget.model.encode import encode
 from budget.model.flatbuffer import OFFLINE_PLAN
@@ -113,7 +114,13 @@ def _deciding_target(target: Target) -> Target:
 
 
 def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
-    """Shrink a model as its settings ask."""
+    """Shrink a model as its settings ask. Raises BudgetError for an overlap on kernels that are not known."""
+    if model.overlap and not are_kernels_known(config):
+        raise BudgetError(
+            f"nothing says which kernels will run {model.name}, and an overlap that is planned for other "
+            "kernels gives wrong answers with no error",
+            fix="Give --kernels cmsis-nn or --kernels reference, or set 'kernels:' in budget.yaml.",
+        )
     runtime, shapes = Runtime(config.target, config.ops), config.specialise == "shapes"
     return shrink(graph, runtime, overlap=model.overlap, tree=config.tflm, shapes=shapes)
 
