@@ -5,6 +5,7 @@ from typing import Protocol
 
 PAGE = 0x1000
 WORD = 0xFFFF_FFFF
+NULL_SIZE = 0x1_0000  # an address below this came from a null pointer
 GATE_SIZE, GATES_SIZE = 16, 0x1_0000  # a run stops at any gate
 
 WriteHook = Callable[[int, int, int], None]  # given the address, the size and the value, before the write
@@ -33,7 +34,13 @@ class BadAccess(Trap):
     """The program used an address that has no memory, or none that allows such a use."""
 
     def __init__(self, kind: str, address: int) -> None:
-        super().__init__(f"a {kind} at 0x{address:08x}")
+        where = "through a null pointer" if address < NULL_SIZE else "where there is no memory"
+        texts = {
+            "jump": f"a jump to 0x{address:08x}, where there is no code",
+            "protected": f"a write to Flash at 0x{address:08x}",
+            "write": f"a write to 0x{address:08x}, {where}",
+        }
+        super().__init__(texts.get(kind, f"a read of 0x{address:08x}, {where}"))
         self.kind, self.address = kind, address  # "read", "write", "jump", or "protected" for a write
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from budget.errors import printable
 from budget.linkmap.executable import Executable, symbol_at
+from budget.names import TRAP_PREFIX
 from budget.symbols import plain_name
 
 UNDEFINED = "an instruction that this core does not have"
@@ -34,6 +35,11 @@ class Fault(Exception):
         self.address = address  # where it was
         self.is_unknown_instruction = False  # the emulator lacks it, and the real core may not
 
+    @property
+    def is_trap(self) -> bool:
+        """Whether it is in a routine that a narrowed link has replaced by a trap."""
+        return f", in {TRAP_PREFIX}" in str(self)
+
 
 def function_at(program: Executable, address: int) -> str:
     """Return the printable name of the function that holds an address, or "" outside any function."""
@@ -48,7 +54,7 @@ def locate(program: Executable, what: str, pc: int, words: Iterable[int], limit:
     """
     function = function_at(program, pc)
     # There are no unwind tables, so a word that a finished call left behind can pass for a caller.
-    callers = dict.fromkeys(function_at(program, word - 2) for word in words if _follows_call(program, word))
+    callers = dict.fromkeys(function_at(program, word - 2) for word in words if follows_call(program, word))
     shown = [name for name in callers if name not in ("", function)][:_MOST_CALLERS]
     if function in _ABORTS and shown:
         what, function = f"a call to {function}()", shown.pop(0)
@@ -56,7 +62,7 @@ def locate(program: Executable, what: str, pc: int, words: Iterable[int], limit:
     return Fault(f"{text} (on the stack: {', '.join(shown)})" if shown else text, limit=limit, address=pc)
 
 
-def _follows_call(program: Executable, word: int) -> bool:
+def follows_call(program: Executable, word: int) -> bool:
     """Whether this is a Thumb address just after a BL or a BLX."""
     before = program.read(word - 5, 4)
     if not word & 1 or len(before) < 4:

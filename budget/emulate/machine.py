@@ -10,6 +10,7 @@ from typing import NamedTuple
 from budget.emulate import faults
 from budget.emulate.cpu import GATE_SIZE, GATES_SIZE, PAGE, BadAccess, Cpu, Trap, UnknownInstruction
 from budget.emulate.faults import Fault
+from budget.emulate.host import Host
 from budget.emulate.unicorn_cpu import CortexM, RiscV
 from budget.emulate.xtensa.core import Xtensa
 from budget.files import MIB
@@ -17,7 +18,6 @@ from budget.linkmap.executable import RISCV, XTENSA, Executable, Segment
 from budget.target import round_up
 
 STACK_SIZE = 1 * MIB
-NULL_SIZE = 0x1_0000  # an address below this came from a null pointer
 
 _GATES, _STACK_TOP, _QUERY_STACK_TOP = 0x0700_0000, 0x3800_0000, 0x3900_0000
 _PAINT = b"\x5a\xc3\xa7\x9e"
@@ -40,7 +40,7 @@ class Run(NamedTuple):
     stack: int  # the lowest byte written, below the caller's stack pointer
 
 
-class Machine:
+class Machine(Host):
     """A core that is loaded with a program, and whose functions the host can call, hook and intercept."""
 
     def __init__(self, program: Executable, cpu: str, tick: Callable[[int], None] | None = None) -> None:
@@ -51,7 +51,7 @@ class Machine:
         self._stack, self.query_stack = map(self._clear_of_program, (_STACK_TOP, _QUERY_STACK_TOP))
         self.cpu = _core(cpu, self._gates, program)
         self._variables: list[Segment] = []
-        for span in _spans(program.segments):
+        for span in page_spans(program.segments):
             is_code = not span.writable or any(
                 0 <= f.address - span.address < span.size for f in program.functions
             )
@@ -105,22 +105,6 @@ class Machine:
             s.address < address + size and address < s.address + s.size for s in self.program.segments
         )
 
-    def read(self, address: int, size: int) -> bytes:
-        """Return the bytes at an address. Raises Fault where there is no memory."""
-        try:
-            return self.cpu.read(address, size)
-        except Trap:
-            raise Fault(f"the program gave 0x{address:08x} as an address, where there is no memory") from None
-
-    def words(self, address: int, count: int) -> tuple[int, ...]:
-        """Return `count` unsigned 32-bit words from an address on. Raises Fault where there is no memory."""
-        return struct.unpack(f"<{count}I", self.read(address, 4 * count))
-
-    def write(self, address: int, content: bytes) -> None:
-        """Write bytes, unseen by any watch. Raises Fault where there is no memory."""
-        self.read(address, len(content))
-        self.cpu.write(address, content)
-
     def call(self, function: str | int, *arguments: int, limit: int) -> Run:
         """Run a function, given by its name or its address, and measure its instructions and its stack.
 
@@ -172,22 +156,12 @@ class Machine:
         self.hook(address, handler)
         return address | self.cpu.code_bit
 
-    def leave(self, *result: int) -> None:
-        """Make the hooked function return these words at once, without running. It is called from a hook."""
-        caller = self.cpu.return_address()
-        self.cpu.set_result(result)
-        self.cpu.jump(caller)
-
     def charge(self, work: int) -> None:
         """Count work that the host does for the program towards the limits of the calls under way."""
         self._work += work
         deadline, limit = min(self._deadlines, default=(self._work, 0))
         if self._work > deadline:
             raise self.fault(f"no return after {limit:,} instructions", limit=limit)
-
-    def function_at(self, address: int) -> str:
-        """Return the name of the program's function that holds an address, or "" if none does."""
-        return faults.function_at(self.program, address)
 
     def fault(self, what: str, *, limit: int | None = None) -> Fault:
         """Return a Fault that says what happened, where the core now is, and who called that function."""
@@ -269,17 +243,10 @@ class Machine:
         self.cpu.write(function, nop)
 
     def _describe(self, trap: Trap) -> str:
-        if not isinstance(trap, BadAccess):
-            return str(trap)
-        address = trap.address
-        if trap.kind == "jump":
-            return f"a jump to 0x{address:08x}, where there is no code"
-        if self._stack - 64 * STACK_SIZE <= address < self._stack - STACK_SIZE:
+        below = range(self._stack - 64 * STACK_SIZE, self._stack - STACK_SIZE)
+        if isinstance(trap, BadAccess) and trap.kind != "jump" and trap.address in below:
             return f"the stack grew beyond {STACK_SIZE // MIB} MiB"
-        if trap.kind == "protected":
-            return f"a write to Flash at 0x{address:08x}"
-        where = "through a null pointer" if address < NULL_SIZE else "where there is no memory"
-        return f"{'a write to' if trap.kind == 'write' else 'a read of'} 0x{address:08x}, {where}"
+        return str(trap)
 
     def _clear_of_program(self, address: int) -> int:
         places = range(address, address + 8 * MIB * 16, 8 * MIB + GATES_SIZE)
@@ -299,7 +266,7 @@ def _pages(address: int, size: int) -> tuple[int, int]:
     return start, round_up(address + size - start, PAGE)
 
 
-def _spans(segments: Iterable[Segment]) -> Iterator[Segment]:
+def page_spans(segments: Iterable[Segment], fill: bytes = b"\0") -> Iterator[Segment]:
     """Yield the segments as runs of whole pages, with those that share a page joined into one."""
     groups: list[list[Segment]] = []
     ends = [0]
@@ -312,9 +279,8 @@ def _spans(segments: Iterable[Segment]) -> Iterator[Segment]:
         ends[-1] = max(ends[-1], start + size)
     for group, end in zip(groups, ends[1:], strict=True):
         start = _pages(group[0].address, 0)[0]
-        content = bytearray(
-            max((each.address + len(each.content) - start for each in group if each.content), default=0)
-        )
+        ends_of_content = (each.address + len(each.content) for each in group if each.content)
+        content = bytearray(fill * (max(ends_of_content, default=start) - start))
         for each in group:
             content[each.address - start : each.address - start + len(each.content)] = each.content
         yield Segment(start, end - start, bytes(content), any(each.writable for each in group))

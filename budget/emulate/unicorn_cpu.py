@@ -141,10 +141,7 @@ class _Unicorn:
         try:
             self._core.emu_start(address | self.code_bit, 0xFFFF_FFFE, count=count)
         except UcError as error:
-            is_undefined = error.errno == uc.UC_ERR_INSN_INVALID
-            self._trap = self._trap or (
-                UnknownInstruction(UNDEFINED) if is_undefined else Trap(f"a fault ({error})")
-            )
+            self._trap = self._trap or self._trap_for(error)
         finally:
             self._resumed = None
         if self._trap:
@@ -211,6 +208,11 @@ class _Unicorn:
 
     def restore(self, registers: object) -> None:
         self._core.context_restore(registers)
+
+    @staticmethod
+    def _trap_for(error: UcError) -> Trap:
+        is_undefined = error.errno == uc.UC_ERR_INSN_INVALID
+        return UnknownInstruction(UNDEFINED) if is_undefined else Trap(f"a fault ({error})")
 
     def _get(self, register: int) -> int:
         return int(self._core.reg_read(register))

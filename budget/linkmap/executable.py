@@ -1,13 +1,14 @@
 """Read a linked program so that it can be run: its memory, its symbols and its core."""
 
 import bisect
-from collections.abc import Iterable, Mapping, Sequence
+import struct
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 
-from budget.cores import V8, Core, core_of
+from budget.cores import V8, Core, core_of, fpu_of
 from budget.linkmap.elf_tables import (
     FUNCTION,
     INIT_ARRAY,
@@ -22,6 +23,7 @@ from budget.linkmap.listing import Symbol
 RISCV, XTENSA = "rv32", "xtensa"
 
 _ABSOLUTE = 0xFFF1
+_PROGRAM_HEADER, _LOAD, _MOST_SEGMENTS = struct.Struct("<5I12x"), 1, 64
 _ARM_HARD_FLOAT = 0x400
 
 
@@ -44,6 +46,8 @@ class Executable(NamedTuple):
     core: str = ""  # a Cortex-M that runs its code, RISCV or XTENSA; or else what it is for
     float_registers: int = 0  # the size of the widest float that is passed in one
     constructors: tuple[tuple[int, int], ...] = ()  # the start and end of each table of static constructors
+    has_doubles: bool = False  # its code may use a double-precision FPU
+    stored: tuple[Segment, ...] = ()  # the image as it is flashed, at its load addresses
 
     def read(self, address: int, size: int) -> bytes:
         """Return the initial bytes at an address: as many of `size` as one segment holds, perhaps none."""
@@ -107,7 +111,19 @@ def _read(elf: ElfTables) -> Executable:
         core=core,
         float_registers=float_registers,
         constructors=constructor_tables(addresses) or init_arrays,
+        has_doubles=fpu_of(elf.arm_attributes()) in ("fpv4-d16", "fpv5-d16"),
+        stored=tuple(_stored(elf)),
     )
+
+
+def _stored(elf: ElfTables) -> Iterator[Segment]:
+    """Yield the bytes that a debugger or a flash tool writes to the device."""
+    start, count = elf.file["e_phoff"], min(elf.file["e_phnum"], _MOST_SEGMENTS)
+    table = elf.data[start : start + count * _PROGRAM_HEADER.size]
+    for kind, offset, _, address, size in _PROGRAM_HEADER.iter_unpack(table):
+        if kind == _LOAD and size and address + size <= 2**32:
+            content = elf.data[offset : offset + size]
+            yield Segment(address, len(content), content, writable=False)
 
 
 def constructor_tables(addresses: Mapping[str, int]) -> tuple[tuple[int, int], ...]:

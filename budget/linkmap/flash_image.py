@@ -49,7 +49,8 @@ def read_flash_image(path: Path, map_path: Path) -> Executable:
         raise BudgetError("this is not the map of a 32-bit program", file=map_path, fix=_FIX)
     is_esp = data[0] == _ESP_MAGIC and "arm" not in output[1]
     try:
-        stored = list(_esp_segments(data, link) if is_esp else _raw_segments(data, link))
+        flashed = () if is_esp else (Segment(_base(data, link), len(data), data, writable=False),)
+        stored = list(_raw_segments(flashed[0], link) if flashed else _esp_segments(data, link))
     except (ValueError, struct.error):
         raise BudgetError(
             f"it is truncated, or is not what {map_path} describes", file=path, fix=_FIX
@@ -83,20 +84,26 @@ def read_flash_image(path: Path, map_path: Path) -> Executable:
         core=core,
         float_registers=float_registers,
         constructors=constructor_tables(addresses) or tuple(tables),
+        has_doubles=any(doubles for _, doubles in _ARM_LIBRARIES.findall(link.text)),
+        stored=flashed,
     )
 
 
-def _raw_segments(data: bytes, link: Image) -> Iterator[Segment]:
-    """Yield the stored sections of a raw image, or raise ValueError if it lacks one that it must have.
-
-    The image starts at the lowest address where anything is stored, as objcopy writes it.
-    """
+def _base(data: bytes, link: Image) -> int:
+    """Return where a raw image starts: at the lowest address where anything is stored, as objcopy has it."""
     # A map does not always show that a section has no content, so one that is far from the code is left out.
     stored = [(each.load_address, each) for each in link.sections if each.load_address is not None]
     code = min(address for address, section in stored if any(_CODE.match(p.section) for p in section.pieces))
-    base = min(address for address, _ in stored if address > code - len(data))
-    for address, section in stored:
-        content = data[address - base : address - base + section.size] if address >= base else b""
+    return min(address for address, _ in stored if address > code - len(data))
+
+
+def _raw_segments(image: Segment, link: Image) -> Iterator[Segment]:
+    """Yield the stored sections of a raw image, or raise ValueError if it lacks one that it must have."""
+    for section in link.sections:
+        if section.load_address is None:
+            continue
+        start = section.load_address - image.address
+        content = image.content[start : start + section.size] if start >= 0 else b""
         if len(content) == section.size:
             yield Segment(section.address, section.size, content, writable=True)
         elif any(piece.section.startswith((".text", ".rodata", ".data")) for piece in section.pieces):

@@ -11,6 +11,7 @@ FAILED, UNVERIFIED = "Failed", "Unverified"
 ANY_RUN = "nothing more"
 ONE_ARENA = "that no arena is split"  # only the map shows the two arrays of a split one
 TWO_ARENAS = "a split arena"  # both parts were enough as TFLM was told of them
+A_BOOT = "every first inference"  # from the reset vector, so with the firmware's own resolvers and copies
 EVERY_KERNEL = "every kernel's type"  # which takes Invoke, where the link hides the registrations
 
 
@@ -44,17 +45,21 @@ KINDS = {kind.name: kind for kind in (
     Kind("arena-misplaced", FAILED, "The arena is in Flash, or outside its `arena.region`",
          "Remove `const`, or correct its section"),
     Kind("kernel-missing", FAILED, "The link lacks a kernel for an op, or for its type",
-         "Use the generated resolver"),
+         "Use the generated resolver", settled_by=A_BOOT),
     Kind("model-misaligned", FAILED, "The model's array is not 4-aligned",
-         "Declare it `alignas(16)`"),
+         "Declare it `alignas(16)`", settled_by=A_BOOT),
     Kind("model-refused", FAILED, "The firmware's TFLM refuses a model, or would get it wrong",
          "Change what the message names"),
     Kind("other-model", FAILED, "A generated array is not the model file's",
          "Generate and link again"),
     Kind("other-tflm", FAILED, "The linked TFLM is not built as the settings say",
          "Correct the setting or the library"),
-    Kind("stack-too-small", FAILED, "The measured stack does not fit",
-         "Reserve more"),
+    Kind("stack-too-small", FAILED, "The stack that inference runs on is too small",
+         "Give it the size that the message names"),
+    Kind("heap-too-small", FAILED, "A heap refuses what the set-up of TFLM asks for",
+         "Enlarge it, or use a static array"),
+    Kind("crash", FAILED, "The firmware crashes in `AllocateTensors` or in its first `Invoke`",
+         "Change what the message names"),
     Kind("overrun", FAILED, "A kernel wrote over memory in use",
          "Mend the kernel"),
     Kind("outputs-differ", FAILED, "The typed and the general kernels disagree",
@@ -121,6 +126,12 @@ KINDS = {kind.name: kind for kind in (
          "Make the interpreter in one function, from constants", is_gap=True),
     Kind("run-needs-hardware", UNVERIFIED, "`AllocateTensors` uses a peripheral",
          "Compare with the device"),
+    Kind("unproven", UNVERIFIED, "The run went wrong, but [perhaps through a guess](run.md#proof-and-doubt)",
+         "Mend what the item names, or try the device", is_gap=True),
+    Kind("invoke-not-run", UNVERIFIED, "The boot could not run `Invoke` to its end",
+         "Try it on the device"),
+    Kind("stack-tight", UNVERIFIED, "The stack does not clear an estimate of its depth",
+         "Give it the size that the item names"),
     Kind("stack-not-found", UNVERIFIED, "The link does not show which stack inference uses",
          "Give the model [its `stack`](measure.md#the-stack)"),
     Kind("stack-unmeasured", UNVERIFIED, "The model has a `stack`, but nothing was measured",

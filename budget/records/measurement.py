@@ -84,6 +84,23 @@ class Measurement(Struct, frozen=True):
         return max(self.allocate_stack, self.inference.stack if self.inference else 0)
 
 
+class Stack(Struct, frozen=True):
+    """The stack that a model's inference runs on, and what it has to hold, in bytes."""
+
+    name: str  # in words: "the main stack"
+    usable: int | None  # None where its lower end is not known
+    peak: int  # of the whole thread, with the callers of TFLM
+    interrupt: int = 0  # the frame that the core pushes, with its alignment
+    scheduler: int = 0  # what a switch of threads adds, with the RTOS's check for an overflow
+    handlers: int = 0  # an estimate of the deepest interrupt handler, where those run on this stack
+    at_most: bool = False  # Invoke's part of `peak` is a bound, from the functions' prologues
+
+    @property
+    def need(self) -> int:
+        """The least usable size that is certain to be needed, if the peak is exact."""
+        return self.peak + self.interrupt + self.scheduler
+
+
 class Startup(Struct, frozen=True):
     """How a finished firmware sets a model up, and what its own TFLM made of that."""
 
@@ -103,3 +120,8 @@ class Startup(Struct, frozen=True):
     invoke_stopped: str = ""  # why Invoke did not run to its end
     stand_ins: tuple[str, ...] = ()  # routines that the host ran: stack and instructions leave them out
     fingerprint: str = ""  # of the firmware, the models and what was asked for
+    booted: bool = False  # the firmware was started from its reset vector
+    invoked: bool = False  # its first Invoke ran to the end
+    left_out: tuple[str, ...] = ()  # the calls that got stuck without the board, and were skipped
+    address: int | None = None  # of the arena, where a boot showed it
+    stack: Stack | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from budget.firmware.state import Firmware
-from budget.records.kinds import ANY_RUN, EVERY_KERNEL, GAPS, KINDS, ONE_ARENA, TWO_ARENAS
+from budget.records.kinds import A_BOOT, ANY_RUN, EVERY_KERNEL, GAPS, KINDS, ONE_ARENA, TWO_ARENAS
 from budget.records.limits import Finding, Unverified
 from budget.runs.record import Run, in_firmware
 
@@ -17,7 +17,14 @@ def after_run(firmware: Firmware, findings: Iterable[Finding]) -> Iterator[Findi
     for run in split:
         if run.model not in expected:
             fault = f"{run.label}: its arena is in two parts, which have no one minimum."
-            own.append(Unverified("setup-not-followed", fault, "Set 'arena: {split: true}' under the model."))
+            own.append(
+                Unverified(
+                    "setup-not-followed",
+                    fault,
+                    "Set 'arena: {split: true}' under the model.",
+                    subject=run.label,
+                )
+            )
     if not runs or any(finding.kind in GAPS for finding in own):
         yield from (*findings, *own)
         return
@@ -27,9 +34,12 @@ def after_run(firmware: Firmware, findings: Iterable[Finding]) -> Iterator[Findi
     seen = {ANY_RUN, TWO_ARENAS if split else ONE_ARENA}
     if _was_invoked(runs) or not firmware.hides_types:
         seen.add(EVERY_KERNEL)
+    is_booted = all(run.startup and run.startup.invoked for run in runs)
+    if is_booted and not any(model.settings.reserve_ops for model in firmware.models):
+        seen.add(A_BOOT)
     yield from (each for each in findings if isinstance(each, str) or KINDS[each.kind].settled_by not in seen)
     yield from own
 
 
 def _was_invoked(runs: Sequence[Run]) -> bool:
-    return all(run.inference for run in runs)
+    return all(run.inference or (run.startup and run.startup.invoked) for run in runs)

@@ -35,7 +35,9 @@ def room_for_runs(firmware: Firmware) -> Iterator[Finding]:
             fault = (
                 f"{model.name}: your TFLM needs more than was computed, and so may either part of the arena."
             )
-            yield Unverified("rule-unchecked", fault, "Verify their sizes with 'budget check --run'.")
+            yield Unverified(
+                "rule-unchecked", fault, "Verify their sizes with 'budget check --elf'.", subject=model.name
+            )
         if not model.arena.is_measured and size < found.minimum:
             fault = (
                 f"{model.name}: the arena of {size:,} B is below the measured minimum, {found.minimum:,} B."

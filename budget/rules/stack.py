@@ -10,6 +10,7 @@ from budget.errors import BudgetError, printable, suggest
 from budget.firmware.state import Firmware
 from budget.records.limits import Failure, Finding, Unverified
 from budget.report.wording import over_limit_message
+from budget.runs.record import in_firmware
 from budget.symbols import plain_name
 
 if TYPE_CHECKING:
@@ -20,11 +21,12 @@ _STARTS_TASKS = (
     r"xTaskCreate\w*|osThread(New|Create)|z_main_stack|rt_thread_(init|create)|_txe?_thread_create"
     r"|chThdCreate\w*|nxtask_create|OSTaskCreate\w*"
 )
+_MOST_RESERVED = 256  # of an array, for a guard and for thread-local data
 _GIVE = "Give the model its 'stack:', as a symbol or a size."
 
 
 def stacks(firmware: Firmware) -> Iterator[Finding]:
-    """Hold each model's measured stack to the one that its settings give, or else to the link's own."""
+    """Hold a stack that no boot has seen to the one that the settings give, or else to the link's own."""
     if firmware.whole is None:
         return
     footprint = firmware.whole.footprint
@@ -32,10 +34,25 @@ def stacks(firmware: Firmware) -> Iterator[Finding]:
     for model in firmware.models:
         given, found = model.settings.stack, firmware.measurement_of(model) if firmware.judges_runs else None
         room = _named(given, model.name, firmware) if isinstance(given, str) else given
+        seen = [run.startup.stack for run in in_firmware(firmware.runs, model.name) if run.startup]
+        if stack := next(
+            (each for each in seen if each and each.usable is not None), None
+        ):  # the run has judged it
+            if room is not None and stack.usable is not None and room > stack.usable + _MOST_RESERVED:
+                yield (
+                    f"{model.name}: its 'stack' of {room:,} B is not believed, "
+                    f"since it runs on {stack.name}, which has {stack.usable:,} B."
+                )
+            continue
         if found is None:
             if given is not None:
                 fault = f"{model.name}: nothing was measured, so its stack was not checked."
-                yield Unverified("stack-unmeasured", fault, "Give a measurement, or 'limits: {stack: SIZE}'.")
+                yield Unverified(
+                    "stack-unmeasured",
+                    fault,
+                    "Give a measurement, or 'limits: {stack: SIZE}'.",
+                    subject=model.name,
+                )
             continue
         has_tasks = room is None and any(
             re.fullmatch(_STARTS_TASKS, item.symbol) for _, _, item in footprint.symbols()
@@ -54,7 +71,7 @@ def stacks(firmware: Firmware) -> Iterator[Finding]:
                 else "the map shows no stack reservation"
             )
             fault = f"{model.name}: {why}, so the measured {found.stack:,} B were not checked."
-            yield Unverified("stack-not-found", fault, _GIVE)
+            yield Unverified("stack-not-found", fault, _GIVE, subject=model.name)
 
 
 def _start_up_stack(footprint: Footprint) -> int | None:

@@ -16,6 +16,7 @@ from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes, write_files
 from budget.installed import package_digest
 from budget.linkmap.executable import Executable, read_executable
+from budget.linkmap.flash_image import read_flash_image
 from budget.model.graph import Graph
 from budget.records.limits import Failure, Unverified
 from budget.records.measurement import Measurement
@@ -29,7 +30,13 @@ Models = Sequence[tuple[Model, Graph]]
 
 
 def firmware_runs(
-    program: Executable, models: Models, config: Config, *, replaces: bool, invoke: bool
+    program: Executable,
+    models: Models,
+    config: Config,
+    *,
+    replaces: bool,
+    invoke: bool,
+    needs_invoke: bool = False,
 ) -> list[Run]:
     """Return a run for each interpreter of the program, and one more if anything was found beside those.
 
@@ -37,9 +44,10 @@ def firmware_runs(
     """
     require_emulator()
     from budget.emulate.finished import session
+    from budget.emulate.finished.wanted import Given, Wanted
 
     given = [
-        session.Given(
+        Given(
             name=model.name,
             graph=graph,
             inputs=model_inputs(graph, model.inputs) if model.inputs else (),
@@ -49,10 +57,11 @@ def firmware_runs(
         for model, graph in models
     ]
     overlaps = partial(may_overlap, runtime=Runtime(config.target, config.ops))
-    wanted = session.Wanted(
+    wanted = Wanted(
         models=given,
         replaces=replaces,
         invoke=invoke,
+        needs_invoke=needs_invoke,
         max_instructions=config.measure.max_instructions,
         overlaps=overlaps,
     )
@@ -72,32 +81,44 @@ def firmware_runs(
     return [*runs, Run("firmware").finding(others)] if others else runs
 
 
-def gate_runs(elf: Path, models: Models, config: Config, *, must_invoke: bool, keeps: bool) -> list[Run]:
-    """Run the firmware as the gate does. With `keeps`, the result is kept beside the ELF and used again."""
-    runtime = Runtime(config.target, config.ops)
-    overlaps = any(may_overlap(graph, runtime) for _, graph in models)
+def gate_runs(
+    file: Path,
+    models: Models,
+    config: Config,
+    *,
+    map_path: Path | None = None,
+    must_invoke: bool,
+    keeps: bool,
+) -> list[Run]:
+    """Run an ELF as the gate does, or a flash image with the map at `map_path`.
+
+    With `keeps`, the result is kept beside the file and used again.
+    """
     needs_figures = config.has_run_limits or any(model.stack is not None for model, _ in models)
-    invoke = must_invoke or overlaps or (needs_figures and not config.measure.results)
+    invoke = needs_figures and not config.measure.results
     settings = (
         invoke,
+        must_invoke,
         config.target,
         config.ops,
         config.measure.max_instructions,
         config.board and config.board.clock,
     )
-    key, file = _key(elf, models, settings), elf.with_name(f"{elf.name}.run.json")
-    if keeps and (kept := _recall(file, key)):
+    key, store = _key([file, map_path], models, settings), file.with_name(f"{file.name}.run.json")
+    if keeps and (kept := _recall(store, key)):
         return kept
-    runs = firmware_runs(read_executable(elf), models, config, replaces=False, invoke=invoke)
+    program = read_flash_image(file, map_path) if map_path else read_executable(file)
+    runs = firmware_runs(program, models, config, replaces=False, invoke=invoke, needs_invoke=must_invoke)
     runs = [replace(run, startup=run.startup and replace(run.startup, fingerprint=key)) for run in runs]
     if keeps:
-        _keep(file, key, runs)
+        _keep(store, key, runs)
     return runs
 
 
-def _key(elf: Path, models: Models, settings: object) -> str:
+def _key(files: Sequence[Path | None], models: Models, settings: object) -> str:
     """Return a digest of all that a run depends on, this package included."""
-    parts = [package_digest().encode(), repr(settings).encode(), read_bytes(elf, "ELF", LIBRARY_LIMIT)]
+    parts = [package_digest().encode(), repr(settings).encode()]
+    parts += (read_bytes(file, "firmware", LIBRARY_LIMIT) for file in files if file)
     for model, graph in models:
         parts += (f"{model.name} {model.linked} {model.model_symbol}".encode(), graph.data)
         parts += (read_bytes(file, "input", LIBRARY_LIMIT) for file in model.inputs)
@@ -124,4 +145,6 @@ def _of_compared_plan(name: str, found: Measurement | None) -> Iterator[Failure 
         yield Failure("unsafe-plan", fault, "Shrink the model for the kernels that it links.")
     elif spoiled is None:
         fault = f"{name}: its offline plan overlaps live tensors, and the run could not try it without."
-        yield Unverified("overlap-unchecked", fault, "Run Invoke too, or 'budget measure' on the library.")
+        yield Unverified(
+            "overlap-unchecked", fault, "Run Invoke too, or 'budget measure' on the library.", subject=name
+        )

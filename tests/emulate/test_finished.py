@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from budget import api
 from budget.config import Overrides, load_config
-from budget.emulate.finished import rehearsal
+from budget.emulate.finished import imitation
 from budget.emulate.finished.names import parameters
 from budget.errors import BudgetError
 from budget.linkmap.executable import read_executable
@@ -241,7 +241,7 @@ def test_other_cores_are_unverified(target, flags, why, tmp_path):
 def test_time_is_bounded(monkeypatch):
     monkeypatch.setattr("budget.emulate.work._BASE", 1_000_000)
     assert "no return after" in measure(firmware("arm", "QUIRK=kEndless")).unverified[-1].fault
-    monkeypatch.setattr(rehearsal, "_SECONDS", -1)
+    monkeypatch.setattr(imitation, "_SECONDS", -1)
     assert "had not ended" in measure(firmware("arm")).unverified[0].fault
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import partial
 
 from budget.emulate.cores import cpu_for
-from budget.emulate.cpu import PAGE, Trap
+from budget.emulate.cpu import NULL_SIZE, PAGE, Trap
 from budget.emulate.faults import Fault
-from budget.emulate.finished import log, routines
+from budget.emulate.finished import log, routines, services
 from budget.emulate.finished.names import Names
-from budget.emulate.machine import NULL_SIZE, Machine
+from budget.emulate.machine import Machine
 from budget.emulate.runner import Span
 from budget.errors import printable
 from budget.files import MIB
@@ -17,51 +17,10 @@ from budget.linkmap.executable import XTENSA, Executable
 from budget.target import round_up
 
 SLOT = 64 * MIB
-_MOST_PAGES, _MOST_LOG_LINES = 256, 12
+_MOST_PAGES = 256
 # Boards put external memories and peripherals at the start of each 256 MiB, so the slots leave that out.
 _SLOTS = [base << 28 | part << 26 for base in range(6, 14) for part in (1, 2, 3)]
 
-# By the position of the format.
-_LOGGERS = {
-    "MicroPrintf": 0,
-    "tflite::MicroPrintf": 0,
-    "tflite::ErrorReporter::Report": 1,
-    "tflite::ErrorReporter::ReportError": 2,
-    "tflite::MicroContextReportOpError": 1,
-    "tflite::internal::ContextHelper::ReportOpError": 1,
-    "ei_printf": 0,
-}
-_IDLE = (
-    *(
-        "printf",
-        "iprintf",
-        "vprintf",
-        "fprintf",
-        "vfprintf",
-        "puts",
-        "putchar",
-        "ets_printf",
-        "esp_rom_printf",
-    ),
-    *("esp_log", "esp_log_write", "esp_log_timestamp", "esp_timer_get_time", "tflite::GetCurrentTimeTicks"),
-    *("tflite::InitializeTarget", "atexit", "__cxa_atexit", "__aeabi_atexit", "__register_frame_info"),
-    *("free", "_free_r", "vPortFree", "heap_caps_free", "rt_free", "k_free", "ei_free", "_ZdlPv", "_ZdlPvj"),
-    *("_ZdaPv", "operator delete(void*)", "operator delete(void*, unsigned int)", "operator delete[](void*)"),
-)
-_ABORTS = ("abort", "__assert_func", "AbortImpl", "panic", "_exit", "esp_system_abort", "__cxa_pure_virtual")
-_NEW = ("_Znwj", "_Znaj", "_ZnwjRKSt9nothrow_t", "_ZnajRKSt9nothrow_t")
-_NEW_IN_MAPS = ("operator new(unsigned int)", "operator new[](unsigned int)")
-_MALLOCS = ("malloc", "pvPortMalloc", "heap_caps_malloc", "heap_caps_malloc_prefer", "ps_malloc", "rt_malloc")
-# The arguments whose product is the size, and the one that is the alignment.
-_ALLOCATORS: dict[str, tuple[tuple[int, ...], int | None]] = {
-    **dict.fromkeys((*_NEW, *_NEW_IN_MAPS, *_MALLOCS, "k_malloc", "ei_malloc"), ((0,), None)),
-    **dict.fromkeys(("calloc", "heap_caps_calloc", "ps_calloc", "ei_calloc", "rt_calloc"), ((0, 1), None)),
-    **dict.fromkeys(("memalign", "aligned_alloc", "heap_caps_aligned_alloc"), ((1,), 0)),
-    "heap_caps_aligned_calloc": ((1, 2), 0),
-    "rt_malloc_align": ((0,), 1),
-    "_malloc_r": ((1,), None),
-    "_calloc_r": ((1, 2), None),
-}
 # On Xtensa these use the FPU's division steps, which the interpreter lacks.
 _BY_STEPS = ("__divsf3", "sqrtf", "__ieee754_sqrtf")
 _ROM_NAME = re.compile(r"[A-Za-z_]\w*")
@@ -142,15 +101,15 @@ class Device:
 
     def _add_services(self) -> None:
         machine, cpu = self.machine, self.machine.cpu
-        for name, position in _LOGGERS.items():
+        for name, position in services.LOGGERS.items():
             for function in self.names.find(name):
                 self._hook(function.address, partial(self._log, position))
         self._replace("DebugLog", partial(self._log, None))
-        for name in _IDLE:
+        for name in services.IDLE:
             self._replace(name, lambda: machine.leave(0, 0))
-        for name in _ABORTS:
+        for name in services.ABORTS:
             self._replace(name, partial(self._abort, name))
-        for name, arguments in _ALLOCATORS.items():
+        for name, arguments in services.ALLOCATORS.items():
             self._replace(name, partial(self._allocate, *arguments))
         self._replace("__cxa_guard_acquire", lambda: machine.leave(machine.read(cpu.argument(0), 1) == b"\0"))
         self._replace("__cxa_guard_release", self._release_guard)
@@ -173,15 +132,8 @@ class Device:
         handler()
 
     def _log(self, position: int | None) -> None:
-        machine = self.machine
-        if len(self.log) < _MOST_LOG_LINES:
-            text = (
-                log.text(machine, machine.cpu.argument(0))
-                if position is None
-                else log.formatted(machine, position)
-            )
-            self.log += (printable(line.strip(), 300) for line in text.splitlines()[:4] if line.strip())
-        machine.leave(0)
+        log.keep(self.log, self.machine, position)
+        self.machine.leave(0)
 
     def _abort(self, name: str) -> None:
         caller = self.machine.function_at(self.machine.cpu.return_address() - 1)

@@ -2,18 +2,16 @@
 
 import re
 import struct
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from budget.emulate.faults import Fault
+from budget.emulate.host import Host
 from budget.errors import BudgetError, printable
 from budget.linkmap.executable import Executable, symbol_at
 from budget.model.graph import Graph
 from budget.model.reader import parse_model
 from budget.symbols import plain_name
-
-if TYPE_CHECKING:  # finding the models needs no emulator
-    from budget.emulate.finished.device import Device
 
 _FARTHEST_ROOT = 4096
 _MOST_MODELS = 64
@@ -38,11 +36,13 @@ def held_models(program: Executable) -> list[Held]:
     return list(filter(None, found))
 
 
-def copied_model(device: "Device", root: int) -> Held | None:
-    """Return the model with this root that the set-up has put in RAM, or None if none can be read there."""
-    machine = device.machine
+def copied_model(machine: Host, blocks: Iterable[tuple[int, int]], root: int) -> Held | None:
+    """Return the model with this root that the set-up has put in RAM, or None if none can be read there.
+
+    `blocks` are the start and the end of each block of the heap.
+    """
     array = symbol_at(machine.program.objects, root)
-    spans = [*device.blocks, *([(array.address, array.address + array.size)] if array else [])]
+    spans = [*blocks, *([(array.address, array.address + array.size)] if array else [])]
     for start, end in spans:
         if start <= root < end:
             try:
@@ -71,3 +71,11 @@ def _read(address: int, name: str, content: bytes) -> Held | None:
         return Held(address, printable(name), parse_model(content, printable(name)))
     except BudgetError:
         return None
+
+
+def is_same(array: Held, model: Held) -> bool:
+    """Whether the array starts with the model's bytes.
+
+    An array may be longer than its model: a map does not show where a symbol ends.
+    """
+    return array.graph.data.startswith(model.graph.data)

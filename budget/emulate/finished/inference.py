@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from budget.arena.lifetimes import NEVER, lifetimes
 from budget.emulate.faults import Fault
 from budget.emulate.finished.device import Device
-from budget.emulate.finished.rehearsal import Interpreter
+from budget.emulate.finished.imitation import Interpreter
 from budget.emulate.layout import Key, Place, Survey, tensor_places
 from budget.emulate.machine import Interceptor, Run
 from budget.emulate.runner import Job, Runner, Span, Stage

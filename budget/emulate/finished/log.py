@@ -4,12 +4,21 @@ import re
 
 from budget.emulate import numbers
 from budget.emulate.finished.routines import text_at
-from budget.emulate.machine import Machine
+from budget.emulate.host import Host
+from budget.errors import printable
 
+_MOST_LINES = 12
 _CONVERSION = re.compile(r"%[-+ #0]*[\d.]*(ll|[hlzjt]*)([a-zA-Z%])")
 
 
-def formatted(machine: Machine, position: int) -> str:
+def keep(lines: list[str], machine: Host, position: int | None) -> None:
+    """Add what a call would print to a log, unless that is full. With no `position`, it prints one text."""
+    if len(lines) < _MOST_LINES:
+        whole = text(machine, machine.cpu.argument(0)) if position is None else formatted(machine, position)
+        lines += (printable(line.strip(), 300) for line in whole.splitlines()[:4] if line.strip())
+
+
+def formatted(machine: Host, position: int) -> str:
     """Return the text that the call would print, ignoring widths and precisions.
 
     The format is the argument at `position`.
@@ -37,6 +46,6 @@ def formatted(machine: Machine, position: int) -> str:
     return _CONVERSION.sub(convert, text(machine, machine.cpu.argument(position)))
 
 
-def text(machine: Machine, address: int) -> str:
+def text(machine: Host, address: int) -> str:
     """Return the C string at an address, decoded and cut to 300 bytes."""
     return text_at(machine, address, 300).decode(errors="replace")

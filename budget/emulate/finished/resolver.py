@@ -2,24 +2,25 @@
 
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from budget.emulate.cpu import PAGE
 from budget.emulate.faults import Fault
 from budget.emulate.finished.device import Device
-from budget.emulate.finished.names import BYTES, SIZE, Function
+from budget.emulate.finished.names import BYTES, SIZE, Function, Names
 from budget.emulate.finished.routines import text_at
 from budget.model.flatbuffer import builtin_code
-from budget.model.graph import Graph
+from budget.model.graph import Graph, Node
 from budget.symbols import plain_name
 
 _SLOTS = 16  # of a resolver's vtable, at most
 _CUSTOM = 32
-_CODE_OFFSET = 20  # in a registration; a custom op's name follows
+_INVOKE_OFFSET, _CODE_OFFSET = 12, 20  # in a registration; a custom op's name follows
 _LIMIT = 10_000_000
 _PAINT = b"\xa5" * 64
 _REGISTER = re.compile(r"(?:\w+::)*Register_(\w+)")
+_TYPED = re.compile(r"tflite::.*Eval\w*?Int(4|8|16)(x8|_Int16)?")  # as CMSIS-NN's kernels are named
 _PARSER = re.compile(r"tflite::Parse\w+")
 _SHARED_PARSERS = {"pool2d": "pool", "mean": "reducer", "sum": "reducer", "reduce": "reducer"}
 # Offsets in the spare memory.
@@ -33,24 +34,49 @@ _NAME, _RESOLVER, _VTABLE, _REPORTER, _INTERPRETER, _REGISTRATIONS = (
 )
 
 
-def missing_ops(device: Device, resolver: int, graph: Graph) -> tuple[str, ...]:
-    """Return the graph's ops that the resolver at this address does not find, or none if it cannot be asked.
+def kernels_of(device: Device, resolver: int, graph: Graph) -> dict[str, int | None]:
+    """Return the function that the resolver at this address has for invoking each of the graph's ops.
 
-    A library without error strings does not name them itself.
+    It is None for an op that the resolver does not find, and the result is empty if that cannot be asked. A
+    library without error strings does not name such ops itself.
     """
-    machine, missing = device.machine, []
+    machine, kernels = device.machine, dict[str, int | None]()
     try:
         table = machine.words(machine.words(resolver, 1)[0], _SLOTS)
         slots = {_role(device, pointer): pointer & ~1 for pointer in reversed(table)}
         for op, is_custom in dict.fromkeys((node.op, node.is_custom) for node in graph.nodes):
             machine.write(device.spare + _NAME, op.encode()[:1000] + b"\0")
             key = device.spare + _NAME if is_custom else builtin_code(op)
-            find = slots.get("custom" if is_custom else "builtin")
-            if find and not machine.call(find, resolver, key, limit=_LIMIT).value:
-                missing.append(op)
+            if find := slots.get("custom" if is_custom else "builtin"):
+                found = machine.call(find, resolver, key, limit=_LIMIT).value
+                kernels[op] = machine.words(found + _INVOKE_OFFSET, 1)[0] & ~1 if found else None
     except Fault:
-        return ()
-    return tuple(missing)
+        return {}
+    return kernels
+
+
+def of_other_types(
+    names: Names, kernels: Mapping[str, int | None], graph: Graph
+) -> Iterator[tuple[Node, str]]:
+    """Yield each node whose kernel is for other types only, with that kernel's name. TFLM does not notice."""
+    for node in graph.nodes:
+        name = names.plain.get(kernels.get(node.op) or 0, "")
+        if (typed := _TYPED.fullmatch(name)) and node.outputs:
+            inputs = {tensor.type for tensor in node.inputs if tensor}
+            taken = "INT16" if typed[1] == "16" else "INT8"
+            given = "INT16" if typed[2] == "_Int16" else taken
+            is_right = taken in inputs and node.outputs[0].type == given
+            if not is_right or ("INT4" in inputs) != (typed[1] == "4"):
+                yield node, name.rpartition("::")[2]
+
+
+def may_register(names: Names, not_run: Iterable[int], ops: Iterable[str]) -> bool:
+    """Whether each op has a Register_ function among those that were not run, so that it may yet be added."""
+    linked = [_folded(names.plain[each].rpartition("Register")[2]) for each in not_run]
+    wanted = [re.sub("^(signal|tflite)", "", _folded(op)) for op in ops]
+    return bool(wanted) and all(
+        any(re.fullmatch(rf"{re.escape(op)}((int|float).*)?", n) for n in linked) for op in wanted
+    )
 
 
 def _role(device: Device, pointer: int) -> str:

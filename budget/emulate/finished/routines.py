@@ -8,7 +8,7 @@ from typing import Any
 
 from budget.emulate import numbers
 from budget.emulate.cpu import WORD, Trap
-from budget.emulate.machine import Machine
+from budget.emulate.host import Host
 from budget.emulate.unicorn_cpu import CortexM
 from budget.files import MIB
 
@@ -105,7 +105,7 @@ FLAG_SETTING = {
 }
 
 
-def compare_into_flags(machine: Machine, name: str) -> None:
+def compare_into_flags(machine: Host, name: str) -> None:
     """Do what the comparison of that name does, and return from it with every register as it was."""
     (size, is_reversed), cpu = FLAG_SETTING[name], machine.cpu
     words = b"".join(cpu.argument(index).to_bytes(4, "little") for index in range(4))
@@ -118,7 +118,7 @@ def compare_into_flags(machine: Machine, name: str) -> None:
     machine.leave()
 
 
-def calculate(machine: Machine, name: str) -> None:
+def calculate(machine: Host, name: str) -> None:
     """Do what the routine of that name does, and return from it."""
     signature, function = ARITHMETIC[name]
     takes, gives = signature.split(">")
@@ -149,7 +149,7 @@ def calculate(machine: Machine, name: str) -> None:
     machine.leave(*words)
 
 
-def text_at(machine: Machine, address: int, most: int = _LONGEST_TEXT) -> bytes:
+def text_at(machine: Host, address: int, most: int = _LONGEST_TEXT) -> bytes:
     """Return the C string at an address, without its NUL, and cut to `most` bytes."""
     text = b""
     while len(text) < most and b"\0" not in text[-64:]:
@@ -157,23 +157,23 @@ def text_at(machine: Machine, address: int, most: int = _LONGEST_TEXT) -> bytes:
     return text.partition(b"\0")[0][:most]
 
 
-def _bounded(machine: Machine, size: int) -> int:
+def _bounded(machine: Host, size: int) -> int:
     if size > _LONGEST_COPY:
         raise Trap(f"a copy of {size:,} B")
     machine.charge(size // 8)
     return size
 
 
-def _put(machine: Machine, address: int, content: bytes) -> int:
+def _put(machine: Host, address: int, content: bytes) -> int:
     machine.cpu.store(address, content)
     return address
 
 
-def _copy(machine: Machine, to: int, source: int, size: int) -> int:
+def _copy(machine: Host, to: int, source: int, size: int) -> int:
     return _put(machine, to, machine.read(source, _bounded(machine, size)))
 
 
-def _fill(machine: Machine, to: int, value: int, size: int) -> int:
+def _fill(machine: Host, to: int, value: int, size: int) -> int:
     return _put(machine, to, bytes([value & 255]) * _bounded(machine, size))
 
 
@@ -186,7 +186,7 @@ def _find(content: bytes, value: int, address: int) -> int:
 
 
 # Each is given the machine and three arguments.
-STRINGS: dict[str, Callable[[Machine, int, int, int], int]] = {
+STRINGS: dict[str, Callable[[Host, int, int, int], int]] = {
     **{f"{name}{n}": _copy for name in ("__aeabi_memcpy", "__aeabi_memmove") for n in ("", "4", "8")},
     **{f"__aeabi_memset{n}": lambda m, to, size, value: _fill(m, to, value, size) for n in ("", "4", "8")},
     "memcpy": _copy,
@@ -205,7 +205,7 @@ STRINGS: dict[str, Callable[[Machine, int, int, int], int]] = {
 }
 
 
-def stand_in(machine: Machine, name: str) -> Callable[[], None] | None:
+def stand_in(machine: Host, name: str) -> Callable[[], None] | None:
     """Return the hook that does the work of the routine of that name, or None if it is not known."""
     if name in STRINGS:
         return lambda: machine.leave(STRINGS[name](machine, *map(machine.cpu.argument, range(3))))

@@ -1,9 +1,10 @@
 """Find where to start a firmware's set-up so that it reaches each of its interpreters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from budget.emulate.finished.rehearsal import UNKNOWN, Interpreter, Plan, Rehearsal, Seen
+from budget.emulate.finished.boot.tflm_calls import Made
+from budget.emulate.finished.imitation import UNKNOWN, Imitation, Interpreter, Plan, Seen
 
 _GETTER = 24  # bytes
 # What skipped calls return, what the entry is given, and how large a function that calls nothing may be.
@@ -24,21 +25,26 @@ class Route(NamedTuple):
     seen: Seen
     interpreters: tuple[Interpreter, ...]  # those that no earlier route has
     is_steady: bool = True  # other answers from the skipped calls lead to the same arena and model
+    booted: tuple[Made, ...] = ()  # if it repeats a boot: what that saw of each interpreter
 
 
 class Search:
     """The routes that reach a firmware's interpreters, found by trying each entry with several guesses."""
 
-    def __init__(self, rehearsal: Rehearsal, start: Plan) -> None:
+    def __init__(self, imitation: Imitation, start: Plan, booted: Iterable[Route]) -> None:
         """Run the whole search. `start` has what is to be used where the set-up's own model is not known."""
-        self._rehearsal, self._start = rehearsal, start
+        self._imitation, self._start = imitation, start
         self.routes: list[Route] = []
         self.stopped: list[Seen] = []  # the runs that came to no answer
-        self._covered: set[int] = set()
-        glue, partial = rehearsal.glue, []
-        is_static = any(glue.leading_to(builder) & set(glue.constructors) for builder in glue.builders)
-        for entry in (*glue.entries(), *[None] * is_static):
-            if entry in self._covered or entry in glue.constructors:
+        self.routes += booted
+        self._booted = {made.builder or 0 for route in self.routes for made in route.booted}
+        self._covered = set(self._booted)
+        if self.routes and not self.unreached:
+            return
+        setup, partial = imitation.setup, []
+        is_static = any(setup.leading_to(builder) & set(setup.constructors) for builder in setup.builders)
+        for entry in (*setup.entries(), *[None] * is_static):
+            if entry in self._covered or entry in setup.constructors:
                 continue
             for plan, seen in self._tries(entry):
                 answered = [each.interpreter for each in seen.allocations if each.has_answer]
@@ -58,34 +64,36 @@ class Search:
     @property
     def unreached(self) -> set[int]:
         """The functions that make an interpreter, and that no route saw doing so."""
-        return self._rehearsal.glue.builders - self._covered
+        return self._imitation.setup.builders - self._covered
 
     def _tries(self, entry: int | None) -> Iterator[tuple[Plan, Seen]]:
         start = self._start
         for guess in _GUESSES:
             plan = guess._replace(entry=entry, standby=start.standby, variables=start.variables)
-            seen = self._rehearsal.run(plan)
+            seen = self._imitation.run(plan)
             while self._is_stuck_in_leaf(seen) and len(plan.distrusted) < _MOST_DISTRUSTED:
                 plan = plan._replace(distrusted=plan.distrusted | {seen.leaf or 0})
-                seen = self._rehearsal.run(plan)
+                seen = self._imitation.run(plan)
             yield plan, seen
 
     def _is_stuck_in_leaf(self, seen: Seen) -> bool:
         if not (seen.fault and seen.leaf) or seen.allocations:
             return False
-        return self._rehearsal.device.names.start_of(seen.fault.address) in (seen.leaf, None)
+        return self._imitation.device.names.start_of(seen.fault.address) in (seen.leaf, None)
 
     def _accept(self, plan: Plan, seen: Seen) -> None:
         known = {each.key for route in self.routes for each in route.interpreters}
         reached = {each.interpreter.index: each.interpreter for each in seen.allocations}
         for builder in filter(None, (each.builder for each in reached.values())):
-            self._covered |= {builder} | (self._rehearsal.glue.leading_to(builder) & seen.entered)
-        if new := tuple(each for each in reached.values() if each.key not in known):
+            self._covered |= {builder} | (self._imitation.setup.leading_to(builder) & seen.entered)
+        if new := tuple(
+            each for each in reached.values() if each.key not in known and each.builder not in self._booted
+        ):
             self.routes.append(Route(plan, seen, new, self._is_steady(plan, seen)))
 
     def _is_steady(self, plan: Plan, seen: Seen) -> bool:
         until = len(seen.allocations) if len(seen.interpreters) > 1 else 0
-        other = self._rehearsal.run(
+        other = self._imitation.run(
             plan._replace(answer=int(not plan.answer), argument=0 if plan.argument else UNKNOWN, until=until)
         )
         pairs = zip(seen.interpreters, other.interpreters, strict=False)

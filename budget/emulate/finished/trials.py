@@ -6,8 +6,8 @@ from typing import NamedTuple
 from budget.emulate import work
 from budget.emulate.compare_outputs import first_difference, node_digests
 from budget.emulate.faults import Fault
+from budget.emulate.finished.imitation import ROOMY, Allocation, Imitation, Plan, Seen
 from budget.emulate.finished.inference import Inferrer, Requests
-from budget.emulate.finished.rehearsal import ROOMY, Allocation, Plan, Rehearsal, Seen
 from budget.emulate.minimum import smallest
 from budget.emulate.runner import Job
 from budget.records.measurement import Inference
@@ -27,6 +27,7 @@ class Invoked(NamedTuple):
     stand_ins: frozenset[str] = frozenset()
     allocates: bool = False  # it took memory from the arena, or tried to
     moves: int = 0
+    is_trap: bool = False  # it reached a routine that a narrowed link has left out
 
 
 class Trials:
@@ -35,8 +36,8 @@ class Trials:
     Wherever a size is asked for, None stands for the arena as the firmware has it.
     """
 
-    def __init__(self, rehearsal: Rehearsal, requests: Requests, plan: Plan, roomy: Seen, arena: int) -> None:
-        self._rehearsal, self._requests, self._arena = rehearsal, requests, arena
+    def __init__(self, imitation: Imitation, requests: Requests, plan: Plan, roomy: Seen, arena: int) -> None:
+        self._imitation, self._requests, self._arena = imitation, requests, arena
         self.roomy = self._own(roomy)
         until = max(
             index for index, each in enumerate(roomy.allocations) if each.interpreter.arena.index == arena
@@ -44,7 +45,7 @@ class Trials:
         # An arena that is too small can send TFLM into a loop. One that is not takes no longer than this did.
         longest = max(each.run.instructions for each in roomy.allocations if each.run)
         limit = (
-            4 * longest * rehearsal.device.machine.cpu.slowness + 20_000_000 + 2_000 * self.roomy[-1].moves
+            4 * longest * imitation.device.machine.cpu.slowness + 20_000_000 + 2_000 * self.roomy[-1].moves
         )
         self._plan = plan._replace(until=until + 1, limit=limit)
         self._tried: dict[int | None, list[Allocation]] = {}
@@ -75,7 +76,7 @@ class Trials:
 
     def invoke(self, size: int | None, index: int, job: Job) -> Invoked:
         """Run the set-up with an arena of this size, then Invoke on the interpreter with this index."""
-        device = self._rehearsal.device
+        device = self._imitation.device
         if not device.names.invoke:
             return Invoked(stopped="it is not linked")
         if (
@@ -89,12 +90,12 @@ class Trials:
         self._tried[size] = self._run(size)
         if not self.works(size):
             return Invoked(stopped="the tensors were not allocated", allocates=True)
-        interpreter = self._rehearsal.seen.interpreters[index]
+        interpreter = self._imitation.seen.interpreters[index]
         inferrer, pointers = Inferrer(device, interpreter, job, self._requests), interpreter.arena.pointers
         assert pointers
         moves_before, tail_before = pointers.moves, pointers.tail
         try:
-            with self._rehearsal.untimed():
+            with self._imitation.untimed():
                 found = Invoked(inferrer.infer())
         except Fault as fault:
             text = device.explain(fault)
@@ -103,7 +104,9 @@ class Trials:
                 function = device.machine.function_at(fault.address)
                 text = f"it uses hardware at 0x{device.hardware[0]:08x}, in {function}"
             text = f"{inferrer.node.place}: {text}" if inferrer.node else text
-            found = Invoked(None, text, bool(inferrer.status), is_ours, tuple(device.log))
+            found = Invoked(
+                None, text, bool(inferrer.status), is_ours, tuple(device.log), is_trap=fault.is_trap
+            )
         allocates = (
             pointers.overlaps
             or pointers.tail != tail_before
@@ -120,14 +123,14 @@ class Trials:
         digests = []
         for is_spread in (False, True):
             self._run(ROOMY)
-            interpreter = self._rehearsal.seen.interpreters[index]
-            inferrer = Inferrer(self._rehearsal.device, interpreter, job, self._requests)
+            interpreter = self._imitation.seen.interpreters[index]
+            inferrer = Inferrer(self._imitation.device, interpreter, job, self._requests)
             if not inferrer.begin():
                 return None
             try:
                 if is_spread:
                     inferrer.spread()
-                with self._rehearsal.untimed():
+                with self._imitation.untimed():
                     digests.append(node_digests(inferrer))
             except Fault:
                 return None
@@ -146,7 +149,7 @@ class Trials:
         return all(each.inference and each.moves == roomy.moves for each, roomy in found)
 
     def _run(self, size: int | None) -> list[Allocation]:
-        return self._own(self._rehearsal.run(self._plan._replace(sizes={self._arena: size})))
+        return self._own(self._imitation.run(self._plan._replace(sizes={self._arena: size})))
 
     def _own(self, seen: Seen) -> list[Allocation]:
         return [each for each in seen.allocations if each.interpreter.arena.index == self._arena]

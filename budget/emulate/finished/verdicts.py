@@ -1,14 +1,16 @@
 """What a run of a firmware shows to be broken, and what it leaves in doubt."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
+from budget.emulate.finished.imitation import Allocation
 from budget.emulate.finished.refusals import KEEP, OTHERWISE
-from budget.emulate.finished.rehearsal import Allocation
 from budget.emulate.finished.trials import Invoked
 from budget.errors import listed, printable
+from budget.model.graph import Node
 from budget.records.limits import Failure, Finding, Unverified
-from budget.records.measurement import PLACES, Measurement, Startup
-from budget.target import ALIGNMENT
+from budget.records.measurement import PLACES, Measurement, Stack, Startup
+from budget.target import ALIGNMENT, round_up
 from budget.units import format_bytes
 
 _SHOWN = 4
@@ -19,50 +21,85 @@ def of_model(
     name: str, startup: Startup, found: Measurement | None, allocation: Allocation, invoked: Invoked
 ) -> Iterator[Finding]:
     """Yield the failures and the doubts that follow from one interpreter's run."""
+    doubt = partial(Unverified, subject=name)
     if allocation.hardware:
         fault = f"AllocateTensors uses hardware at 0x{allocation.hardware[0]:08x}, which read as zeros."
-        yield Unverified("run-needs-hardware", f"{name}: {fault}", OTHERWISE)
+        yield doubt("run-needs-hardware", f"{name}: {fault}", OTHERWISE)
     if found is None and startup.allocates is False:
         yield from _refused(name, startup, is_sure=startup.followed and not allocation.hardware)
         return
+    if not startup.booted:
+        yield from _of_imitated_arena(name, startup, allocation)
+    elif startup.place == "fixed":
+        fault = f"{name}: its arena of {startup.size:,} B is at 0x{startup.address:08x}, outside the link."
+        yield doubt("arena-not-reserved", fault, "Make it a static array, in a section for that memory.")
+    if found:
+        yield from _room(name, startup, found)
+    stopped = f"{invoked.stopped}{log_of(invoked.log)}"
+    if invoked.is_refused:
+        fault = f"{name}: Invoke fails in the firmware{log_of(invoked.log)}"
+        yield Failure("model-refused", fault, "Change the model, or its kernels.")
+    elif invoked.is_trap:
+        yield Failure("crash", f"{name}: Invoke crashes: {stopped}", "Generate for this model too, and link.")
+    elif not invoked.is_emulators_limit:
+        fix = "If the kernel needs real data, give the model with --input."
+        yield doubt("kernel-fault", f"{name}: Invoke stopped: {stopped}", fix)
+
+
+def of_stack(name: str, stack: Stack) -> Iterator[Finding]:
+    """Yield a failure if a stack is too small for what it was seen to hold, or a doubt if it may be."""
+    if stack.usable is None or stack.need + stack.handlers <= stack.usable:
+        return
+    parts = f"{stack.peak:,} B at its peak, {stack.interrupt:,} B for an interrupt"
+    parts += f", {stack.scheduler:,} B for the scheduler" if stack.scheduler else ""
+    sizes = f"{name}: {stack.name} has {stack.usable:,} usable bytes"
+    more = round_up(stack.need + stack.handlers - stack.usable, 8)
+    fix = f"Give it {more:,} B more, so that at least {stack.usable + more:,} B are usable."
+    if stack.need > stack.usable and not stack.at_most:
+        yield Failure("stack-too-small", f"{sizes}, and needs {stack.need:,} B: {parts}.", fix)
+    else:
+        parts += f", about {stack.handlers:,} B for its handler" if stack.handlers else ""
+        fault = f"{sizes}, and may need {stack.need + stack.handlers:,} B: {parts}."
+        yield Unverified("stack-tight", fault, fix, subject=name)
+
+
+def of_other_type(name: str, node: Node, kernel: str) -> Failure:
+    """Return the failure for a node that the resolver gives a kernel for other types."""
+    fault = f"{name}: {node.place} gets the kernel {kernel}, which is for other types, and goes wrong."
+    return Failure("kernel-missing", fault, f"Register the general {printable(node.op)}.")
+
+
+def unproven(failure: Failure, subject: str) -> Unverified:
+    """Return the doubt for a failure that may be the result of a guess about the board."""
+    fault = f"{failure.fault} That is not proven, since the run had to guess."
+    return Unverified("unproven", fault, f"{failure.fix} Or check it on the device.", subject=subject)
+
+
+def _of_imitated_arena(name: str, startup: Startup, allocation: Allocation) -> Iterator[Unverified]:
+    doubt = partial(Unverified, subject=name)
     if not startup.followed:
         fault = "the set-up could not be followed, so its resolver, allocator and arena are unknown."
-        yield Unverified("setup-not-followed", f"{name}: {fault} It ran with every linked kernel.", _PLAINER)
+        yield doubt("setup-not-followed", f"{name}: {fault} It ran with every linked kernel.", _PLAINER)
     elif startup.is_split:
         pass  # it is judged with the settings, in `rules.after_run`
-    elif startup.size is None:
-        yield Unverified(
-            "setup-not-followed", f"{name}: the size of its arena is settled at run time.", OTHERWISE
-        )
+    elif startup.size is None or startup.place == "unknown":
+        yield doubt("setup-not-followed", f"{name}: its arena is settled at run time.", OTHERWISE)
     elif startup.place != "static":
         fault = f"{name}: its arena of {startup.size:,} B is {PLACES[startup.place]}, which may not hold it."
         fix = "Make it a static array, in RAM."
-        is_heap = startup.place == "heap"
-        yield (
-            Unverified("arena-on-heap", fault, fix)
-            if is_heap
-            else Unverified("arena-not-reserved", fault, fix)
-        )
+        if startup.place == "heap":
+            yield Unverified("arena-on-heap", fault, fix, subject=name)
+        else:
+            yield Unverified("arena-not-reserved", fault, fix, subject=name)
     if allocation.heap:
         fault = f"its kernels take {format_bytes(allocation.heap)} of the heap, where there may be no room."
-        yield Unverified("arena-not-reserved", f"{name}: {fault}", OTHERWISE)
-    if found:
-        yield from _room(name, startup, found)
-    if invoked.is_refused:
-        yield Failure(
-            "model-refused",
-            f"{name}: Invoke fails in the firmware{_log(invoked.log)}",
-            "Change the model, or its kernels.",
-        )
-    elif not invoked.is_emulators_limit:
-        fix = "If the kernel needs real data, give the model with --input."
-        yield Unverified("kernel-fault", f"{name}: Invoke stopped: {invoked.stopped}{_log(invoked.log)}", fix)
+        yield doubt("arena-not-reserved", f"{name}: {fault}", OTHERWISE)
 
 
 def _refused(name: str, startup: Startup, *, is_sure: bool) -> Iterator[Finding]:
     ops = listed([printable(op) for op in startup.missing_ops], _SHOWN)
     if ops and startup.followed:
-        fault = f"{name}: the firmware's resolver lacks {ops}{_log(startup.log)}"
+        fault = f"{name}: the firmware's resolver lacks {ops}{log_of(startup.log)}"
         yield Failure("kernel-missing", fault, "Add each to the resolver, or use the generated one.")
     elif ops:
         yield Failure(
@@ -72,11 +109,11 @@ def _refused(name: str, startup: Startup, *, is_sure: bool) -> Iterator[Finding]
         )
     elif is_sure:
         arena = "its two arenas" if startup.is_split else "an arena of any size"
-        fault = f"{name}: AllocateTensors fails in {arena}{_log(startup.log)}"
+        fault = f"{name}: AllocateTensors fails in {arena}{log_of(startup.log)}"
         yield Failure("model-refused", fault, "Change the model, or the firmware's TFLM.")
     else:
         yield stopped(
-            name, f"AllocateTensors fails, perhaps for want of the real set-up{_log(startup.log)[:-1]}"
+            name, f"AllocateTensors fails, perhaps for want of the real set-up{log_of(startup.log)[:-1]}"
         )
 
 
@@ -92,17 +129,17 @@ def _room(name: str, startup: Startup, found: Measurement) -> Iterator[Failure]:
         fix = f"Set it to at least {format_bytes(found.minimum)}"
         if startup.misalignment:
             fix += f" and align it to {ALIGNMENT}, or else to {format_bytes(found.minimum + ALIGNMENT)}"
-        yield Failure("arena-too-small", fault + _log(startup.log), f"{fix}.")
+        yield Failure("arena-too-small", fault + log_of(startup.log), f"{fix}.")
 
 
-def _log(lines: Sequence[str]) -> str:
+def log_of(lines: Sequence[str]) -> str:
     """Return the end of a sentence: a full stop, and the first lines of TFLM's log if there are any."""
     return f". TFLM's log: {' / '.join(line.rstrip('.') for line in lines[:_SHOWN])}." if lines else "."
 
 
 def stopped(name: str, why: str) -> Unverified:
     """Return the doubt for a model whose run stopped before TFLM gave an answer."""
-    return Unverified("not-run", f"{name}: the run stopped: {why}.", OTHERWISE)
+    return Unverified("not-run", f"{name}: the run stopped: {why}.", OTHERWISE, subject=name)
 
 
 def no_model() -> Unverified:
@@ -115,13 +152,15 @@ def no_model() -> Unverified:
 def not_held(name: str) -> Unverified:
     """Return the doubt for a model of the user's whose bytes are not in the firmware."""
     fault = f"{name}: the firmware does not hold this model, so it was not run."
-    return Unverified("model-differs", fault, "Link it, or name the file that the firmware was made from.")
+    return Unverified(
+        "model-differs", fault, "Link it, or name the file that the firmware was made from.", subject=name
+    )
 
 
 def unsteady(name: str) -> Unverified:
     """Return the doubt for an arena whose size changes with what a skipped call returns."""
     fault = f"{name}: the size of its arena depends on a call that cannot be run."
-    return Unverified("setup-not-followed", fault, OTHERWISE)
+    return Unverified("setup-not-followed", fault, OTHERWISE, subject=name)
 
 
 def unreached(functions: Sequence[str], is_cut_short: bool) -> Iterator[Unverified]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from budget.records.report import Report
 from budget.report.blocks import Block, Lines
 from budget.report.sections.change import change_summary, tensor_change
+from budget.report.sections.measurement import run_in_words
 from budget.report.wording import forecast_suffix, limit_title, quantity, tightest, unit_of
 from budget.units import format_bytes
 
@@ -21,6 +22,8 @@ def brief_blocks(report: Report, file: str) -> Iterator[Block]:
         for model in report.models or ()
         if (arena := model.arena)
     )
+    for model in report.models or ():
+        lines += run_in_words(model.name, model.startup) if model.startup else ()
     if (verdict := tightest(report.limits or ())) and verdict.headroom is not None:
         spare = quantity(verdict.headroom, unit_of(verdict))
         lines.append(f"The tightest limit is on {limit_title(verdict)}, with {spare} to spare.")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from budget.cores import CORES
 from budget.errors import listed
-from budget.records.measurement import PLACES, Inference, Measurement, Startup
+from budget.records.measurement import PLACES, Inference, Measurement, Stack, Startup
 from budget.records.report import Report
-from budget.report.blocks import Block, Cell, Facts, Table
+from budget.report.blocks import Block, Cell, Facts, Lines, Table
 from budget.report.wording import node_name
 from budget.units import format_bytes
 
@@ -27,8 +27,30 @@ def blocks(report: Report) -> Iterator[Block]:
         elif found:
             title = f"{model.name}: measured on an emulated {found.core}"
             yield Facts(title, list(_of_library(found)), detail=in_gate)
+        if in_gate and startup and (lines := list(run_in_words(model.name, startup))):
+            yield Lines(lines)
         if found and found.inference and found.inference.nodes and not in_gate:
             yield _nodes(model.name, found.inference)
+
+
+def run_in_words(name: str, startup: Startup) -> Iterator[str]:
+    """Yield what every report says of a firmware's run: the stack, and the calls that were left out."""
+    if startup.stack:
+        yield f"{name}: it runs on {stack_in_words(startup.stack)}."
+    if startup.left_out:
+        yield f"{name}: the boot left out {', '.join(startup.left_out)}, for want of the board."
+
+
+def stack_in_words(stack: Stack) -> str:
+    """Return a stack's name, its size and what it has to hold, as part of a sentence."""
+    size = "an unknown size" if stack.usable is None else format_bytes(stack.usable)
+    parts = (
+        f"peak {stack.peak:,} B",
+        f"interrupt {stack.interrupt:,} B" if stack.interrupt else "",
+        f"scheduler {stack.scheduler:,} B" if stack.scheduler else "",
+    )
+    need = f"{'at most ' if stack.at_most else ''}{format_bytes(stack.need)}"
+    return f"{stack.name}, which has {size} and needs {need} ({', '.join(filter(None, parts))})"
 
 
 def _of_library(found: Measurement) -> Iterator[tuple[str, str]]:
@@ -44,6 +66,7 @@ def _of_library(found: Measurement) -> Iterator[tuple[str, str]]:
 
 def _of_firmware(startup: Startup, found: Measurement | None) -> Iterator[tuple[str, str]]:
     followed = f"followed from {startup.entry or 'the static constructors'}"
+    followed = "booted from the reset vector" if startup.booted else followed
     yield "set-up", followed if startup.followed else "not followed: a resolver and an arena were supplied"
     if startup.size:
         facts = (
@@ -56,8 +79,14 @@ def _of_firmware(startup: Startup, found: Measurement | None) -> Iterator[tuple[
     if startup.allocates is not None:
         yield "start", "AllocateTensors succeeds" if startup.allocates else "the firmware FAILS"
     yield from (("log", line) for line in startup.log)
+    if startup.stack:
+        yield "thread", stack_in_words(startup.stack)
     if found:
         yield from _calls(found)
+    if startup.invoked and not (found and found.inference):
+        yield "Invoke", "succeeds"
+    if startup.left_out:
+        yield "skipped", ", ".join(startup.left_out)
     if startup.invoke_stopped:
         yield "Invoke", f"not run to its end: {startup.invoke_stopped}"
     if startup.stand_ins:

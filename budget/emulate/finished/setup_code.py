@@ -16,7 +16,7 @@ _LIBRARY = re.compile(
 _MOST_ENTRIES, _MOST_CONSTRUCTORS = 48, 1024
 
 
-class Glue:
+class SetupCode:
     """The application's functions that set TFLM up.
 
     They are whatever leads to an interpreter or to an op's registration, and the C++ constructors that it
@@ -36,6 +36,12 @@ class Glue:
         own = [each.address for each in (*names.constructors, *names.allocate, *names.invoke)]
         makers = [each.address for each in names.arena_takers]
         registers = [address for address, name in names.plain.items() if _REGISTERS.fullmatch(name)]
+        self.registers = registers  # the functions that register an op, and the resolver's own
+        self.op_makers = {  # Register_CONV_2D and its like, as far as anything calls them
+            address
+            for address in registers
+            if "Resolver" not in names.plain[address] and calls.callers[address]
+        }
         queue = [*calls.above([*own, *makers, *registers], self._tops), *self.constructors]
         self.functions = set(queue)
         for function in queue:
@@ -48,7 +54,7 @@ class Glue:
             caller for each in names.constructors for caller in calls.callers[each.address]
         } - set(own)
         self._near = [each for each in calls.above(own, self._tops) if each not in own][:_MOST_ENTRIES]
-        self.others = {  # what the glue calls that may be a driver, a clock or an operating system
+        self.others = {  # what the set-up code calls that may be a driver, a clock or an operating system
             callee
             for function in self.functions
             for callee in calls.callees[function]

@@ -1,6 +1,6 @@
 """Run a firmware's set-up once, on a fresh machine, with the arenas and the models that a plan gives it.
 
-Only the glue runs, and TFLM. Any other call that the glue makes is skipped, so no driver ever starts.
+Only the set-up code runs, and TFLM. Any other call that it makes is skipped, so no driver ever starts.
 """
 
 import contextlib
@@ -13,14 +13,15 @@ from functools import partial
 from typing import NamedTuple
 
 from budget.emulate import work
+from budget.emulate.cpu import NULL_SIZE
 from budget.emulate.faults import Fault
 from budget.emulate.finished.device import SLOT, Abort, Device
-from budget.emulate.finished.glue import Glue
 from budget.emulate.finished.held import Held, copied_model, held_models
 from budget.emulate.finished.names import BYTES, SIZE, Function
 from budget.emulate.finished.pointers import Pointers
+from budget.emulate.finished.setup_code import SetupCode
 from budget.emulate.library.probe import GUARD
-from budget.emulate.machine import NULL_SIZE, STACK_SIZE, Run
+from budget.emulate.machine import STACK_SIZE, Run
 from budget.emulate.runner import Span
 from budget.records.measurement import Place
 from budget.target import ALIGNMENT
@@ -50,6 +51,8 @@ class Plan(NamedTuple):
     variables: int = 0  # where their number is not known
     until: int | None = None  # the number of calls of AllocateTensors after which it ends
     limit: int | None = None  # for each of them
+    runs_constructors: bool = True  # the static ones
+    goes_on: bool = False  # after AllocateTensors has failed, as the firmware may try again
 
 
 @dataclass
@@ -141,11 +144,11 @@ class _Done(Exception):
     """The set-up has shown all that is wanted of it, or all that it can."""
 
 
-class Rehearsal:
+class Imitation:
     """A firmware's set-up of TFLM, hooked so that it can be run again and again under different plans."""
 
     def __init__(self, device: Device) -> None:
-        self.device, self.glue = device, Glue(device.names)
+        self.device, self.setup = device, SetupCode(device.names)
         self.held = held_models(device.machine.program)
         self.seen, self._plan = Seen(), Plan(None)
         self._machine, self._cpu = device.machine, device.machine.cpu
@@ -167,10 +170,10 @@ class Rehearsal:
         for function in names.invoke:
             hook(function.address, self._on_invoke)
         sizes = {address: size for address, size, _ in names.program.functions}
-        for address in self.glue.others:
+        for address in self.setup.others:
             hook(address, partial(self._on_other, address, sizes[address]))
-        for address in self.glue.entries():
-            hook(address, partial(self._on_glue, address))
+        for address in {*self.setup.entries(), *self.setup.op_makers}:
+            hook(address, partial(self._on_setup, address))
 
     def run(self, plan: Plan) -> Seen:
         """Reset the device, run the static constructors and the plan's entry, and return what was seen.
@@ -183,7 +186,7 @@ class Rehearsal:
         self._gate = self._machine.gate(0, self._allocate)
         self.seen, self._plan, self._is_following, self._sites = Seen(), plan, True, set()
         try:
-            for constructor in self.glue.constructors:
+            for constructor in self.setup.constructors if plan.runs_constructors else ():
                 self._check_time()
                 with contextlib.suppress(Fault):  # as a rule it is a driver's
                     self._machine.query(constructor, limit=_CONSTRUCTOR_LIMIT)
@@ -231,16 +234,16 @@ class Rehearsal:
     def _caller(self) -> int | None:
         return self.device.names.start_of(self._cpu.return_address() - 1)
 
-    def _on_glue(self, address: int) -> None:
+    def _on_setup(self, address: int) -> None:
         self.seen.entered.add(address)
-        if address in self.glue.builders:
+        if address in self.setup.builders:
             self.seen.builder = address
 
     def _on_other(self, address: int, size: int) -> None:
         plan, caller = self._plan, self._caller()
-        if caller is not None and caller not in self.glue.functions:
+        if caller is not None and caller not in self.setup.functions:
             return
-        if size <= plan.leaves and not self.glue.calls.callees[address] and address not in plan.distrusted:
+        if size <= plan.leaves and not self.setup.calls.callees[address] and address not in plan.distrusted:
             self.seen.leaf = address
         else:
             self._skip(self._value(plan.answer))
@@ -320,9 +323,11 @@ class Rehearsal:
         if not seen.arenas:
             raise Fault("its allocator is made in a way that cannot be seen")
         root, index = cpu.argument(1), len(seen.interpreters)
-        own = next((each for each in self.held if each.root == root), None) or copied_model(self.device, root)
+        own = next((each for each in self.held if each.root == root), None) or copied_model(
+            self._machine, self.device.blocks, root
+        )
         model = plan.models.get(index) or own or plan.standby
-        builder = self._caller() if self._caller() in self.glue.builders else seen.builder  # a tail call
+        builder = self._caller() if self._caller() in self.setup.builders else seen.builder  # a tail call
         arena = (arenas or seen.arenas)[-1]
         new = Interpreter(
             index, cpu.argument(0), cpu.return_address(), builder, cpu.argument(2), arena, own, model
@@ -364,10 +369,11 @@ class Rehearsal:
         if pointers := arena.pointers:
             found.head, found.tail = pointers.head - arena.given.start, arena.given.end - pointers.tail
             found.moves, found.overlaps = pointers.moves, pointers.overlaps
-        if not found.succeeded or len(self.seen.allocations) == self._plan.until:
+        goes_on = found.succeeded or (self._plan.goes_on and not found.fault)
+        if not goes_on or len(self.seen.allocations) == self._plan.until:
             raise _Done
         self._is_following = device.allows_null = True
-        self._cpu.set_result([0])
+        self._cpu.set_result([int(not found.succeeded)])
 
     def _call_allocate(self, found: Allocation, model: Held) -> None:
         machine, names, this = self._machine, self.device.names, found.interpreter.address

@@ -1,0 +1,301 @@
+"""Watch a booted firmware make its interpreters, allocate their tensors and invoke them."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from budget.emulate.faults import Fault
+from budget.emulate.finished.boot.board import Board
+from budget.emulate.finished.boot.heap import Heap
+from budget.emulate.finished.boot.stacks import Room, Stacks
+from budget.emulate.finished.held import Held, copied_model
+from budget.emulate.finished.names import BYTES, SIZE, Function
+from budget.linkmap.executable import Segment, symbol_at
+from budget.records.measurement import Place
+
+_MOST_INTERPRETERS = 24
+_PROFILERS = ("Profiler", "MicroProfiler", "MicroProfilerInterface")
+
+
+class Done(Exception):
+    """The boot has shown all that it will."""
+
+
+@dataclass
+class Step:
+    """A call of TFLM that is part of setting an arena up, as it is needed to repeat it."""
+
+    function: Function
+    arguments: tuple[int, ...]
+    made: "Made | None" = None  # the interpreter that it constructs
+    result: int = 0
+
+
+@dataclass
+class Arena:
+    """Memory that the firmware has handed to TFLM."""
+
+    address: int
+    size: int
+    place: Place
+    room: int | None  # from its start to the end of its array or its block
+    is_constant: bool  # its size is a constant of the call
+    steps: list[Step] = field(default_factory=list)
+    memory: tuple[Segment, ...] = ()  # the RAM, as AllocateTensors was last called
+    is_split: bool = False
+
+    def overlaps(self, other: "Arena") -> bool:
+        """Whether the two have bytes in common."""
+        return self.address < other.address + other.size and other.address < self.address + self.size
+
+
+@dataclass
+class Call:
+    """One call of AllocateTensors or of Invoke."""
+
+    room: Room
+    depth: int  # of its callers, in bytes of the stack
+    guesses: int  # until it started
+    status: int | None = None  # None unless it has returned
+    fault: Fault | None = None
+    stopped: str = ""  # why the emulator could not run it to its end
+    hardware: int | None = None  # a register whose value it was guessed
+    log: list[str] = field(default_factory=list)
+    hazard: str = ""  # what is wrong with the interpreter as it starts
+
+
+@dataclass
+class Made:
+    """An interpreter."""
+
+    address: int
+    site: int
+    builder: int | None
+    resolver: int
+    arena: Arena
+    model: Held
+    allocation: Call | None = None
+    invocation: Call | None = None
+    has_no_chain: bool = False  # the host called Invoke, and no function on the stack leads there
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """A value that is equal if the firmware makes the same interpreter anew."""
+        return self.site, self.model.graph.data, self.arena.size
+
+    @property
+    def is_allocated(self) -> bool:
+        """Whether AllocateTensors has succeeded."""
+        return bool(self.allocation and self.allocation.status == 0)
+
+
+class _Running(NamedTuple):
+    call: Call
+    registers: object
+    work: int
+    is_invoke: bool
+
+
+class TflmCalls:
+    """A record of the firmware's use of TFLM. The interpreters in `forced` are invoked by the host."""
+
+    def __init__(self, board: Board, heap: Heap, stacks: Stacks, forced: frozenset[int]) -> None:
+        self.made: list[Made] = []
+        self.op_makers: set[int] = set()  # those that have run
+        self.running: _Running | None = None
+        self.events = 0
+        self._board, self._heap, self._stacks, self._forced, self._cpu = (
+            board,
+            heap,
+            stacks,
+            forced,
+            board.cpu,
+        )
+        self._arenas: list[Arena] = []
+        self._is_in_step = False
+        names = board.image.names
+        variables = names.find("tflite::MicroResourceVariables::Create")
+        for function in dict.fromkeys((*names.constructors, *names.arena_takers, *variables)):
+            board.hook(function.address, partial(self._on_step, function), within_tflm=False)
+        for function in names.allocate:
+            board.hook(function.address, partial(self._on_allocate, function))
+        for function in names.invoke:
+            board.hook(function.address, self._on_invoke, within_tflm=False)
+        for address in board.image.op_makers:
+            board.hook(address, partial(self.op_makers.add, address), within_tflm=False)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether each function that makes an interpreter has done so, and each interpreter was invoked."""
+        is_invoked = all(each.invocation or not each.is_allocated for each in self.made)
+        is_reached = self._board.image.builders <= {each.builder for each in self.made}
+        return is_invoked and is_reached and any(each.invocation for each in self.made)
+
+    def give_up(self, why: str) -> None:
+        """Return from the Invoke that is running as if it had worked, which is a guess."""
+        assert self.running
+        self.running.call.stopped = why
+        self._cpu.restore(self.running.registers)
+        self._cpu.forget_limits()
+        self._board.other_guesses += 1
+        self._board.leave(0)
+
+    def _on_step(self, function: Function) -> None:
+        if self._is_in_step:
+            return
+        board, cpu = self._board, self._cpu
+        self._stacks.look()
+        if at := function.position(*_PROFILERS):
+            cpu.set_argument(at, 0)  # it would read a timer
+        step = Step(function, tuple(map(cpu.argument, range(min(len(function.parameters), 12)))))
+        arena = self._arena_of(step)
+        if function in board.image.names.constructors:
+            step.made = self._construct(step, arena)
+        arena.steps.append(step)
+        self._is_in_step, self.events = True, self.events + 1
+
+        def returned() -> None:
+            self._is_in_step, step.result = False, cpu.result()
+
+        board.on_return(returned)
+
+    def _arena_of(self, step: Step) -> Arena:
+        """Return the arena that a step is given, or else the one whose allocator it is given."""
+        board, parameters = self._board, step.function.parameters
+        if BYTES not in parameters:
+            known = (
+                a
+                for a in reversed(self._arenas)
+                if any(e.result in step.arguments for e in a.steps if e.result)
+            )
+            if not (arena := next(known, None) or next(reversed(self._arenas), None)):
+                raise Done
+            return arena
+        at = parameters.index(BYTES)
+        address, size = step.arguments[at : at + 2]
+        last = self._arenas[-1] if self._arenas else None
+        if last and (last.address, last.size) == (address, size) and not any(e.made for e in last.steps):
+            return last
+        place, end = self._place(address)
+        arena = Arena(
+            address, size, place, end and end - address, board.image.has_constant(board.caller(), size)
+        )
+        arena.is_split = parameters[at + 3 : at + 4] == (SIZE,)
+        self._arenas.append(arena)
+        return arena
+
+    def _place(self, address: int) -> tuple[Place, int | None]:
+        """Return what kind of memory an arena starts in, and where its array or its block ends."""
+        board, stack = self._board, self._stacks.room
+        array = symbol_at(board.program.objects, address)
+        if stack.low <= address < stack.top:
+            return "stack", None
+        if block := self._heap.block_at(address):
+            return "heap", block.end
+        if board.image.is_in_flash(address):
+            return "read-only", None
+        if board.image.is_free(address, 1):
+            return "fixed", None
+        return "static", array and array.address + array.size
+
+    def _construct(self, step: Step, arena: Arena) -> Made:
+        board, (this, root, resolver) = self._board, step.arguments[:3]
+        held = next((each for each in board.image.held if each.root == root), None)
+        model = held or copied_model(board, self._heap.blocks.items(), root)
+        if model is None or len(self.made) == _MOST_INTERPRETERS:
+            raise Done
+        builder = board.image.names.start_of(board.caller() - 1)
+        if builder not in board.image.builders:  # a tail call
+            builder = next((each.callee for each in board.call_chain()[:1]), builder)
+        made = Made(this, board.caller(), builder, resolver, arena, model)
+        if any(each.key == made.key and each.address == this for each in self.made):
+            raise Done  # the application makes it anew for each inference
+        self.made.append(made)
+        return made
+
+    def _interpreter(self) -> Made:
+        this = self._cpu.argument(0)
+        made = next((each for each in reversed(self.made) if each.address == this), None)
+        if made is None:
+            raise Done
+        return made
+
+    def _on_allocate(self, function: Function) -> None:
+        made = self._interpreter()
+        if made.allocation is None:
+            made.arena.steps.append(Step(function, (made.address, 1)))
+            made.arena.memory = tuple(self._board.written_ram())
+        elif not self.running:
+            made.allocation.status = None if made.allocation.status else 0
+        if self.running:  # Invoke allocates the tensors itself
+            made.allocation = made.allocation or Call(self.running.call.room, 0, self._board.guesses)
+            self._board.on_return(partial(self._note_status, made.allocation))
+            return
+        if self.made.index(made) in self._forced and not made.invocation:
+            self._board.on_return(partial(self._force, made, self._depth_of_invoke()))
+        made.allocation = self._start(is_invoke=False)
+
+    def _on_invoke(self) -> None:
+        made = self._interpreter()
+        hazard = self._hazard(made)
+        if made.invocation and (made.invocation.hazard or not hazard):
+            if self.is_complete:
+                raise Done
+            self._board.other_guesses += 1  # the firmware may look at the outputs
+            self._board.leave(0)
+            return
+        made.invocation = self._start(is_invoke=True)
+        made.invocation.hazard = hazard
+
+    def _hazard(self, made: Made) -> str:
+        """Return what is known to be wrong with an interpreter that is about to be invoked, if anything."""
+        stack = self._stacks.look()
+        if stack.low <= made.resolver < self._cpu.stack_pointer():
+            return "its resolver was a local of a function that has returned"
+        later = self.made[self.made.index(made) + 1 :]
+        if any(e.is_allocated and e.arena is not made.arena and e.arena.overlaps(made.arena) for e in later):
+            return "another interpreter has since been given the same arena"
+        return ""
+
+    def _start(self, *, is_invoke: bool) -> Call:
+        board, room = self._board, self._stacks.before_tflm()
+        call = Call(room, room.top - self._cpu.stack_pointer(), board.guesses)
+
+        def returned() -> None:
+            self._stacks.after_tflm()
+            self.running, board.is_in_tflm, self.events = None, False, self.events + 1
+            if not call.stopped:
+                self._note_status(call)
+
+        board.on_return(returned)
+        self.running, board.is_in_tflm = _Running(call, self._cpu.save(), board.work, is_invoke), True
+        return call
+
+    def _note_status(self, call: Call) -> None:
+        call.status = self._cpu.result() & 0xFF
+
+    def _depth_of_invoke(self) -> int | None:
+        """Return the depth at which the callers of AllocateTensors would call Invoke, by their prologues."""
+        image, top = self._board.image, self._stacks.look().top
+        for link in self._board.call_chain():
+            frames = image.frames.between(link.caller, (each.address for each in image.names.invoke))
+            if frames is not None:
+                return top - link.stack_pointer + frames
+        return None
+
+    def _force(self, made: Made, depth: int | None) -> None:
+        """Call Invoke as AllocateTensors returns, for a firmware that waits for a sensor before it does."""
+        board, cpu = self._board, self._cpu
+        if not (made.is_allocated and made.allocation and board.image.names.invoke):
+            return
+        made.has_no_chain, pointer = depth is None, cpu.stack_pointer()
+
+        def returned() -> None:
+            self._stacks.move_back(pointer)
+            cpu.set_result([0])
+
+        cpu.set_return_address(cpu.program_counter())
+        board.on_return(returned)
+        self._stacks.move(made.allocation.depth if depth is None else depth)
+        cpu.set_argument(0, made.address)
+        cpu.jump(board.image.names.invoke[0].address)

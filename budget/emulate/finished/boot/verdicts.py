@@ -1,0 +1,183 @@
+"""What a boot proves, and what it leaves in doubt.
+
+A failure is proven if nothing was guessed on the way to it. Otherwise it has to repeat in a boot with other
+guesses, and the file must offer no other choice.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from budget.emulate.cpu import WORD
+from budget.emulate.finished import verdicts
+from budget.emulate.finished.boot import search
+from budget.emulate.finished.boot.attempt import Attempt, Choices
+from budget.emulate.finished.boot.heap import Request
+from budget.emulate.finished.boot.tflm_calls import Made
+from budget.emulate.finished.refusals import OTHERWISE
+from budget.emulate.finished.resolver import may_register
+from budget.records.limits import Failure, Finding, Unverified
+from budget.records.measurement import Measurement, Stack, Startup
+from budget.target import ALIGNMENT
+
+
+class Booted:
+    """The boot that got furthest, as a witness for each of its interpreters."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt = attempt
+
+    @cached_property
+    def _twin(self) -> Attempt:
+        """A second boot, in which unwritten registers read as all ones."""
+        choices = Choices(unwritten=WORD, most_of_invoke=self.attempt.choices.most_of_invoke)
+        return search.boot(self.attempt.image, choices)
+
+    def startup(self, made: Made, replayed: Startup, *, is_own_model: bool) -> Startup:
+        """Return what the replay has shown of an interpreter, with what only the boot knows."""
+        attempt, arena, invocation = self.attempt, made.arena, made.invocation
+        found = replace(
+            replayed,
+            followed=True,
+            booted=True,
+            place=arena.place,
+            address=arena.address,
+            room=arena.room,
+            arena=replayed.arena if arena.place == "static" else "",
+            left_out=tuple(map(attempt.board.function_at, attempt.left_out)),
+            stand_ins=tuple(sorted({*replayed.stand_ins, *attempt.stand_ins})),
+        )
+        if not is_own_model:
+            return found
+        return replace(
+            found,
+            invoked=bool(invocation and invocation.status == 0),
+            invoke_stopped=(invocation and invocation.stopped) or replayed.invoke_stopped,
+        )
+
+    def stack(self, made: Made, other: Measurement | None, kernels: Iterable[int]) -> Stack:
+        """Return the stack of an interpreter's inference. `other` is of a model in place of its own."""
+        assert made.allocation
+        call = made.invocation or made.allocation
+        stack = self.attempt.stacks.summary(call.room)
+        if other and other.inference:
+            depths = made.allocation.depth + other.allocate_stack, call.depth + other.inference.stack
+            return replace(stack, peak=max(depths))
+        if other or call is made.allocation or call.stopped:
+            bound = call.depth + self.attempt.image.frames.of_invoke(kernels)
+            return replace(stack, peak=max(stack.peak, bound), at_most=bound > stack.peak)
+        return stack
+
+    def of_interpreter(
+        self, name: str, made: Made, startup: Startup, replayed: Iterable[Finding], *, is_own_model: bool
+    ) -> Iterator[Finding]:
+        """Yield the findings on one interpreter, with a doubt in place of each failure that is not proven."""
+        findings = [*replayed, *(self._of_calls(name, made, startup) if is_own_model else ())]
+        if startup.stack:
+            findings += verdicts.of_stack(name, startup.stack)
+        if made.has_no_chain:
+            fault = f"{name}: nothing shows on which stack the firmware calls Invoke."
+            findings.append(Unverified("stack-not-found", fault, OTHERWISE, subject=name))
+        for each in findings:
+            is_doubtful = isinstance(each, Failure) and not self._proves(made, each.kind, startup)
+            yield verdicts.unproven(each, name) if is_doubtful and isinstance(each, Failure) else each
+
+    def of_whole(self) -> Iterator[Finding]:
+        """Yield the findings on what happened outside any interpreter: to the heap, and to a stack."""
+        attempt = self.attempt
+        for request in attempt.heap.refused[-1:]:
+            fault = f"{request.allocator} has no {request.size:,} B for {request.caller or 'the firmware'}."
+            failure = Failure("heap-too-small", fault, "Enlarge that heap, or use a static array.")
+            yield failure if self._proves_lack(request) else verdicts.unproven(failure, "the heap")
+        if (room := attempt.overflow) and not any(each.allocation for each in attempt.calls.made):
+            is_proven = not attempt.board.guesses or bool(self._twin.overflow and self._twin.overflow == room)
+            for each in verdicts.of_stack("The set-up", attempt.stacks.summary(room)):
+                yield (
+                    verdicts.unproven(each, room.name)
+                    if isinstance(each, Failure) and not is_proven
+                    else each
+                )
+
+    def _of_calls(self, name: str, made: Made, startup: Startup) -> Iterator[Finding]:
+        if made.model.address % 4:
+            fault = f"{name}: TFLM is given the model at 0x{made.model.address:08x}, which is not 4-aligned."
+            yield Failure("model-misaligned", fault, f"Declare it alignas({ALIGNMENT}).")
+        if made.arena.place == "read-only":
+            yield Failure("arena-misplaced", f"{name}: its arena is in Flash.", "Remove 'const'.")
+            return
+        allocation, call = made.allocation, made.invocation
+        assert allocation
+        if startup.allocates is not False and (allocation.fault or allocation.status):
+            why = f": {allocation.fault}" if allocation.fault else ""
+            why += verdicts.log_of(allocation.log)
+            fault = f"{name}: AllocateTensors fails as the firmware calls it{why}"
+            yield Failure("crash", fault, "Check what else uses the arena, the resolver and the heap.")
+        if call is None:
+            if made.is_allocated and not self.attempt.overflow:
+                yield Unverified(
+                    "invoke-not-run", f"{name}: Invoke was not reached.", OTHERWISE, subject=name
+                )
+        elif call.stopped:
+            fault = f"{name}: Invoke was not run to its end: {call.stopped}."
+            yield Unverified("invoke-not-run", fault, OTHERWISE, subject=name)
+        elif call.fault or call.status or call.hazard:
+            yield self._of_invoke(name, made)
+
+    def _of_invoke(self, name: str, made: Made) -> Finding:
+        call = made.invocation
+        assert call
+        fix = "Make the resolver static, and give interpreters that share an arena one MicroAllocator."
+        if not (call.fault or call.status):
+            return verdicts.unproven(
+                Failure("crash", f"{name}: Invoke may go wrong, since {call.hazard}.", fix), name
+            )
+        what = f"crashes with {call.fault}" if call.fault else "fails in the firmware"
+        what += f", since {call.hazard}" if call.hazard else ""
+        fault = f"{name}: Invoke {what}{verdicts.log_of(call.log)}"
+        kind = "crash" if call.fault or call.hazard else "model-refused"
+        failure = Failure(kind, fault, fix if call.hazard else "Change the model, or its kernels.")
+        # The host has filled in no input, and a kernel may refuse an index that it finds there.
+        is_forced = self.attempt.calls.made.index(made) in self.attempt.choices.forced
+        is_sure = call.hazard or not is_forced or (call.fault and call.fault.is_trap)
+        return failure if is_sure else verdicts.unproven(failure, name)
+
+    def _proves(self, made: Made, kind: str, startup: Startup) -> bool:
+        attempt, arena = self.attempt, made.arena
+        is_of_set_up = (
+            kind in ("kernel-missing", "arena-too-small", "model-refused") and not made.is_allocated
+        )
+        call = made.allocation if is_of_set_up else made.invocation or made.allocation
+        assert call
+        if not call.guesses and call.hardware is None:
+            return True
+        if kind == "kernel-missing" and may_register(
+            attempt.image.names, attempt.image.op_makers - attempt.calls.op_makers, startup.missing_ops
+        ):
+            return False
+        if kind == "arena-too-small" and not (
+            arena.is_constant or arena.size >= (arena.room or arena.size + 1)
+        ):
+            return False
+        if kind == "kernel-missing" and len(attempt.image.held) == 1:
+            return True  # no guess can have chosen the model
+        return any(_facts(self._twin, each) == _facts(attempt, made) for each in self._twin.calls.made)
+
+    def _proves_lack(self, request: Request) -> bool:
+        if not request.is_of_set_up or self.attempt.calls.is_complete:
+            return False
+        if not request.guesses:
+            return True
+        if not request.is_constant or self.attempt.left_out:
+            return False
+        return (
+            any(each[:3] == request[:3] for each in self._twin.heap.refused)
+            and not self._twin.calls.is_complete
+        )
+
+
+def _facts(attempt: Attempt, made: Made) -> tuple[object, ...]:
+    """Return what has to be equal in two boots for one to repeat the other."""
+    calls = [each for each in (made.allocation, made.invocation) if each]
+    ends = ((c.status, bool(c.fault), c.depth, attempt.stacks.summary(c.room).usable) for c in calls)
+    return *made.key, *ends
