@@ -40,12 +40,31 @@ def test_the_key_and_the_flags(budget):
     assert "overlap" in budget("arena", config=CONFIG.replace("overlap", "overlab")).err
 
 
+@pytest.mark.parametrize("command", ["shrink --out small.tflite", "generate --out gen", "arena"])
+@pytest.mark.parametrize("flags", ["", "--board stm32f411", "net.tflite --no-config --overlap"])
+def test_the_kernels_are_never_guessed(budget, command, flags):
+    done = budget(f"{command} {flags}", config=CONFIG.replace("kernels: cmsis-nn", ""))
+    assert done.status == 2 and "nothing says which kernels will run net" in done.err
+    assert not Path("small.tflite").exists() and not Path("gen").exists()
+    assert budget(f"{command} {flags} --kernels reference").status == 0
+
+
+def test_a_tree_may_show_the_kernels(budget):
+    kernels = Path("tree/tensorflow/lite/micro/kernels")
+    (kernels / "cmsis_nn").mkdir(parents=True)
+    (kernels / "cmsis_nn/conv.cc").write_text("// the only convolution")
+    (kernels.parent / "micro_mutable_op_resolver.h").write_text("TfLiteStatus AddConv2D() {}")
+    done = budget("shrink net.tflite --overlap --out small.tflite", config="tflm: {path: tree}")
+    assert done.status == 0 and "with cmsis-nn kernels only" in done.out
+
+
 @pytest.mark.parametrize(
     ("flags", "outcome", "kinds"),
     [
         ("", "passed", []),
         ("--kernels reference", "failed", ["unsafe-plan"]),
-        ("--simd mve", "unverified", ["overlap-unchecked"]),
+        ("--simd mve", "failed", ["overlap-unchecked"] * 2),
+        ("--simd mve --accept overlap-unchecked:small", "passed", ["overlap-unchecked"]),
     ],
 )
 def test_a_file_that_was_overlapped_for_other_kernels(budget, flags, outcome, kinds):
