@@ -62,7 +62,7 @@ def test_the_workflow_passes_actionlint(tmp_path):
 
 
 def test_the_package_is_not_installed_by_its_bare_name():
-    assert re.findall(r"pipx? install (.*)", PAGE) == ["'tflm-budget[measure] @ git+URL'"] * 2
+    assert re.findall(r"pipx? install (.*)", PAGE) == ["'tflm-budget @ git+URL'"] * 2
 
 
 @pytest.fixture
@@ -90,13 +90,11 @@ def shell(project, script, *flags, **variables):
 
 
 def step(project, name, number=1):
-    """Run a step as GitHub does: with what earlier steps exported, and a summary of its own."""
-    exported, summary = project / "variables", project / "summary.md"
-    exported.touch()
+    """Run a step as GitHub does: with a summary of its own."""
+    summary = project / "summary.md"
     summary.write_text("")
-    variables = dict(line.split("=") for line in exported.read_text().splitlines())
-    own = {"ENV": exported, "STEP_SUMMARY": summary, "SHA": f"c{number}".ljust(40, "0"), "RUN_NUMBER": number}
-    variables |= {f"GITHUB_{key}": str(value) for key, value in own.items()}
+    own = {"STEP_SUMMARY": summary, "SHA": f"c{number}".ljust(40, "0"), "RUN_NUMBER": number}
+    variables = {f"GITHUB_{key}": str(value) for key, value in own.items()}
     flags = ["-o", "pipefail"] * (STEPS[name].get("shell") == "bash")
     done = shell(project, STEPS[name]["run"], *flags, GITHUB_REPOSITORY="team/firmware", PR="7", **variables)
     return done.returncode, done.stdout, summary.read_text()
@@ -109,14 +107,13 @@ def test_the_github_steps_annotate_the_growth_and_an_overflow(repository):
     status, log, summary = step(repository, "Check")
     assert status == 1 and "::error file=budget.yaml,line=1," in log and FAILURE in summary
 
-    (repository / "variables").unlink()  # as when the parent does not build
-    status, log, _ = step(repository, "Check")
-    assert status == 0 and "::warning " in log
-
     resize(repository, 1 << 24)
     assert step(repository, "Build")[0] != 0
     status, _, summary = step(repository, "Check")
     assert status == 1 and "over its size" in summary
+
+    (repository / "../base/report.json").unlink()  # as when the parent does not build
+    assert step(repository, "Check")[0] == 2
 
 
 @needs_shell_tools
@@ -144,7 +141,7 @@ def test_one_comment_is_made_and_then_replaced(repository):
 def test_each_run_adds_its_report_to_the_history(repository, tmp_path):
     remote = "git init -b main --bare ../origin; git remote add origin ../origin; git push origin main"
     assert shell(repository, f"{remote}\n{NEW_BRANCH}").returncode == 0
-    for number, size in ((9, 1024), (10, 1324)):
+    for number, size in ((9, 1024), (10, 1224)):
         clone = Project(tmp_path / str(number) / "firmware")
         assert (
             shell(
@@ -153,9 +150,9 @@ def test_each_run_adds_its_report_to_the_history(repository, tmp_path):
             == 0
         )
         resize(clone, size)
-        results = [step(clone, name, number) for name in ("Build", "Check", "History")]
-        assert [status for status, _, _ in results] == [0, 0, 0]
-    assert re.search(r"c100000 .* application \+300 .*\n.* c900000 ", results[-1][2])
+        results = [step(clone, name, number) for name in ("Baseline", "Build", "Check", "History")]
+        assert [status for status, _, _ in results] == [0, 0, 0, 0]
+    assert re.search(r"c100000 .* application \+200 .*\n.* c900000 ", results[-1][2])
     assert 'class="trend"' in (clone / "history.html").read_text()
 
 

@@ -49,7 +49,9 @@ def _ready_to_run(firmware: Firmware) -> tuple[Firmware, bool]:
     """Return the firmware, with a doubt if it holds TFLM and cannot be run, and whether to run it."""
     link = firmware.link
     assert link
-    if not (link.footprint.has_tflm or firmware.config.models):
+    # A TFLM that attribution does not recognise may still run the listed models.
+    names = link.image.symbols() if firmware.config.models and not link.footprint.has_tflm else ()
+    if not (link.footprint.has_tflm or any("AllocateTensors" in name for name in names)):
         return firmware, False
     if link.layout.overflows or not link.program:
         name = printable(link.image.path.name)
@@ -61,7 +63,7 @@ def _ready_to_run(firmware: Firmware) -> tuple[Firmware, bool]:
         doubt = Unverified("not-run", fault, fix, subject="unicorn")
     else:
         return firmware, True
-    return firmware._replace(not_run=doubt if link.footprint.has_tflm else None), False
+    return firmware._replace(not_run=doubt), False
 
 
 def _with_models(firmware: Firmware, *, runs: bool = False, keeps_run: bool = False) -> Firmware:

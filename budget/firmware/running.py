@@ -22,7 +22,7 @@ def with_firmware_run(firmware: Firmware, graphs: Mapping[str, Graph], *, keeps:
         link.program,
         [(model, graphs[model.name]) for model in config.models],
         config,
-        **({"map_path": link.image.path} if link.is_flash_image else {}),
+        map_path=link.image.path if link.is_flash_image else None,
         must_invoke=firmware.hides_types,
         keeps=keeps,
     )

@@ -21,7 +21,9 @@ def _unless_map_lacks(usage: Callable[[Firmware, Limit], Usage | None]) -> Limit
         if not firmware.link or firmware.link.has_map:
             return usage(firmware, limit)
         is_share = isinstance(limit.amount, Percent) and limit.kind == "size"  # of regions that are not known
-        if limit.memory and limit.name in _SHOWN_BY_ELF and not is_share:
+        # Only a map shows a heap that fills what is left, and so hides growth.
+        may_be_hidden = (limit.kind, limit.name, limit.memory) == ("growth", TOTAL, "sram")
+        if limit.memory and limit.name in _SHOWN_BY_ELF and not (is_share or may_be_hidden):
             return usage(firmware, limit)
         return Usage(None, note="needs a map", cure="Give the map of this link too.")
 

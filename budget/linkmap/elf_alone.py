@@ -21,7 +21,8 @@ _NO_MEMORY = re.compile(
 )
 _NOTE = (
     "There is no map, so bytes are attributed by their symbols alone, and the toolchain's libraries count "
-    "as the application. The linker script's regions, and limits on code by component, need the map."
+    "as the application. A heap counts in full, even if it only fills what is left. The linker script's "
+    "regions, and limits on code by component, need the map."
 )
 
 

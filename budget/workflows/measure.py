@@ -13,7 +13,7 @@ from budget.runs.library import library_runs
 from budget.runs.record import Run
 from budget.workflows.assess import assess
 
-_ARENA_ONLY = "Invoke was not run, so what a kernel allocates or overruns there is not seen."
+_ARENA_ONLY = "Invoke was not watched, so what a kernel allocates or overruns there may not be seen."
 
 
 def measure(config: Config, *, arena_only: bool = False) -> Report:

@@ -31,7 +31,9 @@ def check(budget, library):
     def run(*declared, keep="weights pool", ops=("RELU",), models=NET, flags="--elf app.elf", gc=True):
         body = uses(*ops) + "".join(f"sink = (int){name}; " for name in keep.split())
         link(Path.cwd(), body, library, declarations="\n".join(declared), gc=gc)
-        result = budget(f"check app.map {flags} --format json", config=CONFIG + models)
+        if not flags:
+            Path("app.elf").unlink()
+        result = budget(f"check app.map {flags} --no-run --format json", config=CONFIG + models)
         run.report = report = result.json
         assert result.status == bool(report.get("causes", ()))
         doubts = {item["kind"] for item in report.get("unverified", ())} - {"tflm-build"}
@@ -133,6 +135,6 @@ def test_an_arena_on_the_heap_has_to_fit_the_ram(check, width, failed):
     assert check(array("weights", saved("RELU", width=width)), "char* pool;") == (failed, {"arena-on-heap"})
 
 
-def test_a_tasks_stack_is_unverified_until_it_is_measured(check):
+def test_a_tasks_stack_fails_until_it_is_measured(check):
     models = NET.replace("symbols", "stack: 2K, symbols")
-    assert check(array("weights", saved("RELU")), POOL, models=models) == (set(), {"stack-unmeasured"})
+    assert check(array("weights", saved("RELU")), POOL, models=models) == ({"stack-unmeasured"},) * 2

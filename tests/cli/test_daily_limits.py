@@ -57,7 +57,7 @@ def test_a_misspelt_op_is_an_error_and_a_component_called_tflm_stays_the_users(b
 )
 def test_a_warning_level_warns_and_does_not_fail(budget, level, over):
     config = f"strict: true\naccept: model-not-listed\nlimits: {{total: {{flash: 70000}}}}\nwarn: {level}\n"
-    result = budget(f"check {kws_map()}", config=config)
+    result = budget(f"check {kws_map()} --no-run", config=config)
     assert result.status == 0 and ("WARNING" in result.out) == bool(over)
     assert not over or f"Flash is {over:,} B over its warning level" in result.out
 

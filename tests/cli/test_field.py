@@ -129,7 +129,7 @@ def test_a_model_outside_the_link_is_held_to_its_limit_by_its_file(budget):
         declarations=arena,
     )
     for limit, failed in ((size, set()), (size - 1, {"limit"})):
-        result = budget(f"check --format json --limit model.flash={limit}", path)
+        result = budget(f"check --no-run --format json --limit model.flash={limit}", path)
         assert (kinds(result) - {"tflm-build"}, result.json["limits"][0]["used"]) == (failed, size)
     assert "unused-kernels" not in [item["kind"] for item in result.json.get("advice", ())]
     assert "model" not in [
@@ -222,7 +222,7 @@ def test_the_compiler_and_the_gate_hold_each_part(budget):
                 *sizes
             )
         )
-        result = budget("check --format json", link(Path(), body, library, declarations=arrays))
+        result = budget("check --no-run --format json", link(Path(), body, library, declarations=arrays))
         assert kinds(result) - {"tflm-build", "model-not-found"} == (
             {"arena-too-small"} if is_short else set()
         )

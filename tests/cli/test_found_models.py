@@ -90,7 +90,8 @@ def test_init_does_not_drop_a_refused_model_and_pass(budget, tmp_path, has_link)
         Path("app.elf").unlink()
     model.save(Path("net.tflite"))
     result = budget("init")
-    assert result.status == 2 and "pads" in result.err and not Path("budget.yaml").exists()
+    assert result.status == 1 and "pads" in result.out and "net.tflite" in Path("budget.yaml").read_text()
+    assert budget("check app.map" if has_link else "arena").status == 2
 
 
 def eon_map(arena):

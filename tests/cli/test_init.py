@@ -9,7 +9,7 @@ import yaml
 
 from budget.config import load_config
 from budget.installed import FILES
-from tests.maps import FLASH, RAM, gnu_map, section
+from tests.maps import FLASH, RAM, gnu_map, kws_map, section
 from tests.projects import chain
 from tests.support import CORPUS, corpus_model, needs_corpus
 
@@ -85,6 +85,57 @@ def test_the_firmwares_map_is_told_from_newer_ones(budget):
         "model.flash": len(model),
         "arena.sram": 4096,
     }
+
+
+@pytest.mark.parametrize("folder", ["build/app", "build/examples/app"])
+def test_the_map_that_holds_the_model_is_taken_wherever_it_lies(budget, folder):
+    model = chain("RELU").bytes()
+    write("net.tflite", model)
+    write(f"{folder}/fw.map", link(len(model)))
+    os.utime(f"{folder}/fw.map", (1e9, 1e9))
+    write("build/boot/fw.map", link())
+    write("build/other/fw.map", link(len(model) + 4000))
+    assert f"{folder}/fw.map was used" in budget("init").out
+    assert [model.path.name for model in written().models] == ["net.tflite"]
+
+
+def test_a_sample_counts_only_if_a_link_holds_it(budget):
+    model = chain("RELU").bytes()
+    write("examples/boot.map", link())
+    write("examples/demo/net.tflite", model)
+    write("examples/demo/unused.tflite", chain("RELU", "TANH").bytes())
+    assert "No linker map was found" in budget("init").out
+    Path("budget.yaml").unlink()
+    write("examples/demo/fw.map", link(len(model)))
+    budget("init")
+    assert [model.path.as_posix() for model in written().models] == ["examples/demo/net.tflite"]
+
+
+def test_it_names_a_guessed_arena_and_accepts_the_rest_one_by_one(budget):
+    model = chain("RELU").bytes()
+    write("net.tflite", model)
+    write("app.map", link(len(model)))
+    assert budget("init").status == 0
+    config = written()
+    assert config.models[0].arena_symbol == "tensor_arena"
+    assert set(config.accept) == {"model-unseen:net", "kernels-unseen"}  # the second is of the whole link
+
+
+def test_what_it_accepts_does_not_cover_a_later_model(budget):
+    Path("kws.tflite").unlink()
+    kws_map("app.map")
+    assert budget("init").status == 0
+    assert set(written().accept) == {"model-not-listed:g_model", "not-run:app.map"}
+    write("app.map", Path("app.map").read_text().replace("g_model", "b_tflite"))
+    assert budget("check app.map").status == 1
+
+
+def test_of_several_trees_it_names_the_one_that_is_linked(budget):
+    for name in ("old", "new"):
+        write(f"lib/{name}/tensorflow/lite/micro/micro_mutable_op_resolver.h", "//")
+    write("app.map", link().replace("main.o", "lib/new/main.o"))
+    budget("init")
+    assert written().tflm == Path("lib/new")
 
 
 def test_an_arena_that_is_already_too_small_is_reported(budget):

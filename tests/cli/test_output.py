@@ -32,7 +32,7 @@ def linked(tmp_path_factory):
     [
         ("arena kws.tflite", "SOFTMAX"),
         ("generate kws.tflite --out gen", "kws_resolver.h"),
-        ("check --accept model-not-listed --baseline old.map new.map", "SOFTMAX"),
+        ("check --no-run --accept model-not-listed --baseline old.map new.map", "SOFTMAX"),
         ("diff old.map new.map", "_vfprintf_r"),
         pytest.param("why SOFTMAX", "Register_SOFTMAX", marks=needs_cross_compiler),
         ("shrink kws.tflite --out small.tflite", "small.tflite"),
@@ -90,7 +90,7 @@ def test_boards_combine_into_one_table(budget):
     config = "limits:\n  total: {flash: 10%, sram: 64K}\n"
     for board, flash in (("stm32f411", 2**19), ("stm32f407", 2**20)):
         budget(
-            f"check --accept model-not-listed --board {board} --format json={board}.json",
+            f"check --no-run --accept model-not-listed --board {board} --format json={board}.json",
             kws_map(flash=flash),
             config=config,
         )

@@ -1,4 +1,4 @@
-"""`run: true` in the gate: the command, init, SCons and CMake, on firmware around a toy interpreter."""
+"""The run in the gate: the command, init, SCons and CMake, on firmware around a toy interpreter."""
 
 import shutil
 import sys
@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from budget import api
 from budget.cli import main
+from budget.config import load_config
 from budget.installed import FILES
 from tests.emulate import tiny
 from tests.emulate.tiny import MINIMUM, MODEL
@@ -16,7 +18,7 @@ from tests.support import needs_programs
 
 pytestmark = tiny.needs_compilers
 
-CONFIG = "run: true\nstrict: true\nmodels: {net: net.tflite}\n"
+CONFIG = "strict: true\nmodels: {net: net.tflite}\n"
 KEPT = "--undefined=_ZN6tflite16MicroInterpreter15AllocateTensorsEv"
 
 
@@ -98,27 +100,128 @@ def test_invoke_runs_for_a_stack_and_where_a_typed_kernel_could_hide(budget):
     assert check(budget, "--kernels cmsis-nn")[0]["models"][0]["measurement"]["inference"]
 
 
-def test_the_same_firmware_is_not_run_twice_and_a_run_needs_the_emulator(budget, monkeypatch):
+def was_run(report):
+    return report["models"][0]["arena"]["source"] == "measured"
+
+
+def test_the_same_firmware_is_not_run_twice(budget):
     link()
-    first = check(budget)
-    monkeypatch.setattr("budget.runs.context.find_spec", lambda name: None)
-    assert check(budget) == first
-    link(size=MINIMUM - 16)
-    result = budget("check fw.map --elf fw.elf")
-    assert result.status == 2 and "pip install 'unicorn>=2.1.4'" in result.err
+    first, kept = check(budget), Path("fw.elf.run.json").stat().st_ino
+    assert was_run(first[0]) and check(budget) == first and Path("fw.elf.run.json").stat().st_ino == kept
+
+
+def test_without_the_emulator_there_is_a_doubt_and_no_error(budget, monkeypatch):
+    link(size=8192)
+    monkeypatch.setattr("budget.firmware.load.find_spec", lambda name: None)
+    report, found = check(budget, "--no-strict")
+    assert report["outcome"] == "unverified" and "pip install 'unicorn" in found["not-run"]["fix"]
+
+
+@pytest.mark.parametrize("name", ["fw.elf", "fw.axf", "fw", "firmware.elf"])  # the map names the last
+def test_the_elf_beside_the_map_is_run(budget, name):
+    link()
+    Path("fw.elf").rename(name)
+    assert was_run(budget("check fw.map --format json", config=CONFIG).json)
+    assert api.check(load_config("budget.yaml"), "fw.map").models[0].arena.source == "measured"
+
+
+@pytest.mark.parametrize("beside", ["nothing", "another link's", "text"])
+def test_a_map_with_no_elf_of_its_link_is_reported_and_doubted(budget, beside):
+    link(size=8192)
     Path("fw.elf").unlink()
-    assert "needs its ELF" in budget("check fw.map").err
+    if beside != "nothing":
+        shutil.copy(tiny.firmware("arm") if beside != "text" else "fw.map", "fw.elf")
+    report = budget("check fw.map --no-strict --format json", config=CONFIG).json
+    (doubt,) = (each for each in report["unverified"] if each["kind"] == "not-run")
+    assert report["outcome"] == "unverified" and report["total"] and "--elf" in doubt["fix"]
+    assert "not-run" not in budget("check fw.map --no-run").out + budget("check fw.map --without-tflm").out
+    assert "not-run" not in budget("check fw.map --limit total.flash=1").out
+    assert budget("check fw.map --elf fw.elf").status == 2
+    limited = budget("check fw.map --no-strict --limit stack=1K --format json").json
+    assert [cause["kind"] for cause in limited["causes"]] == ["limit-not-checked"]
 
 
-@pytest.mark.parametrize(("macros", "is_on"), [((), True), (("GUARDED",), False)])
-def test_init_turns_it_on_where_it_works(budget, macros, is_on):
+def test_a_flash_image_is_run_with_its_map(budget):
+    link(size=MINIMUM - 16)
+    tiny.raw_image("arm", Path("fw.elf"))
+    Path("fw.elf").unlink()
+    report = budget("check fw.map --image fw.bin --format json", config=CONFIG).json
+    assert was_run(report) and "arena-too-small" in {cause["kind"] for cause in report["causes"]}
+    assert "model-unseen" not in budget("check fw.map --image fw.bin --no-run").out
+    Path("fw.bin").write_bytes(Path("fw.bin").read_bytes()[:100])
+    assert "truncated" in budget("check fw.map --image fw.bin --no-run").err
+
+
+def test_an_elf_with_no_map_is_run_and_has_the_same_totals(budget):
+    link()
+    with_map = check(budget)[0]
+    Path("fw.map").unlink()
+    alone = budget("check --elf fw.elf --limit total.flash=64K --format json").json
+    assert (alone["outcome"], alone["total"], alone["setup"]["map"]) == ("passed", with_map["total"], None)
+    assert alone["models"][0]["arena"] == with_map["models"][0]["arena"]
+    link(size=MINIMUM - 16)
+    assert f"Set it to at least {MINIMUM} B" in budget("check --elf fw.elf").out
+
+
+@pytest.mark.parametrize("limit", ["interpreter.flash=60K", "regions.RAM=60K", "total.flash=90%"])
+def test_an_elf_with_no_map_says_which_limits_need_one(budget, limit):
+    link()
+    result = budget(f"check --elf fw.elf --no-strict --limit {limit}", config=CONFIG)
+    assert result.status == 1 and "NOT CHECKED: needs a map" in result.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("", "nothing to check"),
+        ("--image fw.elf", "goes with a map"),
+        ("fw.map --image fw.elf", "not a flash image"),
+        ("--elf fw.map", "not an ELF"),
+        ("--elf bare.elf", "no symbols"),
+        ("--elf short.elf", "truncated or damaged"),
+    ],
+)
+def test_a_file_of_the_wrong_kind_is_named(budget, flags, words):
+    link()
+    tiny.tool("arm", "strip", "fw.elf", "-o", "bare.elf")
+    Path("short.elf").write_bytes(Path("fw.elf").read_bytes()[:999])
+    result = budget(f"check {flags}")
+    assert result.status == 2 and words in result.err
+
+
+def init(budget, flags=""):
     Path("kws.tflite").unlink()
-    link(*macros, size=2048)
-    result = budget("init")
-    assert (
-        ("\nrun: true" in Path("budget.yaml").read_text()) == is_on == ("'run' is left off" not in result.out)
-    )
-    assert budget("check fw.map").status == 0
+    return budget(f"init {flags}"), load_config("budget.yaml")
+
+
+@pytest.mark.parametrize("macros", [(), ("GUARDED",)])
+def test_init_leaves_the_run_on_whatever_is_unknown(budget, macros):
+    link(*macros, size=8192)
+    result, config = init(budget)
+    assert config.run and result.status == budget("check fw.map").status == 0
+    assert macros or config.accept == ()
+
+
+def test_init_finds_an_elf_that_is_not_beside_its_map(budget):
+    link(size=8192)
+    Path("bin").mkdir()
+    Path("fw.elf").rename("bin/app.elf")
+    result, config = init(budget)
+    assert (result.status, config.accept) == (0, ()) and "--elf bin/app.elf" in result.out
+
+
+def test_init_leaves_out_a_file_that_is_another_model_than_the_linked_one(budget):
+    link(size=8192)
+    shutil.copy(tiny.model_file(tiny.OTHER), "net.tflite")
+    result, config = init(budget)
+    assert (result.status, config.models, config.accept) == (0, (), ())
+    assert "net.tflite, which is another model" in result.out
+
+
+def test_init_writes_a_file_for_firmware_that_fails(budget):
+    link(size=MINIMUM - 16)
+    result, config = init(budget)
+    assert config.run and config.limits and result.status == budget("check fw.map").status == 1
 
 
 def flags(size):
@@ -186,10 +289,11 @@ def test_cmake_does_too(tmp_path):
     ("settings", "flags", "runs"),
     [
         ("run: True", [], True),
-        ("# run: true", [], False),
+        ("# run: false", [], True),
+        ("run: false", [], False),
         ("run: true", ["--no-run"], False),
         ("boards: {rp2040: {run: yes}, samd51: {}}", ["--board", "rp2040", "--brief"], True),
-        ("boards: {rp2040: {run: yes}, samd51: {}}", ["--board=samd51"], False),
+        ("boards: {rp2040: {run: yes}, samd51: {run: no}}", ["--board=samd51"], False),
     ],
 )
 def test_a_build_can_ask_whether_its_gate_runs_the_firmware(tmp_path, capsys, settings, flags, runs):

@@ -128,7 +128,7 @@ def test_an_esp32s_flash_is_its_app_partition(check):
     regions = ("iram0_2_seg", 0x400D_0020, 0x32FFE0, "xr"), ("dram0_0_seg", 0x3FFB_0000, 0x2C200, "rw")
     text = section(".flash.text", 0x400D_0020, (".text.main", 0x9000, "main.o", "main"))
     sections, flags = (variables(1000, 0x3FFB_0000, ".dram0.bss"), text), "--limit total.flash=90%"
-    assert check(*sections, regions=regions, flags=flags)["outcome"] == "unverified"
+    assert set(kinds(check(*sections, regions=regions, flags=flags))) == {"limit-not-checked"}
     for size, failed in ((0x10000, set()), (0x9100, {"limit"}), (0x8000, {"limit", "bank-overflow"})):
         Path("partitions.bin").write_bytes(struct.pack("<2sBBII20x", b"\xaa\x50", 0, 0, 0x10000, size))
         assert set(kinds(check(*sections, regions=regions, flags=flags))) == failed

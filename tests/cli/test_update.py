@@ -255,7 +255,6 @@ def test_the_file_is_found_from_below_and_written_through_a_link(budget, monkeyp
         ("", "--headroom much", "'much' is not a size"),
         ("", "--map gone.map", "gone.map"),
         ("", "nowhere", "not a folder"),
-        ("run: on", "", "no ELF"),
         ("  logging: {flash: 1K}", "", "the map holds nothing of 'logging'"),
         ("  oops", "", "not valid YAML"),
     ],

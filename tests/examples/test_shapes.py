@@ -15,6 +15,7 @@ from tests.support import needs_cross_compiler
 
 GENERAL, POINTWISE = "arm_convolve_s8", "arm_convolve_1x1_s8_fast"
 CONFIG = "board: stm32f411\nkernels: cmsis-nn\nspecialise: shapes\nmodels: {net: {path: net.tflite}}\n"
+OWN_CALLS = "accept: [routines-unchecked]\n"  # the application calls the routines itself
 CALLS = f"""
 extern "C" int {GENERAL}(), {POINTWISE}();
 int choose(int shape) {{ return shape ? {GENERAL}() : {POINTWISE}(); }}
@@ -46,7 +47,7 @@ def test_scons_and_the_gate(tmp_path, libraries):
         sources = ["main.cc", env.TflmSources("gen"), [] if libraries else nn]
         env.BudgetedProgram("app", sources, LIBS=libraries)
     """
-    project = Project.small(tmp_path, script, CONFIG)
+    project = Project.small(tmp_path, script, CONFIG + OWN_CALLS)
     project.write("main.cc", CALLS + MAIN.replace("net::arena[0]", "choose(net::arena[0])"))
     write_routines(project)
     for size, kept, trapped in ((1, POINTWISE, GENERAL), (3, GENERAL, POINTWISE)):
@@ -67,7 +68,7 @@ def test_scons_and_the_gate(tmp_path, libraries):
 def test_cmake_and_make(tmp_path, tool):
     example = builds.cmake(tmp_path, "Ninja") if tool == "cmake" else builds.make(tmp_path)
     convolution(3).save(example / "../kws/kws.tflite")
-    example.write("budget.yaml", CONFIG.replace("net: {path: net", "kws: {path: ../kws/kws"))
+    example.write("budget.yaml", CONFIG.replace("net: {path: net", "kws: {path: ../kws/kws") + OWN_CALLS)
     write_routines(example)
     example.edit("../kws/main.cc", "int main() {", f"{CALLS}int main() {{\n  choose(kws::arena[0]);")
     if tool == "cmake":

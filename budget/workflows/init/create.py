@@ -83,8 +83,7 @@ def init(
     create_file(path, draft_text(draft))
     write_schema(folder)
     try:
-        doubts = first_check.to_accept(load_config(path), link)
-        write_files({path: draft_text(draft._replace(unverified=doubts))})
+        write_files({path: draft_text(_with_doubts(draft, load_config(path), link, notes))})
         report = first_check.today(load_config(path), link)
     except BudgetError as error:
         fix = f"{error.fix} {path.as_posix()} has been written, and the gate stops in the same way.".strip()
@@ -143,6 +142,22 @@ def _figures(config: Config, link: choice.Link | None) -> Report:
         return first_check.today(config, link)
     except BudgetError:
         return first_check.today(replace(config, models=(), run=False), link)
+
+
+def _with_doubts(draft: Draft, config: Config, link: choice.Link | None, notes: list[str]) -> Draft:
+    """Return the draft with what has to be accepted, and with no component's limit that cannot be checked."""
+    doubts = first_check.to_accept(config, link)
+    parts = {f"{each.name}.{each.memory}": each for each in draft.allowances if each.name != "total"}
+    idle = [doubt for doubt in doubts if doubt.kind == "limit-not-checked" and doubt.subject in parts]
+    dropped = {doubt.subject: parts[doubt.subject] for doubt in idle}
+    if dropped:
+        notes.append(
+            f"No limit is set on {', '.join(dropped)}, which this link does not show exactly enough."
+        )
+    return draft._replace(
+        allowances=[each for each in draft.allowances if each not in dropped.values()],
+        unverified=[doubt for doubt in doubts if doubt not in idle],
+    )
 
 
 def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
