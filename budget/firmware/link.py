@@ -1,6 +1,8 @@
 """Read a firmware's link, and find the models and their arenas in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from budget.config import Config
 from budget.errors import printable
@@ -13,6 +15,7 @@ from budget.footprint.regions import lay_out
 from budget.footprint.result import Footprint, ModelSymbols
 from budget.forecast.linked import linked_registrations
 from budget.records.limits import Finding
+from budget.runs.record import Run, in_firmware
 
 
 def with_link(firmware: Firmware, files: LinkFiles) -> Firmware:
@@ -44,7 +47,8 @@ def with_matched_arrays(firmware: Firmware) -> Firmware:
         footprint = link.attribution.footprint(_symbols(firmware.config, sizes))
     arrays = arrays_of_models([model for model in firmware.models if model.settings.linked], footprint.models)
     arenas = with_arrays(firmware.arrays, footprint.arenas, arrays)
-    return firmware.with_arrays(_placed(arena, footprint) for arena in arenas)._replace(
+    placed = (_as_seen(_placed(arena, footprint), firmware.runs, link) for arena in arenas)
+    return firmware.with_arrays(placed)._replace(
         link=link._replace(footprint=footprint, arrays=arrays),
         notes=(*footprint.notes, *firmware.notes, *_faults_of_others(firmware, footprint)),
     )
@@ -84,3 +88,26 @@ def _placed(arena: SizedArena, footprint: Footprint) -> SizedArena:
     )
     largest = max((item.sram for part in parts for item in part.contributors), default=0)
     return arena._replace(on_heap=largest < arena.needs.minimum)
+
+
+def _as_seen(arena: SizedArena, runs: Sequence[Run], link: Link) -> SizedArena:
+    """Return the arena, with the memory in which the run has seen it lie if it is from a heap."""
+    startups = (run.startup for model in arena.members for run in in_firmware(runs, model.name))
+    seen = next((each for each in startups if each and each.place == "heap"), None)
+    if seen is None or arena.part or (seen.address is None and not seen.in_psram):
+        return arena
+    start, end = seen.address or 0, (seen.address or 0) + arena.size
+    regions = (each for each in link.layout.all if 0 <= start - each.origin < (each.length or 0))
+    region = arena.settings.arena_region or next((each.name for each in regions if seen.address), None)
+    is_counted = any(
+        piece.address <= start and end <= piece.address + piece.size and piece.address not in span.fillers
+        for span in link.spans
+        if span.section and span.start <= start < span.end
+        for piece in span.section.pieces
+    )
+    members = tuple(
+        each._replace(settings=replace(each.settings, arena_region=region)) for each in arena.members
+    )
+    return arena._replace(
+        members=members, linked=None, on_heap=True, adds_nothing=is_counted or seen.in_psram
+    )

@@ -74,6 +74,7 @@ class SizedArena(NamedTuple):
     size: int  # what the generated header declares
     linked: LinkedArray | None = None
     on_heap: bool = False  # the link has TFLM, and shows that this arena is no static array
+    adds_nothing: bool = False  # a run has seen it in PSRAM, or in a heap that the link reserves
     parts: tuple[SizedArena, ...] = ()  # if it is split. They, and not it, are then linked or on the heap
     part: str = ""  # which one it is of a split arena
 

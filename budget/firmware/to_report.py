@@ -91,9 +91,8 @@ def is_heap(row: ComponentUse, part: Part) -> bool:
 def on_own_heap(firmware: Firmware) -> list[SizedArena]:
     """Return the arenas that are allocated at run time from the chip's own SRAM."""
     external = {r.name.casefold() for r in firmware.link.layout.all if r.external} if firmware.link else ()
-    return [
-        a for a in firmware.arrays if a.on_heap and (a.settings.arena_region or "").casefold() not in external
-    ]
+    on_heap = (arena for arena in firmware.arrays if arena.on_heap and not arena.adds_nothing)
+    return [arena for arena in on_heap if (arena.settings.arena_region or "").casefold() not in external]
 
 
 def beyond_heap(firmware: Firmware, footprint: Footprint, *, with_margins: bool) -> int:

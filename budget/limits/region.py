@@ -24,7 +24,11 @@ def region_usage(firmware: Firmware, limit: Limit) -> Usage | None:
     named = (
         a for a in firmware.arrays if (a.settings.arena_region or "").casefold() == region.name.casefold()
     )
-    on_heap = [Share(f"{arena.name}'s arena, on the heap", arena.size) for arena in named if arena.on_heap]
+    on_heap = [
+        Share(f"{arena.name}'s arena, on the heap", arena.size)
+        for arena in named
+        if arena.on_heap and (region.external or not arena.adds_nothing)
+    ]
     usage = Usage(
         used=region.need + sum(share.bytes for share in on_heap),
         shares=(*contents(firmware.whole, region.name), *on_heap),

@@ -124,4 +124,5 @@ class Startup(Struct, frozen=True):
     invoked: bool = False  # its first Invoke ran to the end
     left_out: tuple[str, ...] = ()  # the calls that got stuck without the board, and were skipped
     address: int | None = None  # of the arena, where a boot showed it
+    in_psram: bool = False  # the arena is from the heap in an ESP32's external RAM
     stack: Stack | None = None

@@ -1,7 +1,8 @@
 """Run the TFLM inside a finished firmware, with the resolver, the models and the arenas that it has.
 
-`session` is the way in. It puts the firmware on a `device`, unless `refusals` has a reason not to. `set-up
-code` picks out the functions that set TFLM up, by their `names` and their `calls`. `imitation` runs that
-set-up once, and `search` finds where to start it. `trials` repeats it with other sizes of arena,
-`inference` runs Invoke, and `verdicts` puts the result into words.
+`session` is the way in, unless `refusals` has a reason against it. A Cortex-M is started by `boot`. For the
+rest, `setup_code` picks out the functions that set TFLM up, by their `names` and their `calls`. `imitation`
+runs that set-up once on a `device`, and `search` finds where to start it. Either way, `measuring` has
+`trials` repeat the set-up with other sizes of arena, `inference` watches Invoke, and `verdicts` puts the
+result into words.
 """

@@ -23,6 +23,8 @@ _SLOTS = [base << 28 | part << 26 for base in range(6, 14) for part in (1, 2, 3)
 
 # On Xtensa these use the FPU's division steps, which the interpreter lacks.
 _BY_STEPS = ("__divsf3", "sqrtf", "__ieee754_sqrtf")
+_PSRAM = 1 << 10  # ESP-IDF's MALLOC_CAP_SPIRAM
+_STARTS_PSRAM = {"esp_psram_init", "esp_spiram_init"}
 _ROM_NAME = re.compile(r"[A-Za-z_]\w*")
 
 
@@ -47,6 +49,9 @@ class Device:
         self.hardware: list[int] = []  # the unknown addresses that were used
         self.allows_hardware = self.allows_null = True
         self.blocks: list[Span] = []  # of the heap
+        self.psram: list[Span] = []  # those of them that are in an ESP32's external RAM
+        self.refused: list[int] = []  # the sizes that any run has asked of PSRAM that the firmware lacks
+        self._has_psram = not _STARTS_PSRAM.isdisjoint(program.addresses)
         self.stubs: dict[str, int] = {}  # functions that the host supplies, by their role
         self._pages: list[int] = []
         self._rom: dict[int, str] = {}
@@ -59,6 +64,7 @@ class Device:
         self.machine.reset()
         self.machine.add_ram(self.spare, MIB)
         self.log, self.stand_ins, self.hardware, self.blocks, self._pages = [], set(), [], [], []
+        self.psram = []
         self.allows_hardware = self.allows_null = True
 
     def begin_strictly(self) -> None:
@@ -110,7 +116,7 @@ class Device:
         for name in services.ABORTS:
             self._replace(name, partial(self._abort, name))
         for name, arguments in services.ALLOCATORS.items():
-            self._replace(name, partial(self._allocate, *arguments))
+            self._replace(name, partial(self._allocate, name, *arguments))
         self._replace("__cxa_guard_acquire", lambda: machine.leave(machine.read(cpu.argument(0), 1) == b"\0"))
         self._replace("__cxa_guard_release", self._release_guard)
 
@@ -143,7 +149,7 @@ class Device:
         self.machine.write(self.machine.cpu.argument(0), b"\1")
         self.machine.leave()
 
-    def _allocate(self, factors: tuple[int, ...], alignment_at: int | None) -> None:
+    def _allocate(self, name: str, factors: tuple[int, ...], alignment_at: int | None) -> None:
         """Stand in for a function such as malloc, and return a block of the heap from it, or null.
 
         Each block is aligned as badly as it may be: TFLM loses the bytes before a multiple of 16.
@@ -151,6 +157,10 @@ class Device:
         cpu, size = self.machine.cpu, 1
         for index in factors:
             size *= cpu.argument(index)
+        in_psram = self._asks_for_psram(name, max(factors) + 1)
+        if in_psram and not self._has_psram:
+            self.refused.append(size)
+            return self.machine.leave(0)
         alignment = max(0 if alignment_at is None else cpu.argument(alignment_at), 8 if cpu.code_bit else 4)
         start = (
             round_up(self.blocks[-1].end if self.blocks else self.heap, max(2 * alignment, 16)) + alignment
@@ -160,4 +170,11 @@ class Device:
         if not self.blocks:
             self.machine.add_ram(self.heap, SLOT)
         self.blocks.append(Span(start, start + size))
+        self.psram += self.blocks[-1:] if in_psram else ()
         return self.machine.leave(start)
+
+    def _asks_for_psram(self, allocator: str, capabilities_at: int) -> bool:
+        if allocator == "heap_caps_malloc_prefer":  # it falls back by itself, so only its first choice counts
+            return self._has_psram and bool(self.machine.cpu.argument(2) & _PSRAM)
+        is_told = allocator.startswith("heap_caps_") and self.machine.cpu.argument(capabilities_at) & _PSRAM
+        return bool(is_told) or allocator.startswith("ps_")

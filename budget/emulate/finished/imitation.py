@@ -67,6 +67,7 @@ class Arena:
     allocator: int | None  # where the application made that itself
     is_split: bool = False  # it is two buffers, and was left as it is
     pointers: Pointers | None = None
+    in_psram: bool = False
 
 
 @dataclass
@@ -294,6 +295,7 @@ class Imitation:
         arenas.append(
             Arena(index, None if place == "unknown" else address, known, place, given, allocator, is_split)
         )
+        arenas[-1].in_psram = any(start <= address < end for start, end in self.device.psram)
 
     def _is_fresh(self, arena: Arena) -> bool:
         return all(each.interpreter.arena is not arena for each in self.seen.allocations)

@@ -220,6 +220,7 @@ class Measuring:
             size=arena.size,
             misalignment=-(arena.address or 0) % ALIGNMENT,
             room=array.address + array.size - (arena.address or 0) if array else None,
+            in_psram=arena.in_psram,
             is_split=arena.is_split,
             shared_with=tuple(dict.fromkeys(others)),
         )

@@ -63,10 +63,10 @@ def of_other_types(
         name = names.plain.get(kernels.get(node.op) or 0, "")
         if (typed := _TYPED.fullmatch(name)) and node.outputs:
             inputs = {tensor.type for tensor in node.inputs if tensor}
-            taken = "INT16" if typed[1] == "16" else "INT8"
-            given = "INT16" if typed[2] == "_Int16" else taken
+            taken = "int16" if typed[1] == "16" else "int8"
+            given = "int16" if typed[2] == "_Int16" else taken
             is_right = taken in inputs and node.outputs[0].type == given
-            if not is_right or ("INT4" in inputs) != (typed[1] == "4"):
+            if not is_right or ("int4" in inputs) != (typed[1] == "4"):
                 yield node, name.rpartition("::")[2]
 
 

@@ -78,6 +78,8 @@ class _Session:
         if not has_failed:
             for model in left:
                 self._replace(model, next((place for place in places if not place[1].own), None), search)
+        if self._device.refused and all(each.arena.place == "unknown" for _, each in places):
+            self.findings.append(verdicts.without_psram(max(self._device.refused)))
         if not self.outcomes and not self.findings:
             self.findings.append(verdicts.no_model())
         elif places and not has_failed:

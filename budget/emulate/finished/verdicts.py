@@ -69,6 +69,12 @@ def of_other_type(name: str, node: Node, kernel: str) -> Failure:
     return Failure("kernel-missing", fault, f"Register the general {printable(node.op)}.")
 
 
+def without_psram(size: int) -> Failure:
+    """Return the failure for a set-up that gets no arena, since it asks for PSRAM that is never started."""
+    fault = f"The set-up asks for {size:,} B of PSRAM, and the firmware is built without support for it."
+    return Failure("heap-too-small", fault, "Turn on CONFIG_SPIRAM, or take the arena from internal RAM.")
+
+
 def unproven(failure: Failure, subject: str) -> Unverified:
     """Return the doubt for a failure that may be the result of a guess about the board."""
     fault = f"{failure.fault} That is not proven, since the run had to guess."

@@ -72,6 +72,7 @@ def _of_firmware(startup: Startup, found: Measurement | None) -> Iterator[tuple[
         facts = (
             startup.arena,
             f"{format_bytes(startup.size)} {PLACES.get(startup.place, startup.place)}",
+            "in PSRAM" if startup.in_psram else "",
             f"{startup.misalignment} B lost to alignment" if startup.misalignment else "",
             f"shared with {', '.join(startup.shared_with)}" if startup.shared_with else "",
         )

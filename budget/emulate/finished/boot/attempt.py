@@ -50,6 +50,7 @@ _DELAYS = (  # these only spin, and return at once
     ),
 )
 _SLEEPS = ("vTaskDelay", "osDelay", "z_impl_k_sleep", "_tx_thread_sleep")  # others must get their turn
+_WAITS = "it waits for an interrupt or for another core"
 _FOREVER = 0xFFFF_FFFF
 
 
@@ -76,6 +77,7 @@ class Attempt:
         self.overflow: Room | None = None
         self.chain: list[Link] = []  # where it got stuck
         self.is_stuck = False
+        self._registers: tuple[int, ...] = ()  # at the end of the last slice within TFLM
         self._add_hooks()
         self.heap = Heap(board)
         self.stacks = Stacks(board, self.heap)
@@ -144,11 +146,14 @@ class Attempt:
             if running.is_invoke:
                 return self.calls.give_up(f"it uses hardware at 0x{running.call.hardware:08x}")
         if running.is_invoke and self.calls.running and board.is_asleep:
-            return self.calls.give_up("it waits for an interrupt or for another core")
+            return self.calls.give_up(_WAITS)
         if has_run_all:
             self.stacks.look()
             if board.code_at(board.cpu.program_counter(), 2) == _HALT:
                 raise board.fault("halted by a loop that does nothing")
+            before, self._registers = self._registers, board.cpu.registers()
+            if running.is_invoke and before == self._registers:
+                return self.calls.give_up(_WAITS)
         limit = self.choices.most_of_invoke if running.is_invoke else MOST_OF_INVOKE
         if board.work - running.work > limit and self.calls.running:
             running.call.stopped = f"it had not returned after {limit:,} instructions"
