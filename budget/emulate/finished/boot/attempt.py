@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from budget.emulate.cpu import BadAccess
 from budget.emulate.faults import Fault
 from budget.emulate.finished import log, routines, services
 from budget.emulate.finished.boot.board import Board, Exit, Link
@@ -214,7 +215,13 @@ class Attempt:
     def _stand_in(self, name: str, handler: Callable[[], None]) -> None:
         if self.board.is_in_tflm:
             self.stand_ins.add(name)
-        handler()
+        try:
+            handler()
+        except (BadAccess, Fault):
+            if self.board.is_in_tflm:
+                raise
+            self.board.other_guesses += 1  # it copies to or from a peripheral's own memory
+            self.board.leave()
 
     def _move_stack(self) -> None:
         room, pointer = self.stacks.look(), self.board.cpu.stack_pointer()

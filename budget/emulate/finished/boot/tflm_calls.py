@@ -13,7 +13,8 @@ from budget.emulate.finished.names import BYTES, SIZE, Function
 from budget.linkmap.executable import Segment, symbol_at
 from budget.records.measurement import Place
 
-_MOST_INTERPRETERS = 24
+_MOST_INTERPRETERS, _MOST_REPEATED = 24, 20_000_000
+_LAST_SLICE = 1_000_000  # of a call, which the core does not count
 _PROFILERS = ("Profiler", "MicroProfiler", "MicroProfilerInterface")
 
 
@@ -61,6 +62,7 @@ class Call:
     stopped: str = ""  # why the emulator could not run it to its end
     hardware: int | None = None  # a register whose value it was guessed
     log: list[str] = field(default_factory=list)
+    work: int = 0  # about how many instructions it took
     hazard: str = ""  # what is wrong with the interpreter as it starts
 
 
@@ -113,6 +115,7 @@ class TflmCalls:
         )
         self._arenas: list[Arena] = []
         self._is_in_step = False
+        self._repeated = 0  # the work of each Invoke but an interpreter's first
         names = board.image.names
         variables = names.find("tflite::MicroResourceVariables::Create")
         for function in dict.fromkeys((*names.constructors, *names.arena_takers, *variables)):
@@ -201,7 +204,8 @@ class TflmCalls:
     def _construct(self, step: Step, arena: Arena) -> Made:
         board, (this, root, resolver) = self._board, step.arguments[:3]
         held = next((each for each in board.image.held if each.root == root), None)
-        model = held or copied_model(board, self._heap.blocks.items(), root)
+        ram = ((span.start, span.stop) for span in board.ram)
+        model = held or copied_model(board, self._heap.blocks.items(), root) or copied_model(board, ram, root)
         if model is None or len(self.made) == _MOST_INTERPRETERS:
             raise Done
         builder = board.image.names.start_of(board.caller() - 1)
@@ -241,9 +245,11 @@ class TflmCalls:
         if made.invocation and (made.invocation.hazard or not hazard):
             if self.is_complete:
                 raise Done
-            self._board.other_guesses += 1  # the firmware may look at the outputs
-            self._board.leave(0)
-            return
+            self._repeated += made.invocation.work
+            if self._repeated > _MOST_REPEATED or made.invocation.status != 0:
+                self._board.other_guesses += 1  # the firmware may look at the outputs
+                self._board.leave(0)
+                return
         made.invocation = self._start(is_invoke=True)
         made.invocation.hazard = hazard
 
@@ -259,10 +265,11 @@ class TflmCalls:
 
     def _start(self, *, is_invoke: bool) -> Call:
         board, room = self._board, self._stacks.before_tflm()
-        call = Call(room, room.top - self._cpu.stack_pointer(), board.guesses)
+        call, start = Call(room, room.top - self._cpu.stack_pointer(), board.guesses), board.work
 
         def returned() -> None:
             self._stacks.after_tflm()
+            call.work = board.work - start + _LAST_SLICE
             self.running, board.is_in_tflm, self.events = None, False, self.events + 1
             if not call.stopped:
                 self._note_status(call)
