@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from budget.emulate.finished import thumb
+from budget.emulate.finished import flow, thumb
 from budget.emulate.finished.calls import Calls
 from budget.emulate.finished.names import Names
-from budget.emulate.numbers import sign_extended
-from budget.linkmap.executable import RISCV, XTENSA, Executable, symbol_at
-from budget.linkmap.listing import Symbol
+from budget.linkmap.executable import RISCV, XTENSA, symbol_at
 
 # A run that calls one of these has failed already, so their stack does not count.
 _ON_FAILURE = re.compile(
@@ -67,33 +65,4 @@ class Frames:
         function = symbol_at(program.functions, address)
         if function is None:
             return 0
-        return {RISCV: _riscv_frame, XTENSA: _xtensa_frame}.get(program.core, thumb.frame_size)(
-            program, function
-        )
-
-
-def _xtensa_frame(program: Executable, function: Symbol) -> int:
-    word = int.from_bytes(program.read(function.address, 3), "little")
-    return 8 * (word >> 12) if word & 0xFF == 0x36 else 0  # ENTRY
-
-
-def _riscv_frame(program: Executable, function: Symbol) -> int:
-    code, at, size = program.read(function.address, min(function.size, 192)), 0, 0
-    upper: dict[int, int] = {}
-    while at < len(code):
-        word = int.from_bytes(code[at : at + 4], "little")
-        at += 4 if word & 3 == 3 else 2
-        change = 0
-        if word & 0xF_FFFF == 0x1_0113:  # ADDI SP, SP, n
-            change = sign_extended(word >> 20, 12)
-        elif word & 0xEF83 == 0x0101:  # C.ADDI SP, n
-            change = sign_extended(word >> 7 & 32 | word >> 2 & 31, 6)
-        elif word & 0xEF83 == 0x6101:  # C.ADDI16SP
-            bits = zip((12, 4, 3, 5, 2, 6), (9, 8, 7, 6, 5, 4), strict=True)
-            change = sign_extended(sum((word >> bit & 1) << place for bit, place in bits), 10)
-        elif word & 0xE003 == 0x6001:  # C.LUI
-            upper[word >> 7 & 31] = sign_extended(word >> 7 & 32 | word >> 2 & 31, 6) << 12
-        elif word & 0xFF83 == 0x9102:  # C.ADD SP, Rs
-            change = upper.get(word >> 2 & 31, 0)
-        size += max(-change, 0)
-    return size
+        return (flow.frame_size if program.core in (RISCV, XTENSA) else thumb.frame_size)(program, function)
