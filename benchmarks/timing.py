@@ -33,6 +33,7 @@ class Figure:
 class Command:
     words: Sequence[str | Path]
     folder: Path | None = None
+    statuses: Sequence[int] = (0,)  # with which it may exit
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def run(command: Command) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode not in command.statuses:
             output.seek(0)
             raise CannotRun(f"{command.words[0]} failed:\n{output.read().decode(errors='replace')}")
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / _MAXRSS_PER_MIB)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from budget.advice.startup import starting
 from budget.config import Config
+from budget.config.known_kernels import kernels_hint
 from budget.config.settings import reserved_ops
 from budget.errors import BudgetError
 from budget.firmware.state import Firmware, LoadedModel
@@ -79,7 +80,8 @@ def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterato
         yield Advice(
             "shrink-overlap",
             f"The layers of {model.name} keep each output apart from an input that is not needed again.",
-            "Set 'shrink: {overlap: true}' under it. Its outputs stay the same, but it may run slower.",
+            "Set 'shrink: {overlap: true}' under it. Its outputs stay the same, but it may run slower."
+            + kernels_hint(config),
             sram=savings.overlap,
             source="forecast",
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from budget.config.known_kernels import kernels_hint
 from budget.firmware.state import Firmware
 from budget.forecast.table import ForecastTable, fingerprint
 from budget.linkmap.image import Image
@@ -36,7 +37,8 @@ def _planners(firmware: Firmware, linked: int, source: str) -> Iterator[Advice]:
         yield Advice(
             "shrink-start-up",
             "TFLM's planners work out at every start what is known at build time.",
-            "Create the interpreter with the header from 'budget generate --startup'.",
+            "Create the interpreter with the header from 'budget generate --startup'."
+            + kernels_hint(firmware.config),
             flash,
             source=source,
             at_least=True,

@@ -32,9 +32,12 @@ _TYPES = _names(tflite.TensorType) | {19: "INT2", 20: "UINT4", 21: "FLOAT8_E4M3F
 _OPTION_TABLES = _names(tflite.BuiltinOptions)
 
 
-def decode(data: bytes, source: str, *, takes_outside: bool = False) -> Graph:
-    """Return the graph of a FlatBuffer. With `takes_outside`, weights may follow it in the file."""
-    decoder = _Decoder(data, source, takes_outside)
+def decode(data: bytes, source: str, *, takes_outside: bool = False, is_in_use: bool = False) -> Graph:
+    """Return the graph of a FlatBuffer. With `takes_outside`, weights may follow it in the file.
+
+    A model that `is_in_use` by an interpreter need not state its version, since TFLM does not look at that.
+    """
+    decoder = _Decoder(data, source, takes_outside, is_in_use)
     try:
         return decoder.graph()
     except (struct.error, ValueError, TypeError, IndexError, OverflowError):
@@ -72,7 +75,8 @@ def _option_fields(table: type) -> dict[str, str]:
 
 
 class _Decoder:
-    def __init__(self, data: bytes, source: str, takes_outside: bool) -> None:
+    def __init__(self, data: bytes, source: str, takes_outside: bool, is_in_use: bool) -> None:
+        self.versions = (0, 3) if is_in_use else (3,)
         self.data, self.source, self.takes_outside = data, source, takes_outside
         self.has_outside_weights = False
         self.place = "header"
@@ -90,7 +94,7 @@ class _Decoder:
     def graph(self) -> Graph:
         """Decode the whole file."""
         model = self.whole(tflite.Model.GetRootAs(self.data, 0))
-        if model.Version() != 3:
+        if model.Version() not in self.versions:
             raise self.error(f"the schema version is {model.Version()}, and TFLM reads version 3")
         self.buffers = [self.buffer(table) for table in self.tables(model, "Buffers", "buffer", times=4)]
         self.codes = [self.code(table) for table in self.tables(model, "OperatorCodes", "op code")]

@@ -24,7 +24,7 @@ def read_model(path: Path | str, array: str | None = None, *, takes_outside: boo
     return parse_model(data, str(path), takes_outside=takes_outside)
 
 
-def parse_model(data: bytes, source: str, *, takes_outside: bool = False) -> Graph:
+def parse_model(data: bytes, source: str, *, takes_outside: bool = False, is_in_use: bool = False) -> Graph:
     """Read a model from memory. `source` names it in messages."""
     if not is_tflite(data):
         refuse_foreign(data, source)
@@ -37,4 +37,4 @@ def parse_model(data: bytes, source: str, *, takes_outside: bool = False) -> Gra
     # The tflite package loads numpy, which callers that only need the types should not pay for.
     from budget.model.flatbuffer import decode
 
-    return decode(data, source, takes_outside=takes_outside)
+    return decode(data, source, takes_outside=takes_outside, is_in_use=is_in_use)

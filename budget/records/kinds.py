@@ -128,7 +128,7 @@ KINDS = {kind.name: kind for kind in (
          "Compare with the device"),
     Kind("unproven", UNVERIFIED, "The run went wrong, but [perhaps through a guess](run.md#proof-and-doubt)",
          "Mend what the item names, or try the device", is_gap=True),
-    Kind("invoke-not-run", UNVERIFIED, "The boot could not run `Invoke` to its end",
+    Kind("invoke-not-run", UNVERIFIED, "The boot did not reach `Invoke`, or could not run it to its end",
          "Try it on the device"),
     Kind("stack-tight", UNVERIFIED, "The stack does not clear an estimate of its depth",
          "Give it the size that the item names"),

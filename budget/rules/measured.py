@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from budget.firmware.state import Firmware
 from budget.records.limits import Failure, Finding, Unverified
+from budget.runs.record import in_firmware
 
 
 def defects(firmware: Firmware) -> Iterator[Failure]:
@@ -43,3 +44,21 @@ def room_for_runs(firmware: Firmware) -> Iterator[Finding]:
                 f"{model.name}: the arena of {size:,} B is below the measured minimum, {found.minimum:,} B."
             )
             yield Failure("arena-too-small", fault, "Set 'arena: {source: measured}'.")
+
+
+def heap_within_memory(firmware: Firmware) -> Iterator[Failure]:
+    """Fail for an arena from the heap that runs past the end of its memory. Many heaps never check that."""
+    regions = (
+        [range(r.origin, r.origin + r.length) for r in firmware.link.layout.all if r.length]
+        if firmware.link
+        else []
+    )
+    for run in in_firmware(firmware.runs):
+        seen = run.startup
+        if seen and seen.place == "heap" and seen.address and seen.size:
+            starts_inside = any(seen.address in region for region in regions)
+            if starts_inside and not any(seen.address + seen.size - 1 in region for region in regions):
+                fault = (
+                    f"{run.label}: its arena of {seen.size:,} B, from the heap, runs past the end of the RAM."
+                )
+                yield Failure("heap-too-small", fault, "Free some RAM, or use a smaller arena.")

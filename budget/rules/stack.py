@@ -26,52 +26,56 @@ _GIVE = "Give the model its 'stack:', as a symbol or a size."
 
 
 def stacks(firmware: Firmware) -> Iterator[Finding]:
-    """Hold a stack that no boot has seen to the one that the settings give, or else to the link's own."""
+    """Hold a stack whose size no run has seen to the one that the settings give, or else to the link's own."""
     if firmware.whole is None:
         return
-    footprint = firmware.whole.footprint
-    has_limit = bool(firmware.config.limits_of("stack"))
     for model in firmware.models:
-        given, found = model.settings.stack, firmware.measurement_of(model) if firmware.judges_runs else None
-        room = _named(given, model.name, firmware) if isinstance(given, str) else given
-        seen = [run.startup.stack for run in in_firmware(firmware.runs, model.name) if run.startup]
-        if stack := next(
-            (each for each in seen if each and each.usable is not None), None
-        ):  # the run has judged it
-            if room is not None and stack.usable is not None and room > stack.usable + _MOST_RESERVED:
-                yield (
-                    f"{model.name}: its 'stack' of {room:,} B is not believed, "
-                    f"since it runs on {stack.name}, which has {stack.usable:,} B."
-                )
-            continue
-        if found is None:
-            if given is not None:
-                fault = f"{model.name}: nothing was measured, so its stack was not checked."
-                yield Unverified(
-                    "stack-unmeasured",
-                    fault,
-                    "Give a measurement, or 'limits: {stack: SIZE}'.",
-                    subject=model.name,
-                )
-            continue
-        has_tasks = room is None and any(
-            re.fullmatch(_STARTS_TASKS, item.symbol) for _, _, item in footprint.symbols()
+        given, name = model.settings.stack, model.name
+        room = _named(given, name, firmware) if isinstance(given, str) else given
+        seen = next((run.startup.stack for run in in_firmware(firmware.runs, name) if run.startup), None)
+        found = firmware.measurement_of(model) if firmware.judges_runs else None
+        if seen and seen.usable is not None:  # so the run has judged it
+            if room is not None and room > seen.usable + _MOST_RESERVED:
+                yield f"{name}: its 'stack' of {room:,} B is not believed: {seen.name} has {seen.usable:,} B."
+        elif found:
+            yield from _held(firmware, name, room, found.stack, is_bound=False)
+        elif seen:
+            yield from _held(firmware, name, room, seen.need, is_bound=True)
+        elif given is not None:
+            fault = f"{name}: nothing was measured, so its stack was not checked."
+            fix = "Give a measurement, or 'limits: {stack: SIZE}'."
+            yield Unverified("stack-unmeasured", fault, fix, subject=name)
+
+
+def _held(
+    firmware: Firmware, name: str, given: int | None, depth: int, *, is_bound: bool
+) -> Iterator[Finding]:
+    """Hold a measured depth, or a bound on it, to the given size or else to what the link reserves."""
+    assert firmware.whole
+    footprint = firmware.whole.footprint
+    has_tasks = given is None and any(
+        re.fullmatch(_STARTS_TASKS, item.symbol) for _, _, item in footprint.symbols()
+    )
+    room = _start_up_stack(footprint) if given is None and not has_tasks else given
+    if room is not None and depth > room:
+        what = f"{name}: the {'bound on its' if is_bound else 'measured'} stack"
+        fault = over_limit_message(
+            what, depth, "what the link reserves" if given is None else "its task's stack", room
         )
-        bound = "what the link reserves" if room is None else "its task's stack"
-        room = _start_up_stack(footprint) if room is None and not has_tasks else room
-        if room is not None and found.stack > room:
-            fault = over_limit_message(f"{model.name}: the measured stack", found.stack, bound, room)
-            yield Failure(
-                "stack-too-small", fault, "Reserve more, with room for the callers and for interrupts."
-            )
-        elif room is None and not has_limit:
-            why = (
-                "inference may run in any task of the RTOS"
-                if has_tasks
-                else "the map shows no stack reservation"
-            )
-            fault = f"{model.name}: {why}, so the measured {found.stack:,} B were not checked."
-            yield Unverified("stack-not-found", fault, _GIVE, subject=model.name)
+        fix = "Reserve more, with room for the callers and for interrupts."
+        yield (
+            Unverified("stack-tight", fault, fix, subject=name)
+            if is_bound
+            else Failure("stack-too-small", fault, fix)
+        )
+    elif room is None and not firmware.config.limits_of("stack"):
+        why = (
+            "inference may run in any task of the RTOS" if has_tasks else "the map shows no stack reservation"
+        )
+        fault = (
+            f"{name}: {why}, so the {'estimated' if is_bound else 'measured'} {depth:,} B were not checked."
+        )
+        yield Unverified("stack-not-found", fault, _GIVE, subject=name)
 
 
 def _start_up_stack(footprint: Footprint) -> int | None:

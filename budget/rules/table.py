@@ -23,6 +23,7 @@ RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     memory.fits_board,
     measured.defects,
     measured.room_for_runs,
+    measured.heap_within_memory,
     stack.stacks,
     settings.differences,
 )

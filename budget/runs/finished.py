@@ -36,11 +36,14 @@ def firmware_runs(
     *,
     replaces: bool,
     invoke: bool,
+    in_gate: bool = False,
     needs_invoke: bool = False,
 ) -> list[Run]:
     """Return a run for each interpreter of the program, and one more if anything was found beside those.
 
     With `replaces`, the models take the place of the firmware's own. Otherwise they should be among those.
+    With `invoke`, each Invoke is watched, as that of an overlapped plan always is `in_gate`. With
+    `needs_invoke`, it is run even where the firmware cannot be booted.
     """
     require_emulator()
     from budget.emulate.finished import session
@@ -61,6 +64,7 @@ def firmware_runs(
         models=given,
         replaces=replaces,
         invoke=invoke,
+        tries_plans=in_gate,
         needs_invoke=needs_invoke,
         max_instructions=config.measure.max_instructions,
         overlaps=overlaps,
@@ -108,7 +112,9 @@ def gate_runs(
     if keeps and (kept := _recall(store, key)):
         return kept
     program = read_flash_image(file, map_path) if map_path else read_executable(file)
-    runs = firmware_runs(program, models, config, replaces=False, invoke=invoke, needs_invoke=must_invoke)
+    runs = firmware_runs(
+        program, models, config, replaces=False, invoke=invoke, in_gate=True, needs_invoke=must_invoke
+    )
     runs = [replace(run, startup=run.startup and replace(run.startup, fingerprint=key)) for run in runs]
     if keeps:
         _keep(store, key, runs)

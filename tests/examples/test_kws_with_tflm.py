@@ -100,11 +100,11 @@ def test_the_smallest_firmware_gives_the_same_logits(tmp_path, name):
 def test_a_run_of_the_firmware_catches_a_lead_that_is_too_short(tmp_path):
     project, m = Project.example(tmp_path), Network()
     graph = m.finish(m.conv(m.start(1, 8, 8, 16), 16)).graph()
-    for lead, status, kinds in ((160, 0, []), (112, 2, ["unsafe-plan"])):
+    for lead, status, kinds in ((160, 0, set()), (112, 2, {"unsafe-plan"})):
         (project / "net.tflite").write_bytes(with_plan(graph, (lead, -1, -1, 0)).data)
         build(project, project / "net.tflite", status=status)
         report = api.measure_firmware(load_config(), project / "build/stm32f411/firmware.unchecked.elf")
-        assert [each.kind for each in (*(report.causes or ()), *report.unverified)] == kinds
+        assert {each.kind for each in (*(report.causes or ()), *report.unverified)} == kinds
 
 
 def test_a_library_of_the_other_kernels_fails_the_build(tmp_path):

@@ -49,9 +49,10 @@ def copied_model(machine: Host, blocks: Iterable[tuple[int, int]], root: int) ->
                 content = machine.read(start, end - start)
             except Fault:
                 return None
+            name = plain_name(array.name) if array and array.size == end - start else "model"
             for at in range(root - start - 8, max(root - start - _FARTHEST_ROOT, -1), -1):
                 if content.startswith(struct.pack("<I4s", root - start - at, b"TFL3"), at):
-                    return _read(start + at, plain_name(array.name) if array else "model", content[at:])
+                    return _read(start + at, name, content[at:], is_in_use=True)
     return None
 
 
@@ -66,9 +67,9 @@ def _places(program: Executable) -> Iterator[tuple[int, str, bytes]]:
             yield address, name, segment.content[start:end]
 
 
-def _read(address: int, name: str, content: bytes) -> Held | None:
+def _read(address: int, name: str, content: bytes, *, is_in_use: bool = False) -> Held | None:
     try:
-        return Held(address, printable(name), parse_model(content, printable(name)))
+        return Held(address, printable(name), parse_model(content, printable(name), is_in_use=is_in_use))
     except BudgetError:
         return None
 

@@ -82,6 +82,7 @@ class Interpreter:
     arena: Arena
     own: Held | None
     model: Held | None
+    has_lost_resolver: bool = False  # at Invoke, that lay in the frame of a function that had returned
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -258,6 +259,8 @@ class Imitation:
 
     def _on_invoke(self) -> None:
         this = self._cpu.argument(0)
+        if (made := self._interpreter(this)) and self._place(made.resolver) == "stack":
+            made.has_lost_resolver |= made.resolver < self._cpu.stack_pointer()
         if any(each.interpreter is self._interpreter(this) for each in self.seen.allocations):
             self._skip(0)
         else:  # it allocates the tensors itself

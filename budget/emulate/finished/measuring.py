@@ -20,7 +20,7 @@ from budget.emulate.runner import Job
 from budget.errors import printable
 from budget.linkmap.executable import symbol_at
 from budget.names import interpreter_label
-from budget.records.limits import Failure, Finding
+from budget.records.limits import Failure, Finding, Unverified
 from budget.records.measurement import Measurement, Startup
 from budget.symbols import plain_name
 from budget.target import ALIGNMENT, round_up
@@ -93,7 +93,9 @@ class Measuring:
                 )
                 startup = replace(startup, stack=stack)
         elif startup.followed and isinstance(plan.entry, int):
-            stack_of = task_stack(self._imitation.setup, names, plan.entry, filter(None, kernels.values()))
+            stack_of = task_stack(
+                self._imitation.setup, names, plan.entry, filter(None, kernels.values()), measurement
+            )
             startup = replace(startup, stack=stack_of)
         # The boot has the word on the Invoke of the firmware's own model.
         findings = list(
@@ -115,7 +117,9 @@ class Measuring:
         not_run = self._imitation.setup.op_makers - route.seen.entered
         for each in findings:
             if not isinstance(each, Failure):
-                yield each
+                is_judged = self._booted and self._booted.attempt.heap.refused
+                if not (is_judged and isinstance(each, Unverified) and each.kind == "arena-on-heap"):
+                    yield each
             elif (
                 each.kind == "kernel-missing"
                 and may_register(self._device.names, not_run, shown.startup.missing_ops)
@@ -123,6 +127,10 @@ class Measuring:
                 yield verdicts.unproven(each, label)
             else:
                 yield each
+        if shown.allocation.interpreter.has_lost_resolver:
+            yield verdicts.hazard(label, verdicts.LOST_RESOLVER)
+        if self._booted and shown.startup.followed and not self._booted.has_failed:
+            yield self._booted.not_reached(label)
         if not route.is_steady:
             yield verdicts.unsteady(label)
 
@@ -195,10 +203,11 @@ class Measuring:
         """Whether Invoke is to be watched: for its figures, or because no boot has run it on this model."""
         interpreter, wanted = member.interpreter, self._wanted
         assert interpreter.model
+        if wanted.invoke or (wanted.tries_plans and wanted.overlaps(interpreter.model.graph)):
+            return True
         if not route.booted:
-            return wanted.invoke or wanted.needs_invoke or wanted.overlaps(interpreter.model.graph)
-        is_other = not is_same(route.booted[interpreter.index].model, interpreter.model)
-        return wanted.invoke or (is_other and not wanted.replaces) or wanted.overlaps(interpreter.model.graph)
+            return wanted.needs_invoke
+        return not (wanted.replaces or is_same(route.booted[interpreter.index].model, interpreter.model))
 
     def _startup(self, route: Route, member: Allocation, calls: Sequence[Allocation]) -> Startup:
         program, interpreter = self._device.machine.program, member.interpreter

@@ -1,7 +1,6 @@
 """What a run of a firmware shows to be broken, and what it leaves in doubt."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from budget.emulate.finished.imitation import Allocation
 from budget.emulate.finished.refusals import KEEP, OTHERWISE
@@ -13,6 +12,10 @@ from budget.records.measurement import PLACES, Measurement, Stack, Startup
 from budget.target import ALIGNMENT, round_up
 from budget.units import format_bytes
 
+LOST_RESOLVER = "its resolver was a local of a function that has returned"
+TAKEN_ARENA = "another interpreter has since been given the same arena"
+AGAINST_HAZARDS = "Make the resolver static, and give interpreters that share an arena one MicroAllocator."
+
 _SHOWN = 4
 _PLAINER = f"Make the interpreter in one function, from a model and an arena that are constants. {KEEP}"
 
@@ -21,10 +24,9 @@ def of_model(
     name: str, startup: Startup, found: Measurement | None, allocation: Allocation, invoked: Invoked
 ) -> Iterator[Finding]:
     """Yield the failures and the doubts that follow from one interpreter's run."""
-    doubt = partial(Unverified, subject=name)
     if allocation.hardware:
         fault = f"AllocateTensors uses hardware at 0x{allocation.hardware[0]:08x}, which read as zeros."
-        yield doubt("run-needs-hardware", f"{name}: {fault}", OTHERWISE)
+        yield Unverified("run-needs-hardware", f"{name}: {fault}", OTHERWISE, subject=name)
     if found is None and startup.allocates is False:
         yield from _refused(name, startup, is_sure=startup.followed and not allocation.hardware)
         return
@@ -32,7 +34,9 @@ def of_model(
         yield from _of_imitated_arena(name, startup, allocation)
     elif startup.place == "fixed":
         fault = f"{name}: its arena of {startup.size:,} B is at 0x{startup.address:08x}, outside the link."
-        yield doubt("arena-not-reserved", fault, "Make it a static array, in a section for that memory.")
+        yield Unverified(
+            "arena-not-reserved", fault, "Make it a static array, in a section for that memory.", subject=name
+        )
     if found:
         yield from _room(name, startup, found)
     stopped = f"{invoked.stopped}{log_of(invoked.log)}"
@@ -43,7 +47,7 @@ def of_model(
         yield Failure("crash", f"{name}: Invoke crashes: {stopped}", "Generate for this model too, and link.")
     elif not invoked.is_emulators_limit:
         fix = "If the kernel needs real data, give the model with --input."
-        yield doubt("kernel-fault", f"{name}: Invoke stopped: {stopped}", fix)
+        yield Unverified("kernel-fault", f"{name}: Invoke stopped: {stopped}", fix, subject=name)
 
 
 def of_stack(name: str, stack: Stack) -> Iterator[Finding]:
@@ -69,6 +73,13 @@ def of_other_type(name: str, node: Node, kernel: str) -> Failure:
     return Failure("kernel-missing", fault, f"Register the general {printable(node.op)}.")
 
 
+def hazard(name: str, what: str) -> Unverified:
+    """Return the doubt for an interpreter that is used wrongly, although no crash was seen."""
+    return Unverified(
+        "unproven", f"{name}: Invoke may go wrong, since {what}.", AGAINST_HAZARDS, subject=name
+    )
+
+
 def without_psram(size: int) -> Failure:
     """Return the failure for a set-up that gets no arena, since it asks for PSRAM that is never started."""
     fault = f"The set-up asks for {size:,} B of PSRAM, and the firmware is built without support for it."
@@ -82,14 +93,17 @@ def unproven(failure: Failure, subject: str) -> Unverified:
 
 
 def _of_imitated_arena(name: str, startup: Startup, allocation: Allocation) -> Iterator[Unverified]:
-    doubt = partial(Unverified, subject=name)
     if not startup.followed:
         fault = "the set-up could not be followed, so its resolver, allocator and arena are unknown."
-        yield doubt("setup-not-followed", f"{name}: {fault} It ran with every linked kernel.", _PLAINER)
+        yield Unverified(
+            "setup-not-followed", f"{name}: {fault} It ran with every linked kernel.", _PLAINER, subject=name
+        )
     elif startup.is_split:
         pass  # it is judged with the settings, in `rules.after_run`
     elif startup.size is None or startup.place == "unknown":
-        yield doubt("setup-not-followed", f"{name}: its arena is settled at run time.", OTHERWISE)
+        yield Unverified(
+            "setup-not-followed", f"{name}: its arena is settled at run time.", OTHERWISE, subject=name
+        )
     elif startup.place != "static":
         fault = f"{name}: its arena of {startup.size:,} B is {PLACES[startup.place]}, which may not hold it."
         fix = "Make it a static array, in RAM."
@@ -99,7 +113,7 @@ def _of_imitated_arena(name: str, startup: Startup, allocation: Allocation) -> I
             yield Unverified("arena-not-reserved", fault, fix, subject=name)
     if allocation.heap:
         fault = f"its kernels take {format_bytes(allocation.heap)} of the heap, where there may be no room."
-        yield doubt("arena-not-reserved", f"{name}: {fault}", OTHERWISE)
+        yield Unverified("arena-not-reserved", f"{name}: {fault}", OTHERWISE, subject=name)
 
 
 def _refused(name: str, startup: Startup, *, is_sure: bool) -> Iterator[Finding]:

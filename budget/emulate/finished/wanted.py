@@ -35,6 +35,7 @@ class Wanted(NamedTuple):
     models: Sequence[Given] = ()
     replaces: bool = False  # they take the place of the firmware's own; otherwise they should be among those
     invoke: bool = True  # each Invoke is watched, for its figures
+    tries_plans: bool = False  # it is also watched wherever a plan overlaps live tensors
     needs_invoke: bool = False  # it has to be run, but a boot will do
     max_instructions: int | None = None
     overlaps: Callable[[Graph], bool] = lambda graph: False  # whether its plan has to be tried without

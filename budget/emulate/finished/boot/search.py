@@ -56,6 +56,7 @@ def _to_leave_out(attempt: Attempt, tries: Counter[int]) -> dict[int, int]:
         each.callee
         for each in attempt.chain
         if each.callee not in image.needed | image.registers
+        and each.callee not in left_out
         and image.can_return(each.callee)
         and not image.is_library(each.callee)
     ]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
-from budget.emulate.finished.boot.board import Board
+from budget.emulate.finished.boot.board import PAINT, Board
 from budget.emulate.finished.boot.core import ANY_PUSH, BASIC_FRAME, FLOAT_FRAME, NO_LIMIT
 from budget.emulate.finished.boot.heap import Heap
 from budget.emulate.finished.boot.system import SYS_TICK
@@ -15,6 +15,7 @@ from budget.records.measurement import Stack
 from budget.symbols import plain_name
 
 _ROOMY = 4 * MIB
+_UNPAINTED = 32  # at a stack's end, where an RTOS looks for its own pattern
 _RESERVATION = re.compile(r"_*(\w*_)?(stack|heap)\d?(_?(mem|limit|base|top|start|bottom))?_*", re.IGNORECASE)
 _BOTTOM_AT = {"xTaskCreateStatic": 5, "z_setup_new_thread": 1}  # the argument that is a new thread's stack
 _SAVED_REGISTERS, _SAVED_FLOATS, _FREE_RTOS_CHECK = 32, 64, 16
@@ -51,7 +52,7 @@ class Stacks:
         self._rooms: list[Room] = []
         self._bottoms: set[int] = set()
         self._before = b""  # the free part of the stack as TFLM was called, on a core without limits
-        self._roomy: Room | None = None
+        self.moved: list[Room] = []  # those for which a copy has stood in
         self.room = self._find(board.stack_top)
         board.on_new_low, board.on_switch = self._on_new_low, self.look
         for name, index in _BOTTOM_AT.items():
@@ -78,6 +79,7 @@ class Stacks:
         self._raise_floor(room)
         if not self._cpu.has_limits:
             free = self._free_part(room)
+            self._board.write(free.start + _UNPAINTED, PAINT * max(len(free) - _UNPAINTED, 0))
             self._before = self._board.read(free.start, len(free))
         return room
 
@@ -95,15 +97,16 @@ class Stacks:
         """Go on, at this depth, on a copy of the stack that has room to overflow."""
         board, room = self._board, self.room.original or self.room
         start = board.image.free_place(_ROOMY)
-        if self._roomy is None:
+        if not self.moved:
             board.add_memory(start, _ROOMY)
+        self.moved.append(room)
         top = start + _ROOMY - 16 + room.top % 16
         if self.room.original:  # its frames are still in use
             top = self._cpu.stack_pointer() - 16 & ~15 | room.top % 16
         else:
             used = room.top - self._cpu.stack_pointer()
             board.write(top - used, board.read(room.top - used, used))  # it may hold arguments
-        self._roomy = self.room = Room(room.name, top, start, top, original=room)
+        self.room = Room(room.name, top, start, top, original=room)
         self._rooms.insert(0, self.room)
         self._cpu.set_limits(NO_LIMIT, NO_LIMIT)
         self._cpu.set_stack_pointer(top - depth)
@@ -235,5 +238,5 @@ class Stacks:
         if room is self.room:
             ends.append(board.own_limits[room.is_process])
         if room.is_main:
-            ends += self._heap.blocks.values()
+            ends += (min(end, room.top - 1) for start, end in self._heap.blocks.items() if start < room.top)
         room.floor = max(room.floor, *(end for end in ends if end < room.top), room.floor)

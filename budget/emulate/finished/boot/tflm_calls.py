@@ -8,8 +8,9 @@ from budget.emulate.faults import Fault
 from budget.emulate.finished.boot.board import Board
 from budget.emulate.finished.boot.heap import Heap
 from budget.emulate.finished.boot.stacks import Room, Stacks
-from budget.emulate.finished.held import Held, copied_model
+from budget.emulate.finished.held import Held, copied_model, is_same
 from budget.emulate.finished.names import BYTES, SIZE, Function
+from budget.emulate.finished.verdicts import LOST_RESOLVER, TAKEN_ARENA
 from budget.linkmap.executable import Segment, symbol_at
 from budget.records.measurement import Place
 
@@ -76,6 +77,7 @@ class Made:
     resolver: int
     arena: Arena
     model: Held
+    vtable: int  # the resolver's first word
     allocation: Call | None = None
     invocation: Call | None = None
     has_no_chain: bool = False  # the host called Invoke, and no function on the stack leads there
@@ -208,10 +210,12 @@ class TflmCalls:
         model = held or copied_model(board, self._heap.blocks.items(), root) or copied_model(board, ram, root)
         if model is None or len(self.made) == _MOST_INTERPRETERS:
             raise Done
+        twins = (each.name for each in board.image.held if is_same(each, model) or is_same(model, each))
+        model = model._replace(name=next(twins, model.name)) if model is not held else model
         builder = board.image.names.start_of(board.caller() - 1)
         if builder not in board.image.builders:  # a tail call
             builder = next((each.callee for each in board.call_chain()[:1]), builder)
-        made = Made(this, board.caller(), builder, resolver, arena, model)
+        made = Made(this, board.caller(), builder, resolver, arena, model, board.words(resolver, 1)[0])
         if any(each.key == made.key and each.address == this for each in self.made):
             raise Done  # the application makes it anew for each inference
         self.made.append(made)
@@ -256,11 +260,12 @@ class TflmCalls:
     def _hazard(self, made: Made) -> str:
         """Return what is known to be wrong with an interpreter that is about to be invoked, if anything."""
         stack = self._stacks.look()
-        if stack.low <= made.resolver < self._cpu.stack_pointer():
-            return "its resolver was a local of a function that has returned"
+        is_overwritten = self._board.words(made.resolver, 1)[0] != made.vtable
+        if stack.low <= made.resolver < (stack.top if is_overwritten else self._cpu.stack_pointer()):
+            return LOST_RESOLVER
         later = self.made[self.made.index(made) + 1 :]
         if any(e.is_allocated and e.arena is not made.arena and e.arena.overlaps(made.arena) for e in later):
-            return "another interpreter has since been given the same arena"
+            return TAKEN_ARENA
         return ""
 
     def _start(self, *, is_invoke: bool) -> Call:

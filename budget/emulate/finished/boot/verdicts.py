@@ -14,6 +14,7 @@ from budget.emulate.finished import verdicts
 from budget.emulate.finished.boot import search
 from budget.emulate.finished.boot.attempt import Attempt, Choices
 from budget.emulate.finished.boot.heap import Request
+from budget.emulate.finished.boot.stacks import Room
 from budget.emulate.finished.boot.tflm_calls import Made
 from budget.emulate.finished.refusals import OTHERWISE
 from budget.emulate.finished.resolver import may_register
@@ -33,6 +34,14 @@ class Booted:
         """A second boot, in which unwritten registers read as all ones."""
         choices = Choices(unwritten=WORD, most_of_invoke=self.attempt.choices.most_of_invoke)
         return search.boot(self.attempt.image, choices)
+
+    @cached_property
+    def has_failed(self) -> bool:
+        """Whether something has gone wrong that explains why the boot got no further."""
+        calls = (
+            call for made in self.attempt.calls.made for call in (made.allocation, made.invocation) if call
+        )
+        return any(call.fault or call.status for call in calls) or bool(list(self.of_whole()))
 
     def startup(self, made: Made, replayed: Startup, *, is_own_model: bool) -> Startup:
         """Return what the replay has shown of an interpreter, with what only the boot knows."""
@@ -90,22 +99,36 @@ class Booted:
             fault = f"{request.allocator} has no {request.size:,} B for {request.caller or 'the firmware'}."
             failure = Failure("heap-too-small", fault, "Enlarge that heap, or use a static array.")
             yield failure if self._proves_lack(request) else verdicts.unproven(failure, "the heap")
-        if (room := attempt.overflow) and not any(each.allocation for each in attempt.calls.made):
-            is_proven = not attempt.board.guesses or bool(self._twin.overflow and self._twin.overflow == room)
+        for made in (each for each in attempt.calls.made if each.arena.place == "read-only"):
+            yield Failure("arena-misplaced", f"{made.model.name}: its arena is in Flash.", "Remove 'const'.")
+        calls = (call for made in attempt.calls.made for call in (made.allocation, made.invocation) if call)
+        judged = [call.room.original or call.room for call in calls]
+        room = attempt.overflow or next(iter(attempt.stacks.moved), None)
+        if room and room not in judged:
             for each in verdicts.of_stack("The set-up", attempt.stacks.summary(room)):
+                is_doubtful = isinstance(each, Failure) and not self._proves_overflow(room)
                 yield (
-                    verdicts.unproven(each, room.name)
-                    if isinstance(each, Failure) and not is_proven
-                    else each
+                    verdicts.unproven(each, room.name) if is_doubtful and isinstance(each, Failure) else each
                 )
+
+    def _proves_overflow(self, room: Room) -> bool:
+        if not self.attempt.board.guesses:
+            return True
+        rooms = filter(None, (self._twin.overflow, *self._twin.stacks.moved))
+        return any((each.top, each.floor) == (room.top, room.floor) for each in rooms)
+
+    def not_reached(self, name: str) -> Unverified:
+        """Return the doubt for an interpreter whose set-up had to be imitated."""
+        board = self.attempt.board
+        function = board.function_at(board.cpu.program_counter()) or "unknown code"
+        ending = f"with {self.attempt.fault}" if self.attempt.fault else f"in {function}"
+        fault = f"{name}: the boot ended {ending}, so the set-up was only imitated."
+        return Unverified("invoke-not-run", fault, OTHERWISE, subject=name)
 
     def _of_calls(self, name: str, made: Made, startup: Startup) -> Iterator[Finding]:
         if made.model.address % 4:
             fault = f"{name}: TFLM is given the model at 0x{made.model.address:08x}, which is not 4-aligned."
             yield Failure("model-misaligned", fault, f"Declare it alignas({ALIGNMENT}).")
-        if made.arena.place == "read-only":
-            yield Failure("arena-misplaced", f"{name}: its arena is in Flash.", "Remove 'const'.")
-            return
         allocation, call = made.allocation, made.invocation
         assert allocation
         if startup.allocates is not False and (allocation.fault or allocation.status):
@@ -114,29 +137,29 @@ class Booted:
             fault = f"{name}: AllocateTensors fails as the firmware calls it{why}"
             yield Failure("crash", fault, "Check what else uses the arena, the resolver and the heap.")
         if call is None:
-            if made.is_allocated and not self.attempt.overflow:
+            has_crashed = any(each.invocation and each.invocation.fault for each in self.attempt.calls.made)
+            if made.is_allocated and not (self.attempt.overflow or has_crashed):
                 yield Unverified(
                     "invoke-not-run", f"{name}: Invoke was not reached.", OTHERWISE, subject=name
                 )
         elif call.stopped:
             fault = f"{name}: Invoke was not run to its end: {call.stopped}."
             yield Unverified("invoke-not-run", fault, OTHERWISE, subject=name)
-        elif call.fault or call.status or call.hazard:
+        elif (call.fault or call.status or call.hazard) and startup.allocates is not False:
             yield self._of_invoke(name, made)
 
     def _of_invoke(self, name: str, made: Made) -> Finding:
         call = made.invocation
         assert call
-        fix = "Make the resolver static, and give interpreters that share an arena one MicroAllocator."
         if not (call.fault or call.status):
-            return verdicts.unproven(
-                Failure("crash", f"{name}: Invoke may go wrong, since {call.hazard}.", fix), name
-            )
+            return verdicts.hazard(name, call.hazard)
         what = f"crashes with {call.fault}" if call.fault else "fails in the firmware"
         what += f", since {call.hazard}" if call.hazard else ""
         fault = f"{name}: Invoke {what}{verdicts.log_of(call.log)}"
         kind = "crash" if call.fault or call.hazard else "model-refused"
-        failure = Failure(kind, fault, fix if call.hazard else "Change the model, or its kernels.")
+        failure = Failure(
+            kind, fault, verdicts.AGAINST_HAZARDS if call.hazard else "Change the model, or its kernels."
+        )
         # The host has filled in no input, and a kernel may refuse an index that it finds there.
         is_forced = self.attempt.calls.made.index(made) in self.attempt.choices.forced
         is_sure = call.hazard or not is_forced or (call.fault and call.fault.is_trap)
