@@ -66,7 +66,7 @@ def _check_combination(model: Model) -> None:
     if model.parts and model.measured:
         raise BudgetError(
             f"{model.name} has a split arena, which can only be computed",
-            fix="Give each part a fixed size, and verify those with 'run: true'.",
+            fix="Give each part a fixed size, which the gate's run of the firmware then verifies.",
         )
     if model.shrink and not model.linked:
         raise BudgetError(

@@ -30,7 +30,11 @@ def after_run(firmware: Firmware, findings: Iterable[Finding]) -> Iterator[Findi
         return
     if expected and not split:
         fault = f"{', '.join(expected)}: the arena is set to be split, and the firmware gives TFLM one."
-        own.append(Unverified("setup-not-followed", fault, "Give MicroAllocator::Create both arrays."))
+        own.append(
+            Unverified(
+                "setup-not-followed", fault, "Give MicroAllocator::Create both arrays.", subject=expected[0]
+            )
+        )
     seen = {ANY_RUN, TWO_ARENAS if split else ONE_ARENA}
     if _was_invoked(runs) or not firmware.hides_types:
         seen.add(EVERY_KERNEL)

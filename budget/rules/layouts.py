@@ -1,13 +1,16 @@
 """The rule that an application and its TFLM agree on TF_LITE_STATIC_MEMORY."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from budget.errors import listed
 from budget.evidence.linked_names import read_age
 from budget.firmware.state import Firmware
-from budget.linkmap.image import Image
 from budget.records.limits import Failure
 from budget.target import OCTOBER_2026, Quirk, Target
+
+if TYPE_CHECKING:
+    from budget.linkmap.image import Image
 
 _MACRO = "TF_LITE_STATIC_MEMORY"
 _MAKES_TENSORS = ("micro_allocator.cc", "micro_allocator.cpp")
@@ -39,7 +42,7 @@ def same_layouts(firmware: Firmware) -> Iterator[Failure]:
     yield Failure("other-tflm", f"{fault}. They disagree on where a tensor's type, size and data lie.", fix)
 
 
-def _has_one_layout(image: Image) -> bool:
+def _has_one_layout(image: "Image") -> bool:
     """Whether the link's TFLM ignores the macro. With no model, the settings have not been told that."""
     readings = read_age(" ".join(image.symbols()), image.mentions, Target())
     return any((each.name, each.value) == ("release", OCTOBER_2026) for each in readings)

@@ -26,7 +26,7 @@ _GIVE = "Give the model its 'stack:', as a symbol or a size."
 
 
 def stacks(firmware: Firmware) -> Iterator[Finding]:
-    """Hold a stack whose size no run has seen to the one that the settings give, or else to the link's own."""
+    """Hold a stack whose size no run has seen to the one that the settings give, or else to the link's."""
     if firmware.whole is None:
         return
     for model in firmware.models:

@@ -47,7 +47,7 @@ def without_interpreter(names: Names) -> Unverified | None:
 
 def not_run(why: str, fix: str = OTHERWISE) -> Unverified:
     """Return the doubt that says why the firmware could not be run."""
-    return Unverified("not-run", f"The firmware could not be run: {why}.", fix)
+    return Unverified("not-run", f"The firmware could not be run: {why}.", fix, subject="emulator")
 
 
 def _is_armv8_1(program: Executable) -> bool:

@@ -165,7 +165,10 @@ def stopped(name: str, why: str) -> Unverified:
 def no_model() -> Unverified:
     """Return the doubt for a firmware in which no model was found."""
     return Unverified(
-        "not-run", "The firmware holds no model that can be read.", "Name the one that it loads."
+        "not-run",
+        "The firmware holds no model that can be read.",
+        "Name the one that it loads.",
+        subject="model",
     )
 
 
@@ -187,6 +190,8 @@ def unreached(functions: Sequence[str], is_cut_short: bool) -> Iterator[Unverifi
     """Yield the doubts for the interpreters and the arenas that no run got to."""
     if functions:
         fault = f"An interpreter is made in {listed(functions, _SHOWN)}, where the run did not get."
-        yield Unverified("setup-not-followed", fault, _PLAINER)
+        yield Unverified("setup-not-followed", fault, _PLAINER, subject=functions[0])
     if is_cut_short:
-        yield Unverified("setup-not-followed", "The firmware has more arenas than were run.", OTHERWISE)
+        yield Unverified(
+            "setup-not-followed", "The firmware has more arenas than were run.", OTHERWISE, subject="arenas"
+        )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from budget.emulate.finished import services
 from budget.emulate.finished.boot.board import Board
 from budget.emulate.runner import Span
+from budget.errors import printable
 
 _TASK_MAKERS = ("xTaskCreate", "osThreadNew", "osThreadCreate")
 
@@ -28,7 +29,8 @@ class Heap:
     def __init__(self, board: Board) -> None:
         self.blocks: dict[int, int] = {}  # the end of each, by its start
         self.refused: list[Request] = []
-        self._board = board
+        self.tasks: dict[int, str] = {}  # by block: the name of the FreeRTOS task that it was taken for
+        self._board, self._task = board, ""
         image = board.image
         self._asking = image.needed | image.addresses_of(*_TASK_MAKERS)
         sizes = {
@@ -40,11 +42,21 @@ class Heap:
             board.hook(address, partial(self._on_request, address, factors))
         for address in image.addresses_of(*services.FREES):
             board.hook(address, self._on_free)
+        for address in image.addresses_of("xTaskCreate"):
+            board.hook(address, self._on_task)
 
     def block_at(self, address: int) -> Span | None:
         """Return the smallest block that holds an address. A block may be another allocator's whole heap."""
         found = (Span(start, end) for start, end in self.blocks.items() if start <= address < end)
         return min(found, key=lambda block: block.end - block.start, default=None)
+
+    def _on_task(self) -> None:
+        def returned() -> None:
+            self._task = ""
+
+        name = self._board.code_at(self._board.cpu.argument(1), 32).partition(b"\0")[0]
+        self._task = printable(name.decode(errors="replace"))
+        self._board.on_return(returned)
 
     def _on_free(self) -> None:
         self.blocks.pop(self._board.cpu.argument(0), None)
@@ -56,7 +68,7 @@ class Heap:
 
         def returned() -> None:
             if block := board.cpu.result():
-                self.blocks[block] = block + size
+                self.blocks[block], self.tasks[block] = block + size, self._task
             elif size:
                 self._refuse(size, values, allocator, site)
 

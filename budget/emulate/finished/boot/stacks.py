@@ -18,7 +18,7 @@ _ROOMY = 4 * MIB
 _UNPAINTED = 32  # at a stack's end, where an RTOS looks for its own pattern
 _RESERVATION = re.compile(r"_*(\w*_)?(stack|heap)\d?(_?(mem|limit|base|top|start|bottom))?_*", re.IGNORECASE)
 _BOTTOM_AT = {"xTaskCreateStatic": 5, "z_setup_new_thread": 1}  # the argument that is a new thread's stack
-_SAVED_REGISTERS, _SAVED_FLOATS, _FREE_RTOS_CHECK = 32, 64, 16
+_SAVED_REGISTERS, _SAVED_FLOATS, _FREE_RTOS_CHECK, _ZEPHYR_CHECK = 32, 64, 16, 4
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Stacks:
         """Return the stack on which a call of TFLM starts."""
         room = self.look()
         room.runs_tflm = True
-        self._raise_floor(room)
+        self._raise_floor(room.original or room)
         if not self._cpu.has_limits:
             free = self._free_part(room)
             self._board.write(free.start + _UNPAINTED, PAINT * max(len(free) - _UNPAINTED, 0))
@@ -144,7 +144,7 @@ class Stacks:
         program = self._board.program
         names, saved = program.addresses, _SAVED_REGISTERS + _SAVED_FLOATS * has_floats
         if "z_cstart" in names:  # Zephyr saves the registers elsewhere
-            return 0
+            return _ZEPHYR_CHECK * ("z_check_stack_sentinel" in names)
         if "pxCurrentTCB" not in names:  # RTX and its like add one word
             return saved + 4
         extra = 8 if self._board.image.is_armv8 else 4 * (has_floats or bool(program.float_registers))
@@ -209,7 +209,9 @@ class Stacks:
         ):
             return known
         if block:
-            room = Room("a task's stack from the heap", block.end, block.start, pointer)
+            task = self._heap.tasks.get(block.start)
+            name = f"the stack of the task '{task}'" if task else "a task's stack from the heap"
+            room = Room(name, block.end, block.start, pointer)
         elif array and not array.address < board.stack_top <= array.address + array.size:
             name = f"'{printable(plain_name(array.name))}'"
             room = Room(name, array.address + array.size, array.address, pointer)
@@ -235,7 +237,7 @@ class Stacks:
         """Take account of the MPU's guards, of the firmware's own limit, and of the heap's growth."""
         board = self._board
         ends = [each.stop for each in board.system.guards()]
-        if room is self.room:
+        if room is (self.room.original or self.room):
             ends.append(board.own_limits[room.is_process])
         if room.is_main:
             ends += (min(end, room.top - 1) for start, end in self._heap.blocks.items() if start < room.top)

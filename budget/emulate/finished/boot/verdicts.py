@@ -97,8 +97,11 @@ class Booted:
         attempt = self.attempt
         for request in attempt.heap.refused[-1:]:
             fault = f"{request.allocator} has no {request.size:,} B for {request.caller or 'the firmware'}."
-            failure = Failure("heap-too-small", fault, "Enlarge that heap, or use a static array.")
-            yield failure if self._proves_lack(request) else verdicts.unproven(failure, "the heap")
+            fix = (
+                "Raise configTOTAL_HEAP_SIZE" if request.allocator == "pvPortMalloc" else "Enlarge that heap"
+            )
+            failure = Failure("heap-too-small", fault, f"{fix}, or use a static array.")
+            yield failure if self._proves_lack(request) else verdicts.unproven(failure, "heap")
         for made in (each for each in attempt.calls.made if each.arena.place == "read-only"):
             yield Failure("arena-misplaced", f"{made.model.name}: its arena is in Flash.", "Remove 'const'.")
         calls = (call for made in attempt.calls.made for call in (made.allocation, made.invocation) if call)
@@ -108,7 +111,7 @@ class Booted:
             for each in verdicts.of_stack("The set-up", attempt.stacks.summary(room)):
                 is_doubtful = isinstance(each, Failure) and not self._proves_overflow(room)
                 yield (
-                    verdicts.unproven(each, room.name) if is_doubtful and isinstance(each, Failure) else each
+                    verdicts.unproven(each, "stack") if is_doubtful and isinstance(each, Failure) else each
                 )
 
     def _proves_overflow(self, room: Room) -> bool:
