@@ -8,8 +8,11 @@ from budget.emulate.numbers import sign_extended
 from budget.linkmap.executable import Executable
 from budget.linkmap.listing import Symbol
 
-_LONGEST_PROLOGUE, _LONGEST_FUNCTION = 64, 1 << 16  # instructions, and bytes
+LONGEST_PROLOGUE, _LONGEST_FUNCTION = 64, 1 << 16  # instructions, and bytes
 _WORD = 0xFFFF_FFFF
+# Where a constant may be: in R0 to R3, in a register that is no argument, or in the nth word of the stack.
+_KEPT, _STACK = range(4, 16), 16
+_COMPARISONS = (0x4200, 0x4280, 0x42C0)  # TST, CMP and CMN
 
 
 class Instruction(NamedTuple):
@@ -68,11 +71,11 @@ def call_before(code: bytes, address: int) -> Instruction | None:
 def frame_size(program: Executable, function: Symbol) -> int:
     """Return the bytes that a function's prologue takes of the stack."""
     size, constants = 0, dict[int, int]()
-    for _, instruction in zip(range(_LONGEST_PROLOGUE), instructions(program, function), strict=False):
+    for _, instruction in zip(range(LONGEST_PROLOGUE), instructions(program, function), strict=False):
         if instruction.is_call or (size and _returns(instruction) and instruction.first != 0x4770):
             break
         size += _pushed(instruction, constants)
-        _note_constant(program, instruction, constants)
+        constants |= _made_constants(program, instruction, constants)
     return size
 
 
@@ -86,27 +89,83 @@ def can_return(program: Executable, function: Symbol) -> bool:
 
 
 def constants_at(program: Executable, function: Symbol, site: int) -> set[int]:
-    """Return the constants that are loaded on the one way to the call which returns to `site`."""
+    """Return the constants among the arguments of the call which returns to `site`, on every way there."""
     listed = list(instructions(program, function))
     joins = {each.target for each in listed if not each.is_call}
     constants: dict[int, int] = {}
     conditional = 0
     for each in listed:
-        if each.address + (2 if each.second is None else 4) >= site:
-            return set() if each.address in joins else set(constants.values())
         if each.address in joins:
             constants.clear()
+        if each.address + (2 if each.second is None else 4) >= site:
+            return {value for place, value in constants.items() if place not in _KEPT}
         if each.is_call:
-            constants = {register: value for register, value in constants.items() if register >= 4}
-        elif conditional:  # within an IT block, a load is one of two
-            conditional, loaded = conditional - 1, dict[int, int]()
-            _note_constant(program, each, loaded)
-            constants = {register: value for register, value in constants.items() if register not in loaded}
+            constants = {place: value for place, value in constants.items() if place in _KEPT}
         elif each.second is None and each.first & 0xFF00 == 0xBF00 and each.first & 15:
             conditional = 5 - (each.first & -each.first).bit_length()
         else:
-            _note_constant(program, each, constants)
+            after = _constants_after(program, each, constants)
+            # Within an IT block, an instruction may or may not have run.
+            constants = dict(after.items() & constants.items()) if conditional else after
+            conditional = max(conditional - 1, 0)
     return set()
+
+
+def _constants_after(program: Executable, instruction: Instruction, before: dict[int, int]) -> dict[int, int]:
+    """Return the constants in the registers and on the stack, after an instruction."""
+    if made := _made_constants(program, instruction, before):
+        return before | made
+    if copies := _copies(instruction):
+        copied = {place: before[source] for place, source in copies.items() if source in before}
+        return {place: value for place, value in before.items() if place not in copies} | copied
+    written, operands = _computed(instruction)
+    used = {before.get(each) for each in operands}  # these are left over in registers, and are no arguments
+    return {
+        place: value
+        for place, value in before.items()
+        if place not in written and (place >= _KEPT.start or value not in used)
+    }
+
+
+def _copies(instruction: Instruction) -> dict[int, int]:
+    """Return the register that a move or a store on the stack copies, by where it goes."""
+    _, first, second = instruction
+    if second is None:
+        if first & 0xFF00 == 0x4600:  # MOV
+            return {first >> 4 & 8 | first & 7: first >> 3 & 15}
+        return {_STACK + (first & 0xFF): first >> 8 & 7} if first & 0xF800 == 0x9000 else {}
+    if first == 0xE9CD:  # STRD
+        return {_STACK + (second & 0xFF): second >> 12, _STACK + (second & 0xFF) + 1: second >> 8 & 15}
+    return {_STACK + (second & 0xFFF) // 4: second >> 12} if first == 0xF8CD else {}
+
+
+def _computed(instruction: Instruction) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return the registers that an instruction loads or computes, and those that it computes them from."""
+    _, first, second = instruction
+    if second is None:
+        low, middle = first & 7, first >> 3 & 7
+        if first & 0xFC00 == 0x1800:  # ADDS and SUBS of two registers
+            return (low,), (middle, first >> 6 & 7)
+        if first < 0x2000 or (first & 0xFC00 == 0x4000 and first & 0xFFC0 not in _COMPARISONS):
+            return (low,), (middle,)
+        if first & 0xFF00 == 0x4400:  # ADD
+            return (first >> 4 & 8 | low,), (first >> 3 & 15,)
+        if 0x5600 <= first < 0x6000 or first >> 11 in (13, 15, 17) or first & 0xF700 == 0xB200:
+            return (low,), ()  # loads, extensions and reversals
+        if first >> 12 in (3, 10) or first >> 11 == 19:  # ADDS, SUBS, ADR, and what uses SP
+            return (first >> 8 & 7,), ()
+        is_list = first & 0xF800 == 0xC800 or first & 0xFE00 == 0xBC00  # LDM and POP
+        return tuple(each for each in range(8) if is_list and first >> each & 1), ()
+    if first & 0xFE00 in (0xEA00, 0xFA00):  # arithmetic on registers
+        return (second >> 8 & 15,), (first & 15, second & 15, *[second >> 12] * (first >> 8 == 0xFB))
+    if first & 0xF800 == 0xF000 and not second & 0x8000:  # and with an immediate
+        return (second >> 8 & 15,), (first & 15,)
+    if first & 0xFE50 == 0xE850:  # LDRD
+        return (second >> 12, second >> 8 & 15), ()
+    if first & 0xFE50 == 0xE810:  # LDM.W
+        return tuple(each for each in range(16) if second >> each & 1), ()
+    is_load = first & 0xFE10 == 0xF810 or (first & 0xFF10 == 0xEE10 and second & 16)  # or from the FPU
+    return (second >> 12,) if is_load else (), ()
 
 
 def _returns(instruction: Instruction) -> bool:
@@ -140,31 +199,32 @@ def _pushed(instruction: Instruction, constants: dict[int, int]) -> int:
     return _immediate(first, second) if first & 0xFBFF == 0xF2AD else 0
 
 
-def _note_constant(program: Executable, instruction: Instruction, constants: dict[int, int]) -> None:
-    """Keep the constant that an instruction puts into a register, if it does."""
+def _made_constants(program: Executable, instruction: Instruction, known: dict[int, int]) -> dict[int, int]:
+    """Return the constant that an instruction makes, if it does, by its register."""
     address, first, second = instruction
     pool = address + 4 & ~3
     if second is None:
+        register, byte, source = first >> 8 & 7, first & 0xFF, first >> 3 & 7
         if first & 0xF800 == 0x2000:  # MOVS
-            constants[first >> 8 & 7] = first & 0xFF
-        elif first & 0xF800 == 0x4800:  # LDR, from the literal pool
-            constants[first >> 8 & 7] = int.from_bytes(program.read(pool + 4 * (first & 0xFF), 4), "little")
-        elif first & 0xF800 == 0 and first >> 3 & 7 in constants:  # LSLS
-            constants[first & 7] = constants[first >> 3 & 7] << (first >> 6 & 31) & _WORD
-        return
-    register = second >> 8 & 15
+            return {register: byte}
+        if first & 0xF800 == 0x4800:  # LDR, from the literal pool
+            return {register: int.from_bytes(program.read(pool + 4 * byte, 4), "little")}
+        if first & 0xF000 == 0x3000 and register in known:  # ADDS and SUBS
+            return {register: known[register] + (-byte if first & 0x800 else byte) & _WORD}
+        is_shift = first & 0xF800 == 0 and source in known  # LSLS
+        return {first & 7: known[source] << (first >> 6 & 31) & _WORD} if is_shift else {}
+    register, immediate = second >> 8 & 15, _immediate(first, second)
     if first == 0xF8DF:
-        constants[second >> 12] = int.from_bytes(program.read(pool + (second & 0xFFF), 4), "little")
-    elif second & 0x8000:
-        return
-    elif first & 0xFBEF == 0xF04F:  # MOV.W
-        constants[register] = _expanded(_immediate(first, second))
-    elif first & 0xFBF0 == 0xF240:  # MOVW
-        constants[register] = (first & 15) << 12 | _immediate(first, second)
-    elif first & 0xFBF0 == 0xF2C0:  # MOVT
-        constants[register] = (
-            constants.get(register, 0) & 0xFFFF | (first & 15) << 28 | _immediate(first, second) << 16
-        )
+        return {second >> 12: int.from_bytes(program.read(pool + (second & 0xFFF), 4), "little")}
+    if second & 0x8000:
+        return {}
+    if first & 0xFBEF == 0xF04F:  # MOV.W
+        return {register: _expanded(immediate)}
+    if first & 0xFBF0 == 0xF240:  # MOVW
+        return {register: (first & 15) << 12 | immediate}
+    if first & 0xFBF0 == 0xF2C0 and register in known:  # MOVT
+        return {register: known[register] & 0xFFFF | (first & 15) << 28 | immediate << 16}
+    return {}
 
 
 def _immediate(first: int, second: int) -> int:

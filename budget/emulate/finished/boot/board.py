@@ -1,5 +1,6 @@
 """A core with a firmware's memory, which runs until something needs the host."""
 
+import re
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -23,7 +24,7 @@ from budget.emulate.finished.boot.peripherals import Peripherals
 from budget.emulate.host import Host
 from budget.emulate.machine import page_spans
 from budget.files import MIB
-from budget.linkmap.executable import Segment
+from budget.linkmap.executable import Segment, symbol_at
 
 PAINT = b"\xcd"  # RAM starts with this, so that nothing can rely on zeros
 
@@ -32,9 +33,11 @@ _RAM = (range(0x2000_0000, 0x4000_0000), range(0x6000_0000, 0xA000_0000), range(
 _BIT_BAND = range(0x2200_0000, 0x2400_0000)
 _CHUNK, _MOST_MAPS, _MOST_RETURNS = 16 * PAGE, 600, 256
 _DEEPEST_SEARCH = 4096  # words of the stack
+_MOST_LOOKS = 2000  # calls of one function whose depth is looked at
 _SEMIHOSTING, _EXITS, _OPEN = b"\xab\xbe", (0x18, 0x20), 1
 _HINTS = (b"\x10\xbf", b"\x20\xbf", b"\x30\xbf")  # YIELD, WFE and WFI
 _UNDEFINED_INSTRUCTION = b"\x00\xde"
+_TRAPS = re.compile(rb".\xde|[\xf0-\xff]\xf7.[\xa0-\xaf]", re.DOTALL)  # UDF, which no core will ever have
 STOP_COST, _ACCESS_COST = 10_000, 3_000  # the host's time for each, in instructions
 
 
@@ -65,6 +68,7 @@ class Board(Host):
         )
         self.work = 0  # about how many instructions have run, with the host's own work
         self.is_in_tflm = False
+        self.is_asleep = False  # the last run has ended in a wait for an interrupt or an event
         self.other_guesses = 0  # calls that did not run: into an absent ROM, or left out
         self.own_limits = [0, 0]  # that the firmware has set for its main and its process stack
         self.on_new_low: Callable[[], None] = lambda: None
@@ -85,6 +89,10 @@ class Board(Host):
         self.cpu.stop_at(self.gates, self.gates + GATE_SIZE * _MOST_RETURNS, lambda address: True)
         for address in image.unmasks:
             self.cpu.stop_at(address, address + 1, self._wants_exception)
+        # A core without limits relies on paint, which a large frame can step over.
+        self._framed = frozenset[int]() if self.cpu.has_limits else image.large_frames
+        for address in self._framed:
+            self.cpu.stop_at(address, address + 1, self._goes_deeper, _MOST_LOOKS)
 
     @property
     def guesses(self) -> int:
@@ -98,7 +106,7 @@ class Board(Host):
     def hook(self, address: int, handler: Callable[[], None], *, within_tflm: bool = True) -> None:
         """Call `handler` as the function here starts, unless an earlier handler has left the function."""
         if address not in self._hooks:
-            self.cpu.stop_at(address, address + 1, lambda at: at in self._inside or not self.is_in_tflm)
+            self.cpu.stop_at(address, address + 1, self._is_heeded)
         self._hooks[address].append(handler)
         if within_tflm:
             self._inside.add(address)
@@ -166,6 +174,7 @@ class Board(Host):
 
         Raises Fault if the program crashes, and Exit if it ends.
         """
+        self.is_asleep = False
         try:
             if not self._is_past_hook:
                 self._take_exception()
@@ -175,17 +184,13 @@ class Board(Host):
             if self.system.wants_reset:
                 raise self.fault("a reset of the chip")
             if stop == Stop():
+                self.is_asleep = self._is_after_hint()
                 self.work += 0 if self.is_asleep else count
                 return True
             self._handle(stop)
         except Trap as trap:
             raise self._fault_of(trap) from None
         return False
-
-    @property
-    def is_asleep(self) -> bool:
-        """Whether the core has just been told to wait for an interrupt or an event."""
-        return self.code_at(self.cpu.program_counter() - 2, 2) in _HINTS
 
     def code_at(self, address: int, size: int) -> bytes:
         """Return the bytes of the program at an address, or none if it has no memory there."""
@@ -209,6 +214,9 @@ class Board(Host):
         start = self.cpu.stack_pointer() & ~3
         end = next((span.stop for span in self.ram if start in span), start)
         end = next((span.stop for span in self.ram if end in span), end)
+        if self.cpu.is_on_process_stack:  # above a task's stack are the frames of other threads
+            array, main = symbol_at(self.program.objects, start), self.cpu.main_stack_pointer()
+            end = min(end, array.address + array.size if array else end, main if main > start else end)
         count = min((end - start) // 4, most)
         return list(zip(range(start, end, 4), self.words(start, count), strict=False))
 
@@ -260,6 +268,9 @@ class Board(Host):
     def _is_near_flash(self, page: int) -> bool:
         return any(abs(page - each.address) < 16 * MIB for each in self.program.stored)
 
+    def _is_after_hint(self) -> bool:
+        return self.code_at(self.cpu.program_counter() - 2, 2) in _HINTS
+
     def _wants_exception(self, address: int) -> bool:
         return bool(self.system.pending) and not self.is_in_tflm and self._next_exception() is not None
 
@@ -302,7 +313,9 @@ class Board(Host):
         elif self._is_call_to_rom(address):
             self.other_guesses += 1
             self.leave(0)
-        elif not (isinstance(stop.trap, UnknownInstruction) and self.is_asleep):  # Unicorn lacks WFE
+        elif isinstance(stop.trap, UnknownInstruction) and self._is_after_hint():  # Unicorn lacks WFE
+            self.is_asleep = True
+        else:
             raise stop.trap or Trap(
                 EXCEPTIONS.get(stop.exception or 0, f"processor exception {stop.exception}")
             )
@@ -313,11 +326,29 @@ class Board(Host):
             return
         if 0 <= address - self.gates < GATE_SIZE * _MOST_RETURNS:
             raise BadAccess("jump", address)
-        for handler in self._hooks.get(address, ()):
+        for handler in self._hooks.get(address, ()) if self._is_heeded(address) else ():
             handler()
             if self.cpu.program_counter() != address:
                 return
-        self._is_past_hook = address in self._hooks
+        if address in self._framed and self._goes_deeper(address):
+            self._follow_prologue(address)
+        else:
+            self._is_past_hook = address in self._hooks
+
+    def _is_heeded(self, address: int) -> bool:
+        return address in self._inside or not self.is_in_tflm
+
+    def _goes_deeper(self, function: int) -> bool:
+        return self.cpu.exceeds_limit(self.image.frames.size(function))
+
+    def _follow_prologue(self, function: int) -> None:
+        """Step through the start of a function as if each instruction might reach a new low."""
+        cpu = self.cpu
+        lowest = cpu.stack_pointer() - self.image.frames.size(function)
+        for _ in range(thumb.LONGEST_PROLOGUE):
+            self.on_new_low()
+            if cpu.stack_pointer() <= lowest or self.image.names.start_of(cpu.program_counter()) != function:
+                return
 
     def _is_call_to_rom(self, address: int) -> bool:
         """Whether the program has called code that is not in the file, outside TFLM."""
@@ -345,6 +376,8 @@ class Board(Host):
     def _fault_of(self, trap: Trap) -> Fault:
         if isinstance(trap, UnknownInstruction) and not self.cpu.is_in_thumb:
             return self.fault(EXCEPTIONS[18])
+        if isinstance(trap, UnknownInstruction) and _TRAPS.match(self.code_at(self.cpu.program_counter(), 4)):
+            return self.fault("a trap instruction")
         fault = self.fault(str(trap))
         # Where there is no function, the program has lost its way, and the emulator lacks nothing.
         is_known_code = bool(self.function_at(fault.address))

@@ -1,5 +1,6 @@
 """A Cortex-M core that takes exceptions, and that stops where its stack gets deeper than before."""
 
+import math
 import struct
 from collections.abc import Callable
 from typing import NamedTuple
@@ -46,18 +47,23 @@ class BootCore(CortexM):
         self._exception: int | None = None
         self._stopped_at: int | None = None
         self._passing: int | None = None
+        self._passed: set[int] = set()  # the hooks there that have let the core by
+        self._spent: set[int] = set()  # the hooks that are to be removed, once the core has stopped
 
-    def stop_at(self, start: int, end: int, is_wanted: Callable[[int], bool]) -> None:
-        """Stop whenever a jump lands in this range, if `is_wanted` says so of its address."""
+    def stop_at(self, start: int, end: int, is_wanted: Callable[[int], bool], most: float = math.inf) -> None:
+        """Stop whenever a jump lands in this range, if `is_wanted` says so. It is asked `most` times."""
 
         def on_block(core: Uc, address: int, *_: object) -> None:
-            if self._passing == address:
-                self._passing = None
+            nonlocal most
+            if self._passing == address and hook not in self._passed:
+                self._passed.add(hook)
+            elif (most := most - 1) < 0:
+                self._spent.add(hook)
             elif is_wanted(address):
                 self._stopped_at = address
                 core.emu_stop()
 
-        self._core.hook_add(uc.UC_HOOK_BLOCK, on_block, begin=start, end=end - 1)
+        hook: int = self._core.hook_add(uc.UC_HOOK_BLOCK, on_block, begin=start, end=end - 1)
 
     def add_device(
         self, start: int, size: int, read: Callable[[int, int], int], write: Callable[[int, int, int], None]
@@ -77,6 +83,9 @@ class BootCore(CortexM):
         address = self.program_counter()
         self._exception, self._stopped_at, self._passing = None, None, address if past_hook else None
         self._trap = None
+        self._passed.clear()
+        while self._spent:
+            self._core.hook_del(self._spent.pop())
         try:
             self._core.emu_start(address | 1, 0xFFFF_FFFE, count=count)
         except UcError as error:
@@ -93,6 +102,10 @@ class BootCore(CortexM):
     def set_register(self, number: int, value: int) -> None:
         """Set one of R0 to R14."""
         self._core.reg_write(_GENERAL[number], value & WORD)
+
+    def main_stack_pointer(self) -> int:
+        """Return the main stack's pointer. It reads as 0 in an unprivileged thread."""
+        return self._get(arm.UC_ARM_REG_MSP)
 
     def set_stack_pointer(self, address: int) -> None:
         """Set the stack pointer that is in use."""
@@ -126,9 +139,9 @@ class BootCore(CortexM):
 
     def set_limits(self, main: int, process: int) -> None:
         """Stop with BELOW_LIMIT before a stack pointer goes below its limit, which is a multiple of 8."""
-        if not self.has_limits or (main, process) == self._limits:
+        core, before, self._limits = self._core, self._limits, (main, process)
+        if not self.has_limits or self._limits == before:
             return
-        core, self._limits = self._core, (main, process)
         kept = (arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_XPSR)
         address, values = self.program_counter(), core.reg_read_batch(kept)
         # As a handler, the core is privileged.
@@ -136,6 +149,10 @@ class BootCore(CortexM):
         core.emu_start(self._stub | 1, 0xFFFF_FFFE, count=2)
         core.reg_write_batch(list(zip(kept, values, strict=True)))
         self.jump(address)
+
+    def exceeds_limit(self, frame: int) -> bool:
+        """Whether a frame of this size would take the stack pointer below its limit."""
+        return self.stack_pointer() - frame < self._limits[self.is_on_process_stack]
 
     def forget_limits(self) -> None:
         """Have the next limits set whatever they are, since `restore` has put older ones back."""

@@ -3,7 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 
 from budget.cores import CORES, V8, V8_1, V8_BASE
 from budget.emulate.cpu import PAGE
@@ -19,6 +19,10 @@ _TABLE_ALIGNMENT, _FARTHEST_TABLE = 128, 2 * MIB
 # After these, a waiting exception may be taken: ISB, CPSIE, and MSR to PRIMASK, BASEPRI or FAULTMASK.
 _UNMASKS = re.compile(rb"\xbf\xf3\x6f\x8f|[\x61\x62]\xb6|[\x80-\x8e]\xf3[\x10\x11\x13]\x88")
 _USES_LIMIT = re.compile(rb"[\x80-\x8e]\xf3[\x0a\x0b]\x88|\xef\xf3[\x0a\x0b][\x80-\x8e]")  # MSR and MRS
+# SUB SP, for 32 B or more.
+_LOWERS_STACK = re.compile(
+    rb"[\x88-\xff]\xb0|\xad[\xf1\xf2\xf5\xf6\xeb].[\x0d\x1d\x2d\x3d\x4d\x5d\x6d\x7d]", re.DOTALL
+)
 _STARTS_SCHEDULER = (
     *("vTaskStartScheduler", "osKernelStart", "svcRtxKernelStart", "z_cstart", "_tx_initialize_kernel_enter"),
     *("rt_system_scheduler_start", "chSysInit", "OSStart", "nx_start"),
@@ -64,6 +68,12 @@ class BootImage:
         self.can_return = cache(self._can_return)
         self.unmasks = [start + found.end() for start, found in self._find(_UNMASKS)]
         self.limit_uses = {start + found.start(): found[0] for start, found in self._find(_USES_LIMIT)}
+
+    @cached_property
+    def large_frames(self) -> frozenset[int]:
+        """The functions whose frames may reach far beyond what they write."""
+        places = (start + found.start() for start, found in self._find(_LOWERS_STACK))
+        return frozenset(filter(None, map(self.names.start_of, places)))
 
     def is_free(self, start: int, size: int) -> bool:
         """Whether the firmware has nothing in a range, neither in Flash nor at run time."""
