@@ -150,7 +150,7 @@ KEPT void MicroPrintf(const char*, ...) { while (!REGISTER) {} }
 extern "C" {
 KEPT int wait() { while (!REGISTER) {} return 0; }
 KEPT int driver(int value) { return wait() + value; }
-KEPT void* malloc(size_t) { return (void*)wait(); }
+KEPT __attribute__((weak)) void* malloc(size_t) { return (void*)wait(); }
 KEPT void abort() { wait(); }
 KEPT void __cxa_pure_virtual() { wait(); }
 #ifdef __arm__  // as the Pico SDK does. Elsewhere the linker is told that memcpy is in a ROM
