@@ -94,7 +94,7 @@ def _as_seen(arena: SizedArena, runs: Sequence[Run], link: Link) -> SizedArena:
     """Return the arena, with the memory in which the run has seen it lie if it is from a heap."""
     startups = (run.startup for model in arena.members for run in in_firmware(runs, model.name))
     seen = next((each for each in startups if each and each.place == "heap"), None)
-    if seen is None or arena.part or (seen.address is None and not seen.in_psram):
+    if seen is None or arena.part:
         return arena
     start, end = seen.address or 0, (seen.address or 0) + arena.size
     regions = (each for each in link.layout.all if 0 <= start - each.origin < (each.length or 0))

@@ -9,6 +9,7 @@ from pathlib import Path
 from budget.cores import V8, architecture_in, usual_core
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
+from budget.linkmap.assignments import assignments
 from budget.linkmap.executable import (
     RISCV,
     XTENSA,
@@ -25,7 +26,6 @@ from budget.linkmap.reader import read_image
 _LIMIT = 256 * MIB
 _ESP_MAGIC, _ESP_HEADER, _ESP_MOST_SEGMENTS = 0xE9, 24, 16
 _ESP_CHIPS_WITH_FPU = (18, 32)  # of those with a RISC-V core: the ESP32-P4 and the S31
-_ASSIGNMENT = re.compile(r"\n {16}0x([0-9a-f]{8,16}) +(?:PROVIDE \()?([\w$]+) = ")
 _FORMAT = re.compile(r"\nOUTPUT\(.* (\S+)\)")
 _CODE = re.compile(r"\.(text|iram|time_critical|ramfunc|RamFunc|itcm|tcm\.text|after_vectors)|i\.")
 _CLONE = re.compile(r"\.(?:constprop|isra|part)\b")
@@ -69,7 +69,7 @@ def read_flash_image(path: Path, map_path: Path) -> Executable:
             elif piece.symbol and not piece.section.startswith(".literal"):
                 objects += symbols
     addresses = {symbol.name: symbol.address for symbol in (*objects, *functions) if symbol.name}
-    addresses |= {name: int(value, 16) & 0xFFFF_FFFF for value, name in _ASSIGNMENT.findall(link.text)}
+    addresses |= assignments(link)
     core, float_registers = _core(output[1], link.text)
     if is_esp and core == RISCV and int.from_bytes(data[12:14], "little") in _ESP_CHIPS_WITH_FPU:
         float_registers = 4

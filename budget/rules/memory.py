@@ -57,6 +57,23 @@ def fits_regions(firmware: Firmware) -> Iterator[Finding]:
         yield Failure("bank-overflow", fault, "Give the application a larger partition.", memory="flash")
 
 
+def stack_within_board(firmware: Firmware) -> Iterator[Failure]:
+    """Fail a link whose stack starts in a region of the script, but beyond the board's memory."""
+    link, board = firmware.link, firmware.config.board
+    if not (link and board):
+        return
+    for region in (each for each in link.layout.regions if each.memory == "sram" and each.length):
+        end, stated = link.layout.bank_ends.get(region.name), region.origin + (region.length or 0)
+        if end and end < stated:
+            from budget.linkmap.assignments import stack_top  # only a link has use for that package
+
+            top = stack_top(link.image) or 0
+            if end < top <= stated and not any(top - 1 in bank.addresses for bank in board.banks):
+                fault = f"The stack starts at {top:#010x}, and the RAM of {board.name} ends at {end:#010x}."
+                fix = f"Correct the length of {region.name} in the linker script, or the board's banks."
+                yield Failure("bank-overflow", fault, fix, memory="sram")
+
+
 def fits_chip(firmware: Firmware) -> Iterator[Finding]:
     """Fail firmware that needs more than the board has, or leaves too little for an arena on the heap."""
     if firmware.whole is None:

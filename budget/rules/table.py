@@ -19,6 +19,7 @@ RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     arrays.model_arrays,
     arrays.arenas,
     memory.fits_regions,
+    memory.stack_within_board,
     memory.fits_chip,
     memory.fits_board,
     measured.defects,

@@ -88,6 +88,31 @@ def test_invoke_runs_for_a_limit(budget):
     assert "limit" in check(budget, "--limit stack=32")[1]
 
 
+def test_an_imitated_stack_that_does_not_clear_its_bound_is_in_doubt(budget):
+    link("STACK", size=2048)
+    assert "what the link reserves" in check(budget)[1]["stack-tight"]["fault"]
+
+
+def test_an_arena_in_psram_takes_none_of_the_chips_own_ram(budget):
+    needs = []
+    for way in ("HEAP", "PSRAM=1"):
+        link(way, size=4096)
+        report = check(budget, "--limit total.sram=64K")[0]
+        needs.append((report["models"][0]["startup"].get("in_psram", False), report["limits"][0]["used"]))
+    (in_psram, used), (in_psram_then, used_then) = needs
+    assert (in_psram, in_psram_then) == (False, True) and used - used_then == 4096
+
+
+def test_an_arena_from_psram_fails_where_that_is_never_started(budget):
+    link("PSRAM=0", size=4096)
+    assert "4,096 B of PSRAM" in check(budget)[1]["heap-too-small"]["fault"]
+
+
+def test_a_resolver_in_a_dead_frame_is_in_doubt_where_there_is_no_boot(budget):
+    link("LOST")
+    assert "a function that has returned" in check(budget)[1]["unproven"]["fault"]
+
+
 def test_invoke_runs_for_a_stack_and_where_a_typed_kernel_could_hide(budget):
     link()
     assert (

@@ -118,6 +118,13 @@ def test_an_image_has_to_end_within_its_bank(check, size, failed):
     assert kinds(check(code(size, start), variables(), regions=regions, flags="--board stm32f411")) == failed
 
 
+@pytest.mark.parametrize(("top", "failed"), [(96 * 1024, []), (128 * 1024, ["bank-overflow"])])
+def test_the_stack_has_to_start_within_the_boards_ram(check, top, failed):
+    regions = REGIONS[0], ("RAM", RAM, 128 * 1024, "rw")
+    start = f"{'':16}{RAM + top:#010x}{'':16}_estack = {TO_THE_END}\n"
+    assert kinds(check(code(), variables(), start, regions=regions, flags="--board stm32f401")) == failed
+
+
 def test_a_region_that_is_empty_can_have_a_limit(check):
     regions = *REGIONS, ("CCM", 0x1000_0000, 0x1000, "rw")
     report = check(code(), variables(), regions=regions, config="limits: {regions: {CCM: 50%}}")

@@ -25,6 +25,7 @@ from budget.records.measurement import Measurement, Startup
 from budget.symbols import plain_name
 from budget.target import ALIGNMENT, round_up
 
+_OF_PLACES = ("arena-on-heap", "arena-not-reserved")  # doubts that a boot's failure makes idle
 _Kernels = Mapping[str, int | None]  # by op; None if the resolver lacks it
 
 
@@ -117,8 +118,8 @@ class Measuring:
         not_run = self._imitation.setup.op_makers - route.seen.entered
         for each in findings:
             if not isinstance(each, Failure):
-                is_judged = self._booted and self._booted.attempt.heap.refused
-                if not (is_judged and isinstance(each, Unverified) and each.kind == "arena-on-heap"):
+                is_judged = self._booted and self._booted.has_failed
+                if not (is_judged and isinstance(each, Unverified) and each.kind in _OF_PLACES):
                     yield each
             elif (
                 each.kind == "kernel-missing"

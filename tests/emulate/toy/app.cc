@@ -45,6 +45,17 @@ APART int Wrapper(const uint8_t* model, uint8_t* arena, size_t size) { return Ru
 #if defined(GLOBAL)
 struct Filled : Resolver { Filled() { AddOps(*this); } } resolver;
 MicroInterpreter interpreter(GetModel(g_model), resolver, tensor_arena, SIZE);
+#elif defined(LOST)
+APART MicroInterpreter* Make() {
+  Resolver resolver;
+  AddOps(resolver);
+  static MicroInterpreter interpreter(GetModel(g_model), resolver, tensor_arena, SIZE);
+  interpreter.AllocateTensors();
+  return &interpreter;
+}
+#elif defined(PSRAM)
+extern "C" APART void* heap_caps_malloc(size_t, unsigned) { return (void*)wait(); }
+extern "C" APART int esp_psram_init() { return 0; }
 #elif defined(TASK)
 APART void Task() { Run(g_model, tensor_arena, SIZE); }
 #endif
@@ -61,6 +72,12 @@ extern "C" int main() {
   for (;;) Wrapper(g_model, tensor_arena, SIZE);
 #elif defined(HEAP)
   return Run(g_model, (uint8_t*)malloc(SIZE), SIZE);
+#elif defined(PSRAM)
+  if (PSRAM) esp_psram_init();
+  auto* arena = (uint8_t*)heap_caps_malloc(SIZE, 1 << 10);
+  return !arena || Run(g_model, arena, SIZE);
+#elif defined(LOST)
+  return Make()->Invoke();
 #elif defined(STACK)
   alignas(16) uint8_t arena[SIZE];
   return Run(g_model, arena, SIZE);

@@ -11,5 +11,6 @@ SECTIONS
   .init_array : { __init_array_start = .; KEEP(*(.init_array .ctors)) __init_array_end = .; } > FLASH
   .data : { *(.data .data.*) __global_pointer$ = .; *(.sdata*) } > RAM AT > FLASH
   .bss : { *(.sbss* .bss .bss.*) } > RAM
+  .stack (NOLOAD) : { . += 1024; } > RAM
   /DISCARD/ : { *(.ARM.exidx* .eh_frame) }
 }

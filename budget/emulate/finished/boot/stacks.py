@@ -197,7 +197,7 @@ class Stacks:
 
     def _free_part(self, room: Room) -> range:
         pointer = self._cpu.stack_pointer()
-        start = next(span.start for span in self._board.ram if span.start < pointer <= span.stop)
+        start = next((span.start for span in self._board.ram if span.start < pointer <= span.stop), pointer)
         return range(min(max(room.floor, start, pointer - MIB), pointer), pointer)
 
     def _find(self, pointer: int) -> Room:
