@@ -93,7 +93,12 @@ def test_a_refusal_by_the_heap_that_the_firmware_survives_is_a_doubt():
 
 def test_a_model_that_is_copied_to_the_heap():
     report = measure(firmware("COPIED"))
-    assert passed(report) and report.models[0].measurement.minimum == MINIMUM
+    assert passed(report)
+    assert (report.models[0].name, report.models[0].measurement.minimum) == ("g_model", MINIMUM)
+
+
+def test_an_arena_in_flash_fails():
+    assert failures(measure(firmware("CONSTANT"))) == ["arena-misplaced"]
 
 
 def test_an_arena_outside_the_link_is_a_doubt():
@@ -109,7 +114,8 @@ def test_only_the_last_try_of_a_retry_loop_counts():
 
 
 def test_a_resolver_in_a_dead_frame_fails():
-    assert failures(measure(firmware("DEAD_RESOLVER"))) == ["crash"]
+    (cause,) = measure(firmware("DEAD_RESOLVER")).causes
+    assert cause.kind == "crash" and "a local of a function that has returned" in cause.fault
 
 
 def test_two_interpreters_on_one_array_fail():
@@ -132,6 +138,7 @@ def test_but_not_on_two_arrays_or_one_after_the_other(macro):
         ("QUIRK=kRefuse", "model-refused", "RELU has -1 inputs"),
         ("QUIRK=kAbort", "model-refused", "abort()"),
         ("QUIRK=kEvalFails", "model-refused", "Type not supported"),
+        ("QUIRK=kLate", "arena-too-small", "the measured minimum"),
         ("TRAP", "crash", "a trap instruction, in tflite::Kernel"),
     ],
 )
@@ -156,7 +163,7 @@ def test_an_invoke_that_exceeds_the_limit_is_a_doubt():
 @pytest.mark.parametrize("macro", ["SIZE_BY_ID", "HEAP_BY_ID"])
 def test_a_failure_that_depends_on_a_guessed_register_is_not_proven(macro):
     report = measure(firmware(macro))
-    assert (report.outcome, failures(report)) == ("unverified", []) and "unproven" in doubts(report)
+    assert (report.outcome, failures(report), doubts(report)) == ("unverified", [], ["unproven"])
 
 
 @pytest.mark.parametrize(

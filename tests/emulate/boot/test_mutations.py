@@ -70,6 +70,7 @@ def test_a_mutated_file_is_refused_or_gets_a_verdict(core, part, tmp_path):
     "statement",
     [
         'asm volatile("mov sp, %0" :: "r"(0))',
+        'asm volatile("mov sp, %0" :: "r"(0x40000100))',
         'WORD_AT(0xE000ED08) = 0xFFFFFFF0; asm volatile("svc 0")',  # where the vectors are
         "((Entry*)0x07000001)()",  # into the emulator's own gates
         "for (unsigned page = 0x40000000; page; page += 4096) WORD_AT(page) = 1",

@@ -105,7 +105,7 @@ def test_a_task_in_an_array(core, saved):
 
 def test_a_task_on_the_heap_that_uses_the_fpu():
     elf = firmware("TASK=2048", "ON_HEAP", "NUMBER=float")
-    name = "a task's stack from the heap"
+    name = "the stack of the task 'inference'"
     assert passed(measure(elf)).stack == Stack(name, 2048, depth(elf, "Task"), FLOAT_FRAME, 36 + 64)
 
 
