@@ -34,7 +34,7 @@ KINDS = {kind.name: kind for kind in (
          "Follow the advice, or raise it"),
     Kind("region-overflow", FAILED, "A region holds more than its length",
          "Shrink or move its contents"),
-    Kind("bank-overflow", FAILED, "The image or the stack runs past the end of the board's bank or its app partition",
+    Kind("bank-overflow", FAILED, "The image or the stack runs past the board's bank or the app partition",
          "Shrink it, or correct the script or the board"),
     Kind("board-overflow", FAILED, "The firmware, a model or an arena needs more than the board has",
          "Shrink it, or add external memory to `banks`"),

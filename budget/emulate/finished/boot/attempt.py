@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from budget import progress
 from budget.emulate.cpu import BadAccess
 from budget.emulate.faults import Fault
 from budget.emulate.finished import log, routines, services
@@ -155,6 +156,7 @@ class Attempt:
             before, self._registers = self._registers, board.cpu.registers()
             if running.is_invoke and before == self._registers:
                 return self.calls.give_up(_WAITS)
+        progress.say(f"booting the firmware: {board.work / 1e6:,.0f} M instructions")
         limit = self.choices.most_of_invoke if running.is_invoke else MOST_OF_INVOKE
         if board.work - running.work > limit and self.calls.running:
             running.call.stopped = f"it had not returned after {limit:,} instructions"
