@@ -45,6 +45,11 @@ def without_interpreter(names: Names) -> Unverified | None:
     return not_run(f"{lacking} is not among its functions", f"Check that TFLM is linked. {KEEP}")
 
 
+def is_for_helium(program: Executable) -> bool:
+    """Whether the code is for Armv8.1-M, whose calls and prologues can be read although it cannot be run."""
+    return program.core == f"Arm{V8_1.name}" or _is_armv8_1(program)
+
+
 def not_run(why: str, fix: str = OTHERWISE) -> Unverified:
     """Return the doubt that says why the firmware could not be run."""
     return Unverified("not-run", f"The firmware could not be run: {why}.", fix, subject="emulator")

@@ -1,5 +1,10 @@
 """Measure the models of a finished firmware, or other models in their place, and say what is in doubt."""
 
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
 from budget import progress
 from budget.emulate.cpu import Trap
 from budget.emulate.faults import Fault
@@ -13,20 +18,25 @@ from budget.emulate.finished.device import SLOT, Device
 from budget.emulate.finished.held import Held, is_same
 from budget.emulate.finished.imitation import ROOMY, Imitation, Interpreter, OutOfTime, Plan, Seen
 from budget.emulate.finished.measuring import Measuring
+from budget.emulate.finished.names import Names
 from budget.emulate.finished.resolver import Supplied
 from budget.emulate.finished.search import Route, Search
+from budget.emulate.finished.setup_code import SetupCode
+from budget.emulate.finished.task_stack import task_stack
 from budget.emulate.finished.wanted import Given, Outcome, Wanted, variables_of
 from budget.errors import BudgetError
 from budget.files import MIB
 from budget.linkmap.executable import RISCV, XTENSA, Executable
-from budget.records.limits import Finding
+from budget.records.limits import Finding, Unverified
 from budget.target import round_up
+
+_KERNEL = re.compile(r"tflite::.*Eval\w*")
 
 
 def run_firmware(program: Executable, wanted: Wanted) -> tuple[list[Outcome], list[Finding]]:
     """Run the program's own TFLM, and return an outcome for each interpreter, and what else was found."""
     if refused := refusals.refusal(program):
-        return [], [refused]
+        return [], list(_with_stack(program, refused)) if refusals.is_for_helium(program) else [refused]
     try:
         device = Device(
             program, lambda count: progress.say(f"running the firmware: {count / 1e6:,.0f} M instructions")
@@ -38,6 +48,19 @@ def run_firmware(program: Executable, wanted: Wanted) -> tuple[list[Outcome], li
     except (Trap, Fault, OutOfTime) as error:
         return [], [refusals.not_run(str(error))]
     return session.outcomes, list(dict.fromkeys(session.findings))
+
+
+def _with_stack(program: Executable, refused: Unverified) -> Iterator[Finding]:
+    """Yield the doubt for a firmware that cannot be run, with what its prologues show of its stack."""
+    names = Names(program)
+    kernels = (address for address, name in names.plain.items() if _KERNEL.fullmatch(name))
+    stack = task_stack(SetupCode(names), names, program.addresses.get("main", 0), kernels)
+    if stack is None:
+        yield refused
+        return
+    bound = f"By the prologues, inference takes at most {stack.need:,} B of {stack.name}."
+    yield replace(refused, fault=f"{refused.fault} {bound}")
+    yield from verdicts.of_stack("Inference", stack)
 
 
 class _Session:

@@ -251,6 +251,18 @@ int main() {
   second.AllocateTensors();
   Infer(first);
   Infer(second);
+#elif defined(SHARED) || defined(SPLIT)
+  Resolver resolver;
+  AddOps(resolver);
+#ifdef SPLIT
+  auto* allocator = MicroAllocator::Create(tensor_arena, SIZE, other_arena, SIZE);
+#else
+  auto* allocator = MicroAllocator::Create(tensor_arena, SIZE);
+  MicroInterpreter first(GetModel(g_other), resolver, allocator);
+  if (first.AllocateTensors() || Infer(first)) return 1;
+#endif
+  MicroInterpreter second(GetModel(g_model), resolver, allocator);
+  if (!second.AllocateTensors()) Infer(second);
 #elif defined(IN_TURN)
   Run(g_model, tensor_arena, SIZE);
   Run(g_other, tensor_arena, SIZE);

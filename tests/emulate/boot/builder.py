@@ -17,6 +17,7 @@ CORES = {
     "m33": ["-mcpu=cortex-m33", "-mfloat-abi=hard", "-mfpu=fpv5-sp-d16"],
     "m7": ["-mcpu=cortex-m7", "-mfloat-abi=hard", "-mfpu=fpv5-d16"],
 }
+_FLAGS = {**CORES, "m55": ["-mcpu=cortex-m55", "-mfloat-abi=hard"]}  # which cannot be run
 BELOW_RUN = ("Run", "Infer", "Invoke", "Kernel", "Scratch")  # the deepest calls, each within the one before
 
 needs_compiler = needs_programs("arm-none-eabi-g++")
@@ -27,7 +28,7 @@ def compiled(source, core, *flags):
     """The object file, with the compiler's own list of its frames beside it."""
     path = Path(tempfile.mkdtemp(dir=tiny.folder()), f"{source.stem}.o")
     tiny.tool(
-        "arm", "g++", *CORES[core], *tiny.FLAGS.split(), *flags, "-fstack-usage", "-c", source, "-o", path
+        "arm", "g++", *_FLAGS[core], *tiny.FLAGS.split(), *flags, "-fstack-usage", "-c", source, "-o", path
     )
     return path
 
@@ -41,7 +42,7 @@ def firmware(*macros, core="m4f", size=tiny.MINIMUM, stack=4096, gap=0):
     objects += [compiled(source, core) for source in sources]
     elf = Path(tempfile.mkdtemp(dir=tiny.folder()), "firmware.elf")
     link = f"-Wl,--gc-sections,--defsym=STACK={stack},--defsym=GAP={gap},--defsym=mystery=0x1fff0001"
-    flags = [*CORES[core], "-nostdlib", link, "-T", HERE / "board.ld", f"-Wl,-Map={elf.with_suffix('.map')}"]
+    flags = [*_FLAGS[core], "-nostdlib", link, "-T", HERE / "board.ld", f"-Wl,-Map={elf.with_suffix('.map')}"]
     tiny.tool("arm", "g++", *flags, *objects, "-lgcc", "-o", elf)
     elf.with_suffix(".su").write_text("".join(each.with_suffix(".su").read_text() for each in objects))
     return elf

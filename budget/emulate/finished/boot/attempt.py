@@ -63,6 +63,7 @@ class Choices(NamedTuple):
     unwritten: int = 0  # what a register reads before anything is written to it
     forced: frozenset[int] = frozenset()  # the interpreters that the host invokes
     moved: int | None = None  # the top of a stack that has overflowed, and is given room to do so
+    enlarged: int | None = None  # an arena that was too small, and that further interpreters may share
     most_of_invoke: int = MOST_OF_INVOKE
 
 
@@ -83,7 +84,7 @@ class Attempt:
         self._add_hooks()
         self.heap = Heap(board)
         self.stacks = Stacks(board, self.heap)
-        self.calls = TflmCalls(board, self.heap, self.stacks, choices.forced)
+        self.calls = TflmCalls(board, self.heap, self.stacks, choices.forced, choices.enlarged)
         try:
             self._run()
         except Done:

@@ -54,5 +54,5 @@ def _replay(imitation: Imitation, arena: Arena) -> None:
             for value, kind in zip(step.arguments, kinds, strict=False)
         )
         result = machine.query(step.function.address, *arguments, limit=_LIMIT)
-        if 0 <= step.result - arena.address < arena.size or arena.is_split:
+        if step.result and step.function.name.endswith("::Create"):
             results[step.result] = result

@@ -12,6 +12,10 @@ _INNER_TRIES = 2  # calls within a driver that are left out, before all of it is
 def boot(image: BootImage, choices: Choices) -> Attempt:
     """Return the boot that gets furthest, with each allocated interpreter invoked if it can be."""
     best = _furthest(image, choices)
+    last = next(reversed(best.calls.made), None)
+    if last and last.allocation and last.allocation.status and last.arena.may_be_shared:
+        enlarged = Attempt(image, best.choices._replace(enlarged=last.arena.address))
+        best = enlarged if _reach(enlarged) > _reach(best) else best
     for _ in range(2):  # Invoke may overflow a stack, and an overflow may hide a wait for a sensor
         if best.overflow and not best.choices.moved:
             moved = Attempt(image, best.choices._replace(moved=best.overflow.top))

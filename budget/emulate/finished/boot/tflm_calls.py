@@ -11,10 +11,12 @@ from budget.emulate.finished.boot.stacks import Room, Stacks
 from budget.emulate.finished.held import Held, copied_model, is_same
 from budget.emulate.finished.names import BYTES, SIZE, Function
 from budget.emulate.finished.verdicts import LOST_RESOLVER, TAKEN_ARENA
+from budget.files import MIB
 from budget.linkmap.executable import Segment, symbol_at
 from budget.records.measurement import Place
 
-_MOST_INTERPRETERS, _MOST_REPEATED = 24, 20_000_000
+_MOST_INTERPRETERS, _MOST_REPEATED = 24, 100_000_000
+_LARGE = 8 * MIB
 _LAST_SLICE = 1_000_000  # of a call, which the core does not count
 _PROFILERS = ("Profiler", "MicroProfiler", "MicroProfilerInterface")
 
@@ -45,6 +47,11 @@ class Arena:
     steps: list[Step] = field(default_factory=list)
     memory: tuple[Segment, ...] = ()  # the RAM, as AllocateTensors was last called
     is_split: bool = False
+
+    @property
+    def may_be_shared(self) -> bool:
+        """Whether the application has made its allocator, which it may give to several interpreters."""
+        return not (self.is_split or self.steps[0].made)
 
     def overlaps(self, other: "Arena") -> bool:
         """Whether the two have bytes in common."""
@@ -101,9 +108,16 @@ class _Running(NamedTuple):
 
 
 class TflmCalls:
-    """A record of the firmware's use of TFLM. The interpreters in `forced` are invoked by the host."""
+    """A record of the firmware's use of TFLM.
 
-    def __init__(self, board: Board, heap: Heap, stacks: Stacks, forced: frozenset[int]) -> None:
+    The interpreters in `forced` are invoked by the host, and the arena at `enlarged` is swapped for a large
+    one.
+    """
+
+    def __init__(
+        self, board: Board, heap: Heap, stacks: Stacks, forced: frozenset[int], enlarged: int | None
+    ) -> None:
+        self._enlarged = enlarged
         self.made: list[Made] = []
         self.op_makers: set[int] = set()  # those that have run
         self.running: _Running | None = None
@@ -187,6 +201,11 @@ class TflmCalls:
         )
         arena.is_split = parameters[at + 3 : at + 4] == (SIZE,)
         self._arenas.append(arena)
+        if address == self._enlarged:
+            self._enlarged, start = None, board.image.free_place(_LARGE) + _LARGE
+            board.add_memory(start, _LARGE)
+            self._cpu.set_argument(at, start)
+            self._cpu.set_argument(at + 1, _LARGE)
         return arena
 
     def _place(self, address: int) -> tuple[Place, int | None]:
