@@ -71,7 +71,9 @@ def run(folder):
 class Tracer:
     def __init__(self, target, folder):
         self.target, self.folder = target, folder
-        self.calls = [(kernel.method, None) for op, kernel in KERNELS.items() if op not in signal.KERNELS]
+        header = Path(os.environ["TFLM"], "tensorflow/lite/micro/micro_mutable_op_resolver.h").read_text()
+        methods = (kernel.method for op, kernel in KERNELS.items() if op not in signal.KERNELS)
+        self.calls = [(method, None) for method in methods if f" {method}(" in header]
         lines = []
         for op, override in backend_of(target.kernels).overrides.items():
             if op not in signal.KERNELS and (special := override.specialised):

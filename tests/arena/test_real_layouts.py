@@ -1,6 +1,8 @@
 """Split arenas, and models that replace each other, on a real TFLM and through the generated headers."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -59,7 +61,8 @@ def test_they_run_in_exactly_the_minimum_and_not_below(tmp_path, index, planner,
     }
     (tmp_path / "budget.yaml").write_text(json.dumps(settings))
     facts = ("kernels", "simd", "cmsis_nn_for", "short_enums", "static_memory")
-    config = load_config(tmp_path / "budget.yaml", Overrides(**{key: getattr(target, key) for key in facts}))
+    overrides = Overrides(tflm=Path(os.environ["TFLM"]), **{key: getattr(target, key) for key in facts})
+    config = load_config(tmp_path / "budget.yaml", overrides)
     models = api.generate(config, tmp_path, kinds=("resolver", "arena", "model", "startup")).models
     arena = models[0].arena
     least = [arena.persistent.minimum, arena.non_persistent.minimum] if is_split else [arena.minimum]

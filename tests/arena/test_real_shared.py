@@ -1,5 +1,8 @@
 """Two models on one allocator of a real TFLM, through the generated headers."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 from budget import api
@@ -65,6 +68,7 @@ def test_they_run_in_exactly_the_minimum_and_not_below(tmp_path, names, phase):
         models=tuple(map(corpus_model, names)),
         names=("a", "b"),
         share=("resolver", "arena"),
+        tflm=Path(os.environ["TFLM"]),
         kernels=target.kernels,
         simd=target.simd,
         cmsis_nn_for=target.cmsis_nn_for,
