@@ -95,6 +95,11 @@ class Made:
         return self.site, self.model.graph.data, self.arena.size
 
     @property
+    def calls(self) -> list[Call]:
+        """Its calls of AllocateTensors and of Invoke, as far as they were made."""
+        return [call for call in (self.allocation, self.invocation) if call]
+
+    @property
     def is_allocated(self) -> bool:
         """Whether AllocateTensors has succeeded."""
         return bool(self.allocation and self.allocation.status == 0)

@@ -38,9 +38,7 @@ class Booted:
     @cached_property
     def has_failed(self) -> bool:
         """Whether something has gone wrong that explains why the boot got no further."""
-        calls = (
-            call for made in self.attempt.calls.made for call in (made.allocation, made.invocation) if call
-        )
+        calls = (call for made in self.attempt.calls.made for call in made.calls)
         return any(call.fault or call.status for call in calls) or bool(list(self.of_whole()))
 
     def startup(self, made: Made, replayed: Startup, *, is_own_model: bool) -> Startup:
@@ -89,8 +87,10 @@ class Booted:
             fault = f"{name}: nothing shows on which stack the firmware calls Invoke."
             findings.append(Unverified("stack-not-found", fault, OTHERWISE, subject=name))
         for each in findings:
-            is_doubtful = isinstance(each, Failure) and not self._proves(made, each.kind, startup)
-            yield verdicts.unproven(each, name) if is_doubtful and isinstance(each, Failure) else each
+            if isinstance(each, Failure) and not self._proves(made, each.kind, startup):
+                yield verdicts.unproven(each, name)
+            else:
+                yield each
 
     def of_whole(self) -> Iterator[Finding]:
         """Yield the findings on what happened outside any interpreter: to the heap, and to a stack."""
@@ -104,15 +104,14 @@ class Booted:
             yield failure if self._proves_lack(request) else verdicts.unproven(failure, "heap")
         for made in (each for each in attempt.calls.made if each.arena.place == "read-only"):
             yield Failure("arena-misplaced", f"{made.model.name}: its arena is in Flash.", "Remove 'const'.")
-        calls = (call for made in attempt.calls.made for call in (made.allocation, made.invocation) if call)
-        judged = [call.room.original or call.room for call in calls]
+        judged = [call.room.original or call.room for made in attempt.calls.made for call in made.calls]
         room = attempt.overflow or next(iter(attempt.stacks.moved), None)
         if room and room not in judged:
             for each in verdicts.of_stack("The set-up", attempt.stacks.summary(room)):
-                is_doubtful = isinstance(each, Failure) and not self._proves_overflow(room)
-                yield (
-                    verdicts.unproven(each, "stack") if is_doubtful and isinstance(each, Failure) else each
-                )
+                if isinstance(each, Failure) and not self._proves_overflow(room):
+                    yield verdicts.unproven(each, "stack")
+                else:
+                    yield each
 
     def _proves_overflow(self, room: Room) -> bool:
         if not self.attempt.board.guesses:
@@ -204,6 +203,5 @@ class Booted:
 
 def _facts(attempt: Attempt, made: Made) -> tuple[object, ...]:
     """Return what has to be equal in two boots for one to repeat the other."""
-    calls = [each for each in (made.allocation, made.invocation) if each]
-    ends = ((c.status, bool(c.fault), c.depth, attempt.stacks.summary(c.room).usable) for c in calls)
+    ends = ((c.status, bool(c.fault), c.depth, attempt.stacks.summary(c.room).usable) for c in made.calls)
     return *made.key, *ends
