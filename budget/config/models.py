@@ -103,7 +103,7 @@ def _model(name: str, entry: Entry) -> Model:
     if not isinstance(entry.value, Mapping):
         return Model(name, entry.path())
     fields = entry.fields(
-        "path", "arena", "symbols", "section", "shrink", "inputs", "stack", "reserve_ops", "linked"
+        "path", "arena", "symbols", "section", "shrink", "inputs", "stack", "reserve_ops", "linked", "bake"
     )
     if "path" not in fields:
         raise entry.error("the model has no path", f"Add 'path: {name}.tflite'.")
@@ -125,6 +125,7 @@ def _configured(model: Model, fields: Fields) -> Model:
             "reserve_ops", lambda ops: tuple(map(Entry.text, ops.each())), model.reserve_ops
         ),
         linked=fields.read("linked", Entry.flag, model.linked),
+        bake=fields.read("bake", Entry.flag, model.bake),
     )
 
 

@@ -74,6 +74,7 @@ class Model(Struct, frozen=True):
     parts: tuple[ArenaPart, ...] = ()  # of its arena, if that is split
     reserve_ops: tuple[str, ...] = ()  # registered too, for the models that will replace it
     linked: bool = True  # the firmware holds it, and does not load it from elsewhere
+    bake: bool = False  # the firmware replays a recording of TFLM, and holds no interpreter for it
 
     @property
     def fixed_sizes(self) -> list[int | None]:

@@ -1,0 +1,1 @@
+"""Bake a model."""
