@@ -9,6 +9,8 @@ FOLDER = Path(__file__).absolute().parent
 
 FILES = {
     "cmake": FOLDER / "cmake" / "Budget.cmake",
+    "zephyr": FOLDER / "sdks" / "zephyr",
+    "esp-idf": FOLDER / "sdks" / "esp_idf",
     "schema": FOLDER / "config" / "budget.schema.json",
     "keep": FOLDER / "emulate" / "keep.rsp",
 }

@@ -8,7 +8,7 @@ from budget.errors import BudgetError
 from budget.files import find_settings
 from budget.installed import FILES
 
-SUMMARY = "print the path of the CMake module, the JSON Schema, the flags for LTO or the settings"
+SUMMARY = "print the path of a file or folder that a build needs"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,8 +16,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "file",
         choices=(*FILES, "settings"),
-        help="the module for CMake's include(), the JSON Schema of budget.yaml, the linker's flags that "
-        "keep what a run needs from LTO, or the budget.yaml that applies here",
+        help="the module for CMake's include(), the Zephyr module, the ESP-IDF component, the JSON Schema of "
+        "budget.yaml, the linker's flags that keep what a run needs from LTO, or the budget.yaml that "
+        "applies here",
     )
     parser.add_argument(
         "--check-flag",
