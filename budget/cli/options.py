@@ -48,13 +48,13 @@ def add_measured(parser: ArgumentParser) -> None:
 
 
 def add_common(parser: ArgumentParser) -> None:
-    """Add the flags that choose the settings file, the board and the format."""
+    """Add the flags that choose the settings file, the board, the variant and the format."""
     file = parser.add_mutually_exclusive_group()
     file.add_argument(
         "--config", type=Path, metavar="FILE", help="the settings (default: the nearest budget.yaml)"
     )
     file.add_argument("--no-config", action="store_true", help="do not read a budget.yaml")
-    add(parser, "board")
+    add(parser, "board", "variant", "build_type")
     add_format(parser)
 
 

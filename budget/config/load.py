@@ -1,4 +1,7 @@
-"""Put budget.yaml, the board's own settings and the flags together. Each overrides the one before."""
+"""Put budget.yaml, the board's and the variant's settings and the flags together.
+
+Each overrides the one before.
+"""
 
 import dataclasses
 import re
@@ -17,6 +20,7 @@ from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
 from budget.config.settings import Component, Config, Measuring, Optimize, Specialise
 from budget.config.user_boards import MODEL_KEYS, choose_board, for_board, read_boards, read_core
+from budget.config.variants import choose_variant, read_variants, variant_layer
 from budget.cores import Core
 from budget.errors import BudgetError, printable
 from budget.files import is_same_file
@@ -31,6 +35,7 @@ VERSION = 1
 _KEYS = (
     *("version", "board", "kernels", "logging", "specialise", "tflm", "strict", "accept"),
     *("models", "groups", "ops", "components", "limits", "warn", "growth", "measure", "run", "boards"),
+    "variants",
 )
 # The settings that the build can supply.
 _READ = (
@@ -78,7 +83,8 @@ def for_other_models(config: Config) -> Config:
     """
     if not any(limit.file for limit in config.limits if limit.kind != "growth"):
         return config
-    listed = load_config(config.path, Overrides(board=config.board.name if config.board else None)).models
+    chosen = Overrides(board=config.board.name if config.board else None, variant=config.variant)
+    listed = load_config(config.path, chosen).models
     if not listed or any(
         a.name == b.name or is_same_file(a.path, b.path) for a in config.models for b in listed
     ):
@@ -103,12 +109,13 @@ def _load(document: Entry, overrides: Overrides) -> Config:
     components = read_components(common.overlaid(flags).items().get("components", Entry()))
     boards, board_settings = read_boards(written.section("boards"))
 
-    # What a flag or a board replaces is read too, so that a fault in the file does not come and go with them.
+    variants = _variants(common, *board_settings.values())
+    variant = choose_variant(overrides, variants)
+
+    # What is replaced or not in use is read too, so that a fault in the file does not come and go.
     for own in (Entry(), *board_settings.values()):
-        fields = Fields(for_board(common, own).items())
-        _read_settings(common._replace(value=fields), None, components)
-        if own.items().keys() & set(MODEL_KEYS):
-            read_models(fields.section("models"), fields.section("groups"), Overrides())
+        for each in (None, *_variants(common, own).values()):
+            _check_layers(_layers(common, own, each), components)
     name = written.optional("board", lambda entry: choose_board(entry, boards))
     if overrides.board is not None:
         name = choose_board(flags.items()["board"], boards)
@@ -119,9 +126,10 @@ def _load(document: Entry, overrides: Overrides) -> Config:
     core = board.core if board else None
     if overrides.core is not None:
         core = read_core(from_flags(overrides.core, ("core",)))
-    layers = common, board_settings.get(name or "", Entry()), flags
+    own = board_settings.get(name or "", Entry())
+    layers = *_layers(common, own, variant), flags
     settings = reduce(Entry.overlaid, map(_with_implied_kernels, layers))
-    listed = Fields(for_board(*layers[:2]).items())
+    listed = Fields(reduce(for_board, layers[:-1]).items())
     return replace(
         _read_settings(settings, core, components, board),
         path=document.file,
@@ -130,9 +138,28 @@ def _load(document: Entry, overrides: Overrides) -> Config:
         boards=tuple(boards.values()),
         baseline=overrides.baseline,
         label=overrides.label,
+        variant=variant,
+        variants=tuple(variants[key] for key in _variants(common, own)),
         unchosen=() if board else tuple(board_settings),
         accept=tuple(dict.fromkeys(kind for layer in layers for kind in _accepted(layer))),
     )
+
+
+def _variants(*settings: Entry) -> dict[str, str]:
+    return read_variants(*(Fields(each.items()).section("variants") for each in settings))
+
+
+def _layers(common: Entry, board: Entry, variant: str | None) -> tuple[Entry, ...]:
+    """Return the parts of the file that apply to one board and variant. Each overrides those before."""
+    return common, board, variant_layer(common, variant), variant_layer(board, variant)
+
+
+def _check_layers(layers: tuple[Entry, ...], components: tuple[Component, ...]) -> None:
+    settings = reduce(for_board, layers)
+    _read_settings(settings, None, components)
+    if any(layer.items().keys() & set(MODEL_KEYS) for layer in layers[1:]):
+        fields = Fields(settings.items())
+        read_models(fields.section("models"), fields.section("groups"), Overrides())
 
 
 def _check_version(document: Entry) -> None:

@@ -140,6 +140,9 @@ class Overrides:
         "--warn LEVEL", "warn", "a level that only warns: 90% of each limit, or total.flash=100K",
         MODELS, "total.flash=100K")
     label: str | None = _one("--label TEXT", "", "a name for the report, such as its commit")
+    variant: str | None = _one("--variant NAME", "", "one of budget.yaml's variants, such as debug")
+    build_type: str | None = _one(
+        "--build-type NAME", "", "for build systems: use the variant of this name, if there is one")
     # fmt: on
 
 

@@ -169,6 +169,8 @@ class Config(Struct, frozen=True):
     unchosen: tuple[str, ...] = ()  # the boards that the file has settings for, if no board is in use
     warn_share: Limit | None = None  # its amount is the share of each limit from which there is a warning
     label: str | None = None
+    variant: str | None = None  # the kind of build whose settings apply, as the file spells it
+    variants: tuple[str, ...] = ()  # those that the file has for this board, or for every board
 
     def is_stated(self, name: str) -> bool:
         """Whether the user gave this setting, or a program has changed it since. Most are the target's."""

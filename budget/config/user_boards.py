@@ -30,6 +30,7 @@ SETTING_KEYS = (
 )
 
 MODEL_KEYS = ("models", "groups")  # and so do these, model by model
+_OWN_KEYS = (*SETTING_KEYS, *MODEL_KEYS, "variants")
 _MAIN_BANKS: dict[Memory, str] = {"flash": "FLASH", "sram": "RAM"}
 
 
@@ -40,7 +41,7 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
     settings: dict[str, Entry] = {}
     # A change to a board of the catalogue reaches those that are based on it, wherever it stands.
     for key, entry in sorted(section.items().items(), key=lambda item: "base" in item[1].items()):
-        fields = entry.fields(*HARDWARE_KEYS, *SETTING_KEYS, *MODEL_KEYS)
+        fields = entry.fields(*HARDWARE_KEYS, *_OWN_KEYS)
         name = known.setdefault(fold(key), key)
         if name in settings:
             raise entry.error(
@@ -50,15 +51,13 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
             _check_new(name, entry, boards)
         base = fields.read("base", lambda item: choose_board(item, boards), name)
         boards[name] = _changed(replace(boards.get(base, Board(name)), name=name), fields)
-        own = entry._replace(
-            value={key: fields[key] for key in (*SETTING_KEYS, *MODEL_KEYS) if key in fields}
-        )
+        own = entry._replace(value={key: fields[key] for key in _OWN_KEYS if key in fields})
         settings[name] = own._replace(value=for_board(settings[base], own).value) if base in settings else own
     return boards, settings
 
 
 def for_board(settings: Entry, own: Entry) -> Entry:
-    """Return the settings, with a board's own in their place."""
+    """Return the settings, with a board's or a variant's own in their place."""
     lower, upper = Fields(settings.items()), Fields(own.items())
     models = {key: overlaid_models(lower.section(key), upper[key]) for key in MODEL_KEYS if key in upper}
     return settings._replace(value={**settings.overlaid(own).items(), **models})
