@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from budget.errors import BudgetError
 
 MIB = 1024 * 1024
 SETTINGS_FILES = ("budget.yaml", "budget.yml")
-_STANDARD = ("/dev/stdout", "/dev/stderr")
+STDOUT, _STDERR, _NULL = Path("/dev/stdout"), Path("/dev/stderr"), Path("/dev/null")  # on Windows too
 LIBRARY_LIMIT = 2048 * MIB
 
 
@@ -112,11 +113,12 @@ def write_files(files: Mapping[Path, str | bytes]) -> list[Path]:
         for path, temporary in staged.items():
             temporary.replace(os.path.realpath(path))
         for path, content in streams.items():
-            with path.open("ab") as stream:
-                stream.write(_encoded(content))
+            _append(path, _encoded(content))
     except OSError as error:
+        is_locked = isinstance(error, PermissionError) and os.path.lexists(path)
+        fix = "Close any program that has it open, and check" if is_locked else "Check"
         raise BudgetError(
-            f"cannot write the file ({error.strerror})", file=path, fix="Check the output folder."
+            f"cannot write the file ({error.strerror})", file=path, fix=f"{fix} the output folder."
         ) from None
     finally:
         for temporary in staged.values():
@@ -127,10 +129,28 @@ def write_files(files: Mapping[Path, str | bytes]) -> list[Path]:
 
 def is_stream(path: Path) -> bool:
     """Whether a file is added to, not replaced: a device, a pipe, or the summary of a step on GitHub."""
-    summary = os.environ.get("GITHUB_STEP_SUMMARY")
     # /dev/stdout is a regular file where the shell has sent it to one.
     is_device = path.is_char_device() or path.is_fifo() or path.absolute().is_relative_to("/dev/fd")
-    return is_device or str(path) in _STANDARD or bool(summary and is_same_file(path, Path(summary)))
+    return is_device or path in (STDOUT, _STDERR, _NULL) or is_step_summary(path)
+
+
+def is_step_summary(path: Path) -> bool:
+    """Whether a file is the summary of the running step of a workflow on GitHub."""
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    return bool(summary and is_same_file(path, Path(summary)))
+
+
+def discard(path: Path) -> bool:
+    """Remove a file, or empty one that cannot be removed. Returns False if it is locked against both."""
+    target = Path(os.path.realpath(path))
+    try:
+        target.unlink(missing_ok=True)
+    except OSError:
+        try:
+            os.truncate(target, 0)
+        except OSError:
+            return False
+    return True
 
 
 def find_settings(folder: Path) -> Path | None:
@@ -162,6 +182,17 @@ def create_file(path: Path, text: str) -> None:
     except BaseException:
         path.unlink()
         raise
+
+
+def _append(path: Path, data: bytes) -> None:
+    if path in (STDOUT, _STDERR):
+        standard = sys.stdout if path == STDOUT else sys.stderr
+        standard.flush()
+        standard.buffer.write(data)
+        standard.buffer.flush()
+    elif path != _NULL:
+        with path.open("ab") as stream:
+            stream.write(data)
 
 
 def _encoded(content: str | bytes) -> bytes:
