@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from budget.errors import BudgetError
@@ -14,12 +14,30 @@ SETTINGS_FILES = ("budget.yaml", "budget.yml")
 STDOUT, _STDERR, _NULL = Path("/dev/stdout"), Path("/dev/stderr"), Path("/dev/null")  # on Windows too
 LIBRARY_LIMIT = 2048 * MIB
 
+_recordings: list[list[Path]] = []
+
+
+@contextlib.contextmanager
+def recorded_reads() -> Iterator[list[Path]]:
+    """Yield a list that gets each path which is read or peeked at meanwhile, whether or not it exists."""
+    _recordings.append([])
+    try:
+        yield _recordings[-1]
+    finally:
+        _recordings.pop()
+
+
+def _record(path: Path) -> None:
+    for paths in _recordings:
+        paths.append(path)
+
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:
     """Return the content of a file. Raises BudgetError if it is unreadable, empty or over `limit` bytes.
 
     `what` names the file in those errors, as "model" does.
     """
+    _record(path)
     too_large = BudgetError(
         f"the {what} is larger than the limit of {limit // MIB} MiB",
         file=path,
@@ -48,6 +66,7 @@ def peek(path: Path, size: int) -> bytes:
 
     The result is empty where reading would fail, which a reader words better, or would use up a pipe.
     """
+    _record(path)
     try:
         if not path.is_file():
             return b""

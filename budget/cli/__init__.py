@@ -4,12 +4,12 @@ Each command is a module with `SUMMARY`, `configure(parser)` and `run(arguments)
 path or nothing. Its docstring is its --help text. Only the module of the command that is given is imported.
 
 Start with `main`, and then `check`. `options` has the shared flags, `output` writes the report, and `parser`
-words the mistakes.
+words the mistakes. `signals` and `stale` see to it that a run which ends early leaves nothing wrong behind.
 """
 
 import argparse
+import contextlib
 import gc
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -17,9 +17,11 @@ from importlib import import_module
 from pathlib import Path
 
 from budget import __version__, progress
-from budget.cli import output
+from budget.cli import output, signals
 from budget.cli.parser import Parser
 from budget.errors import FAULTS, explained
+from budget.files import STDOUT, write_files
+from budget.shell import use_utf8_in_pipes
 
 _COMMANDS = (
     "init",
@@ -45,22 +47,34 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _set_up_process()
     try:
-        return _run(_parse(sys.argv[1:] if argv is None else argv))
+        with signals.as_exceptions() if argv is None else contextlib.nullcontext():
+            return _run_leaving_no_pass(sys.argv[1:] if argv is None else argv)
     except FAULTS as error:
         print(f"budget: error: {explained(error)}", file=sys.stderr)
         return BAD_INPUT
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    except KeyboardInterrupt as stop:
+        return stop.status if isinstance(stop, signals.Stopped) else INTERRUPTED
     finally:
         if argv is None:
             gc.freeze()  # or Python would search every object for cycles, several times, on its way out
 
 
 def _set_up_process() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a symbol's name must not crash an ASCII console
+    use_utf8_in_pipes()
     # Or numpy would start a thread on every core, for linear algebra that is never done.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def _run_leaving_no_pass(argv: Sequence[str]) -> int:
+    arguments = None
+    try:
+        arguments = _parse(argv)
+        return _run(arguments)
+    except (Exception, KeyboardInterrupt):  # but not the SystemExit of --help
+        from budget.cli.stale import remove_reports
+
+        remove_reports(argv, getattr(arguments, "files_read", None))
+        raise
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -90,16 +104,14 @@ def _top_parser() -> Parser:
 def _run(arguments: argparse.Namespace) -> int:
     # First, so that a misspelt format stops before any file is written.
     outputs = output.read_outputs(arguments)
-    try:
-        with progress.shown(progress.to_stderr):
-            result = arguments.command(arguments)
-    except BaseException:
-        output.remove_stale(arguments)
-        raise
+    with progress.shown(progress.to_stderr):
+        result = arguments.command(arguments)
     if result is None:
         return WITHIN_BUDGET
     if isinstance(result, Path):
-        print(result.as_posix())
+        write_files({STDOUT: os.fsencode(f"{result.as_posix()}\n")})  # the name's own bytes, in any locale
         return WITHIN_BUDGET
     output.write_outputs(result, outputs, is_brief=getattr(arguments, "brief", False))
+    if finish := getattr(arguments, "finish", None):  # what a command does once its reports are written
+        finish()
     return WITHIN_BUDGET if result.ok else OVER_BUDGET

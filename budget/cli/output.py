@@ -1,9 +1,6 @@
 """The --format flag: which formats are written, and where."""
 
-import contextlib
 import os
-import re
-import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
@@ -11,17 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from budget.errors import BudgetError, printable
-from budget.files import MIB, expand_home, is_stream, peek, write_files
+from budget.files import MIB, expand_home, is_step_summary, write_files
 from budget.report import FORMATS, Report, check_format, render
 from budget.report.colour import wants_colour
 from budget.report.wording import unverified_text
+from budget.shell import quote
 from budget.workflows.guard import check_output
 
-# What only a report of ours holds, in any format.
-_REPORT = (
-    rb'"schema": \d+,\s+"ok"|<testsuites [^>]*name="budget"|^board,kind,'
-    rb"|Within budget|Budget (unverified|report)|Unverified: |held to a budget"
-)
 _LOG_FORMATS = {"text", "github"}  # lines for a log, which can share it
 
 
@@ -63,8 +56,8 @@ def read_outputs(arguments: Namespace) -> list[Output]:
             fix=f"Give a file to all but one: --format {printed[-1]}=FILE.",
         )
     values = [item for v in vars(arguments).values() for item in (v if isinstance(v, list) else [v])]
-    arguments.stale = [output.path for output in outputs if output.path]
-    check_files(arguments, (value for value in values if isinstance(value, Path)))
+    arguments.report_files = [output.path for output in outputs if output.path]
+    _refuse_replacing(arguments.report_files, [value for value in values if isinstance(value, Path)])
     return outputs if printed else [*outputs, Output("text", None)]
 
 
@@ -73,11 +66,9 @@ def write_outputs(report: Report, outputs: list[Output], *, is_brief: bool) -> N
 
     If stdout gets no text, the failures and what is unverified also go to stderr.
     """
-    write_files({output.path: render(report, output.format) for output in outputs if output.path})
+    write_files({each.path: _content(report, each.format, each.path) for each in outputs if each.path})
     printed = [output.format for output in outputs if not output.path]
-    stored = next(
-        (shlex.quote(str(each.path)) for each in outputs if each.path and each.format == "json"), ""
-    )
+    stored = next((quote(each.path) for each in outputs if each.path and each.format == "json"), "")
     colour, brief = wants_colour(sys.stdout), stored if is_brief else None
     _print("".join(render(report, name, colour=colour, brief=brief) for name in printed))
     if "text" not in printed:
@@ -88,20 +79,27 @@ def write_outputs(report: Report, outputs: list[Output], *, is_brief: bool) -> N
 
 
 def check_files(arguments: Namespace, inputs: Iterable[Path]) -> None:
-    """Refuse a report that would replace an input. Over its baseline, any growth would pass."""
-    taken, paths, arguments.stale = list(inputs), arguments.stale, []
-    for path in paths:
-        check_output(path, taken, "--format")
-        taken.append(path)
-    arguments.stale = paths
+    """Refuse a report that would replace an input. Over its baseline, any growth would pass.
+
+    The inputs are kept as `arguments.files_read`, so that none is taken for a stale report.
+    """
+    arguments.files_read = list(inputs)
+    _refuse_replacing(arguments.report_files, arguments.files_read)
 
 
-def remove_stale(arguments: Namespace) -> None:
-    """Remove the reports that an earlier run left where this one was to write. They may show a pass."""
-    for path in arguments.stale:
-        if not is_stream(path) and re.search(_REPORT, peek(path, MIB)):
-            with contextlib.suppress(OSError):
-                Path(os.path.realpath(path)).unlink()
+def _refuse_replacing(reports: list[Path], inputs: list[Path]) -> None:
+    for index, path in enumerate(reports):
+        check_output(path, [*inputs, *reports[:index]], "--format")
+
+
+def _content(report: Report, format: str, path: Path) -> str:
+    """Return what a file gets. A step's summary stays within 1 MiB, or GitHub would drop all of it."""
+    text = render(report, format)
+    if not is_step_summary(path):
+        return text
+    room = MIB - (path.stat().st_size if path.exists() else 0)
+    outcome = f"\nBudget check: {report.outcome}. This summary has no room for the report.\n"
+    return next(each for each in (text, outcome, "") if len(each.encode(errors="replace")) <= max(room, 0))
 
 
 def _print(text: str) -> None:

@@ -16,6 +16,7 @@ from budget.records.limits import Finding, Unverified
 from budget.records.measurement import Measurement
 from budget.records.report import Fact
 from budget.runs.record import in_firmware
+from budget.shell import quote
 from budget.target import EARLY, Quirk
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
@@ -77,7 +78,7 @@ def _on_settings(models: Sequence[LoadedModel], config: Config) -> Iterator[Find
     if config.limits_set_aside:
         yield (
             f"The limits in {config.path} are for the models that it lists, and were not applied. "
-            f"To apply them, add --config {config.path}."
+            f"To apply them, add --config {quote(config.path or '')}."
         )
     used = sorted({op for model in models for op in (*model.graph.ops, *model.settings.reserve_ops)})
     for op in config.ops:

@@ -2,15 +2,17 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, cell_text, cell_tone, one_line
 from budget.report.formats.tables import tabulated
 from budget.report.sections import history, whole
 
-_MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
+_MOST_BYTES = 64_000  # a comment on GitHub holds 65,536 characters, and a workflow adds a few of its own
+_MOST_ROWS = 100
 _MOST_HISTORY = 60
+_CUT_SHORT = "This report was cut short to fit a comment. The text and HTML formats show all of it."
 
 # Words that could be read as markup, or as a link, a mention, an issue or an emoji. An underscore between
 # letters is safe, and so is a colon that ends a word or comes before a line number.
@@ -19,15 +21,51 @@ _OPENS_BLOCK = re.compile(r"[-+=/]|\d+[.)]")  # a list, a heading's underline, o
 
 
 def to_markdown(report: Report) -> str:
-    """Return the report as Markdown, with the verdict first and the details folded away at the end."""
-    parts = [f"## {_text(whole.title(report))}"]
+    """Return the report as Markdown, with the verdict first and the details folded away at the end.
+
+    It always fits a comment on GitHub.
+    """
+    title = f"## {_text(whole.title(report))}\n"
     body = sorted(whole.body(report), key=_is_folded)
     # The tables of a history have long rows, and share the room.
     shares = [table.title for table in history.blocks(report)]
     most_rows = dict.fromkeys(shares, max(1, _MOST_HISTORY // max(1, len(shares))))
-    for block in (*reversed(list(whole.outcome(report))), *whole.heading(report), *body):
-        parts += _block(block, most_rows.get(block.title, _MOST_ROWS))
-    return "\n\n".join(parts) + "\n"
+    blocks = (*reversed(list(whole.outcome(report))), *whole.heading(report), *body)
+    sized = [(b, most_rows.get(b.title, _MOST_ROWS) if isinstance(b, Table) else _length(b)) for b in blocks]
+    text = title + "".join(_drawn(block, most) for block, most in sized)
+    if _size(text) <= _MOST_BYTES:
+        return text
+    ending = f"\n{_CUT_SHORT}\n"
+    return title + "".join(_cut_short(sized, _MOST_BYTES - _size(title + ending))) + ending
+
+
+def _cut_short(sized: Sequence[tuple[Block, int]], room: int) -> Iterator[str]:
+    """Yield as much of each block as fits a third of the room that is left. So the first get the most."""
+    for block, most in sized:
+        while most and _size(text := _drawn(block, most)) > (room // 3 if most > 1 else room):
+            most //= 2
+        if most:
+            room -= _size(text)
+            yield text
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _length(block: Facts | Lines) -> int:
+    return len(block.facts if isinstance(block, Facts) else block.lines)
+
+
+def _drawn(block: Block, most: int) -> str:
+    """Return a block with at most this many of its rows or lines, and the number of the rest."""
+    if not isinstance(block, Table) and _length(block) > most:
+        rest = f"{_length(block) - most:,} more"
+        if isinstance(block, Facts):
+            block = block._replace(facts=[*block.facts[:most], ("and", rest)])
+        else:
+            block = block._replace(lines=[*block.lines[:most], f"and {rest}"])
+    return "".join(f"\n{part}\n" for part in _block(block, most))
 
 
 def _is_folded(block: Block) -> bool:
