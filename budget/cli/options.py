@@ -1,5 +1,6 @@
 """The flags that commands share, and the Config that they add up to."""
 
+import dataclasses
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Collection
 from pathlib import Path
@@ -9,6 +10,7 @@ from budget.cli.output import add_format, check_files
 from budget.config import Config
 from budget.config.load import for_other_models, load_config
 from budget.config.overrides import BUILD, MEASURED, MODELS, RUN, SETTINGS, Overrides, value_type
+from budget.evidence.zephyr import application_in, build_around, build_of
 from budget.files import find_settings
 from budget.workflows.guard import input_files
 
@@ -48,13 +50,13 @@ def add_measured(parser: ArgumentParser) -> None:
 
 
 def add_common(parser: ArgumentParser) -> None:
-    """Add the flags that choose the settings file, the board, the variant and the format."""
+    """Add the flags that choose the settings file, the board, the variant, the build and the format."""
     file = parser.add_mutually_exclusive_group()
     file.add_argument(
         "--config", type=Path, metavar="FILE", help="the settings (default: the nearest budget.yaml)"
     )
     file.add_argument("--no-config", action="store_true", help="do not read a budget.yaml")
-    add(parser, "board", "variant", "build_type")
+    add(parser, "board", "variant", "build_type", "build")
     add_format(parser)
 
 
@@ -79,7 +81,31 @@ def read_overrides(arguments: Namespace) -> Overrides:
 def load_settings(arguments: Namespace) -> Config:
     """Return the settings that the flags and the budget.yaml which they select add up to."""
     path = arguments.config or (None if arguments.no_config else find_settings(Path()))
-    return load_config(path, read_overrides(arguments))
+    overrides = read_overrides(arguments)
+    build = overrides.build or _build_in_use(arguments)
+    config = load_config(path, dataclasses.replace(overrides, build=build))
+    if build or config.board or config.core or not _is_about_models(arguments):
+        return config
+    # In a Zephyr application, the figures are those of west's default build.
+    if usual := application_in((path.parent if path else Path()) / "build"):
+        built = load_config(path, dataclasses.replace(overrides, build=usual))
+        return config if built.is_host else built
+    return config
+
+
+def _build_in_use(arguments: Namespace) -> Path | None:
+    """Return the Zephyr build whose link a command reads, or into which it writes."""
+    given = vars(arguments)
+    if link := given.get("map") or given.get("elf"):
+        return build_of(Path(link))
+    return build_around(Path(given["out"])) if given.get("out") else None
+
+
+def _is_about_models(arguments: Namespace) -> bool:
+    """Whether a command reads only models, and is not a step of some other build."""
+    given = vars(arguments)
+    is_elsewhere = any(given.get(name) for name in ("map", "elf", "depfile", "all_boards", "no_config"))
+    return "models" in given and not is_elsewhere
 
 
 def read_config(arguments: Namespace, *, rewrites_results: bool = False) -> Config:

@@ -18,6 +18,8 @@ class Board(Struct, frozen=True):
     usual_kernels: str = ""  # what the vendor's SDK builds TFLM with, and so the default: "ESP-NN"
     chip: str = ""  # as ESP-IDF names it
     npu: str = ""  # "Ethos-U55"
+    part: str = ""  # the board of the catalogue that it is, or is based on
+    is_from_build: bool = False  # an SDK describes it, and declares any further memory in the link
     # How the board's usual linker script places a firmware. `plan` follows it.
     boot_loader: int = 0  # the Flash that comes before the application
     static_sram: int | None = None  # the most that static data can take, where that is less than there is

@@ -29,7 +29,7 @@ def _ram(origin: int, kib: int, name: str = "RAM") -> Bank:
 
 
 def _board(name: str, title: str, core: str, mhz: int, source: str, *banks: Bank) -> Board:
-    return Board(name, title, core=CORES[core], clock=mhz * 10**6, banks=banks, source=source)
+    return Board(name, title, core=CORES[core], clock=mhz * 10**6, banks=banks, source=source, part=name)
 
 
 def _esp32(name: str, title: str, core: str, mhz: int, *banks: Bank) -> Board:

@@ -21,7 +21,7 @@ _XTENSA = ("esp32", "esp32s2", "esp32s3")
 def with_project(config: Config, folder: Path | None) -> Config:
     """Return the settings with what an ESP-IDF project in `folder` shows, and then the TFLM tree."""
     files, config = Files(), _with_open_goal(config)
-    project = None if config.core and config.core.is_arm else folder
+    project = None if config.build or (config.core and config.core.is_arm) else folder
     if project:
         config = settled(config, read_project(project, config.target.chip, files))
     if root := config.tflm and find_root(config.tflm):

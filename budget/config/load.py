@@ -19,10 +19,12 @@ from budget.config.limits import read_components, read_limits, read_warning_shar
 from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
 from budget.config.settings import Component, Config, Measuring, Optimize, Specialise
-from budget.config.user_boards import MODEL_KEYS, choose_board, for_board, read_boards, read_core
+from budget.config.user_boards import MODEL_KEYS, choose_board, for_board, only_board, read_boards, read_core
 from budget.config.variants import choose_variant, read_variants, variant_layer
+from budget.config.zephyr import board_of, with_zephyr
 from budget.cores import Core
 from budget.errors import BudgetError, printable
+from budget.evidence.zephyr import Build
 from budget.files import is_same_file
 from budget.records.kinds import ACCEPTABLE
 from budget.records.limits import acceptance
@@ -59,10 +61,12 @@ def load_config(
 ) -> Config:
     """Return the settings in the file at `path`, with `overrides` applied. With no path, the overrides alone.
 
-    What neither gives is read from the TFLM tree, and from an ESP-IDF project in the folder `project`. That
-    is by default the file's folder, or else the current one.
+    What neither gives is read from the Zephyr build that `overrides` names, from the TFLM tree, and from an
+    ESP-IDF project in the folder `project`. That is by default the file's folder, or else the current one.
     """
-    return with_project(_load(_read(path), overrides or Overrides()), project or Path(path or "").parent)
+    overrides = overrides or Overrides()
+    config = _load(_read(path), overrides, Build(overrides.build) if overrides.build else None)
+    return with_project(config, project or Path(path or "").parent)
 
 
 def load_board_configs(path: Path | str | None = None, overrides: Overrides | None = None) -> list[Config]:
@@ -83,7 +87,8 @@ def for_other_models(config: Config) -> Config:
     """
     if not any(limit.file for limit in config.limits if limit.kind != "growth"):
         return config
-    chosen = Overrides(board=config.board.name if config.board else None, variant=config.variant)
+    board = config.board.name if config.board else None
+    chosen = Overrides(board=board, variant=config.variant, build=config.build)
     listed = load_config(config.path, chosen).models
     if not listed or any(
         a.name == b.name or is_same_file(a.path, b.path) for a in config.models for b in listed
@@ -102,12 +107,15 @@ def _read(path: Path | str | None) -> Entry:
     return read_document(Path(path))
 
 
-def _load(document: Entry, overrides: Overrides) -> Config:
+def _load(document: Entry, overrides: Overrides, build: Build | None = None) -> Config:
     _check_version(document)
     written = document.fields(*_KEYS)
     common, flags = document._replace(value=written), as_entry(overrides)
     components = read_components(common.overlaid(flags).items().get("components", Entry()))
-    boards, board_settings = read_boards(written.section("boards"))
+    built = board_of(build) if build else None
+    boards, board_settings = read_boards(written.section("boards"), built)
+    if build and not overrides.build_type:
+        overrides = dataclasses.replace(overrides, build_type=build.build_type)
 
     variants = _variants(common, *board_settings.values())
     variant = choose_variant(overrides, variants)
@@ -120,8 +128,7 @@ def _load(document: Entry, overrides: Overrides) -> Config:
     if overrides.board is not None:
         name = choose_board(flags.items()["board"], boards)
 
-    if name is None and len(board_settings) == 1:
-        (name,) = board_settings
+    name = name or only_board(written.section("boards"), board_settings, built)
     board = boards[name] if name else None
     core = board.core if board else None
     if overrides.core is not None:
@@ -130,12 +137,12 @@ def _load(document: Entry, overrides: Overrides) -> Config:
     layers = *_layers(common, own, variant), flags
     settings = reduce(Entry.overlaid, map(_with_implied_kernels, layers))
     listed = Fields(reduce(for_board, layers[:-1]).items())
-    return replace(
+    config = replace(
         _read_settings(settings, core, components, board),
         path=document.file,
         board=board,
         models=read_models(listed.section("models"), listed.section("groups"), overrides),
-        boards=tuple(boards.values()),
+        boards=tuple(each for each in boards.values() if each.source or "/" not in each.name),
         baseline=overrides.baseline,
         label=overrides.label,
         variant=variant,
@@ -143,6 +150,7 @@ def _load(document: Entry, overrides: Overrides) -> Config:
         unchosen=() if board else tuple(board_settings),
         accept=tuple(dict.fromkeys(kind for layer in layers for kind in _accepted(layer))),
     )
+    return with_zephyr(config, build) if build else config
 
 
 def _variants(*settings: Entry) -> dict[str, str]:
@@ -227,7 +235,7 @@ def _read_settings(
     given = {*tflm, *fields} - {"tflm"}
     if "path" in tflm:
         given.add("tflm")
-    if core:
+    if core and not (board and board.is_from_build and board.core == core):
         given |= {"simd", "short_enums"}
     if config.target.chip:
         given.add("chip")

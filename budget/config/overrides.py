@@ -143,6 +143,8 @@ class Overrides:
     variant: str | None = _one("--variant NAME", "", "one of budget.yaml's variants, such as debug")
     build_type: str | None = _one(
         "--build-type NAME", "", "for build systems: use the variant of this name, if there is one")
+    build: Path | None = _one(
+        "--build DIR", "", "a Zephyr build folder to read (default: that of the map, or else build/)")
     # fmt: on
 
 

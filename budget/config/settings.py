@@ -136,6 +136,7 @@ class Measuring(Struct, frozen=True):
     flags: tuple[str, ...] = ()
     max_instructions: int | None = None  # after which one node counts as stuck
     results: Path | None = None  # a stored report of `budget measure`, which takes the place of a run
+    is_from_build: bool = False  # the library and its flags are the build's own; it may not be built yet
 
 
 class Config(Struct, frozen=True):
@@ -171,6 +172,8 @@ class Config(Struct, frozen=True):
     label: str | None = None
     variant: str | None = None  # the kind of build whose settings apply, as the file spells it
     variants: tuple[str, ...] = ()  # those that the file has for this board, or for every board
+    build: Path | None = None  # the Zephyr build folder that was read
+    is_host: bool = False  # that build is for a PC, so it gets code, and nothing is held to a limit
 
     def is_stated(self, name: str) -> bool:
         """Whether the user gave this setting, or a program has changed it since. Most are the target's."""

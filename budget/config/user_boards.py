@@ -34,9 +34,12 @@ _OWN_KEYS = (*SETTING_KEYS, *MODEL_KEYS, "variants")
 _MAIN_BANKS: dict[Memory, str] = {"flash": "FLASH", "sram": "RAM"}
 
 
-def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
-    """Return every board by name, and the settings that apply while it is the one in use."""
-    boards = {board.name: board for board in CATALOGUE}
+def read_boards(section: Entry, built: Board | None = None) -> tuple[dict[str, Board], dict[str, Entry]]:
+    """Return every board by name, and the settings that apply while it is the one in use.
+
+    `built` is the board that the build describes. It has the settings of its chip in the catalogue too.
+    """
+    boards = {board.name: board for board in (*CATALOGUE, *filter(None, [built]))}
     known = {fold(name): name for name in boards}
     settings: dict[str, Entry] = {}
     # A change to a board of the catalogue reaches those that are based on it, wherever it stands.
@@ -47,13 +50,32 @@ def read_boards(section: Entry) -> tuple[dict[str, Board], dict[str, Entry]]:
             raise entry.error(
                 f"duplicate board (first on line {settings[name].line})", "Merge the two, or remove one."
             )
-        if name not in boards:
+        if name not in boards and not _is_zephyrs(name):
             _check_new(name, entry, boards)
         base = fields.read("base", lambda item: choose_board(item, boards), name)
         boards[name] = _changed(replace(boards.get(base, Board(name)), name=name), fields)
         own = entry._replace(value={key: fields[key] for key in _OWN_KEYS if key in fields})
         settings[name] = own._replace(value=for_board(settings[base], own).value) if base in settings else own
+    if built and built.part in settings and built.part != built.name:
+        settings[built.name] = for_board(settings[built.part], settings.get(built.name, Entry()))
     return boards, settings
+
+
+def only_board(section: Entry, settings: Mapping[str, Entry], built: Board | None) -> str | None:
+    """Return the board to use where none is named: the build's, or else the only one in `boards`.
+
+    A single board that the file describes by its core or its base is taken to be that of the build.
+    """
+    listed = list(section.items().values())
+    is_described = len(listed) == 1 and listed[0].items().keys() & {"core", "base"}
+    if built and (built.name in settings or not is_described):
+        return built.name
+    return next(iter(settings)) if len(settings) == 1 and not _is_zephyrs(*settings) else None
+
+
+def _is_zephyrs(name: str) -> bool:
+    """Whether this is a Zephyr board with its qualifiers. Only a build for it can describe it."""
+    return bool(re.fullmatch(r"[\w.-]+(/[\w.-]+)+", name, re.ASCII))
 
 
 def for_board(settings: Entry, own: Entry) -> Entry:

@@ -8,12 +8,17 @@ from msgspec.structs import replace
 
 from budget.config import Config
 from budget.config.from_build import settled, with_project
+from budget.config.zephyr import board_of, with_zephyr
+from budget.errors import BudgetError
 from budget.evidence import Reading
 from budget.evidence.esp_names import read_esp_nn, read_esp_quirks, sizing_functions, version_against
 from budget.evidence.linked_names import SOURCE, read_age
+from budget.evidence.zephyr import Build, build_of
 from budget.firmware.state import Firmware, Link
 from budget.footprint.kernels import kernel_library
+from budget.footprint.memories import bank_at
 from budget.forecast.linked import logs
+from budget.records.link import Bank
 from budget.records.report import Fact
 from budget.symbols import tflm_name
 from budget.target import REFERENCE
@@ -23,9 +28,29 @@ _NO_GOAL = re.compile(b"Either KERNELS_OPTIMIZED_FOR_SIZE or KERNELS_OPTIMIZED_F
 
 
 def with_build(firmware: Firmware) -> Firmware:
-    """Return the firmware with the settings that its link shows, and the ESP-IDF project around that."""
+    """Return the firmware with the settings that its link shows, and the SDK's build around that."""
     assert firmware.link
-    return firmware._replace(config=_settled(firmware.config, firmware.link))
+    return firmware._replace(config=_settled(_in_zephyr(firmware.config, firmware.link), firmware.link))
+
+
+def _in_zephyr(config: Config, link: Link) -> Config:
+    """Return the settings with the Zephyr build that made the link, if one did."""
+    if not config.build and (folder := build_of(link.image.path)):
+        build = Build(folder)
+        board = config.board or board_of(build)
+        config = with_zephyr(replace(config, board=board, core=config.core or board.core), build)
+    if config.is_host:
+        fault = "this link is for a PC or a 64-bit core, and says nothing of a microcontroller"
+        raise BudgetError(fault, file=link.image.path, fix="Check a build for your board.")
+    if not (config.board and config.board.is_from_build and config.board.banks):
+        return config
+    # Zephyr makes a region of each further memory in the devicetree, such as a TCM.
+    banks = list(config.board.banks)
+    for region in link.layout.all:
+        is_declared = any(each.name == region.name for each in link.image.regions)
+        if is_declared and region.length and region.used and not bank_at(region.origin, banks):
+            banks.append(Bank(region.name, region.memory, region.origin, region.length))
+    return replace(config, board=replace(config.board, banks=tuple(banks)))
 
 
 def _settled(config: Config, link: Link) -> Config:

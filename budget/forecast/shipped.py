@@ -56,7 +56,7 @@ def logging_pair(table: ForecastTable) -> tuple[ForecastTable, ForecastTable] | 
 
 def own_source(config: Config) -> Path | None:
     """Return the path of the user's own table, or else of their library. None if neither is named."""
-    return config.table or config.measure.library
+    return config.table or (None if config.measure.is_from_build else config.measure.library)
 
 
 def own_table(path: Path | None) -> ForecastTable | None:

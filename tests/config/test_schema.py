@@ -64,6 +64,8 @@ boards:
     tflm: {simd: dsp}
     measure: {flags: -O2}
     limits: {kernels: {flash: none}}
+    variants: {debug: {run: off}}
+variants: {debug: {logging: on, limits: {total: {flash: 2M}}}}
 """)
 
 
