@@ -6,11 +6,12 @@ import os
 from pathlib import Path
 
 FOLDER = Path(__file__).absolute().parent
+_SUFFIXES = (".py", ".yaml", ".json", ".css", ".js", ".cc", ".inc", ".ld", ".rsp", ".cmake")
 
 FILES = {
     "cmake": FOLDER / "cmake" / "Budget.cmake",
     "zephyr": FOLDER / "sdks" / "zephyr",
-    "esp-idf": FOLDER / "sdks" / "esp_idf",
+    "esp-idf": FOLDER / "sdks" / "esp_idf" / "budget",  # ESP-IDF names a component after its folder
     "schema": FOLDER / "config" / "budget.schema.json",
     "keep": FOLDER / "emulate" / "keep.rsp",
 }
@@ -30,7 +31,7 @@ def package_files(folder: str = str(FOLDER)) -> list[tuple[str, int, int]]:
     """Return the path, size and time of each file of the package: far quicker to come by than its content."""
     files = []
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.endswith((".py", ".yaml", ".json", ".css", ".js", ".cc", ".ld")):
+        if entry.name.endswith(_SUFFIXES):
             files.append((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
         elif entry.is_dir() and entry.name != "__pycache__":
             files += package_files(entry.path)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from budget import api
 from budget.cli import options
+from budget.config import Config
+from budget.files import recorded_reads
 from budget.report import Report
 
 SUMMARY = "attribute a link and enforce the limits"
@@ -24,13 +26,32 @@ def configure(parser: ArgumentParser) -> None:
         help="TFLM is knowingly left out of this link: show its limits as NOT CHECKED",
     )
     flag("--brief", action="store_true", help="print a few lines in place of the tables, unless it fails")
+    flag(
+        "--stamp",
+        type=Path,
+        metavar="FILE",
+        help="write FILE only if it passes, and FILE.d, a rule that tells Make when to check again",
+    )
     options.add_measured(parser)
     options.add_settings(parser)
 
 
 def run(arguments: Namespace) -> Report:
     """Report on the link. A run of the firmware is kept beside its ELF for the next check."""
-    config = options.read_config(arguments)
+    if not arguments.stamp:
+        return _check(arguments, options.read_config(arguments))
+    from budget.workflows.stamp import Stamp
+
+    with recorded_reads() as reads:
+        stamp = Stamp.begin(arguments.stamp, arguments.report_files)
+        config = options.read_config(arguments)
+        report = _check(arguments, config)
+    if report.ok:
+        arguments.finish = lambda: stamp.write(config, reads, arguments.map, arguments.image)
+    return report
+
+
+def _check(arguments: Namespace, config: Config) -> Report:
     return api.check(
         config,
         arguments.map,

@@ -8,7 +8,8 @@ set(kws "${CMAKE_CURRENT_SOURCE_DIR}/../kws")
 add_executable(firmware "${kws}/startup.c" "${kws}/main.cc")
 target_link_options(firmware PRIVATE "-T${kws}/stm32f411.ld" "-T${kws}/sections.ld")
 
-execute_process(COMMAND budget locate cmake OUTPUT_VARIABLE module OUTPUT_STRIP_TRAILING_WHITESPACE)  # budget
+find_program(BUDGET_EXECUTABLE budget REQUIRED NO_CMAKE_FIND_ROOT_PATH)  # budget
+execute_process(COMMAND "${BUDGET_EXECUTABLE}" locate cmake OUTPUT_VARIABLE module OUTPUT_STRIP_TRAILING_WHITESPACE ENCODING UTF-8 COMMAND_ERROR_IS_FATAL ANY)  # budget
 include("${module}")  # budget
 budget_sources(firmware)  # budget
 budget_check(firmware)  # budget

@@ -14,10 +14,11 @@ OBJECTS += build/kws_model.o  # budget
 
 .PHONY: all
 all: build/firmware.elf
-	budget check build/firmware.map --elf $< --brief  # budget
 
+all: build/passed  # budget
+build/passed: build/firmware.elf ; budget check build/firmware.map --elf $< --brief --stamp $@  # budget
 build/budget.d: ; budget generate --out build --depfile $@  # budget
-include build/budget.d  # budget
+include build/budget.d $(wildcard build/passed.d)  # budget
 
 build/firmware.elf: $(OBJECTS) $(SCRIPTS)
 	$(CXX) $(LDFLAGS) $(OBJECTS) -o $@
