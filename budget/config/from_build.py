@@ -50,9 +50,9 @@ def settled(config: Config, readings: Iterable[Reading]) -> Config:
             if reading.is_firm:
                 config = replace(config, contradictions=_with_fact(config.contradictions, fact))
         elif value == current or reading.is_firm or name not in (each.name for each in config.read):
-            config = _with_open_goal(_with_consequences(_assumed(config, name, value)))
             if fact.value and (reading.is_firm or not config.is_stated(name)):
                 config = replace(config, read=_with_fact(config.read, fact))
+            config = _with_open_goal(_with_consequences(_assumed(config, name, value)))
     return config
 
 

@@ -75,7 +75,7 @@ def only_board(section: Entry, settings: Mapping[str, Entry], built: Board | Non
 
 def _is_zephyrs(name: str) -> bool:
     """Whether this is a Zephyr board with its qualifiers. Only a build for it can describe it."""
-    return bool(re.fullmatch(r"[\w.-]+(/[\w.-]+)+", name, re.ASCII))
+    return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)+", name, re.ASCII))
 
 
 def for_board(settings: Entry, own: Entry) -> Entry:

@@ -1,0 +1,4 @@
+name: budget
+build:
+  cmake: .
+  kconfig: Kconfig
