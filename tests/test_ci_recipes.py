@@ -11,14 +11,19 @@ import pytest
 import yaml
 
 from tests.examples.builds import SEARCH_PATH
-from tests.projects import LINKER_SCRIPT, Project, run
+from tests.projects import ENVIRONMENT, LINKER_SCRIPT, Project, run
 from tests.support import ROOT, needs_cross_compiler, needs_programs
 
 PAGE = (ROOT / "docs" / "ci.md").read_text()
-GATE, *APPENDED, GITLAB = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+GATE, WITH_MAKE, *APPENDED, GITLAB, GITLAB_WITH_MAKE = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 (NEW_BRANCH,) = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
-GITHUB = GATE + textwrap.indent("".join(APPENDED), " " * 6)
-STEPS = {step.get("name"): step for step in yaml.safe_load(GITHUB)["jobs"]["budget"]["steps"]}
+(ARGUMENTS,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+GITHUB = {
+    "scons": GATE + textwrap.indent("".join(APPENDED), " " * 6),
+    "make": GATE.partition("      - name: Baseline")[0]
+    + textwrap.indent(WITH_MAKE + "".join(APPENDED), " " * 6),
+}
+SCONSTRUCT = ENVIRONMENT + ARGUMENTS + 'env.BudgetedProgram("build/firmware", ["main.c"])\n'
 MAKEFILE = """\
 all:
 \tmkdir -p build
@@ -52,11 +57,13 @@ AUTHOR = {
 }
 
 needs_shell_tools = needs_programs("bash", "git", "make")
+each_build = pytest.mark.parametrize("build", GITHUB)
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
-def test_the_workflow_passes_actionlint(tmp_path):
-    (tmp_path / "budget.yml").write_text(GITHUB)
+@each_build
+def test_the_workflow_passes_actionlint(tmp_path, build):
+    (tmp_path / "budget.yml").write_text(GITHUB[build])
     done = run("actionlint", "budget.yml", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "")
 
@@ -74,6 +81,7 @@ def repository(tmp_path, monkeypatch):
     project.write("link.ld", LINKER_SCRIPT)
     project.write("budget.yaml", "growth: {total: {sram: 256}}\n")
     (project / "Makefile").write_text(MAKEFILE)
+    project.write("SConstruct", SCONSTRUCT)
     for size in (1024, 1536):
         resize(project, size)
         assert shell(project, "git init -b main && git add . && git commit -m change").returncode == 0
@@ -89,31 +97,44 @@ def shell(project, script, *flags, **variables):
     return run("bash", "-e", *flags, "-c", script, cwd=project.folder, PATH=path, **AUTHOR, **variables)
 
 
-def step(project, name, number=1):
+def step(project, name, number=1, build="scons"):
     """Run a step as GitHub does: with a summary of its own."""
     summary = project / "summary.md"
     summary.write_text("")
     own = {"STEP_SUMMARY": summary, "SHA": f"c{number}".ljust(40, "0"), "RUN_NUMBER": number}
     variables = {f"GITHUB_{key}": str(value) for key, value in own.items()}
-    flags = ["-o", "pipefail"] * (STEPS[name].get("shell") == "bash")
-    done = shell(project, STEPS[name]["run"], *flags, GITHUB_REPOSITORY="team/firmware", PR="7", **variables)
+    (found,) = (s for s in yaml.safe_load(GITHUB[build])["jobs"]["budget"]["steps"] if s.get("name") == name)
+    flags = ["-o", "pipefail"] * (found.get("shell") == "bash")
+    done = shell(project, found["run"], *flags, GITHUB_REPOSITORY="team/firmware", PR="7", **variables)
     return done.returncode, done.stdout, summary.read_text()
 
 
 @needs_cross_compiler
 @needs_shell_tools
-def test_the_github_steps_annotate_the_growth_and_an_overflow(repository):
-    assert [step(repository, name)[0] for name in ("Baseline", "Build")] == [0, 0]
-    status, log, summary = step(repository, "Check")
+@each_build
+def test_the_github_steps_annotate_the_growth_and_an_overflow(repository, build):
+    def run_step(name):
+        return step(repository, name, build=build)
+
+    assert run_step("Baseline")[0] == 0
+    assert bool(run_step("Build")[0]) == (build == "scons")  # which has the gate in it
+    status, log, summary = run_step("Check")
     assert status == 1 and "::error file=budget.yaml,line=1," in log and FAILURE in summary
 
     resize(repository, 1 << 24)
-    assert step(repository, "Build")[0] != 0
-    status, _, summary = step(repository, "Check")
+    assert run_step("Build")[0] != 0
+    status, _, summary = run_step("Check")
     assert status == 1 and "over its size" in summary
 
-    (repository / "../base/report.json").unlink()  # as when the parent does not build
-    assert step(repository, "Check")[0] == 2
+
+@needs_cross_compiler
+@needs_shell_tools
+@each_build
+def test_the_job_fails_if_the_parent_does_not_build(repository, build):
+    repository.write("main.c", "#error unfinished")
+    assert shell(repository, "git commit -am break && git revert --no-edit HEAD").returncode == 0
+    baseline, _, check = (step(repository, name, build=build)[0] for name in ("Baseline", "Build", "Check"))
+    assert baseline and check
 
 
 @needs_shell_tools
@@ -158,8 +179,9 @@ def test_each_run_adds_its_report_to_the_history(repository, tmp_path):
 
 @needs_cross_compiler
 @needs_shell_tools
-def test_the_gitlab_script_writes_the_failing_test(repository):
-    job = yaml.safe_load(GITLAB)["budget"]
+@pytest.mark.parametrize("changes", [{}, yaml.safe_load(GITLAB_WITH_MAKE)], ids=GITHUB)
+def test_the_gitlab_script_writes_the_failing_test(repository, changes):
+    job = yaml.safe_load(GITLAB)["budget"] | changes
     assert shell(repository, "\n".join(job["script"])).returncode == 1
     assert f'<failure message="{FAILURE}' in (repository / job["artifacts"]["reports"]["junit"]).read_text()
     resize(repository, 1024)

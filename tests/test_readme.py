@@ -23,6 +23,13 @@ def test_ci_runs_the_first_two_commands_of_the_readme():
     assert len(commands) == 2 and commands <= set((ROOT / ".ci/run").read_text().splitlines())
 
 
+def test_the_readme_has_the_same_two_commands_for_windows():
+    (shown,) = re.findall(r"```bat\n(.*?)```", README.read_text(), re.DOTALL)
+    posix = [command for command, _ in transcript(README)[:2]]
+    assert shown.replace("python bootstrap.py", "./bootstrap").splitlines() == posix
+    assert "bootstrap.py pytest" in (ROOT / ".ci/windows").read_text()
+
+
 @needs_cross_compiler
 @pytest.mark.parametrize(
     "page",

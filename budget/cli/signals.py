@@ -3,7 +3,9 @@
 import contextlib
 import signal
 import sys
+import time
 from collections.abc import Iterator
+from types import FrameType
 
 # Windows has no SIGHUP, and only Windows has SIGBREAK.
 _ENDING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
@@ -23,25 +25,29 @@ def as_exceptions() -> Iterator[None]:
     """Raise Stopped at the first signal. Later ones are ignored, since they would cut the tidying short."""
     is_stopping, usual_hook = False, sys.unraisablehook
 
-    def stop(number: int, _frame: object) -> None:
+    def stop(number: int, frame: FrameType | None) -> None:
         nonlocal is_stopping
-        if not is_stopping:
+        while frame and frame.f_code is not recover.__code__:  # where it would be dropped for good
+            frame = frame.f_back
+        if not (is_stopping or frame):
             is_stopping = True
             raise Stopped(number)
 
-    def repeat(number: int) -> None:
-        nonlocal is_stopping
-        is_stopping = False
-        signal.raise_signal(number)
-
     def recover(lost: "sys.UnraisableHookArgs") -> None:
         # Python drops what is raised as the emulator enters a callback, so that signal is sent again.
+        nonlocal is_stopping
         if isinstance(lost.exc_value, Stopped):
-            from threading import Timer
+            from threading import Thread
 
-            Timer(_SECONDS_TO_REPEAT, repeat, [lost.exc_value.number]).start()
+            is_stopping = False
+            Thread(target=repeat, args=[lost.exc_value.number], daemon=True).start()
         else:
             usual_hook(lost)
+
+    def repeat(number: int) -> None:
+        while not is_stopping:
+            signal.raise_signal(number)
+            time.sleep(_SECONDS_TO_REPEAT)
 
     heeded = [each for each in _ENDING if signal.getsignal(each) != signal.SIG_IGN]  # nohup ignores SIGHUP
     usual = {each: signal.signal(each, stop) for each in heeded}

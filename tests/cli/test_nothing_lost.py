@@ -103,6 +103,15 @@ def test_a_step_summary_is_added_to(budget, monkeypatch):
     assert once.startswith("Tests passed.\n") and summary.read_text() == once + once.partition("\n")[2]
 
 
+@pytest.mark.parametrize(("room", "added"), [(200, "Budget check: unverified."), (5, "")])
+def test_a_step_summary_stays_within_its_limit(budget, monkeypatch, room, added):
+    summary = Path("summary").absolute()
+    summary.write_text("x" * (2**20 - room))
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
+    assert budget("check app.map --format", f"markdown={summary}").status == 0
+    assert summary.stat().st_size <= 2**20 and added in summary.read_text()
+
+
 @pytest.mark.parametrize("name", ["json", "junit", "html", "markdown", "csv", "text"])
 def test_an_error_leaves_no_earlier_pass(budget, name):
     line = f"check app.map --limit total.flash=1M --format {name}=report.out"

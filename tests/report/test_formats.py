@@ -57,6 +57,19 @@ def test_markdown_of_a_large_link_fits_a_pull_request():
     assert len(render(report, "markdown")) < 10_000
 
 
+@pytest.mark.parametrize(("failures", "notes"), [(1, 3000), (3000, 1), (40, 40)])
+def test_markdown_fits_a_comment_however_much_there_is_to_say(failures, notes):
+    def many(word, count):
+        return tuple(f"{word} {n} {'模' * 1500}" for n in range(count))
+
+    text = render(replace(REPORT, failures=many("fault", failures), notes=many("note", notes)), "markdown")
+    assert 10_000 < len(text.encode()) <= 64_000 and "cut short" in text.splitlines()[-1]
+    assert text.startswith("## Budget check failed\n\n- **FAILED:** fault 0 ") and "kernels Flash" in text
+    assert text.count("<details>") == text.count("</details>") > 0
+    shown, rest = text.count("**FAILED:** fault"), re.search(r"FAILED:\*\* and ([\d,]+) more", text)
+    assert shown + (int(rest[1].replace(",", "")) if rest else 0) == failures
+
+
 def test_junit_has_a_case_for_each_limit_and_loses_no_failure():
     report = replace(REPORT, limits=(*REPORT.limits, UNCHECKED, PASSED), failures=("stale", *REPORT.failures))
     (suite,) = root = ElementTree.fromstring(render(report, "junit").encode())

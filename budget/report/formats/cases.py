@@ -35,8 +35,7 @@ def cases(report: Report) -> Iterator[Case]:
     for build in report.builds or ():
         yield from _of_build(build.name, build)
     if not report.builds:
-        board = report.setup.board if report.setup else None
-        yield from _of_build(board or "", report)
+        yield from _of_build(report.build, report)
 
 
 def _of_build(board: str, build: Report | BuildRow) -> Iterator[Case]:

@@ -29,7 +29,7 @@ def to_csv(report: Report) -> str:
     # A later release's report may name a memory that has no column here.
     writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
-    board = report.setup.board if report.setup else None
+    board = report.build or None
     for row in _rows(report):
         writer.writerow({key: _plain(value) for key, value in {"board": board, **row}.items()})
     return text.getvalue()
@@ -63,7 +63,7 @@ def _rows(report: Report) -> Iterator[_Row]:
             rows.append({"kind": "total change", **_sizes("total", build.change.flash, build.change.sram)})
         yield from ({**row, "board": build.name} for row in rows)
     for step in report.history or ():
-        yield from ({**row, "board": step.board, "report": step.label} for row in _history(step))
+        yield from ({**row, "board": step.build or None, "report": step.label} for row in _history(step))
     for board in report.boards or ():
         yield {"board": board.name, "kind": "board", **_sizes(board.title, board.flash, board.sram)}
     yield from (row for block in whole.further(replace(report, history=None)) for row in _block(block))
