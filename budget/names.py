@@ -27,6 +27,9 @@ _LONGEST = 100
 # Of 'specialise: shapes', whose files serve the whole firmware.
 ROUTINES_SOURCE, ROUTINES_OPTIONS = "budget_routines.cc", "budget_routines.rsp"
 TRAP_PREFIX = "__wrap_"
+# Of a baked model: the namespace inside its own, what follows the name of a function that is copied from the
+# library, and the trap that stands for the routines that it never enters.
+BAKED_NAMESPACE, BAKED_SUFFIX, UNREACHED = "baked", ".baked.", "budget_unreached"
 
 
 def name_from(text: str) -> str:

@@ -55,6 +55,7 @@ class Arena(Struct, frozen=True):
     unknown: tuple[str, ...] = ()  # ops whose memory is not known. The minimum is then the user's fixed size
     at_most: bool = False  # the figures are those of whichever possible TFLM needs most
     parts: tuple[int, ...] = ()  # if it is split: the persistent and the non-persistent minimum
+    is_baked: bool = False  # every model in it is, so it is exact and needs no margin
     options: tuple[Options, ...] = ()  # the structures of its ops' options, whose sizes it counts on
 
     @property

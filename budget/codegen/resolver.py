@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from budget.codegen.age import Concerns, dense_check
 from budget.codegen.text import checked, header_file, include_path, string_literal
 from budget.names import Names
+from budget.target import CMSIS_NN
 from budget.tflm.resolver import Registration
 from budget.tflm.tree import RESOLVER_HEADER
 
@@ -23,16 +24,9 @@ def resolver_header(
 
     `include_prefix` is the folder that a fork keeps TFLM's headers in.
     """
-    includes = {
-        include_path(entry.header, "" if _is_users(entry) else include_prefix)
-        for entry in registrations
-        if entry.header
-    }
-    paths = [include_path(RESOLVER_HEADER, include_prefix), *sorted(includes)]
-    preamble = [f"#include {path}" for path in paths]
-    undeclared = {entry.specialised for entry in registrations if _is_users(entry) and not entry.header}
-    if undeclared:
-        preamble += ["", *sorted(_declaration(function) for function in undeclared if function)]
+    preamble = registration_declarations(registrations, include_prefix)
+    if any(entry.specialised and not _is_users(entry) for entry in registrations):
+        preamble += ["", _fallback_notice(name)]
     if check := dense_check(name, concerns or Concerns(), include_prefix, "resolver"):
         preamble += ["", check.strip()]
     lines = "\n".join(preamble)
@@ -55,6 +49,35 @@ inline TfLiteStatus RegisterOps(OpResolver&{" resolver" if registrations else ""
 }}  // namespace {name}
 """
     return header_file(Names(name).resolver_header, body)
+
+
+def registration_declarations(registrations: Sequence[Registration], include_prefix: str) -> list[str]:
+    """Return the lines that declare TFLM's resolver, and the functions that give these registrations."""
+    includes = {
+        include_path(entry.header, "" if _is_users(entry) else include_prefix)
+        for entry in registrations
+        if entry.header
+    }
+    lines = [
+        f"#include {path}" for path in (include_path(RESOLVER_HEADER, include_prefix), *sorted(includes))
+    ]
+    undeclared = {entry.specialised for entry in registrations if _is_users(entry) and not entry.header}
+    if undeclared:
+        lines += ["", *sorted(_declaration(function) for function in undeclared if function)]
+    return lines
+
+
+def _fallback_notice(name: str) -> str:
+    """Return the lines that tell of typed registrations which TFLM's headers will replace by general ones.
+
+    It is a message and no warning, because the firmware works, and has to build under -Werror. Arduino's
+    library tests ARDUINO in place of the macro.
+    """
+    macro = CMSIS_NN.macro
+    return f"""#if !defined({macro}) && !defined(ARDUINO) && !defined({Names(name).macro}_SKIP_TARGET_CHECK)
+#pragma message("{name}: {macro} is not defined, so TFLM links its general, larger kernels. " \\
+                "Compile with -D{macro}, or set specialise: off in budget.yaml.")
+#endif"""
 
 
 def _is_users(entry: Registration) -> bool:

@@ -14,8 +14,8 @@ def retired_text(file_name: str) -> str:
         return routines_source(())
     if file_name == ROUTINES_OPTIONS:
         return routines_options(())
-    if file_name.endswith(".cc"):
-        header = f"{file_name.removesuffix('.cc')}.h"
+    if file_name.endswith((".cc", ".cpp")):
+        header = f"{file_name.rpartition('.')[0]}.h"
         return f'{BANNER}\n/* The settings no longer make the array of "{header}". */\n'
     fix = "Stop including it, or correct the settings and generate again."
     return header_file(file_name, f'#error "The settings no longer make {file_name}. {fix}"')

@@ -54,6 +54,10 @@ def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Mo
     models = [_configured(model, Fields(flags.items())) for model in models]
     for model in models:
         _check_combination(model)
+        if model.bake and (conflict := _against_baking(model, models)):
+            raise BudgetError(
+                f"{model.name} cannot be baked, because {conflict}", fix="Remove one of the two settings."
+            )
     return tuple(models)
 
 
@@ -73,6 +77,23 @@ def _check_combination(model: Model) -> None:
             f"{model.name} is not linked, so the device gets its file, and not the shrunk model",
             fix="Write the shrunk model with 'budget shrink --out FILE', and list that file.",
         )
+
+
+def _against_baking(model: Model, models: Sequence[Model]) -> str | None:
+    """Return the setting of a baked model that only an interpreter can honour, in words."""
+    group = model.arena_group
+    sharing = [
+        m.name for m in models if group and not group.one_at_a_time and m.arena_group == group and not m.bake
+    ]
+    conflicts = {
+        "the firmware is to load it from elsewhere": not model.linked,
+        "'reserve_ops' is for later models, which only an interpreter could run": model.reserve_ops,
+        "its arena is split": model.parts,
+        "its arena is to be measured on an interpreter": model.measured,
+        "its arena is an array of your own, and not the generated one": model.arena_symbol,
+        f"it shares an allocator with {', '.join(sharing)}, which is not baked": sharing,
+    }
+    return next((text for text, applies in conflicts.items() if applies), None)
 
 
 def overlaid_models(section: Entry, own: Entry) -> Entry:

@@ -13,8 +13,8 @@ from budget.tflm.abi import tensor_bytes
 MAX_INPUT_BYTES = 256 * MIB
 
 
-def model_inputs(graph: Graph, files: Sequence[Path] = ()) -> tuple[bytes, ...]:
-    """Return the raw bytes of each input: those of the user's files, or else the same noise every time."""
+def model_inputs(graph: Graph, files: Sequence[Path] = (), *, seed: int = 0) -> tuple[bytes, ...]:
+    """Return the raw bytes of each input: those of the user's files, or else the noise of this seed."""
     tensors = graph.subgraphs[0].inputs
     if sum(map(tensor_bytes, tensors)) > MAX_INPUT_BYTES:
         raise BudgetError(
@@ -23,8 +23,8 @@ def model_inputs(graph: Graph, files: Sequence[Path] = ()) -> tuple[bytes, ...]:
             fix="Check their shapes.",
         )
     if not files:
-        noise = random.Random(0)
-        return tuple(_noise(tensor, noise) for tensor in tensors)
+        noise = random.Random(seed)
+        return tuple(_noise(tensor, noise, is_true=seed % 2 == 0) for tensor in tensors)
     if len(files) != len(tensors):
         raise BudgetError(
             f"got {len(files)} input file(s) for {len(tensors)} input(s)",
@@ -43,12 +43,12 @@ def model_inputs(graph: Graph, files: Sequence[Path] = ()) -> tuple[bytes, ...]:
     return contents
 
 
-def _noise(tensor: Tensor, noise: random.Random) -> bytes:
+def _noise(tensor: Tensor, noise: random.Random, *, is_true: bool) -> bytes:
     if tensor.type == "float32":  # from 0 to 1, where every op is defined
         return struct.pack(f"<{tensor.count}f", *(noise.random() for _ in range(tensor.count)))
     if tensor.type in ("int8", "uint8", "int16"):
         return noise.randbytes(tensor_bytes(tensor))
     if tensor.type == "bool":
-        return b"\1" * tensor_bytes(tensor)
+        return bytes([is_true]) * tensor_bytes(tensor)
     # A wider integer is as a rule an index or a count, for which only zero is sure to be in range.
     return b"\0" * tensor_bytes(tensor)

@@ -54,7 +54,7 @@ class ObservedLayout:
         self._probe = probe
         self._inits: dict[int, Span] = {}  # by the op data that Init returned
         self._kept: dict[Key, list[Span]] = defaultdict(list)
-        self._requests: list[tuple[Node, int]] = []
+        self.requests: list[tuple[Node, int]] = []  # for scratch, with the size of each
         self._limit = probe.job.allocation_limit()
         probe.intercept("init", self._init)
         probe.intercept("prepare", self._prepare)
@@ -82,15 +82,15 @@ class ObservedLayout:
         probe.node = None
         if (after := probe.pointer("tail")) < before:
             self._kept[node.subgraph, node.index].append(Span(after, before))
-        for index in range(len(self._requests), query("budget_request_count")):
-            self._requests.append((node, query("budget_request_size", index)))
+        for index in range(len(self.requests), query("budget_request_count")):
+            self.requests.append((node, query("budget_request_size", index)))
 
     def survey(self) -> "Survey":
         """Ask the probe where the tensors, the scratch and the op data are, and return who owns each."""
         probe, query = self._probe, self._probe.machine.query
         spans = lifetimes(probe.graph)
         private: dict[Key, list[Place]] = defaultdict(list)
-        for index, (node, size) in enumerate(self._requests):
+        for index, (node, size) in enumerate(self.requests):
             key, start = (node.subgraph, node.index), query("budget_scratch", index)
             name = f"scratch {len(private[key])} of {node.place}"
             private[key].append(Place(name, Span(start, start + size), *spans.nodes.get(key, (NEVER, NEVER))))

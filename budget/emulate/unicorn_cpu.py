@@ -128,6 +128,31 @@ class _Unicorn:
         self._watches[hook] = start, end, handler
         return partial(self._unwatch, hook)
 
+    def watch_reads(self, start: int, end: int, handler: Callable[[int], None]) -> Callable[[], None]:
+        """Call `handler` with the address of each read in a range, until the result is called."""
+
+        def on_read(core: Uc, access: int, address: int, *_: object) -> None:
+            self._mend()
+            handler(address)
+
+        hook = self._core.hook_add(uc.UC_HOOK_MEM_READ, on_read, begin=start, end=end - 1)
+        return partial(self._core.hook_del, hook)
+
+    def trace(self, start: int, end: int, handler: Callable[[int], None]) -> Callable[[], None]:
+        """Call `handler` with the address of each block of code in a range, until the result is called.
+
+        That is slow, and only for short runs.
+        """
+        hook = self._core.hook_add(
+            uc.UC_HOOK_BLOCK, lambda core, address, *_: handler(address), begin=start, end=end - 1
+        )
+        self.forget_code()
+        return partial(self._core.hook_del, hook)
+
+    def forget_code(self) -> None:
+        """Have all code translated again, so that new hooks apply to code that has already run."""
+        self._core.ctl_flush_tb()
+
     def _mend(self) -> None:
         """Undo what calling a hook on an access has done to the core."""
 

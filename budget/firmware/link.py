@@ -43,7 +43,7 @@ def with_matched_arrays(firmware: Firmware) -> Firmware:
     link = firmware.link
     assert link and link.attribution
     footprint = link.footprint
-    if sizes := {model.name: len(model.graph.data) for model in firmware.models}:
+    if sizes := {model.name: len(model.data) for model in firmware.models}:
         footprint = link.attribution.footprint(_symbols(firmware.config, sizes))
     arrays = arrays_of_models([model for model in firmware.models if model.settings.linked], footprint.models)
     arenas = with_arrays(firmware.arrays, footprint.arenas, arrays)

@@ -11,6 +11,7 @@ from budget.errors import printable
 from budget.firmware.state import Firmware
 from budget.records.limits import Unverified
 from budget.runs.record import Run, in_firmware
+from budget.shell import install_unicorn
 
 
 def load_firmware(
@@ -59,7 +60,7 @@ def _ready_to_run(firmware: Firmware) -> tuple[Firmware, bool]:
         doubt = Unverified("not-run", fault, "Give the ELF with --elf, or set 'run: false'.", subject=name)
     elif find_spec("unicorn") is None:
         fault = "The firmware was not run, because the Unicorn emulator is not installed."
-        fix = "Run \"pip install 'unicorn>=2.1.4'\", or set 'run: false'."
+        fix = f"Set 'run: false', or run: {install_unicorn()}"
         doubt = Unverified("not-run", fault, fix, subject="unicorn")
     else:
         return firmware, True

@@ -18,7 +18,7 @@ def arrays_of_models(models: Sequence[LoadedModel], arrays: Sequence[LinkedArray
     """
     found = {array.model: array for array in arrays if array.model}
     free = [array for array in arrays if not array.model]
-    for fits in (LoadedModel.is_in, lambda model, array: array.is_of_size(len(model.graph.data))):
+    for fits in (LoadedModel.is_in, lambda model, array: array.is_of_size(len(model.data))):
         for model in (model for model in models if model.name not in found):
             fitting = [array for array in free if fits(model, array)]
             # Two names may stand for one model file, and so for one array.

@@ -42,7 +42,9 @@ def with_arenas(firmware: Firmware, graphs: Mapping[str, Graph]) -> Firmware:
     """Return the firmware with an arena for each model or group, sized by the rules and then by its runs."""
     arenas = []
     for owner, models in firmware.config.owners("arena").items():
-        if run := on_library(firmware.runs, owner):
+        if any(model.bake for model in models):
+            arenas.append(_baked_arena(owner, models, graphs, firmware.config))
+        elif run := on_library(firmware.runs, owner):
             arenas.append(measured_arena(models[0], graphs[owner], run, firmware.config))
         else:
             arenas.append(_computed_arena(owner, models, graphs, firmware))
@@ -95,6 +97,35 @@ def _computed_arena(
     return _sized(owner, tuple(_loaded(m, graphs[m.name], ready, needs, config) for m, ready, needs in each))
 
 
+def _baked_arena(
+    owner: str, models: Sequence[Model], graphs: Mapping[str, Graph], config: Config
+) -> SizedArena:
+    """Return the arena of baked models. Others are among them only if they all replace each other."""
+    from budget.firmware.baking import BakedModel, bake_as_set, together
+
+    runtime, group = Runtime(config.target, config.ops), models[0].arena_group
+    prepared = {model.name: prepare_as_set(graphs[model.name], model, runtime) for model in models}
+    baked = {m.name: bake_as_set(m, prepared[m.name], config) for m in models if m.bake}
+    shares: dict[str, tuple[BakedModel, Arena]] = {}
+    for names in [[name] for name in baked] if group and group.one_at_a_time else [list(baked)]:
+        shares |= dict(
+            zip(names, together([baked[n] for n in names], [prepared[n] for n in names]), strict=True)
+        )
+    own = [
+        shares[m.name][1] if m.bake else arenas_as_set([prepared[m.name]], m, m.fixed_sizes)[0]
+        for m in models
+    ]
+    members = []
+    for model, arena in zip(models, in_turn(own), strict=True):
+        graph, needs = graphs[model.name], replace(arena, is_baked=len(baked) == len(models))
+        loaded = _loaded(model, graph, prepared[model.name], needs, config)
+        if model.bake:
+            overlapping = None if baked[model.name].was_run_apart else loaded.overlapping
+            loaded = loaded._replace(baked=shares[model.name][0], overlapping=overlapping)
+        members.append(loaded)
+    return _sized(owner, tuple(members))
+
+
 def _loaded(model: Model, graph: Graph, prepared: Prepared, needs: Arena, config: Config) -> LoadedModel:
     overlapping = overlapping_of(prepared, config.tflm)
     return LoadedModel(model, graph, prepared, needs, array_sizes(model, needs), overlapping)
@@ -144,7 +175,7 @@ def _as_run(arena: SizedArena, runs: Sequence[Run]) -> SizedArena:
     on_heap = max((each.size or 0 for each in startups if each and each.place == "heap"), default=0)
     members = []
     for model in arena.members:
-        if run := counting_run(runs, model.name, model.arena.minimum):
+        if not model.baked and (run := counting_run(runs, model.name, model.arena.minimum)):
             settings = replace(model.settings, size=on_heap or model.settings.size)
             model = model._replace(settings=settings, arena=arena_of(run, model.arena))
         members.append(model)

@@ -31,7 +31,7 @@ def with_notes(firmware: Firmware) -> Firmware:
     """Return the firmware with the notes and doubts on its models."""
     models, config = firmware.models, firmware.config
     notes = [note for model in models for note in _on_model(model, firmware)]
-    if not all(map(firmware.measurement_of, models)):
+    if not all(model.baked or firmware.measurement_of(model) for model in models):
         notes += _version_notes(config)
     notes += _on_settings(models, config)
     return firmware._replace(harmless=tuple(_harmless(models, config))).noting(notes)
@@ -67,7 +67,9 @@ def _on_model(model: LoadedModel, firmware: Firmware) -> Iterator[Finding]:
     if measured:
         was_run = bool(in_firmware(firmware.runs, model.name))
         yield from measurement_notes(model.settings, measured, config, is_of_firmware=was_run)
-    if model.settings.shrink:
+    if model.baked:
+        yield from (f"{model.name}: {note}" for note in model.baked.result.notes)
+    elif model.settings.shrink:
         yield (
             f"{model.name}: these figures hold for the shrunk model only, which is for TFLM with "
             f"{config.target.kernels} kernels."

@@ -37,8 +37,9 @@ def array_sizes(model: Model, arena: Arena) -> tuple[int, ...]:
     """Return the size that the generated header declares for each array of an arena."""
     # A measurement on a library is of one array, whatever the settings say.
     pairs = zip(arena.parts, model.fixed_sizes, strict=True) if arena.parts else [(arena.minimum, model.size)]
+    margin = 0 if arena.is_baked else model.margin
     return tuple(
-        with_margin(least, share_of(model.margin, least)) if size is None else size for least, size in pairs
+        with_margin(least, share_of(margin, least)) if size is None else size for least, size in pairs
     )
 
 
@@ -110,6 +111,6 @@ def _arena_row(arena: Arena, sizes: Sequence[int], *, is_fixed: bool) -> ArenaRo
 
 
 def _source(arena: Arena) -> Source:
-    if arena.is_measured:
+    if arena.is_measured or arena.is_baked:
         return "measured"
     return "declared" if arena.declared or arena.unknown else "computed"

@@ -15,6 +15,7 @@ from budget.runs.record import Run, counting_run, in_firmware, on_library
 
 if TYPE_CHECKING:  # a firmware may have no model or no link, and should then not wait for their readers
     from budget.arena.result import Arena
+    from budget.firmware.baking import BakedModel
     from budget.footprint.attribution import Attribution
     from budget.footprint.regions import RegionLayout, Span
     from budget.footprint.result import Footprint, LinkedArray
@@ -37,6 +38,7 @@ class LoadedModel(NamedTuple):
     arena: Arena  # the figures of a shared one are the whole group's
     sizes: tuple[int, ...]  # what the generated header declares for each array of that arena
     overlapping: Overlapping | None = None
+    baked: BakedModel | None = None
 
     @property
     def name(self) -> str:
@@ -44,10 +46,17 @@ class LoadedModel(NamedTuple):
         return self.settings.name
 
     @property
+    def data(self) -> bytes:
+        """The bytes of its array in the firmware: its file, or a baked model's constants."""
+        return self.baked.result.data if self.baked else self.graph.data
+
+    @property
     def has_start_up(self) -> bool:
         """Whether start-up code can be generated for it: it shares no allocator."""
         group = self.settings.arena_group
-        return not ((group and not group.one_at_a_time) or self.settings.separate_variables)
+        return bool(self.baked) or not (
+            (group and not group.one_at_a_time) or self.settings.separate_variables
+        )
 
     @property
     def has_exact_plan(self) -> bool:
@@ -63,7 +72,7 @@ class LoadedModel(NamedTuple):
 
     def is_in(self, array: LinkedArray) -> bool:
         """Whether the ELF shows that the array has this model's bytes."""
-        return array.content is not None and array.content[: len(self.graph.data)] == self.graph.data
+        return array.content is not None and array.content[: len(self.data)] == self.data
 
 
 class SizedArena(NamedTuple):

@@ -1,7 +1,5 @@
 """What every source of runs shares: the digests that identify a run, and what the settings add to it."""
 
-import hashlib
-from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,10 +11,12 @@ from budget.config import Config
 from budget.config.settings import Model
 from budget.cores import CORES
 from budget.emulate.inputs import model_inputs
+from budget.emulate.library.kept import digest_of
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes
 from budget.model.graph import Graph
 from budget.records.measurement import Measurement
+from budget.shell import install_unicorn
 from budget.tflm.needs import UnknownNeeds
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
@@ -24,10 +24,10 @@ from budget.tflm.runtime import Runtime
 USUAL_CORE = CORES["cortex-m4f"]  # which Target's defaults describe
 
 
-def require_emulator() -> None:
+def require_emulator(purpose: str = "measuring") -> None:
     """Raise BudgetError unless Unicorn is installed."""
     if find_spec("unicorn") is None:
-        raise BudgetError("measuring needs the Unicorn emulator", fix="Run: pip install 'unicorn>=2.1.4'")
+        raise BudgetError(f"{purpose} needs the Unicorn emulator", fix=f"Run: {install_unicorn()}")
 
 
 def timed(found: Measurement, config: Config) -> Measurement:
@@ -89,8 +89,3 @@ def library_digest(library: Path, config: Config) -> str:
     return digest_of(
         [read_bytes(library, "library", LIBRARY_LIMIT), *(text.replace(b"\r\n", b"\n") for text in own)]
     )
-
-
-def digest_of(parts: Sequence[bytes]) -> str:
-    """Return 32 hexadecimal digits that depend on each part's bytes, and on where each part ends."""
-    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]

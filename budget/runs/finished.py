@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from budget.config import Config
 from budget.config.settings import Model
 from budget.emulate.inputs import model_inputs
+from budget.emulate.library.kept import digest_of
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes, write_files
 from budget.installed import package_digest
@@ -20,7 +21,7 @@ from budget.linkmap.flash_image import read_flash_image
 from budget.model.graph import Graph
 from budget.records.limits import Failure, Unverified
 from budget.records.measurement import Measurement
-from budget.runs.context import digest_of, require_emulator, timed
+from budget.runs.context import require_emulator, timed
 from budget.runs.record import Run
 from budget.shrink.plan_safety import may_overlap
 from budget.tflm.describe import describe_model

@@ -1,13 +1,14 @@
 """Run models on the user's own TFLM library."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from budget.config import Config
 from budget.config.settings import Model
-from budget.cores import Core
 from budget.emulate.cores import emulated_cpu
 from budget.errors import BudgetError
 from budget.model.graph import Graph
@@ -17,6 +18,9 @@ from budget.runs.stored import stored_run
 from budget.shrink.plan_safety import has_overlaps
 from budget.tflm.runtime import Runtime
 from budget.tflm.tree import LIBRARY, TflmTree
+
+if TYPE_CHECKING:
+    from budget.emulate.library.build import Recipe
 
 
 def stored_or_new_run(model: Model, graph: Graph, config: Config) -> Run:
@@ -28,12 +32,12 @@ def stored_or_new_run(model: Model, graph: Graph, config: Config) -> Run:
 
 def library_runs(models: Sequence[tuple[Model, Graph]], config: Config, *, invoke: bool = True) -> list[Run]:
     """Measure each model on the library."""
-    core, tree, library = _tools(config)
+    recipe = library_recipe(config, "measuring")
     from budget.emulate.library.run import measure_models
 
-    digest, runtime = library_digest(library, config), Runtime(config.target, config.ops)
+    digest, runtime = library_digest(recipe.library, config), Runtime(config.target, config.ops)
     overlapped = [model.name for model, graph in models if has_overlaps(graph, runtime)]
-    results = measure_models(models, core, tree, library, config, invoke=invoke, overlapped=overlapped)
+    results = measure_models(models, recipe, config, invoke=invoke, overlapped=overlapped)
     runs = []
     for (model, graph), found in zip(models, results, strict=True):
         signed = replace(found, fingerprint=fingerprint(model, graph, config), library=digest)
@@ -54,18 +58,22 @@ def require_sound(run: Run, graph: Graph) -> None:
             )
 
 
-def _tools(config: Config) -> tuple[Core, TflmTree, Path]:
+def library_recipe(config: Config, purpose: str) -> Recipe:
+    """Return how to build against the user's library. `purpose` names the work in an error, as "baking"."""
     core = config.core or USUAL_CORE
     emulated_cpu(core)
     if config.tflm is None:
+        stored = ", or a --measurement" if purpose == "measuring" else ""
         raise BudgetError(
-            "measuring needs your TFLM tree and its library",
+            f"{purpose} needs your TFLM tree and its library",
             file=config.path,
-            fix="Give --tflm and --tflm-lib, or 'tflm: {path: DIR, library: FILE}', or a --measurement.",
+            fix=f"Give --tflm and --tflm-lib, or 'tflm: {{path: DIR, library: FILE}}'{stored}.",
         )
     tree = TflmTree.open(config.tflm)
     library = config.measure.library or tree.find_library()
     if library is None:
         raise BudgetError(f"it holds no {LIBRARY}", file=config.tflm, fix="Build TFLM, or give --tflm-lib.")
-    require_emulator()
-    return core, tree, library
+    require_emulator(purpose)
+    from budget.emulate.library.build import Recipe
+
+    return Recipe(tree, library, core, config.target, config.logging, config.measure)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from budget.errors import BudgetError, ModelRefused, printable
 from budget.model.graph import Graph, Node, Subgraph, Tensor
+from budget.shell import quote
 from budget.tflm.abi import ELEMENT_SIZES, int_array_bytes, tensor_bytes
 from budget.tflm.calls import check_call
 from budget.tflm.kernel import FIX_SHAPES, Kernel, Refusal, require
@@ -146,7 +147,8 @@ class _Acceptable(Refusal):
 
 
 def _how_to_accept(op: str, name: str) -> str:
-    return f"If your TFLM does run it, give --op {printable(op)}.accept={name}."
+    value = quote(f"{printable(op)}.accept={name}")
+    return f"If your TFLM does run it, give --op {value}."
 
 
 @contextlib.contextmanager

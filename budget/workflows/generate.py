@@ -15,8 +15,8 @@ from budget.records.report import FileRow
 from budget.report import Report
 from budget.workflows.assess import assess, with_baseline
 from budget.workflows.depfile import check_depfile, write_depfile
-from budget.workflows.generated_folder import earlier_files, start_of
-from budget.workflows.outputs import EVERY_KIND, KINDS, ROUTINES
+from budget.workflows.generated_folder import earlier_files, sketch_notes, spelt_for, start_of
+from budget.workflows.outputs import EVERY_KIND, KINDS, ROUTINES, STARTUP
 from budget.workflows.sources import SIZED_KINDS, Sources
 
 
@@ -40,8 +40,9 @@ def generate(
         raise BudgetError("--check writes nothing, not even a depfile", fix="Give only one of the two.")
     out = Path(out)
     sources, found = _sources(config, kinds), earlier_files(out, config, of_any_model=owns_folder)
-    asked = _asked(sources, kinds)
+    asked = {spelt_for(out, name): text for name, text in _asked(sources, kinds).items()}
     renewed, notes = _renewed(sources, out, [name for name in found if name not in asked])
+    notes += sketch_notes(out)
     files = {out / name: text for name, text in (asked | renewed).items()}
     if check:
         rows = [_compare(path, text) for path, text in files.items()]
@@ -80,7 +81,7 @@ def _sources(config: Config, kinds: Collection[str]) -> Sources:
         if kind not in EVERY_KIND:
             raise BudgetError(f"unknown kind of file '{printable(kind)}'", fix=suggest(kind, EVERY_KIND))
     sources = Sources(config)
-    if any(kind in SIZED_KINDS for kind in kinds):
+    if any(o.kind in kinds and (o.kind in SIZED_KINDS or o.is_baked) for o in sources.outputs):
         sources.size()
     return sources
 
@@ -88,7 +89,12 @@ def _sources(config: Config, kinds: Collection[str]) -> Sources:
 def _asked(sources: Sources, kinds: Collection[str]) -> dict[str, str]:
     """Return the text of each file of these kinds, by its name."""
     kinds = (*kinds, ROUTINES) if "resolver" in kinds else kinds
-    wanted = (output for output in sources.outputs if output.kind in kinds)
+    # A baked model can only be run through its start-up header.
+    wanted = (
+        o
+        for o in sources.outputs
+        if o.kind in kinds or (o.kind == STARTUP and o.is_baked and "model" in kinds)
+    )
     return {name: text for output in wanted for name, text in sources.render(output).items()}
 
 
@@ -98,8 +104,9 @@ def _renewed(sources: Sources, out: Path, names: Sequence[str]) -> tuple[dict[st
     for name in names:
         why = "the settings have no such file"
         try:
-            if output := next((each for each in sources.outputs if name in each.files), None):
-                texts[name] = sources.render(output)[name]
+            usual = name.replace(".cpp", ".cc")
+            if output := next((each for each in sources.outputs if usual in each.files), None):
+                texts[name] = sources.render(output)[usual]
                 continue
         except BudgetError as error:
             why = error.fault

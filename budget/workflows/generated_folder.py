@@ -1,15 +1,40 @@
-"""Find the files that an earlier `generate` left in a folder."""
+"""The folder that `generate` writes to: the names that files need there, and the files that it holds."""
 
 import re
 from pathlib import Path
 
 from budget.codegen.text import MARK, include_guard
 from budget.config import Config
+from budget.evidence.arduino import is_sketch
 from budget.files import decode_text, is_same_file, peek
 from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE
 
 _BANNER_WITHIN = 16_384  # bytes; a project may put its licence above it
-_OF_A_MODEL = re.compile(r"([A-Za-z]\w*)_(?:(?:resolver|arena|model|startup)\.h|model\.cc)", re.ASCII)
+_OF_A_MODEL = re.compile(r"([A-Za-z]\w*)_(?:(?:resolver|arena|model|startup)\.h|model\.(?:cc|cpp))", re.ASCII)
+
+
+def spelt_for(folder: Path, name: str) -> str:
+    """Return a file's name in this folder. An Arduino sketch needs .cpp, unless it has the .cc already."""
+    is_compiled = _sketch_part(folder) in ("", "src")
+    return name.replace(".cc", ".cpp") if is_compiled and not (folder / name).exists() else name
+
+
+def sketch_notes(folder: Path) -> list[str]:
+    """Return a note if this folder is in an Arduino sketch, but is none that the sketch compiles."""
+    if part := _sketch_part(folder):
+        return (
+            []
+            if part == "src"
+            else [f"A sketch does not compile {part}/. Generate into its own folder, or into src/."]
+        )
+    return []
+
+
+def _sketch_part(folder: Path) -> str | None:
+    """Return the sketch's subfolder that this one lies in: "" for its own, and None outside a sketch."""
+    folder = folder.resolve()
+    sketch = next((each for each in (folder, *folder.parents[:2]) if is_sketch(each)), None)
+    return "".join(folder.relative_to(sketch).parts[:1]) if sketch else None
 
 
 def start_of(path: Path) -> str:
@@ -48,4 +73,6 @@ def _has_its_first_name(path: Path) -> bool:
 
 def _holds_a_model(path: Path, config: Config) -> bool:
     """Whether a file is an array that the settings read a model from, or that array's header."""
-    return any(is_same_file(path.with_suffix(".cc"), model.path) for model in config.models)
+    return any(
+        is_same_file(path.with_suffix(suffix), m.path) for m in config.models for suffix in (".cc", ".cpp")
+    )

@@ -36,6 +36,11 @@ class Output(NamedTuple):
         """Whether it is made from a measurement."""
         return self.kind in ("arena", STARTUP) and self.models[0].measured
 
+    @property
+    def is_baked(self) -> bool:
+        """Whether it is made from a baked model."""
+        return self.kind in ("arena", "model", STARTUP) and any(model.bake for model in self.models)
+
 
 def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
     """Yield each file that can be generated for these settings."""
@@ -44,7 +49,8 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
             reads = list(_deciding_files(kind, models, config))
             if tree and kind in ("resolver", "arena", STARTUP):
                 reads.insert(0, tree.resolver_header)
-            yield Output(kind, name, models, _files(kind, Names(name)), tuple(reads))
+            output = Output(kind, name, models, _files(kind, Names(name)), tuple(reads))
+            yield output._replace(reads=(*reads, *_baking_files(config, tree))) if output.is_baked else output
 
 
 def generating_settings(config: Config) -> Config:
@@ -77,6 +83,15 @@ def _deciding_files(kind: str, models: tuple[Model, ...], config: Config) -> Ite
     stored = config.measure.results
     if stored and stored.is_file() and any(model.shrink for model in models):
         yield stored
+
+
+def _baking_files(config: Config, tree: TflmTree | None) -> Iterator[Path]:
+    """Yield the files that baking reads, besides the models and TFLM's headers."""
+    if library := config.measure.library or (tree and tree.find_library()):
+        yield library
+    yield from measured_files(config)
+    # Models that share an arena decide where each other's state lies.
+    yield from (model.path for model in config.models if model.bake and model.arena_group)
 
 
 def measured_files(config: Config) -> list[Path]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from budget.codegen import stamps
 from budget.codegen.arena import Array, arena_header
+from budget.codegen.baked import baked_resolver, baked_source, baked_startup
 from budget.codegen.inputs import input_notices, overwritten_inputs
 from budget.codegen.model import empty_source, model_header, model_source, overlap_check
 from budget.codegen.resolver import resolver_header
@@ -67,7 +68,7 @@ class Sources:
 
     def render(self, output: Output) -> dict[str, str]:
         """Return the text of each of an output's files, by its name."""
-        if output.kind in SIZED_KINDS:
+        if output.kind in SIZED_KINDS or output.is_baked:
             self.size()
         return dict(zip(output.files, self._texts(output), strict=True))
 
@@ -75,7 +76,8 @@ class Sources:
         name, config, tree = output.name, self.config, self.tree
         own, reserved = [self.graphs[model.name] for model in output.models], reserved_ops(output.models)
         if output.kind == "resolver":
-            return [_resolver(name, own, reserved, config, tree)]
+            own = [self.graphs[model.name] for model in output.models if not model.bake]
+            return [_resolver(name, own, reserved, config, tree) if own else baked_resolver(name)]
         if output.kind == "arena":
             return [_arena(arena, config, tree) for arena in self.firmware.arenas if arena.name == name]
         if output.kind == STARTUP:
@@ -84,6 +86,8 @@ class Sources:
             runtime = Runtime(config.target, config.ops)
             unreached = shapes.unreached([prepare(graph, runtime) for graph in own], config.tflm, reserved)
             return [routines_source(unreached), routines_options(unreached)]
+        if output.is_baked:
+            return next(_baked_model(model, tree) for model in self.firmware.models if model.name == name)
         return _model(output.models[0], own[0], config)
 
     def _startup(self, model: LoadedModel) -> str:
@@ -93,6 +97,17 @@ class Sources:
                 fix="Leave out --startup or TflmStartup, and create its interpreter yourself.",
             )
         config, settings, plan = self.config, model.settings, None
+        if model.baked:
+            main = model.graph.subgraphs[0]
+            return baked_startup(
+                model.name,
+                owner=(settings.arena_group or model).name,
+                inputs=len(main.inputs),
+                outputs=len(main.outputs),
+                size=model.baked.end,
+                tensor_size=model.baked.result.tensor_size,
+                include_prefix=_prefix(self.tree),
+            )
         if _has_certain_plan(model, config):
             plan = Plan(model.graph, model.arena, config.target, are_kernels_shown(config))
         elif model.has_exact_plan:
@@ -170,6 +185,23 @@ def _model(model: Model, graph: Graph, config: Config) -> list[str]:
     if not model.linked:
         return [header, empty_source(model.name)]
     return [header, model_source(model.name, graph.data, section=model.model_section)]
+
+
+def _baked_model(model: LoadedModel, tree: TflmTree | None) -> list[str]:
+    assert model.baked
+    settings, (result, state_at) = model.settings, model.baked
+    source = baked_source(
+        model.name,
+        result.data,
+        result.program,
+        owner=(settings.arena_group or model).name,
+        state_at=state_at,
+        size=model.baked.end,
+        own=result.own,
+        section=settings.model_section,
+        include_prefix=_prefix(tree),
+    )
+    return [model_header(model.name, result.data, row=model_row(settings, model.graph)), source]
 
 
 def _prefix(tree: TflmTree | None) -> str:

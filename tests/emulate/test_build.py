@@ -34,7 +34,7 @@ def link(folder, core, library_flags, source=SOURCE):
     subprocess.run(
         ["arm-none-eabi-ar", "rc", library, compile_to("work.o", source, library_flags)], check=True
     )
-    return build._link(recipe(library, core), objects, folder / "probe.elf")
+    return build.link(recipe(library, core), objects, folder / "probe.elf")
 
 
 def test_a_library_for_a_lesser_core_links(tmp_path):
@@ -66,7 +66,7 @@ def test_a_library_without_logging(tmp_path):
 def test_a_file_that_is_no_library(tmp_path):
     (tmp_path / "lib.a").write_bytes(b"\0text")
     with pytest.raises(BudgetError, match="not a library for 32-bit Arm"):
-        build._link(recipe(tmp_path / "lib.a"), [], tmp_path / "probe.elf")
+        build.link(recipe(tmp_path / "lib.a"), [], tmp_path / "probe.elf")
 
 
 def test_a_missing_compiler_and_missing_headers(tmp_path):

@@ -1,11 +1,12 @@
 """Compile the probe against the user's headers, and link it with their library and kernels."""
 
+import contextlib
 import os
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from budget.codegen.resolver import resolver_header
 from budget.config.settings import Measuring
 from budget.cores import Core
 from budget.emulate.cores import check_attributes
+from budget.emulate.library.kept import kept
 from budget.errors import BudgetError, printable
 from budget.linkmap.elf_tables import linked_program
 from budget.linkmap.executable import Executable, read_executable
@@ -23,6 +25,7 @@ from budget.tflm.resolver import Registration
 from budget.tflm.tree import TflmTree
 
 _HERE = Path(__file__).parent
+PROBE = _HERE / "probe.cc"
 _SECONDS = 900  # for one run of the compiler
 _MOST_LINES = 8
 _HEADERS = ("debug_log.h", "memory_helpers.h", "micro_interpreter.h", "micro_resource_variable.h")
@@ -34,6 +37,7 @@ _LANGUAGES: dict[str, tuple[str, ...]] = {
     ".cpp": _CXX,
     ".cxx": _CXX,
 }
+_OPTIONS = ("-Os", "-w", "-ffunction-sections", "-fdata-sections")
 _LINK = ("-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs", "-Wl,--gc-sections")
 
 
@@ -50,20 +54,56 @@ class Recipe(NamedTuple):
 
 def build_probe(recipe: Recipe, resolvers: Sequence[Sequence[Registration]]) -> Executable:
     """Build one program that holds all of these resolvers. The host chooses among them by their position."""
+    with workshop(recipe) as folder:
+        objects = probe_objects(recipe, folder, resolvers)
+        return read_executable(link(recipe, objects, folder / "probe.elf"))
+
+
+@contextlib.contextmanager
+def workshop(recipe: Recipe) -> Iterator[Path]:
+    """Yield a temporary folder to build in. Raises BudgetError if the compiler is missing."""
     if not shutil.which(recipe.own.cxx):
         raise BudgetError(
             f"cannot find the compiler '{printable(recipe.own.cxx)}'",
             fix="Install the Arm GNU Toolchain, or name its g++ with --cxx or 'measure: {cxx: PATH}'.",
         )
-    progress.say("compiling the probe", at_once=True)
     with tempfile.TemporaryDirectory(prefix="budget-") as name:
-        folder = Path(name)
-        _write_resolvers(folder, recipe.tree, resolvers)
-        objects = [_compile(recipe, _HERE / "probe.cc", folder / "probe.o", ["-fno-access-control"])]
-        for number, source in enumerate(recipe.own.sources):
-            is_source = source.suffix.lower() in _LANGUAGES
-            objects.append(_compile(recipe, source, folder / f"{number}.o") if is_source else source)
-        return read_executable(_link(recipe, objects, folder / "probe.elf"))
+        yield Path(name)
+
+
+def probe_objects(
+    recipe: Recipe, folder: Path, resolvers: Sequence[Sequence[Registration]], source: Path = PROBE
+) -> list[Path]:
+    """Return the objects of the probe and then of the user's own kernels, each compiled only if it is new."""
+    _write_resolvers(folder, recipe.tree, resolvers)
+    objects = [_object(recipe, source, folder / "probe.o", "-fno-access-control", f"-I{_HERE}")]
+    for number, own in enumerate(recipe.own.sources):
+        objects.append(
+            _object(recipe, own, folder / f"{number}.o") if own.suffix.lower() in _LANGUAGES else own
+        )
+    return objects
+
+
+def _object(recipe: Recipe, source: Path, output: Path, *extra: str) -> Path:
+    """Compile a source, unless the same compiler has compiled the same text with the same flags before."""
+
+    def make() -> bytes:
+        progress.say(f"compiling {source.name}", at_once=True)
+        return compile_source(recipe, source, output, *extra).read_bytes()
+
+    if source.suffix.lower() == ".s":
+        return compile_source(recipe, source, output, *extra)
+    text = compile_source(recipe, source, output, *extra, "-E", "-P").read_bytes()
+    compiler = Path(shutil.which(recipe.own.cxx) or "").resolve()
+    flags = (
+        compiler,
+        compiler.stat().st_mtime_ns,
+        recipe.core.flags,
+        recipe.target.short_enums,
+        recipe.own.flags,
+    )
+    output.write_bytes(kept([text, repr((*flags, _OPTIONS, source.suffix)).encode()], make))
+    return output
 
 
 def _write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[Registration]]) -> None:
@@ -81,15 +121,17 @@ def _write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[
     (folder / "budget_resolvers.h").write_text("\n".join(lines), encoding="utf-8")
 
 
-def _compile(recipe: Recipe, source: Path, output: Path, extra: Sequence[str] = ()) -> Path:
+def compile_source(recipe: Recipe, source: Path, output: Path, *extra: str) -> Path:
+    """Compile a source as the library was compiled, and return `output`."""
     target = recipe.target
     enums = [] if target.short_enums else ["-fno-short-enums"]
     folders = (output.parent, *recipe.own.include, *(own.parent for own in recipe.own.sources))
     status, text = _run(
+        output.parent,
         recipe.own.cxx,
         *recipe.core.flags,
         *_LANGUAGES[source.suffix.lower()],
-        *("-Os", "-w", "-ffunction-sections", "-fdata-sections", *extra),
+        *(*_OPTIONS, *extra),
         *enums,
         *(f"-D{macro}" for macro in target.defines(recipe.logging)),
         *(f"-I{folder}" for folder in (*folders, *recipe.tree.include_dirs)),
@@ -110,10 +152,21 @@ def _compile(recipe: Recipe, source: Path, output: Path, extra: Sequence[str] = 
     raise BudgetError("the probe does not compile with this tree", file=recipe.tree.root, fix=fix + errors)
 
 
-def _link(recipe: Recipe, objects: Sequence[Path], output: Path) -> Path:
+def link(recipe: Recipe, objects: Sequence[Path], output: Path, *extra: str) -> Path:
+    """Link objects with the library, and return `output`. Raises BudgetError if the two do not fit."""
     status, text = _run(
+        output.parent,
         recipe.own.cxx,
-        *(*recipe.core.flags, *_LINK, *recipe.own.flags, "-T", str(_HERE / "probe.ld"), "-o", str(output)),
+        *(
+            *recipe.core.flags,
+            *_LINK,
+            *extra,
+            *recipe.own.flags,
+            "-T",
+            str(_HERE / "probe.ld"),
+            "-o",
+            str(output),
+        ),
         *(
             "-Wl,--start-group",
             *(str(path.absolute()) for path in (*objects, recipe.library)),
@@ -166,14 +219,15 @@ def _excerpt(lines: Sequence[str]) -> str:
     return "".join(f"\n  {printable(line.strip(), 300)}" for line in lines[:_MOST_LINES])
 
 
-def _run(program: str, *arguments: str | Path) -> tuple[int, str]:
+def _run(folder: Path, program: str, *arguments: str | Path) -> tuple[int, str]:
     try:
         run = subprocess.run(
             [program, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env={**os.environ, "LC_ALL": "C"},  # its messages are read
+            # Its messages are read, and a compiler that is stopped leaves its own temporary files behind.
+            env={**os.environ, "LC_ALL": "C", **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(folder))},
             timeout=_SECONDS,
             check=False,
         )

@@ -13,7 +13,7 @@ GUARD = 1 * MIB  # of RAM on each side of the arena, so that a run goes on after
 OVERLAP = 2  # what `budget_trouble` returns if the tail overlapped, and no allocation was refused
 
 _MODEL = 0x1000_0000
-_SYSTEM_CONTROL, _SYSTEM_CONTROL_SIZE = 0xE000_0000, 0x10_0000  # kernels may read the cycle counter
+SYSTEM_CONTROL = 0xE000_0000, 0x10_0000  # its address and size; kernels may read the cycle counter
 _LOG_SIZE = 4096
 
 _STAGES: tuple[Stage, ...] = ("init", "prepare", "invoke")
@@ -22,28 +22,37 @@ _STAGES: tuple[Stage, ...] = ("init", "prepare", "invoke")
 class Probe(Runner):
     """The interpreter of probe.cc, which the host drives by calling its `budget_*` functions."""
 
-    def __init__(self, machine: Machine, job: Job) -> None:
+    def __init__(self, machine: Machine, job: Job, *, model_at: int = _MODEL, arena_at: int = ARENA) -> None:
         super().__init__(machine, job)
+        self.model_at, self._arena_at = model_at, arena_at
         self.call = "the set-up"  # what is running, for a message
         self._nodes: dict[int, Node] = {}
-        machine.load(_MODEL, job.graph.data)
+        machine.load(model_at, job.graph.data)
 
     def start(self, resolver: int, size: int, *, watched: bool) -> None:
         """Reset the machine, and make an interpreter with this resolver and an arena of `size` bytes.
 
         With `watched` the allocator notes any `trouble`, which takes a little stack.
         """
-        machine = self.machine
+        self.create_allocator(resolver, size)
+        if watched:
+            self.machine.query("budget_watch")
+        self.create_interpreter()
+
+    def create_allocator(self, resolver: int, size: int) -> None:
+        """Reset the machine, fill this resolver, and make an allocator on an arena of `size` bytes."""
+        machine, arena = self.machine, self._arena_at
         machine.reset()
-        self.arena, self.call, self.node, self._nodes = Span(ARENA, ARENA + size), "the set-up", None, {}
-        machine.add_ram(ARENA - GUARD, size + 2 * GUARD)
-        machine.add_ram(_SYSTEM_CONTROL, _SYSTEM_CONTROL_SIZE)
+        self.arena, self.call, self.node, self._nodes = Span(arena, arena + size), "the set-up", None, {}
+        machine.add_ram(arena - GUARD, size + 2 * GUARD)
+        machine.add_ram(*SYSTEM_CONTROL)
         if not machine.query("budget_start", resolver):
             raise Fault("an op could not be added to the resolver")
-        machine.query("budget_create_allocator", ARENA, size)
-        if watched:
-            machine.query("budget_watch")
-        machine.query("budget_create_interpreter", _MODEL, self.job.resource_variables)
+        machine.query("budget_create_allocator", arena, size)
+
+    def create_interpreter(self) -> None:
+        """Make the interpreter, on the allocator that `create_allocator` made."""
+        self.machine.query("budget_create_interpreter", self.model_at, self.job.resource_variables)
 
     def intercept(self, stage: Stage, interceptor: Interceptor) -> None:
         """Take over this stage's function in every kernel of the resolver."""

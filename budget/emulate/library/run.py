@@ -1,11 +1,9 @@
 """Compile one probe against the user's library, and measure each model on it."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from budget.config import Config
 from budget.config.settings import Model
-from budget.cores import Core
 from budget.emulate.compare_outputs import with_plan_compared
 from budget.emulate.inputs import model_inputs
 from budget.emulate.library.build import Recipe, build_probe
@@ -16,14 +14,11 @@ from budget.records.measurement import Measurement
 from budget.tflm.prepare import prepare
 from budget.tflm.resolver import Registration, choose_registrations
 from budget.tflm.runtime import Runtime
-from budget.tflm.tree import TflmTree
 
 
 def measure_models(
     models: Sequence[tuple[Model, Graph]],
-    core: Core,
-    tree: TflmTree,
-    library: Path,
+    recipe: Recipe,
     config: Config,
     *,
     invoke: bool,
@@ -34,6 +29,7 @@ def measure_models(
     A model that is named in `overlapped` is also run without its offline plan, and the outputs are compared.
     """
     runtime, static_memory = Runtime(config.target, config.ops), config.target.static_memory
+    core, tree = recipe.core, recipe.tree
     resolvers: dict[tuple[Registration, ...], int] = {}
     plans = []
     for model, graph in models:
@@ -48,14 +44,6 @@ def measure_models(
         )
         job = Job(prepared.graph, prepared.resource_variables, inputs, config.measure.max_instructions)
         plans.append((job, generated, general))
-    recipe = Recipe(
-        tree=tree,
-        library=library,
-        core=core,
-        target=config.target,
-        logging=config.logging,
-        own=config.measure,
-    )
     program = build_probe(recipe, list(resolvers))
     results = []
     for (model, _), (job, generated, general) in zip(models, plans, strict=True):

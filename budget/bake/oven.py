@@ -1,0 +1,199 @@
+"""Bake one model on the user's own library, from the first run to the self-check."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from budget import progress
+from budget.bake import passes, routines
+from budget.bake.freeze import Freezer
+from budget.bake.image import Image, lay_out
+from budget.bake.layout import Layout, Room, as_planned, with_slides
+from budget.bake.library_code import library_code
+from budget.bake.lift import Lifter
+from budget.bake.linked import Linked
+from budget.bake.placing import placed
+from budget.bake.recording import Refusal
+from budget.bake.result import Baked
+from budget.bake.self_check import NAME, Mismatch, SelfCheck, link_baked
+from budget.bake.source import program_text
+from budget.bake.stock import FIRST, SECOND, Stock
+from budget.bake.trial import run_trial
+from budget.codegen.baked import baked_source
+from budget.codegen.model import model_header
+from budget.emulate.cores import emulated_cpu
+from budget.emulate.faults import Fault
+from budget.emulate.library.build import Recipe, probe_objects, workshop
+from budget.emulate.library.kept import digest_of, kept
+from budget.emulate.library.probe import LayoutMismatch
+from budget.emulate.runner import Job
+from budget.files import LIBRARY_LIMIT, read_bytes
+from budget.installed import package_digest
+from budget.linkmap.archive import read_archive
+from budget.names import Names
+from budget.records.models import Buffer
+from budget.shrink.plan_safety import find_overlaps
+from budget.shrink.storage import why_fixed
+from budget.tflm.prepare import Prepared
+from budget.tflm.resolver import Registration, choose_registrations
+
+_RECORDER = Path(__file__).with_name("recorder.cc")
+_STAYS = (
+    "Its results depend on where its tensors lie, so it is baked with TFLM's own layout, which is larger."
+)
+
+
+class Order(NamedTuple):
+    """A model to bake, with what its settings allow."""
+
+    model: Prepared
+    inputs: tuple[bytes, ...]  # real ones to try first, if the user has any
+    typed_kernels: bool
+    slides: bool  # outputs may overwrite inputs that are dead
+    keeps_inputs: bool  # an input that TFLM leaves intact has to stay so
+    max_instructions: int | None = None
+
+
+def bake(order: Order, recipe: Recipe) -> Baked:
+    """Return the baked model, which is kept for the next call with the same inputs. Raises Refusal."""
+    declared, header = _routines(recipe)
+    chosen = choose_registrations([order.model], order.typed_kernels)
+    registrations = recipe.tree.adapt(chosen, static_memory=recipe.target.static_memory)
+    with workshop(recipe) as folder:
+        text = routines.structures_header(header, routines.structures(declared))
+        (folder / "budget_structures.h").write_text(text, encoding="utf-8")
+        objects = probe_objects(recipe, folder, [registrations], _RECORDER)
+        files = [read_bytes(path, "library", LIBRARY_LIMIT) for path in (recipe.library, *objects)]
+        settings = order.slides, order.keeps_inputs, recipe.target, recipe.core, recipe.own.flags, declared
+        key = [package_digest().encode(), repr(settings).encode(), order.model.graph.data, *order.inputs]
+        oven = _Oven(order, recipe, folder, objects, declared, registrations)
+        content = kept([*key, *files], lambda: msgspec.msgpack.encode(oven.bake(digest_of(files[:1]))))
+    return msgspec.msgpack.decode(content, type=Baked)
+
+
+def _routines(recipe: Recipe) -> tuple[list[routines.Routine], Path | None]:
+    """Return the routines of CMSIS-NN's that the user's archives hold, and the header that declares them."""
+    others = (path for path in recipe.own.sources if path.suffix == ".a")
+    archives = [read_archive(path) for path in (recipe.library, *others)]
+    members = (bytes(member) for archive in archives for _, member in archive.members)
+    if any(member.startswith(b"BC") or b".gnu.lto_" in member for member in members):
+        raise Refusal("the library is built for link-time optimisation, so its code is not final")
+    header = routines.find_header(recipe.tree.root, recipe.own.include)
+    defined = {name for archive in archives for name in archive.index}
+    return routines.declared_routines(header, defined) if header else [], header
+
+
+class _Oven:
+    def __init__(
+        self,
+        order: Order,
+        recipe: Recipe,
+        folder: Path,
+        objects: Sequence[Path],
+        declared: Sequence[routines.Routine],
+        registrations: Sequence[Registration],
+    ) -> None:
+        self._order, self._recipe, self._folder, self._objects = order, recipe, folder, objects
+        self._declared, self._cpu = declared, emulated_cpu(recipe.core)
+        self._own = tuple(each for each in registrations if each.method == "AddCustom")
+
+    def bake(self, library: str) -> Baked:
+        """Bake the model with its tensors free to move, or else with TFLM's own layout."""
+        model = self._order.model
+        progress.say(f"{model.graph.source}: baking", at_once=True)
+        links = [
+            Linked(self._recipe, self._objects, self._folder / f"{name}.elf", at.code, at.data)
+            for name, at in (("first", FIRST), ("second", SECOND))
+        ]
+        try:
+            if why_fixed(model.graph, model.runtime):
+                return self._attempt(links, library, is_free=False)
+            try:
+                return self._attempt(links, library, is_free=True)
+            except Mismatch:
+                if find_overlaps(model):  # which only a run with the tensors apart can verify
+                    raise
+                return msgspec.structs.replace(self._attempt(links, library, is_free=False), notes=(_STAYS,))
+        except Mismatch as mismatch:
+            raise Refusal(f"its self-check fails: {mismatch}") from None
+        except Fault as fault:
+            raise Refusal(f"your TFLM fails on it: {fault}") from None
+        except LayoutMismatch:
+            raise Refusal(
+                "the library lays TFLM's structures out differently from its headers and these settings"
+            ) from None
+
+    def _attempt(self, links: Sequence[Linked], library: str, *, is_free: bool) -> Baked:
+        order, graph = self._order, self._order.model.graph
+        job = Job(graph, order.model.resource_variables, (), order.max_instructions)
+        first, second = (
+            Stock(linked, self._cpu, job, at, spreads=is_free)
+            for linked, at in zip(links, (FIRST, SECOND), strict=True)
+        )
+        trial = run_trial(first, [order.inputs] if order.inputs else [])
+        sizes = first.structure_sizes(routines.structures(self._declared))
+        freezer = Freezer(first, second, sizes, [each.op for each in self._own])
+        recording = freezer.recording(trial, [*self._declared, *routines.COPIES])
+
+        layout = as_planned(recording.buffers, recording.head)
+        if is_free and order.slides:
+            layout = with_slides(layout, graph, order.model.runtime, trial.instructions)
+        recording = placed(recording, layout, graph, first.abi.node_inputs)
+        if is_free:
+            room = Room(layout, graph, keeps_inputs=order.keeps_inputs)
+            recording = passes.narrow_shifts(
+                passes.dense_as_convolution(recording, room, trial.instructions), room
+            )
+            layout = layout._replace(head=room.head)
+
+        image = lay_out(recording, first)
+        program = program_text(image, Lifter(links[0], trial.idle), len(graph.subgraphs), self._own)
+        linked = link_baked(
+            self._recipe, self._folder, self._files(image, layout, program), self._objects[1:]
+        )
+        run = SelfCheck(linked, self._cpu, image, layout, second, is_spread=is_free).run(trial.instructions)
+        return Baked(
+            data=image.data,
+            program=program,
+            head=layout.head,
+            state=image.state,
+            buffers=tuple(_buffers(layout)),
+            tensor_size=first.abi.tensor,
+            own=self._own,
+            steps={index: step.node for index, step in image.steps.items() if step.node},
+            was_run_apart=is_free,
+            library=library,
+            code=tuple(library_code(linked)),
+            flash=sum(len(segment.content) for segment in linked.program.segments),
+            stack=run.stack,
+            instructions=run.instructions,
+        )
+
+    def _files(self, image: Image, layout: Layout, program: str) -> dict[str, str]:
+        names, prefix = Names(NAME), self._recipe.tree.include_prefix
+        source = baked_source(
+            NAME,
+            image.data,
+            program,
+            owner=NAME,
+            state_at=layout.head,
+            size=0,
+            own=self._own,
+            include_prefix=prefix,
+        )
+        return {names.model_header: model_header(NAME, image.data), names.model_source: source}
+
+
+def _buffers(layout: Layout) -> Iterator[Buffer]:
+    """Yield each buffer of the head, once for each place that it has."""
+    for buffer, places in layout.places.items():
+        subgraph, index = buffer.tensor or buffer.node or (0, 0)
+        # On TFLM's clock, a node of the first subgraph runs at the step after its index.
+        for (node, offset), (later, _) in itertools.pairwise((*places, (buffer.last, 0))):
+            first, last = max(buffer.first, node + 1), min(buffer.last, later)
+            if 0 <= first <= last:
+                kind: Literal["tensor", "scratch"] = "tensor" if buffer.tensor else "scratch"
+                yield Buffer(buffer.name, kind, subgraph, index, buffer.size, first, last, offset)

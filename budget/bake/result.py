@@ -1,0 +1,36 @@
+"""A baked model, as the generated files and the gate need it."""
+
+from msgspec import Struct
+
+from budget.records.models import Buffer
+from budget.tflm.resolver import Registration
+
+
+class LibraryCode(Struct, frozen=True):
+    """A function of the library that the baked model runs, as it was when the model was baked."""
+
+    name: str
+    size: int
+    digest: str  # of its bytes, with zeros in place of the addresses
+    addresses: tuple[int, ...]  # the offset of each four bytes that the linker fills in
+
+
+class Baked(Struct, frozen=True):
+    """What baking one model comes to. Nothing in it depends on the model's name, or on a path."""
+
+    data: bytes  # the constants that hold no pointer, which become kModelData
+    program: str  # C++: all the rest
+    head: int
+    state: int  # the bytes of the arena that last from one inference to the next
+    buffers: tuple[Buffer, ...]  # of the head. A tensor that slides has one for each of its places
+    tensor_size: int  # of a TfLiteTensor in the library
+    own: tuple[Registration, ...]  # the user's own kernels, which it calls through their registrations
+    steps: dict[int, tuple[int, int]]  # the subgraph and node of each step of Invoke, by its index in kTables
+    was_run_apart: bool  # the self-check compared it with a run in which no tensors overlap
+    library: str  # the digest of the archive
+    code: tuple[LibraryCode, ...]
+    # From the self-check's link and run:
+    flash: int  # of the model and all that it calls, the C library's share included
+    stack: int  # of Invoke
+    instructions: int
+    notes: tuple[str, ...] = ()
