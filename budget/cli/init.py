@@ -4,6 +4,7 @@ Its limits are today's sizes plus headroom. An existing budget.yaml is never ove
 the limits that it has, and leaves the rest of the file as it is.
 """
 
+import dataclasses
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from budget import api
 from budget.cli import options, output
 from budget.config import load_config
 from budget.errors import BudgetError
+from budget.evidence.zephyr import build_of
 from budget.files import find_settings
 from budget.report import Report
 from budget.target import KERNEL_SETS
@@ -18,7 +20,13 @@ from budget.workflows.guard import input_files
 
 SUMMARY = "start a budget.yaml for an existing project, or re-base its limits"
 
-_NOT_FOR_UPDATE = {"models": "--model", "names": "--name", "core": "--core", "kernels": "--kernels"}
+_NOT_FOR_UPDATE = {
+    "models": "--model",
+    "names": "--name",
+    "core": "--core",
+    "kernels": "--kernels",
+    "tflm": "--tflm",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,13 +47,17 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add(parser, "core")
     options.add(parser, "kernels", help=f"{', '.join(KERNEL_SETS)} (default: the map's)")
+    options.add(parser, "tflm", help="your TFLM tree (default: the project's, or the sketch's library)")
+    options.add(parser, "build", help="a Zephyr build folder (default: that of the map)")
+    options.add(parser, "variant", help="the variant whose limits --update changes (default: the map's)")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--schema-only", action="store_true", help="only write budget.schema.json, as after an upgrade")
     mode(
         "--update",
         action="store_true",
         help="set each limit of an existing file to today's figure plus the headroom. Percentages and growth "
-        "limits stay, and a limit that other boards share is raised but never lowered",
+        "limits stay, and a limit that other boards share is raised but never lowered. A variant gets "
+        "its own limits",
     )
     flag(
         "--config", type=Path, metavar="FILE", help="the file for --update (default: the nearest budget.yaml)"
@@ -59,6 +71,10 @@ def run(arguments: Namespace) -> Report:
         return _update(arguments)
     if arguments.config:
         raise BudgetError("--config goes with --update", fix="A new file is always DIR/budget.yaml.")
+    if arguments.variant:
+        raise BudgetError(
+            "--variant goes with --update", fix="First list it under 'variants:' in budget.yaml."
+        )
     if arguments.schema_only:
         return api.write_schema(arguments.folder)
     return api.init(
@@ -75,7 +91,8 @@ def _update(arguments: Namespace) -> Report:
         fix = "The file's own settings are used: change it there."
         raise BudgetError(f"{flag} does not go with --update", fix=fix)
     path = arguments.config or (find_settings(arguments.folder) if arguments.folder.is_dir() else None)
-    config = load_config(path, options.read_overrides(arguments))
+    build = arguments.build or (build_of(arguments.map) if arguments.map else None)
+    config = load_config(path, dataclasses.replace(options.read_overrides(arguments), build=build))
     output.check_files(arguments, input_files(config))
     return api.update_limits(
         config, arguments.map, arguments.elf, headroom=arguments.headroom, folder=arguments.folder

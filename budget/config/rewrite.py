@@ -1,4 +1,4 @@
-"""Change values in a settings file, and leave every other byte of it as it is.
+"""Change or add values in a settings file, and leave every other byte of it as it is.
 
 A dump would lay the whole file out anew, so the parser is only asked where each value stands.
 """
@@ -38,14 +38,44 @@ class SettingsFile:
     """A file's entries, and the place of each value."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._data = path, read_source(path)
-        self.document = parse_document(self._data, path)
-        self._text, self._encoding = decode(self._data)
+        self.path, self._stored = path, read_source(path)
+        self._read(self._stored)
+
+    def _read(self, data: bytes) -> None:
+        self._data, self.document = data, parse_document(data, self.path)
+        self._text, self._encoding = decode(data)
         parts = re.split(f"({LINE_END})", self._text)
         self._lines, self._ends = parts[::2], [*parts[1::2], ""]
         self._yaml = as_yaml(self._text)
-        top = yaml.compose(self._yaml, yaml.BaseLoader)
+        self._top = top = yaml.compose(self._yaml, yaml.BaseLoader)
         self.scalars = {keys: self._scalar(node) for keys, node in _walk(top, ())} if top else {}
+
+    def add(self, keys: Keys, text: str) -> None:
+        """Add a value below a section that the file has, as yet in memory only.
+
+        Nothing is added if the value is there, or if an anchor would carry the change to other keys.
+        """
+        assert self._top
+        key, node, rest = _deepest(self._top, keys)
+        if not (key and rest):
+            return
+        lines = self._lines.copy()
+        pair = ": {".join(rest) + f": {text}" + "}" * (len(rest) - 1)
+        if isinstance(node, MappingNode) and not node.flow_style:
+            number, _ = self._place(key.end_mark.index)
+            indent = " " * node.value[0][0].start_mark.column
+            lines[number] += self._ends[number] + indent + pair
+        else:
+            if isinstance(node, MappingNode):
+                index, new = self._yaml.find("{", node.start_mark.index), pair + ", " * bool(node.value)
+            else:
+                index, new = self._yaml.find(":", key.end_mark.index), f" {{{pair}}}"
+            number, column = self._place(index + 1)
+            lines[number] = lines[number][:column] + new + lines[number][column:]
+        data = self._encoded("".join(map(str.__add__, lines, self._ends)))
+        with contextlib.suppress(BudgetError):
+            if _values(parse_document(data, self.path)) == {**_values(self.document), keys: as_yaml(text)}:
+                self._read(data)
 
     def rewritten(
         self, values: Mapping[Scalar, str], comment: Callable[[str, Sequence[Scalar]], str]
@@ -76,9 +106,9 @@ class SettingsFile:
 
     def write(self, data: bytes) -> bool:
         """Replace the file, and keep its permissions. Return False if it already holds `data`."""
-        if data == self._data:
+        if data == self._stored:
             return False
-        if not is_current(self.path, self._data):
+        if not is_current(self.path, self._stored):
             raise BudgetError("it was changed in the meantime", file=self.path, fix="Run the command again.")
         if not os.access(self.path, os.W_OK):
             raise BudgetError("it is read-only", file=self.path, fix="Make it writable.")
@@ -91,10 +121,13 @@ class SettingsFile:
     def _scalar(self, node: ScalarNode) -> Scalar:
         value, start = node.value.strip(), node.start_mark.index
         found = self._yaml.rfind(value, start, node.end_mark.index) if value and "\n" not in value else -1
-        # The parser's own lines also end at Unicode's separators.
         index, size = (found, len(value)) if found >= 0 else (start, 0)
-        line, column = self._yaml.count("\n", 0, index), index - self._yaml.rfind("\n", 0, index) - 1
+        line, column = self._place(index)
         return Scalar(line, column, self._lines[line][column : column + size])
+
+    def _place(self, index: int) -> tuple[int, int]:
+        """Return the line and the column of an index. The parser's lines also end at Unicode's separators."""
+        return self._yaml.count("\n", 0, index), index - self._yaml.rfind("\n", 0, index) - 1
 
     def _encoded(self, text: str) -> bytes:
         """Return the text in the file's encoding and byte order, after its byte order mark."""
@@ -120,6 +153,21 @@ def leaves(entry: Entry, keys: Keys = ()) -> dict[Keys, Entry]:
         return {keys: entry}
     inner = enumerate(entry.value) if isinstance(entry.value, tuple) else entry.value.items()
     return {way: leaf for key, item in inner for way, leaf in leaves(item, (*keys, str(key))).items()}
+
+
+def _values(document: Entry) -> dict[Keys, object]:
+    return {keys: entry.value for keys, entry in leaves(document).items() if entry.value}
+
+
+def _deepest(node: Node, keys: Keys) -> tuple[Node | None, Node, Keys]:
+    """Follow the keys as far as the file has them. Return the last key, its value, and the keys left."""
+    key = None
+    while keys and isinstance(node, MappingNode):
+        pair = next((pair for pair in node.value if pair[0].value == keys[0]), None)
+        if pair is None:
+            break
+        (key, node), keys = pair, keys[1:]
+    return key, node, keys
 
 
 def _walk(node: Node, keys: Keys) -> Iterator[tuple[Keys, ScalarNode]]:

@@ -50,6 +50,7 @@ def setup_of(config: Config, link: Link | None = None) -> Setup:
         map=link.image.path.name if link and link.has_map else None,
         read=config.read,
         linker=link.image.linker if link and link.has_map else None,
+        variant=config.variant,
     )
 
 

@@ -18,7 +18,7 @@ _EXTERNAL_NAME = re.compile(
 )
 _VARIABLES = re.compile(r"\.s?(bss|data(?!\.rel\.ro))(\.|$)|COMMON")
 # Of Arm's memory map for the Cortex-M.
-CORTEX_M_SRAM, _CORTEX_M_EXTERNAL = range(0x2000_0000, 0x4000_0000), range(0x6000_0000, 0xE000_0000)
+CORTEX_M_SRAM, CORTEX_M_EXTERNAL = range(0x2000_0000, 0x4000_0000), range(0x6000_0000, 0xE000_0000)
 
 
 class Extent(NamedTuple):
@@ -86,7 +86,7 @@ def external_regions(regions: Iterable[RegionUse]) -> Iterator[RegionUse]:
         own = [
             r for r in regions if r.memory == region.memory and r.used and not _EXTERNAL_NAME.search(r.name)
         ]
-        is_far = region.origin in _CORTEX_M_EXTERNAL and not region.name.endswith("_seg")
+        is_far = region.origin in CORTEX_M_EXTERNAL and not region.name.endswith("_seg")
         if own and (
             _EXTERNAL_NAME.search(region.name) or (is_far and any(r.origin < CORTEX_M_SRAM.stop for r in own))
         ):

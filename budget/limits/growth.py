@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,10 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
         )
         name, memory = region.name, region.memory
     usage = _growth(replace(limit, name=name), memory, change, firmware) if change else _NO_BASELINE
+    if change and change.other_build:
+        gap = f"the baseline is of {change.other_build}"
+        cure = "Give the report of the same board and variant."
+        usage = usage._replace(note=gap, gap=gap, unsure=math.inf, cure=cure)
     return usage._replace(name=name, memory=memory)
 
 
@@ -55,8 +60,8 @@ def _growth(limit: Limit, memory: Memory, change: Change, firmware: Firmware) ->
     is_own = not is_sum(limit.name, firmware.config)
     assert firmware.comparison and firmware.comparison.old
     new, old = firmware.comparison.new, firmware.comparison.old
-    # Neither a part of an arena nor a model that is not linked has a component in the link.
-    is_outside = (limit.name, limit.memory) == MODEL_FLASH and not all(row.linked for row in new.models or ())
+    # Neither a part of an arena nor a model that is stored elsewhere is in the link's figures.
+    is_outside = (limit.name, limit.memory) == MODEL_FLASH and any(map(_has_model_elsewhere, (old, new)))
     if not change.total or is_outside or (limit.name in PARTS and not is_own):
         return _of_models(limit, change, old, new)
     if limit.memory is None:
@@ -73,6 +78,12 @@ def _growth(limit: Limit, memory: Memory, change: Change, firmware: Firmware) ->
     if is_own:
         return _of_component(limit.name, memory, change)
     return _of_tflm(memory, change) if limit.name == TFLM else _of_op(limit, memory, old, new)
+
+
+def _has_model_elsewhere(report: Report) -> bool:
+    """Whether some model is not in the link's Flash: it is not linked, or is loaded straight to RAM."""
+    in_ram = (row.sram > row.flash for row in report.components or () if row.name == "model")
+    return any(in_ram) or not all(row.linked for row in report.models or ())
 
 
 def _of_tflm(memory: Memory, change: Change) -> Usage:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from budget.config.settings import ARENA_SRAM, COMPONENTS, MODEL_FLASH, TFLM_COMPONENTS, TOTAL, Limit
-from budget.firmware.state import Firmware
+from budget.firmware.state import Firmware, Link
 from budget.firmware.to_report import arena_share, at_run_time, beyond_heap
 from budget.limits.judge import Usage, capacity, limit_error, sized
 from budget.limits.sums import is_sum, sum_usage, with_unsure_bytes
@@ -152,6 +152,7 @@ def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory
     shares = tuple(_shares(component, memory)) if component else ()
     if memory == "flash":
         files = [Share(f"{model.name}, outside the link", len(model.graph.data)) for model in outside]
+        files += _loaded_to_ram(firmware.link) if firmware.link and limit.name == "model" else ()
         used, shares = used + sum(file.bytes for file in files), (*shares, *files)
     in_arena = arena_share(firmware, footprint, limit.name) if memory == "sram" else 0
     if in_arena is None and on_heap:
@@ -174,6 +175,15 @@ def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory
     # TFLM's code is inlined into the application's, and hardly ever the other way round.
     owners = {*TFLM_COMPONENTS, "application", "other"} if limit.name in TFLM_COMPONENTS else {"other"}
     return with_unsure_bytes(usage, footprint, memory, owners - {limit.name})
+
+
+def _loaded_to_ram(link: Link) -> Iterator[Share]:
+    """Yield each model that the image loads straight to RAM. It is stored, though in no region of Flash."""
+    copies = [span for span in link.spans if span.is_copy and span.memory == "flash"]
+    for array in link.footprint.models:
+        is_counted = array.memory == "flash" or any(s.start <= array.address < s.end for s in copies)
+        if array.is_stored and not is_counted:
+            yield Share(f"{array.symbol}, loaded to {array.region}", array.size)
 
 
 def _shares(component: ComponentUse, memory: Memory) -> Iterator[Share]:

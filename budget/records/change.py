@@ -112,6 +112,7 @@ class Change(Struct, frozen=True):
     arenas: Figure | None = None  # the sizes of all their arenas, a shared one counted once
     needed: SizeChange | None = None  # as `total`, for what the firmware needs
     unlike: tuple[str, ...] = ()  # the memories in which the two reports count different things
+    other_build: str | None = None  # what the baseline is of, if that is another board or variant
 
     @property
     def need(self) -> SizeChange | None:

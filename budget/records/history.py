@@ -28,7 +28,7 @@ class Move(Struct, frozen=True):
 class HistoryRow(Struct, frozen=True):
     """One report of a history.
 
-    It is compared with the last before it that has the same `board` and `source`.
+    It is compared with the last before it that has the same `board`, `variant` and `source`.
     """
 
     label: str
@@ -42,3 +42,14 @@ class HistoryRow(Struct, frozen=True):
     components: tuple[Move, ...] = ()  # those that changed, by the size of the change
     models: tuple[ModelChange, ...] = ()  # those that changed
     failures: tuple[str, ...] = ()
+    variant: str | None = None
+
+    @property
+    def build(self) -> str:
+        """The name of its board and variant together."""
+        return build_name(self.board, self.variant)
+
+
+def build_name(board: str | None, variant: str | None) -> str:
+    """Return what tells one kind of build from the others: "stm32f411 (debug)". Empty if nothing does."""
+    return f"{board} ({variant})" if board and variant else board or variant or ""

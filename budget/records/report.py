@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from budget.records.change import Change
 from budget.records.forecast import Advice, Build, CostRow, FitRow
-from budget.records.history import HistoryRow
+from budget.records.history import HistoryRow, build_name
 from budget.records.limits import Failure, Unverified, Verdict
 from budget.records.link import Bank, ComponentRow, Contributor, Part, RegionUse, Total
 from budget.records.models import ModelRow, ShrinkRow
@@ -35,6 +35,7 @@ class Setup(Struct, frozen=True):
     map: str | None = None  # the file's name without its folder, so that a cached report stays true
     linker: str | None = None
     read: tuple[Fact, ...] = ()  # what was taken from the build, or confirmed by it
+    variant: str | None = None
 
 
 class FileRow(Struct, frozen=True):
@@ -61,7 +62,7 @@ class BoardRow(Struct, frozen=True):
 class BuildRow(Struct, frozen=True):
     """The summary of one build, in a report that combines several."""
 
-    name: str  # the board's, if that tells the builds apart
+    name: str  # that of its board and variant, if that tells the builds apart
     ok: bool
     total: Total | None = None
     change: Total | None = None  # against its baseline
@@ -105,6 +106,11 @@ class Report(Struct, frozen=True):
     def ok(self) -> bool:
         """Whether nothing failed. Something may still be unverified."""
         return not self.failures
+
+    @property
+    def build(self) -> str:
+        """The name of its board and variant together. Empty if it has neither."""
+        return build_name(self.setup.board, self.setup.variant) if self.setup else ""
 
     @property
     def need(self) -> Total | None:

@@ -36,8 +36,9 @@ def compare(old: Report, new: Report, baseline: str) -> Change:
     models = tuple(_models(old.models, new.models)) if old.models and new.models else ()
     sizes = old.arena_size, new.arena_size
     arenas = None if sizes[0] is None or sizes[1] is None else Figure.of(sizes[0], sizes[1])
+    other = _other_build(old, new)
     if not (old.total and new.total):
-        return Change(baseline, models=models, arenas=arenas)
+        return Change(baseline, models=models, arenas=arenas, other_build=other)
     total = _size("total", old.total, new.total)
     old, new, unlike = counted_alike(old, new)
     regions = []
@@ -54,7 +55,23 @@ def compare(old: Report, new: Report, baseline: str) -> Change:
         arenas=arenas,
         needed=_size("needed", old.needed, new.needed) if old.needed and new.needed else None,
         unlike=unlike,
+        other_build=other,
     )
+
+
+def _other_build(old: Report, new: Report) -> str | None:
+    """Say what the old report is of, if it is of another board or variant than the new one.
+
+    A report without a board may be of any. One without a variant was held to none of their settings.
+    """
+    if not (old.setup and new.setup):
+        return None
+    before, after = old.setup, new.setup
+    if before.board and after.board and before.board != after.board:
+        return f"the board {old.build}"
+    if (before.variant or "").casefold() == (after.variant or "").casefold():
+        return None
+    return f"the variant {before.variant}" if before.variant else "a build without a variant"
 
 
 class _Named(Protocol):

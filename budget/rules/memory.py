@@ -11,6 +11,7 @@ from budget.limits.size import planned_room, total_usage
 from budget.records.limits import Failure, Finding, Unverified
 from budget.records.link import MEMORIES, Memory
 from budget.report.wording import MEMORY_NAMES, over_limit_message
+from budget.rules.placement import unknown_memory
 
 _ADD_BANK = "If there is external memory, add it to the board's banks in budget.yaml."
 
@@ -39,13 +40,7 @@ def fits_regions(firmware: Firmware) -> Iterator[Finding]:
             and not end
             and not any(bank.name.casefold() == region.name.casefold() for bank in board.banks)
         ):
-            fault = f"Region {region.name} is in use, and {board.name} has no such memory."
-            yield Unverified(
-                "memory-unknown",
-                fault,
-                "If yours has, add it to the board's banks in budget.yaml.",
-                subject=region.name,
-            )
+            yield unknown_memory(region, board)
     partition = link.layout.room["flash"] if link.layout.is_boot_loaded else None
     if not partition:
         return
@@ -55,23 +50,6 @@ def fits_regions(firmware: Firmware) -> Iterator[Finding]:
     if size > partition:
         fault = over_limit_message("the image", size, "its app partition", partition)
         yield Failure("bank-overflow", fault, "Give the application a larger partition.", memory="flash")
-
-
-def stack_within_board(firmware: Firmware) -> Iterator[Failure]:
-    """Fail a link whose stack starts in a region of the script, but beyond the board's memory."""
-    link, board = firmware.link, firmware.config.board
-    if not (link and board):
-        return
-    for region in (each for each in link.layout.regions if each.memory == "sram" and each.length):
-        end, stated = link.layout.bank_ends.get(region.name), region.origin + (region.length or 0)
-        if end and end < stated:
-            from budget.linkmap.assignments import stack_top  # only a link has use for that package
-
-            top = stack_top(link.image) or 0
-            if end < top <= stated and not any(top - 1 in bank.addresses for bank in board.banks):
-                fault = f"The stack starts at {top:#010x}, and the RAM of {board.name} ends at {end:#010x}."
-                fix = f"Correct the length of {region.name} in the linker script, or the board's banks."
-                yield Failure("bank-overflow", fault, fix, memory="sram")
 
 
 def fits_chip(firmware: Firmware) -> Iterator[Finding]:

@@ -87,6 +87,16 @@ def unchosen_boards(firmware: Firmware) -> Iterator[Unverified]:
         yield Unverified("board-not-chosen", fault, "Choose one with --board, or with 'board:'.")
 
 
+def unchosen_variants(firmware: Firmware) -> Iterator[Unverified]:
+    """Doubt a check in which no variant is chosen, if only they have limits or the report is of one."""
+    config, setup = firmware.config, firmware.comparison and firmware.comparison.new.setup
+    is_unlimited = firmware.whole and not config.limits
+    if config.variants and not config.variant and (is_unlimited or (setup and setup.variant)):
+        names = ", ".join(config.variants)
+        fault = f"No variant is chosen, so what budget.yaml says of {names} was not applied."
+        yield Unverified("board-not-chosen", fault, "Choose one with --variant.", subject="variant")
+
+
 def differences(firmware: Firmware) -> Iterator[str]:
     """Yield a note on each reason, other than the code, for a change against the baseline."""
     new, old, _ = firmware.comparison or Comparison(Report())

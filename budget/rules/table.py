@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable
 
 from budget.firmware.state import Firmware
 from budget.records.limits import Finding
-from budget.rules import arrays, kernels, measured, memory, overlapped_plans, runtime, settings, shapes, stack
+from budget.rules import (
+    arrays,
+    kernels,
+    measured,
+    memory,
+    overlapped_plans,
+    placement,
+    runtime,
+    settings,
+    shapes,
+    stack,
+)
 
 RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     settings.same_tflm,
@@ -15,11 +26,12 @@ RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
     settings.same_tflm_seen,
     settings.recognised_tflm,
     settings.unchosen_boards,
+    settings.unchosen_variants,
     kernels.kernels_linked,
     arrays.model_arrays,
     arrays.arenas,
     memory.fits_regions,
-    memory.stack_within_board,
+    placement.within_board,
     memory.fits_chip,
     memory.fits_board,
     measured.defects,

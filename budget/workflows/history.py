@@ -23,11 +23,11 @@ from budget.workflows.report import combined
 def history(paths: Sequence[Path | str]) -> Report:
     """Return a row for each stored report, the oldest first as in `paths`.
 
-    A folder stands for the reports in it. The outcome is that of each board's newest report, and of its
-    newest link.
+    A folder stands for the reports in it. The outcome is that of the newest report of each board and
+    variant, and of its newest link.
     """
     files, named = report_files(paths), set(map(Path, paths))
-    series: dict[tuple[str | None, Source], _Series] = defaultdict(_Series)
+    series: dict[tuple[str, Source], _Series] = defaultdict(_Series)
     rows: dict[int, HistoryRow] = {}
     newest: dict[Path, Report] = {}
     left_out: list[str] = []
@@ -42,11 +42,18 @@ def history(paths: Sequence[Path | str]) -> Report:
                 raise BudgetError("this is not the report of one firmware", file=file, fix=fix)
             left_out.insert(0, name)
             continue
-        board = report.setup.board if report.setup else None
-        if (board, source) not in series and (source == "map" or all(board != known for known, _ in series)):
+        build, setup = report.build, report.setup
+        if (build, source) not in series and (source == "map" or all(build != known for known, _ in series)):
             newest = {file: replace(report, change=None), **newest}
-        row = HistoryRow(report.label or name, board, source, report.outcome, failures=report.failures)
-        rows.update(series[board, source].prepend(index, row, report))
+        row = HistoryRow(
+            label=report.label or name,
+            board=setup.board if setup else None,
+            variant=setup.variant if setup else None,
+            source=source,
+            outcome=report.outcome,
+            failures=report.failures,
+        )
+        rows.update(series[build, source].prepend(index, row, report))
     if not rows:
         raise BudgetError(
             "there is no report of a firmware to show", fix="Name one, or a folder that has some."
@@ -104,7 +111,7 @@ def _verdict(newest: dict[Path, Report]) -> Report:
 
 
 class _Series:
-    """The reports of one board and one source, which are added from the newest to the oldest."""
+    """The reports of one board, variant and source, which are added from the newest to the oldest."""
 
     def __init__(self) -> None:
         self.notes: list[str] = []

@@ -14,14 +14,13 @@ from budget.report.first_release import unverified_of
 
 
 def combine(paths: Sequence[Path | str]) -> Report:
-    """Return a row for each stored report, named after its board. It fails if any of them did."""
+    """Return a row for each stored report, named after its board and variant. It fails if one did."""
     return combined({Path(path): read_report(path) for path in paths})
 
 
 def combined(reports: Mapping[Path, Report]) -> Report:
     """Combine reports that have been read already, as `combine` does."""
-    boards = {path: report.setup and report.setup.board for path, report in reports.items()}
-    counts = Counter(boards.values())
+    counts = Counter(report.build for report in reports.values())
     rows: list[BuildRow] = []
     for path, report in reports.items():
         if report.history:
@@ -32,13 +31,13 @@ def combined(reports: Mapping[Path, Report]) -> Report:
                 file=path,
                 fix="Combine the reports of builds, or of 'budget check'.",
             )
-        board, file = boards[path], path.as_posix()
-        if not board:
+        build, file = report.build, path.as_posix()
+        if not build:
             name = file
-        elif counts[board] == 1:
-            name = board
+        elif counts[build] == 1:
+            name = build
         else:
-            name = f"{board} ({file})"
+            name = f"{build} ({file})"
         rows += report.builds or [_row(name, report)]
     failures = (f"{row.name}: {failure}" for row in rows for failure in row.failures)
     doubts = (replace(item, fault=f"{row.name}: {item.fault}") for row in rows for item in unverified_of(row))

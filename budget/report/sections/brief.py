@@ -12,10 +12,10 @@ from budget.units import format_bytes
 
 def brief_blocks(report: Report, file: str) -> Iterator[Block]:
     """Yield the few lines that sum up a link. `file` is where the whole report is stored, if it is."""
-    total, board = report.need, report.setup and report.setup.board
+    total, build = report.need, report.build
     assert total
     sizes = f"{format_bytes(total.flash)} of Flash and {format_bytes(total.sram)} of SRAM"
-    lines = [f"The firmware{f' for {board}' if board else ''} needs {sizes}{forecast_suffix(report)}."]
+    lines = [f"The firmware{f' for {build}' if build else ''} needs {sizes}{forecast_suffix(report)}."]
     lines += (
         f"{model.name}: the arena has {format_bytes(arena.linked or arena.size)}, and the model needs "
         f"{'at most ' if arena.at_most else ''}{format_bytes(arena.minimum)} ({arena.source})."

@@ -44,12 +44,13 @@ def blocks(report: Report) -> Iterator[Block]:
 def change_summary(change: Change) -> str:
     """Return one line on how Flash and SRAM changed. For models alone, it only introduces their changes."""
     rows: list[SizeChange | ModelChange] = [*change.components, *change.models]
+    baseline = change.baseline + (f", which is of {change.other_build}" if change.other_build else "")
     if not change.symbols and all(row.status == "same" for row in (*rows, *change.regions)):
-        return f"No change against {change.baseline}."
+        return f"No change against {baseline}."
     if not change.total:
-        return f"Against {change.baseline}:"
+        return f"Against {baseline}:"
     figures = (f"{name} {_with_share(getattr(change.need, key))}" for key, name in MEMORY_NAMES.items())
-    return f"Against {change.baseline}: {', '.join(figures)}."
+    return f"Against {baseline}: {', '.join(figures)}."
 
 
 def _with_share(figure: Figure) -> str:

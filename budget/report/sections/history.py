@@ -30,7 +30,7 @@ def series(report: Report) -> dict[str, list[HistoryRow]]:
     """
     found: dict[str, list[HistoryRow]] = {}
     for row in report.history or ():
-        name = ", ".join(filter(None, (row.board, _SOURCES.get(row.source))))
+        name = ", ".join(filter(None, (row.build, _SOURCES.get(row.source))))
         found.setdefault(name and f" of {name}", []).append(row)
     return found
 

@@ -33,10 +33,9 @@ RESULTS = {True: Toned("ok", "good"), False: Toned("OVER", "bad"), None: Toned("
 
 def title(report: Report) -> str:
     """Return the headline of a page."""
-    board = report.setup.board if report.setup else None
     passed = "Within budget" if report.builds or any(v.ok for v in report.limits or ()) else "Budget report"
     verdict = {"failed": "Budget check failed", "unverified": "Budget unverified"}.get(report.outcome, passed)
-    return f"{verdict}: {board}" if board else verdict
+    return f"{verdict}: {report.build}" if report.build else verdict
 
 
 def heading(report: Report) -> Iterator[Lines]:
@@ -47,6 +46,7 @@ def heading(report: Report) -> Iterator[Lines]:
     facts = (
         f"{setup.map} ({setup.linker})" if setup.map else "",
         f"board {setup.board}" if setup.board else "",
+        f"variant {setup.variant}" if setup.variant else "",
         f"settings from {setup.config}" if setup.config else "",
         f"labelled {report.label}" if report.label else "",
     )

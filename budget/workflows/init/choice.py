@@ -7,9 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from budget.config import Config
-from budget.config.entry import fold
-from budget.errors import BudgetError, ModelRefused, listed, printable
+from budget.errors import BudgetError, ModelRefused
 from budget.files import decode_text, peek
 from budget.footprint.attribution import Attribution
 from budget.footprint.regions import lay_out
@@ -128,22 +126,6 @@ def given_link(
     if elf and not path:
         raise BudgetError("--elf goes with a map", fix="Name that too, with --map.")
     return read_link(Path(path), Path(elf) if elf else None, models, programs) if path else None
-
-
-def maps_of_board(paths: Sequence[Path], top: Path, config: Config, has_rivals: bool) -> Sequence[Path]:
-    """Return the maps that may be of the board in use, by their paths: the newest may be another board's."""
-    if not (config.board and paths):
-        return paths
-    name, known = config.board.name, {fold(board.name) for board in config.boards}
-    named = {path: known & set(map(fold, (*path.relative_to(top).parts, path.stem))) for path in paths}
-    own = [path for path in paths if fold(name) in named[path]]
-    unnamed = [path for path in paths if not named[path]]
-    if not own and (not unnamed or (has_rivals and unnamed[1:])):
-        found = listed([printable(path.as_posix()) for path in paths], 3)
-        raise BudgetError(
-            f"no map is known to be of the board {name} (found: {found})", fix="Name it with --map."
-        )
-    return own or unnamed
 
 
 def best_link(finds: Finds, candidates: Sequence[Candidate], notes: list[str]) -> Link | None:

@@ -11,17 +11,19 @@ from msgspec.structs import replace
 from budget.config import Config, Overrides, load_config
 from budget.config.load import DEFAULT_FILE
 from budget.errors import BudgetError
+from budget.evidence import arduino
 from budget.files import MIB, SETTINGS_FILES, create_file, read_bytes, write_files
 from budget.forecast.linked import logs
 from budget.installed import FILES
 from budget.records.link import MEMORIES
 from budget.records.report import FileRow
 from budget.report import Report
+from budget.shell import quote
 from budget.units import Amount
-from budget.workflows.init import choice, first_check, hardware
+from budget.workflows.init import choice, first_check, hardware, sdk
 from budget.workflows.init.draft import SCHEMA_FILE, Allowance, Draft, draft_text
 from budget.workflows.init.headroom import DEFAULT_HEADROOM, read_headroom, with_headroom
-from budget.workflows.init.search import check_folder, search
+from budget.workflows.init.search import Finds, check_folder, search
 
 _WATCHED = dict.fromkeys(("interpreter", "allocator", "kernels", "model"), "flash") | {"arena": "sram"}
 
@@ -36,19 +38,20 @@ def init(
 ) -> Report:
     """Write budget.yaml and its schema into `folder`, and return the first report under that file.
 
-    Of `overrides`, the board, core, kernels, models and names count. What is not given is searched for. The
-    file is written even if today's firmware fails, and the report then says why.
+    Of `overrides`, the board, core, kernels, tree, build, models and names count. What is not given is
+    searched for. The file is written even if today's firmware fails, and the report then says why.
     """
     folder, given = Path(folder), overrides or Overrides()
     path = folder / DEFAULT_FILE
     _check_place(folder)
     spare = read_headroom(headroom)
     notes: list[str] = []
-    finds = search(folder)
-    candidates = choice.read_candidates(given.models or finds.models, [] if given.models else notes)
-    link = choice.given_link(map_path, elf, candidates, finds.programs) or choice.best_link(
-        finds, candidates, notes
-    )
+    map_path = map_path or sdk.zephyr_map(given.build)
+    finds = _finds(folder, given, has_map=bool(map_path), has_elf=bool(elf))
+    candidates = choice.read_candidates(given.models or finds.models(), [] if given.models else notes)
+    link = choice.given_link(map_path, elf, candidates, finds.programs)
+    if not (link or given.build):
+        link = choice.best_link(finds, candidates, notes)
     are_others = False
     if not given.models:
         chosen = choice.linked_models(candidates, link, finds, notes)
@@ -58,18 +61,22 @@ def init(
     elif not given.names and {each.path for each in candidates} == set(given.models):
         ordered = sorted(candidates, key=lambda each: given.models.index(each.path))
         given = dataclasses.replace(given, names=choice.namespaces(ordered, link))
-    tree = choice.linked_tree(finds.trees, link, folder)
-    config = _settings(folder, given, hardware.named_board(folder, finds.scripts), link, tree, notes)
+    build = given.build or sdk.zephyr_build(folder, link)
+    is_zephyr = bool(build) or (not link and sdk.is_zephyr_application(folder))
+    if is_zephyr:
+        config = _zephyr_settings(folder, given, build)
+    else:
+        config = _settings(folder, given, finds, link, notes)
     if are_others:
         config = first_check.without_other_models(config, notes)
     config = first_check.with_sized_models(config, link, notes)
     # A map has the memory as it was linked, and a board that the user names is taken at its word.
-    banks = () if link or given.board else hardware.script_banks(finds.scripts, notes)
+    banks = () if link or given.board or is_zephyr else hardware.script_banks(finds.scripts, notes)
     today = _figures(config, link)
     config = first_check.with_named_arenas(config, link, today)
     unrecognised = link.footprint.unrecognised if link else ()
     allowances = [each for each in _allowances(today, spare) if each.name not in unrecognised]
-    notes += _next_steps(config, link)
+    notes += _next_steps(folder, config, link, is_zephyr=is_zephyr)
 
     draft = Draft(
         folder=folder,
@@ -79,12 +86,14 @@ def init(
         headroom=spare,
         map=link.map if link else None,
         is_eon=bool(link and link.footprint.is_eon and not config.models),
+        is_zephyr=is_zephyr,
     )
+    as_built = Overrides(build=build)
     create_file(path, draft_text(draft))
     write_schema(folder)
     try:
-        write_files({path: draft_text(_with_doubts(draft, load_config(path), link, notes))})
-        report = first_check.today(load_config(path), link)
+        write_files({path: draft_text(_with_doubts(draft, load_config(path, as_built), link, notes))})
+        report = first_check.today(load_config(path, as_built), link)
     except BudgetError as error:
         fix = f"{error.fix} {path.as_posix()} has been written, and the gate stops in the same way.".strip()
         raise BudgetError(error.fault, file=error.file or None, place=error.place, fix=fix) from None
@@ -106,17 +115,36 @@ def _check_place(folder: Path) -> None:
         raise BudgetError("it is already there", file=path, fix=fix)
 
 
+def _finds(folder: Path, given: Overrides, *, has_map: bool, has_elf: bool) -> Finds:
+    """Return the project's files. Once the models and the map are named, the rest is not worth a search."""
+    is_named = bool(given.models) and has_map
+    if is_named and has_elf and given.board and given.tflm:
+        return Finds()
+    return search(folder, only_near=is_named)
+
+
+def _zephyr_settings(folder: Path, given: Overrides, build: Path | None) -> Config:
+    for name in (name for name in ("board", "core", "kernels", "tflm") if getattr(given, name)):
+        fix = "Leave it out: each build shows that. --build names another build."
+        raise BudgetError(f"--{name} does not go with a Zephyr application", fix=fix)
+    return load_config(None, Overrides(models=given.models, names=given.names, build=build), project=folder)
+
+
 def _settings(
-    folder: Path,
-    given: Overrides,
-    board: str | None,
-    link: choice.Link | None,
-    tree: Path | None,
-    notes: list[str],
+    folder: Path, given: Overrides, finds: Finds, link: choice.Link | None, notes: list[str]
 ) -> Config:
-    footprint = link.footprint if link else None
+    footprint, is_sketch = link.footprint if link else None, arduino.is_sketch(folder)
+    tree = given.tflm or choice.linked_tree(finds.trees, link, folder)
+    if is_sketch:
+        tree = tree or sdk.sketch_library(folder, link, notes)
+        board, sign = arduino.board_of(folder, link and link.map), "its name in Arduino"
+    else:
+        board, sign = (
+            hardware.named_board(folder, finds.scripts),
+            "the name of a linker script or by sdkconfig",
+        )
     if board and not given.board:
-        notes.append(f"The board is taken to be {board}, by the name of a linker script or by sdkconfig.")
+        notes.append(f"The board is taken to be {board}, by {sign}.")
     found = Overrides(
         board=given.board or board,
         core=given.core,
@@ -129,6 +157,9 @@ def _settings(
         names=given.names,
     )
     config = load_config(None, found, project=folder)
+    if is_sketch and not (tree or config.target.chip) and found.static_memory is None:
+        # An Arduino library has no way to define a macro for the sketch.
+        config = load_config(None, dataclasses.replace(found, static_memory=False), project=folder)
     if not (found.kernels or any(fact.name == "kernels" for fact in config.read)):
         notes.append(
             "Nothing shows which kernels your TFLM has. Check 'kernels:', which the arena depends on."
@@ -189,16 +220,20 @@ def _allowances(today: Report, headroom: Amount) -> Iterator[Allowance]:
             yield Allowance(name, _WATCHED[name], size, with_headroom(size, headroom))
 
 
-def _next_steps(config: Config, link: choice.Link | None) -> Iterator[str]:
+def _next_steps(folder: Path, config: Config, link: choice.Link | None, *, is_zephyr: bool) -> Iterator[str]:
     if link and link.footprint.is_eon:
         return
     if not config.models:
         yield "No model is listed. Add its .tflite file or C array under 'models:'."
-    elif not config.core:
+    elif not (config.core or is_zephyr):
         yield "No core is known, so the arena is for a Cortex-M. For any other, set the board or its core."
     if link and link.elf and link.elf.parent != link.map.parent:
-        yield f"The ELF is not beside the map, so give the gate --elf {link.elf.as_posix()}."
-    if not link:
+        yield f"The ELF is not beside the map, so give the gate --elf {quote(link.elf)}."
+    if is_zephyr:
+        yield from sdk.zephyr_steps(config, link)
+    elif arduino.is_sketch(folder):
+        yield from sdk.sketch_steps(folder, config, link)
+    elif not link:
         yield "No linker map was found, so the firmware has no limits yet. Link with -Wl,-Map=firmware.map."
-    elif not link.footprint.has_tflm:
+    if link and not link.footprint.has_tflm:
         yield "The link holds no TFLM, and the limits leave no room for it. 'budget plan' forecasts its size."

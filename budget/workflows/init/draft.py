@@ -10,6 +10,7 @@ from typing import NamedTuple
 from budget.config import Config
 from budget.config.load import VERSION
 from budget.errors import printable
+from budget.files import expand_home
 from budget.records.limits import Unverified
 from budget.records.link import MEMORIES, Bank
 from budget.report.wording import accept_item
@@ -20,6 +21,7 @@ SCHEMA_FILE = "budget.schema.json"
 OWN_BOARD = "custom"
 
 _COMMENT_COLUMN = 34
+_OF_ZEPHYR = ("# The board, its memory and how TFLM is built are read from each Zephyr build.",)
 
 
 class Allowance(NamedTuple):
@@ -42,6 +44,7 @@ class Draft(NamedTuple):
     map: Path | None
     unverified: Sequence[Unverified] = ()  # what has to be accepted
     is_eon: bool = False  # the model is compiled into the firmware's code
+    is_zephyr: bool = False  # each build shows its board and its TFLM
 
 
 def draft_text(draft: Draft) -> str:
@@ -50,9 +53,7 @@ def draft_text(draft: Draft) -> str:
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# Every key is optional. Paths are relative to this file, and K is 1024 bytes.",
         f"version: {VERSION}",
-        *_board(draft),
-        "",
-        *_build(draft),
+        *(_OF_ZEPHYR if draft.is_zephyr else (*_board(draft), "", *_build(draft))),
         "",
         *_models(draft),
         "",
@@ -156,7 +157,11 @@ def renewed(comment: str, figures: Sequence[str | None]) -> str:
 
 
 def _strictness(draft: Draft) -> Iterator[str]:
-    yield _line("strict: true", "what cannot be established fails, unless it is accepted")
+    remark = "what cannot be established fails, unless it is accepted"
+    if draft.is_zephyr:  # it is built for many boards, and what has to be accepted differs among them
+        yield _line("# strict: true", remark)
+        return
+    yield _line("strict: true", remark)
     if draft.unverified:
         yield _line("accept:", "what could not be established today. Remove each line once it can")
     reasons = {accept_item(item): item.fix or item.fault for item in reversed(draft.unverified)}
@@ -181,5 +186,10 @@ def _path(path: Path, draft: Draft) -> str:
         text = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(draft.folder))).as_posix()
     except ValueError:  # it is on another drive
         text = path.absolute().as_posix()
+    home = Path(os.path.realpath(expand_home("~")))
+    if text.startswith("../../") and path.is_absolute() and path.is_relative_to(home):
+        # The way up from the project differs between machines, as that to an Arduino sketchbook does.
+        shared = Path(os.path.commonpath([path, os.path.realpath(draft.folder)]))
+        text = f"~/{path.relative_to(home).as_posix()}" if home.is_relative_to(shared) else text
     # A JSON string is a YAML string too.
     return text if re.fullmatch(r"[\w./][\w./-]*", text) else json.dumps(text, ensure_ascii=False)

@@ -1,15 +1,19 @@
 """Decide the new text of each limit and warning level, with regard to whatever else in the file shares it."""
 
+import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple
 
 from budget.config import Config
-from budget.config.entry import Entry, Fields
+from budget.config.entry import Entry, Fields, fold
 from budget.config.rewrite import Keys, Scalar, SettingsFile, leaves
 from budget.config.settings import RUN_LIMITS
 from budget.config.user_boards import choose_board, read_boards
+from budget.config.variants import read_variants, variant_layer
 from budget.errors import listed, printable
 from budget.target import round_up
 from budget.units import KIB, parse_size
@@ -23,41 +27,55 @@ _SMALLER = str.maketrans("gGmMkK", "mMkK  ")
 _MOST_DECIMALS = 2
 
 
+class _Build(NamedTuple):
+    """A board and a variant. Either may be empty."""
+
+    board: str
+    variant: str
+
+
 class Rebase:
-    """The changes to one file, for the board in use."""
+    """The changes to one file, for the board and the variant in use."""
 
     def __init__(self, file: SettingsFile, config: Config) -> None:
-        self.file, self.board = file, config.board.name if config.board else ""
-        top = Fields(file.document.items())
-        boards, own = read_boards(top.section("boards"))
-        names = (self.board, *own, top.read("board", lambda entry: choose_board(entry, boards), self.board))
-        # What holds on each board that the file names. An entry's own keys say where it is written.
-        self._settings = {
-            name: Fields(file.document.overlaid(own.get(name, Entry())).items()) for name in names
-        }
-        self.has_rivals = len(self._settings) > 1
+        self.file, self.build = file, _Build(config.board.name if config.board else "", config.variant or "")
+        self._built = config.board if config.board and config.board.is_from_build else None
+        self._settings = dict(self._builds())
+        self.has_rivals = len({build.board for build in self._settings}) > 1
         self.values: dict[Scalar, str] = {}
         self.figures: dict[Scalar, str | None] = {}  # for the comments that give today's
+
+    def detach(self, needs: Mapping[Keys, Need]) -> None:
+        """Copy into the variant each inherited limit that has to change, and its warning level."""
+        if not self.build.variant:
+            return
+        moving = {_dotted(k).lower() for k, n in needs.items() if n.new is not None and n.new != n.old}
+        home = self._home()
+        for section in ("warn", "limits"):  # each is added above those that are there
+            for keys, entry in reversed(self._leaves(self.build, section)):
+                if _dotted(keys).lower() in moving and _is_figure(entry) and "variants" not in entry.keys:
+                    # A comma would end the value inside { }.
+                    text = json.dumps(entry.text()) if "," in entry.text() else entry.text()
+                    self.file.add((*home, section, *keys), text)
+        self._settings = dict(self._builds())
 
     def limits(self, needs: Mapping[Keys, Need]) -> Iterator[str]:
         """Decide each limit, and say what becomes of it."""
         for scalar, uses in self._uses("limits").items():
-            own = {keys: entry for board, keys, entry in uses if board == self.board}
+            own = {keys: entry for build, keys, entry in uses if build == self.build}
             if not (own and own.keys() <= needs.keys()):
                 continue
-            others = listed(
-                list(dict.fromkeys(board for board, *_ in uses if board != self.board)), _MOST_NAMES
-            )
+            others = [build for build in dict.fromkeys(each for each, *_ in uses) if build != self.build]
             remark = self._decide(scalar, {keys: needs[keys] for keys in own}, others)
             for keys, entry in own.items():
                 today = needs[keys].today
                 yield self._line(entry, today and f"today {today}", remark or needs[keys].remark)
 
     def levels(self) -> Iterator[str]:
-        """Move each warning level with its limit, on whichever board, and say what becomes of it."""
+        """Move each warning level with its limit, in whichever build, and say what becomes of it."""
         for scalar, uses in self._uses("warn").items():
             _, keys, entry = uses[0]
-            factors = {self._factor(board, way) for board, way, _ in uses}
+            factors = {self._factor(build, way) for build, way, _ in uses}
             if factors == {1} or not (_is_figure(entry) and entry.parse(_parser(keys))):
                 continue
             remark = self._obstacle(scalar, "warn")
@@ -69,12 +87,38 @@ class Rebase:
             yield self._line(entry, remark or "in proportion to its limit")
 
     def amounts(self, section: str) -> dict[Keys, int]:
-        """Return the figures that have changed for the board in use."""
-        scalars = ((keys, self.file.scalars[entry.keys]) for keys, entry in self._leaves(self.board, section))
+        """Return the figures that have changed for the build in use."""
+        scalars = ((keys, self.file.scalars[entry.keys]) for keys, entry in self._leaves(self.build, section))
         return {keys: _parser(keys)(self.values[each]) for keys, each in scalars if each in self.values}
 
-    def _decide(self, scalar: Scalar, needs: Mapping[Keys, Need], others: str) -> str:
+    def _builds(self) -> Iterator[tuple[_Build, Fields]]:
+        """Yield what holds in each build that the file names. An entry's own keys say where it is written."""
+        common, name = self.file.document, self.build.board
+        top = Fields(common.items())
+        boards, own = read_boards(top.section("boards"), self._built)
+        for board in (name, *own, top.read("board", lambda entry: choose_board(entry, boards), name)):
+            section = own.get(board, Entry())
+            listed_here = read_variants(
+                *(Fields(each.items()).section("variants") for each in (common, section))
+            )
+            if self.build.variant:
+                listed_here[fold(self.build.variant)] = self.build.variant
+            for variant in ("", *listed_here.values()):
+                layers = common, section, variant_layer(common, variant), variant_layer(section, variant)
+                yield _Build(board, variant), Fields(reduce(Entry.overlaid, layers).items())
+
+    def _home(self) -> Keys:
+        """Return the way to the variant's own settings: under the board, if the file has settings for it."""
+        common = self.file.document
+        sections = Fields(common.items()).section("boards").items().items()
+        board = next((entry for name, entry in sections if fold(name) == fold(self.build.board)), None)
+        is_own = board and (self.has_rivals or board.items().keys() & {"limits", "warn", "variants"})
+        owner = board if board and is_own else common
+        return variant_layer(owner, self.build.variant).keys or (*owner.keys, "variants", self.build.variant)
+
+    def _decide(self, scalar: Scalar, needs: Mapping[Keys, Need], sharers: Sequence[_Build]) -> str:
         """Set one value, which an anchor may give to several limits. Returns what has to be said of it."""
+        others = listed(list(dict.fromkeys(map(self._title, sharers))), _MOST_NAMES)
         keys, most = max(needs.items(), key=lambda item: item[1].new or 0)
         if not others:
             self.figures[scalar] = most.today
@@ -88,6 +132,8 @@ class Rebase:
         if obstacle := self._obstacle(scalar, "limits"):
             return obstacle
         text = respell(scalar.text, new, _parser(keys))
+        if self.build.variant and any(each.variant != self.build.variant for each in sharers):
+            return f"it is also the limit of {others}: give the variant its own, of {text}"
         if others and new < most.old:
             return f"{text} would do here, but it is also the limit of {others}, which may need more"
         self.values[scalar], self.figures[scalar] = text, most.today
@@ -96,19 +142,25 @@ class Rebase:
             filter(None, (most.remark, tie, others and f"this also loosens the gate of {others}"))
         )
 
+    def _title(self, other: _Build) -> str:
+        """Return what sets another build apart from the one in use."""
+        if other.board != self.build.board:
+            return other.board
+        return other.variant or "a build without a variant"
+
     def _obstacle(self, scalar: Scalar, section: str) -> str:
         """Return why a value of this section cannot be changed, or nothing if it can."""
         ways = (keys for keys, each in self.file.scalars.items() if each == scalar)
-        if foreign := [keys for keys in ways if keys[2 if keys[0] == "boards" else 0] != section]:
+        if foreign := [keys for keys in ways if _section(keys) != section]:
             return f"through an anchor it is also {_dotted(*foreign)}"
         return "" if scalar.text else "write it on one line, without escapes, to have it re-based"
 
-    def _factor(self, board: str, level: Keys) -> Fraction:
+    def _factor(self, build: _Build, level: Keys) -> Fraction:
         """Return the factor by which the limit of a warning level has changed.
 
         A region's name may be in any letter case.
         """
-        for keys, entry in self._leaves(board, "limits"):
+        for keys, entry in self._leaves(build, "limits"):
             new = self.values.get(self.file.scalars[entry.keys])
             if (
                 new
@@ -118,21 +170,26 @@ class Rebase:
                 return Fraction(_parser(keys)(new), old)
         return Fraction(1)
 
-    def _uses(self, section: str) -> dict[Scalar, list[tuple[str, Keys, Entry]]]:
-        """Return each value of a section, with the boards on which it holds and what it is there."""
-        uses: dict[Scalar, list[tuple[str, Keys, Entry]]] = {}
-        for board in self._settings:
-            for keys, entry in self._leaves(board, section):
-                uses.setdefault(self.file.scalars[entry.keys], []).append((board, keys, entry))
+    def _uses(self, section: str) -> dict[Scalar, list[tuple[_Build, Keys, Entry]]]:
+        """Return each value of a section, with the builds in which it holds and what it is there."""
+        uses: dict[Scalar, list[tuple[_Build, Keys, Entry]]] = {}
+        for build in self._settings:
+            for keys, entry in self._leaves(build, section):
+                uses.setdefault(self.file.scalars[entry.keys], []).append((build, keys, entry))
         return uses
 
-    def _leaves(self, board: str, section: str) -> list[tuple[Keys, Entry]]:
-        return [(keys, e) for keys, e in leaves(self._settings[board].section(section)).items() if e.value]
+    def _leaves(self, build: _Build, section: str) -> list[tuple[Keys, Entry]]:
+        return [(keys, e) for keys, e in leaves(self._settings[build].section(section)).items() if e.value]
 
     def _line(self, entry: Entry, *remarks: str | None) -> str:
         new, said = self.values.get(self.file.scalars[entry.keys]), "; ".join(filter(None, remarks))
         change = f"goes from {entry.text()} to {new}" if new else f"stays at {entry.text()}"
         return f"{_dotted(entry.keys)} {change} ({said})."
+
+
+def _section(keys: Keys) -> str:
+    """Return the section that a value is in, below any board and variant."""
+    return _section(keys[2:]) if keys[0] in ("boards", "variants") and keys[2:] else keys[0]
 
 
 def _parser(keys: Keys) -> Callable[[str], int]:
