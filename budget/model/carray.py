@@ -1,7 +1,8 @@
 """Find the models in C or C++ source, as xxd, Arduino, ESP-IDF and Edge Impulse write them."""
 
+import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from budget.errors import BudgetError, printable, suggest
@@ -14,8 +15,8 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]+|[0-7]{1,3}|.)", re.DOTALL)
 _LETTERS = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\n": ""}
-# A list in braces, a run of string literals, or a file of bare numbers, as `xxd -i < model` writes.
-_INITIALISER = re.compile(r"""(?:\{|\A(?=\s*\d))(?P<list>[^{}";]*+)|(?P<strings>(?:"\d+"\s*)++)""")
+# The start of a list in braces or of bare numbers, as `xxd -i < model` writes; or a run of string literals.
+_INITIALISER = re.compile(r"""\{|\A(?=\s*\d)|(?P<strings>(?:"\d+"\s*)++)""")
 # An #if that chooses between declarations ends between the last of them and the first byte.
 _AROUND_DECLARATION = re.compile(r"([{=])((?:\s*+#[ \t]*endif\b[^\n]*)+)")
 _NUMBER = re.compile(
@@ -39,7 +40,9 @@ class _Found(NamedTuple):
 
 def extract_model(text: str, source: str, wanted: str | None) -> bytes:
     """Return the bytes of the file's one model, or of the array called `wanted` where it has several."""
-    code, strings = _simplify(text.replace("\r\n", "\n").replace("\r", "\n"))
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    code, strings = _simplify(text)
     found = list(_models(code, strings, source))
     if not found:
         for pattern, fault, fix in _NOT_ARRAYS:
@@ -82,8 +85,36 @@ def _simplify(text: str) -> tuple[str, list[str]]:
             return f'"{len(strings) - 1}"{lines}'
         return f" {lines}"
 
-    code = _TOKEN.sub(replace, text).replace("\\\n", "\n")
-    return _AROUND_DECLARATION.sub(lambda match: match[1] + "\n" * match[2].count("\n"), code), strings
+    code = _substituted(_TOKEN, text, "/\"'", replace)
+    if "\\" in code:
+        code = code.replace("\\\n", "\n")
+    code = _substituted(_AROUND_DECLARATION, code, "{=", lambda match: match[1] + "\n" * match[2].count("\n"))
+    return code, strings
+
+
+def _matches(pattern: re.Pattern[str], text: str, signs: str) -> Iterator[re.Match[str]]:
+    """Yield the matches of a pattern that begins with one of `signs`, or at the start of the text.
+
+    Between the megabytes of an array, str.find gets to the next sign many times faster than a pattern does.
+    """
+    waiting, done = [(0, "")], 0
+    waiting += sorted((at, sign) for sign in signs if (at := text.find(sign, 1)) > 0)
+    while waiting:
+        at, sign = heapq.heappop(waiting)
+        if at >= done and (match := pattern.match(text, at)):
+            yield match
+            done = match.end()
+        if sign and (at := text.find(sign, max(at + 1, done))) > 0:
+            heapq.heappush(waiting, (at, sign))
+
+
+def _substituted(pattern: re.Pattern[str], text: str, signs: str, new: Callable[[re.Match[str]], str]) -> str:
+    """Return what `pattern.sub` would, for a pattern that begins with one of `signs`."""
+    parts, done = list[str](), 0
+    for match in _matches(pattern, text, signs):
+        parts += text[done : match.start()], new(match)
+        done = match.end()
+    return "".join([*parts, text[done:]])
 
 
 def _unescape(literal: str) -> str:
@@ -97,7 +128,7 @@ def _unescape(literal: str) -> str:
 
 
 def _models(code: str, strings: list[str], source: str) -> Iterator[_Found]:
-    for match in _INITIALISER.finditer(code):
+    for match in _matches(_INITIALISER, code, '{"'):
         if match["strings"]:
             literals = [strings[int(index)] for index in re.findall(r"\d+", match["strings"])]
             data = "".join(map(_unescape, literals)).encode("latin-1", errors="replace")
@@ -107,39 +138,59 @@ def _models(code: str, strings: list[str], source: str) -> Iterator[_Found]:
                     file=source,
                     fix="Write them as escapes, or pass the .tflite file.",
                 )
-        elif is_tflite(bytes(_byte(item) or 0 for item in match["list"].split(",", 8)[:8])):
-            data = _list_bytes(code, match, source)
         else:
-            continue
+            start, end = match.end(), _list_end(code, match.end())
+            if not is_tflite(bytes(_byte(item) or 0 for item in _first_items(code, start, end))):
+                continue
+            data = _list_bytes(code, start, end, source)
+            if match[0].startswith("{") and not code.startswith("}", end):
+                raise BudgetError(
+                    "the model's array has no closing brace",
+                    file=source,
+                    place=f"line {code.count(chr(10), 0, end) + 1}",
+                    fix="The file is truncated: copy or generate it again.",
+                )
         if is_tflite(data):
             name = _NAME.search(code[max(0, match.start() - 400) : match.start()])
             yield _Found((name[1] or name[2]) if name else "", data)
 
 
-def _list_bytes(code: str, match: re.Match[str], source: str) -> bytes:
-    items = match["list"].rstrip().removesuffix(",").split(",")
+def _list_end(code: str, start: int) -> int:
+    """Return where the list that begins at `start` ends: at the next brace, string or semicolon."""
+    end = start
+    while end < len(code):
+        stop = min(2 * end - start + 256, len(code))  # growing, so that a short list costs little
+        if found := [at for sign in '{}";' if (at := code.find(sign, end, stop)) >= 0]:
+            return min(found)
+        end = stop
+    return end
+
+
+def _first_items(code: str, start: int, end: int) -> Iterator[str]:
+    """Yield as many items of a list as hold a model's identifier."""
+    for _ in range(8):
+        comma = code.find(",", start, end)
+        yield code[start : end if comma < 0 else comma]
+        if comma < 0:
+            return
+        start = comma + 1
+
+
+def _list_bytes(code: str, start: int, end: int, source: str) -> bytes:
+    from budget.model.plain_list import plain_bytes  # which loads numpy
+
+    if (data := plain_bytes(code, start, end)) is not None:
+        return data
+    items = code[start:end].rstrip().removesuffix(",").split(",")
     values = {item: _byte(item) for item in set(items)}
     if None in values.values():
         bad = next(i for i, item in enumerate(items) if values[item] is None)
-        at = (
-            match.start("list")
-            + sum(map(len, items[:bad]))
-            + bad
-            + len(items[bad])
-            - len(items[bad].lstrip())
-        )
+        at = start + sum(map(len, items[:bad])) + bad + len(items[bad]) - len(items[bad].lstrip())
         raise BudgetError(
             f"'{printable(items[bad].strip(), 40)}' is not a byte",
             file=source,
             place=f"line {code.count(chr(10), 0, at) + 1}",
             fix="The model's array may hold only numbers, with no macros or #if.",
-        )
-    if match[0].startswith("{") and not code.startswith("}", match.end()):
-        raise BudgetError(
-            "the model's array has no closing brace",
-            file=source,
-            place=f"line {code.count(chr(10), 0, match.end()) + 1}",
-            fix="The file is truncated: copy or generate it again.",
         )
     return bytes(values[item] or 0 for item in items)
 

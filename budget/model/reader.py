@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from budget.errors import BudgetError
 from budget.files import MIB, decode_text, read_bytes
 from budget.model.carray import extract_model
 from budget.model.foreign import is_tflite, refuse_foreign
 from budget.model.graph import Graph
+from budget.model.memo import Memo
 
 MAX_MODEL_BYTES = 256 * MIB
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
+
+_arrays, _graphs = Memo[bytes](), Memo[Graph]()
 
 
 def read_model(path: Path | str, array: str | None = None, *, takes_outside: bool = False) -> Graph:
@@ -20,7 +25,8 @@ def read_model(path: Path | str, array: str | None = None, *, takes_outside: boo
     data = read_bytes(Path(path), "model", MAX_MODEL_BYTES)
     if Path(path).suffix.lower() in SOURCE_SUFFIXES and not is_tflite(data):
         refuse_foreign(data, str(path))
-        data = extract_model(decode_text(data), str(path), array)
+        text = data
+        data = _arrays.get((text, array), lambda: extract_model(decode_text(text), str(path), array))
     return parse_model(data, str(path), takes_outside=takes_outside)
 
 
@@ -37,4 +43,8 @@ def parse_model(data: bytes, source: str, *, takes_outside: bool = False, is_in_
     # The tflite package loads numpy, which callers that only need the types should not pay for.
     from budget.model.flatbuffer import decode
 
-    return decode(data, source, takes_outside=takes_outside, is_in_use=is_in_use)
+    graph = _graphs.get(
+        (data, takes_outside, is_in_use),
+        lambda: decode(data, source, takes_outside=takes_outside, is_in_use=is_in_use),
+    )
+    return graph if graph.source == source else replace(graph, source=source)

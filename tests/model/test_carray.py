@@ -90,3 +90,25 @@ def test_source_that_holds_no_whole_model(tmp_path, text, words):
     path.write_text(text)
     with pytest.raises(BudgetError, match=words):
         read_model(path)
+
+
+@pytest.mark.parametrize("spell", ["0x{:02x}", "0X{:X}", "{}"])
+def test_a_long_array_in_each_plain_spelling(tmp_path, spell):
+    data, path = DATA + bytes(range(256)) * 600, tmp_path / "model.cc"
+    path.write_text(f"char m[] = {{{numbers(data, spell.format)},\n}};")
+    assert read_model(path).data == data
+
+
+@pytest.mark.parametrize("item", ["0x1 2", "0x 12", "1 2", "", "256", "10x12", "0x", "08", "1é"])
+def test_an_item_that_only_ends_like_a_byte(tmp_path, item):
+    path = tmp_path / "model.cc"
+    path.write_text(f"char m[] = {{{HEX}, {item}, 0x00}};", encoding="utf-8")
+    with pytest.raises(BudgetError, match=f"'{item}' is not a byte"):
+        read_model(path)
+
+
+def test_a_file_that_changes_is_read_again(tmp_path):
+    path = tmp_path / "model.cc"
+    for data in (DATA, OTHER, DATA):
+        path.write_text(f"char m[] = {{{numbers(data)}}};")
+        assert read_model(path).data == data
