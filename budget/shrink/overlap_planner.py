@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from budget.arena.head import head_buffers
 from budget.arena.lifetimes import lifetimes
 from budget.arena.planner import UNPLACED
-from budget.model.graph import Graph, Node
+from budget.model.graph import Graph, Node, Tensor
 from budget.records.models import Buffer
 from budget.shrink import sliding
 from budget.shrink.edit import Key, tensor_keys, with_nodes
@@ -20,8 +20,7 @@ from budget.tflm.backends.cmsis_nn.leads import extra_instructions
 from budget.tflm.backends.cmsis_nn.routines import POINTWISE, STRIDED_POINTWISE
 from budget.tflm.backends.traced import lead, traced
 from budget.tflm.needs import node_needs
-from budget.tflm.prepare import Prepared, prepare
-from budget.tflm.runtime import Runtime
+from budget.tflm.prepare import Prepared
 
 _MOST_TRIES = 24  # to do without one more rerouted node
 _PER_MAC = 1.75  # instructions; CMSIS-NN's best case, so the work of a model is not overrated
@@ -51,9 +50,9 @@ class _Version(NamedTuple):
     leads: dict[int, dict[tuple[Key, Key], int]]  # by node: of its output, on each store that it needs last
 
 
-def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlapped]:
+def overlapped(graph: Graph, model: Prepared, below: int) -> Iterator[Overlapped]:
     """Yield plans with ever smaller heads, under `below`: with the nodes as they are, then some rerouted."""
-    planner = _Planner(graph, prepare(graph, runtime))
+    planner = _Planner(graph, model)
     if found := sliding.smallest(*planner.problem(()), below):
         below, offsets = found
         yield planner.result((), offsets)
@@ -61,12 +60,12 @@ def overlapped(graph: Graph, runtime: Runtime, below: int) -> Iterator[Overlappe
         yield planner.result(*planner.fewest(*found))
 
 
-def all_rerouted(graph: Graph, runtime: Runtime, head: int) -> Overlapped | None:
+def all_rerouted(graph: Graph, model: Prepared, head: int) -> Overlapped | None:
     """Return a plan for this head with every node rerouted that can be.
 
     Returns None if there is no such node, or if no plan is found.
     """
-    planner = _Planner(graph, prepare(graph, runtime))
+    planner = _Planner(graph, model)
     offsets = sliding.fit(*planner.problem(planner.others), head) if planner.others else None
     return None if offsets is None else planner.result(planner.others, offsets)
 
@@ -90,10 +89,11 @@ class _Planner:
         self.graph, self.runtime = replace(graph, offline_offsets=None), runtime
         self.aliases, self.spans = find_aliases(graph, runtime), lifetimes(graph)
         plain = prepared._replace(graph=replace(prepared.graph, offline_offsets=None))
+        self.leads: dict[tuple[int, int], int | None] = {}
         self.others = {
             node.index: other
             for node in plain.graph.subgraphs[0].nodes
-            if node.operands and lead(node, node.operands[0], runtime) is not None
+            if node.operands and self.lead(node, node.operands[0]) is not None
             if (other := facts.rerouted(node))
         }
         # Rerouting changes no shape, and nothing that Prepare checks.
@@ -123,9 +123,7 @@ class _Planner:
         kept = {self.store(tensor.index) for tensor in model.graph.subgraphs[0].outputs}
         leads: dict[int, dict[tuple[Key, Key], int]] = {}
         for node in (each.node for each in model.nodes if not each.node.subgraph):
-            own = [
-                (self.store(t.index), lead(node, t, self.runtime)) for t in node.operands if not t.is_constant
-            ]
+            own = [(self.store(t.index), self.lead(node, t)) for t in node.operands if not t.is_constant]
             barred = kept | {store for store, distance in own if distance is None}
             leads[node.index] = {
                 (self.store(node.output.index), store): round_up(distance or 0)
@@ -133,6 +131,12 @@ class _Planner:
                 if store not in barred and last.get(store) == self.spans.nodes[0, node.index][0]
             }
         return _Version(buffers, leads)
+
+    def lead(self, node: Node, tensor: Tensor) -> int | None:
+        """Return a node's lead on an input. The two versions of the graph share most of their nodes."""
+        if (key := (id(node), tensor.index)) not in self.leads:
+            self.leads[key] = lead(node, tensor, self.runtime)
+        return self.leads[key]
 
     def store(self, tensor: int) -> Key:
         """Return the key of the buffer that holds a tensor of the first subgraph, which aliases share."""
@@ -158,7 +162,9 @@ class _Planner:
     def fewest(self, head: int, offsets: list[int]) -> tuple[Collection[int], list[int]]:
         """Return the nodes that have to be rerouted for this head, and offsets to go with them."""
         rerouted = set(self.others)
-        spare = [i for i in self.others if sliding.bound(*self.problem(rerouted - {i})) <= head]
+        # A node's routine decides the bound at its own step, and at no other.
+        plain = sliding.bounds(*self.problem(()))
+        spare = [i for i in self.others if plain.get(self.spans.nodes[0, i][0], 0) <= head]
         # All at once, and then by halves.
         batches = [spare] if spare else []
         for _ in range(_MOST_TRIES):

@@ -6,6 +6,7 @@ A beam of partial plans is kept, since which is better shows only with the buffe
 
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from budget.records.models import Buffer
@@ -19,22 +20,38 @@ _MOST_RESTS = 4
 _ROUGH_WIDTH, _ROUGH_STEPS = 4, (16, 5, 2, 1)  # the steps divide the distance from the bound
 
 
-class _Partial(NamedTuple):
-    offset: int  # of the latest buffer
-    before: "_Partial | None"
+class _Birth(NamedTuple):
+    """All that decides where one buffer can go, among those that are live then."""
+
+    sizes: tuple[int, ...]  # of the live buffers, and last of the new one
+    clear: tuple[int, ...]  # the room that it has to leave beneath each of the others
+    rests: tuple[int, ...]
+    stays: tuple[int, ...]  # the positions in `sizes` of those that the next buffer finds live
+
+
+class _Beam(NamedTuple):
+    """The best partial plans after one buffer."""
+
+    plans: tuple[tuple[int, ...], ...]  # each as the offsets of the buffers that stay live
+    moves: tuple[tuple[int, int], ...]  # for each, the plan before it and the buffer's offset
 
 
 def bound(buffers: Sequence[Buffer], leads: Leads) -> int:
     """Return a head that no plan can beat: the most that is live at once, less what may overlap then."""
+    return max(bounds(buffers, leads).values(), default=0)
+
+
+def bounds(buffers: Sequence[Buffer], leads: Leads) -> dict[int, int]:
+    """Return that bound for each step at which a buffer is born."""
     sizes = [round_up(buffer.size) for buffer in buffers]
     shared = [0] * len(buffers)
     for (new, old), lead in leads.items():
         shared[new] = min(shared[new] + min(sizes[old], max(0, sizes[new] - lead)), sizes[new])
-    peak = 0
+    peaks = {}
     for new, live in _births(buffers):
         born = (i for i in (*live, new) if buffers[i].first == buffers[new].first)
-        peak = max(peak, sum(sizes[i] for i in (*live, new)) - sum(shared[i] for i in born))
-    return peak
+        peaks[buffers[new].first] = sum(sizes[i] for i in (*live, new)) - sum(shared[i] for i in born)
+    return peaks
 
 
 def smallest(buffers: Sequence[Buffer], leads: Leads, below: int) -> tuple[int, list[int]] | None:
@@ -64,26 +81,37 @@ def fit(buffers: Sequence[Buffer], leads: Leads, capacity: int, widest: int = _W
     sizes, births = [round_up(buffer.size) for buffer in buffers], list(_births(buffers))
     rests = _rests(buffers, leads)
     width = max(2, min(widest, _WORK // max(1, sum(1 + len(live) for _, live in births))))
-    beam: dict[tuple[int, ...], _Partial | None] = {(): None}  # by the offsets of the live buffers
+    beams = [_Beam(((),), ())]
     for (new, live), (_, later) in zip(births, [*births[1:], (0, ())], strict=False):
-        clear = [min(sizes[new], leads.get((new, old), sizes[new])) for old in live]
-        stays = [position for position, index in enumerate((*live, new)) if index in later]
-        grown: dict[tuple[int, ...], _Partial | None] = {}
-        for offsets, partial in beam.items():
-            taken = [(at - room, at + sizes[i]) for at, room, i in zip(offsets, clear, live, strict=True)]
-            for offset in _choices(taken, capacity - sizes[new], rests[new]):
-                placed = (*offsets, offset)
-                grown.setdefault(tuple(placed[position] for position in stays), _Partial(offset, partial))
-        if not grown:
+        size, placed = sizes[new], (*live, new)
+        birth = _Birth(
+            tuple([sizes[index] for index in placed]),
+            tuple([min(size, leads.get((new, old), size)) for old in live]),
+            tuple(rests[new]),
+            tuple([position for position, index in enumerate(placed) if index in later]),
+        )
+        beams.append(_grown(beams[-1].plans, birth, capacity, width))
+        if not beams[-1].plans:
             return None
-        lengths = [sizes[index] for index in later]
-        ranked = ((_roominess(offsets, lengths, capacity), offsets) for offsets in grown)
-        beam = {offsets: grown[offsets] for _, offsets in heapq.nlargest(width, ranked)}
-    result, partial = [0] * len(buffers), beam[()]
-    for index, _ in reversed(births):
-        assert partial
-        result[index], partial = partial
+    result, plan = [0] * len(buffers), 0
+    for (index, _), beam in zip(reversed(births), reversed(beams), strict=False):
+        plan, result[index] = beam.moves[plan]
     return result
+
+
+@lru_cache(maxsize=2048)  # a long model repeats its blocks, and each search meets them again
+def _grown(plans: tuple[tuple[int, ...], ...], birth: _Birth, capacity: int, width: int) -> _Beam:
+    """Return the `width` roomiest ways to add a buffer to one of these partial plans."""
+    moves: dict[tuple[int, ...], tuple[int, int]] = {}
+    for number, offsets in enumerate(plans):
+        others = zip(offsets, birth.clear, birth.sizes, strict=False)
+        taken = [(at - room, at + size) for at, room, size in others]
+        for offset in _choices(taken, capacity - birth.sizes[-1], birth.rests):
+            placed = (*offsets, offset)
+            moves.setdefault(tuple(placed[position] for position in birth.stays), (number, offset))
+    lengths = [birth.sizes[position] for position in birth.stays]
+    best = heapq.nlargest(width, moves, key=lambda offsets: (_roominess(offsets, lengths, capacity), offsets))
+    return _Beam(tuple(best), tuple(moves[offsets] for offsets in best))
 
 
 def _births(buffers: Sequence[Buffer]) -> Iterator[tuple[int, tuple[int, ...]]]:

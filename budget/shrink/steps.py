@@ -1,11 +1,11 @@
 """Shrinks a model step by step, and keeps a step only if it helps."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from budget.arena.compute import arena_for
 from budget.arena.planner import lower_bound
 from budget.arena.result import Arena
 from budget.config import Config
@@ -13,9 +13,9 @@ from budget.config.known_kernels import are_kernels_known
 from budget.config.settings import Model
 from budget.errors import BudgetError, listed, printable
 from budget.model.coverage import metadata_names, require_covered
-from budget.model.encode import encode
 from budget.model.flatbuffer import OFFLINE_PLAN
 from budget.model.graph import Graph
+from budget.model.memo import Memo
 from budget.shrink import flash
 from budget.shrink.channels import drop_dead_channels
 from budget.shrink.edit import Key
@@ -31,11 +31,11 @@ from budget.shrink.overlap_planner import (
 from budget.shrink.placement import best_plan
 from budget.shrink.plan_safety import find_overlaps
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
-from budget.target import DECEMBER_2024, Quirk, Target
+from budget.shrink.trials import Trials
+from budget.target import DECEMBER_2024, Quirk
 from budget.tflm.backends import sources
 from budget.tflm.backends.traced import traced
 from budget.tflm.needs import UnknownNeeds
-from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 
 _CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", OFFLINE_PLAN)
@@ -72,6 +72,9 @@ class Shrunk(NamedTuple):
     notes: tuple[str, ...]
 
 
+_results = Memo[Shrunk]()
+
+
 def shrink(
     graph: Graph,
     runtime: Runtime,
@@ -87,30 +90,36 @@ def shrink(
     `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving. Without
     `rewrites`, every node and channel stays, as in the first release.
     """
-    prepare(graph, runtime)
-    require_covered(graph)
-    run = _Run(graph, Runtime(_deciding_target(runtime.target), runtime.declared), rewrites)
-    shrunk = run.result(overlap, tree, shapes)
-    if run.runtime.target == runtime.target or not run.arena:
+    return _on(runtime, graph, lambda deciding: _Run(graph, deciding, rewrites).result(overlap, tree, shapes))
+
+
+def _on(runtime: Runtime, graph: Graph, run: Callable[[Runtime], Shrunk]) -> Shrunk:
+    """Return what `run` makes of a graph on the runtime that decides the steps, with this one's arenas."""
+    deciding, trials = _deciding(runtime), Trials(runtime)
+    if deciding.target == runtime.target:
+        return run(deciding)
+    trials.prepared(graph)  # so that a refusal is this runtime's
+    shrunk = run(deciding)
+    if not shrunk.stages[-1].arena:
         return shrunk
-    distinct = {id(stage.graph): stage.graph for stage in shrunk.stages}
-    arenas = {key: arena_for(prepare(each, runtime)) for key, each in distinct.items()}
-    return shrunk._replace(stages=tuple(s._replace(arena=arenas[id(s.graph)]) for s in shrunk.stages))
+    return shrunk._replace(stages=tuple(s._replace(arena=trials.arena(s.graph)) for s in shrunk.stages))
 
 
-def _deciding_target(target: Target) -> Target:
-    """Return the target by whose arenas each step is kept or dropped.
+def _deciding(runtime: Runtime) -> Runtime:
+    """Return the runtime by whose arenas each step is kept or dropped.
 
     It lacks the small differences that only a link shows. Otherwise the model that is generated before the
     link could differ from the one that the gate expects after it.
     """
+    target = runtime.target
     is_open = target.simd == "mve" and target.cmsis_nn_for == "neither"
-    return replace(
+    deciding = replace(
         target,
         release=target.release if target.is_older else DECEMBER_2024,
         quirks=tuple(quirk for quirk in target.quirks if quirk not in _SHOWN_BY_LINKS),
         cmsis_nn_for="unknown" if is_open else target.cmsis_nn_for,
     )
+    return Runtime(deciding, runtime.declared)
 
 
 def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
@@ -121,8 +130,18 @@ def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
             "kernels gives wrong answers with no error",
             fix="Give --kernels cmsis-nn or --kernels reference, or set 'kernels:' in budget.yaml.",
         )
-    runtime, shapes = Runtime(config.target, config.ops), config.specialise == "shapes"
-    return shrink(graph, runtime, overlap=model.overlap, tree=config.tflm, shapes=shapes)
+    runtime, shapes = Runtime(config.target, config.ops), config.specialise == "shapes" or model.bake
+
+    def run(deciding: Runtime) -> Shrunk:
+        facts = traced(deciding) if model.overlap else None
+        changed = facts and sources.compare(config.tflm, facts.sources).changed
+        # The reader gives one graph for one content, and a result keeps its original, so the id stays unique.
+        key = id(graph), deciding.target, tuple(config.ops.items()), model.overlap, shapes, changed
+        return _results.get(
+            key, lambda: _Run(graph, deciding, rewrites=True).result(model.overlap, config.tflm, shapes)
+        )
+
+    return _on(runtime, graph, run)
 
 
 class _Run:
@@ -131,11 +150,14 @@ class _Run:
     def __init__(self, original: Graph, runtime: Runtime, rewrites: bool) -> None:
         self.original = self.graph = original
         self.runtime, self.rewrites = runtime, rewrites
+        self.trials = Trials(runtime)
+        self.trials.prepared(original)
+        require_covered(original)
         self.notes: list[str] = []
         self.aliases: dict[Key, Key] = {}
         self.overlapped: Overlapped | None = None
         try:
-            self.arena: Arena | None = self.compute(original)
+            self.arena: Arena | None = self.trials.arena(original)
         except UnknownNeeds as error:
             self.arena = None
             self.notes.append(f"Only the file is shrunk: {error.fault}. {error.fix}")
@@ -144,7 +166,7 @@ class _Run:
     def result(self, overlap: bool, tree: Path | None, shapes: bool) -> Shrunk:
         """Take every step that is safe for this model, and return what comes of them."""
         if self.graph.has_outside_weights:
-            self.graph = self.encoded(self.graph)
+            self.graph = self.trials.encoded(self.graph)
             self.notes.append(
                 "Its weights lay outside the FlatBuffer, where TFLM does not look, and are now inside."
             )
@@ -173,10 +195,10 @@ class _Run:
 
     def drop_unsafe_plan(self) -> None:
         """Remove the model's own offline plan, if it overwrites a tensor that is still needed."""
-        overlaps = find_overlaps(prepare(self.graph, self.runtime))
+        overlaps = find_overlaps(self.trials.prepared(self.graph))
         if fault := next((each.what for each in overlaps if each.verdict == "unsafe"), None):
-            self.graph = self.encoded(replace(self.graph, offline_offsets=None))
-            self.arena = self.arena and self.compute(self.graph)
+            self.graph = self.trials.encoded(replace(self.graph, offline_offsets=None))
+            self.arena = self.arena and self.trials.arena(self.graph)
             self.notes.append(f"Its own offline plan is replaced, at whatever cost, because {fault}.")
             self.record("unsafe plan")
 
@@ -202,7 +224,7 @@ class _Run:
             return graph
         changed, before = flash.drop_unused(changed, self.runtime), self.graph
         # With other sizes and lifetimes, TFLM's own placement may happen to be worse.
-        if not self.is_no_worse(arena := self.compute(changed)):
+        if not self.is_no_worse(arena := self.trials.arena(changed)):
             plan = best_plan(changed, arena.buffers, find_aliases(changed, self.runtime))
             changed = replace(changed, offline_offsets=plan)
         self.offer(step, changed)
@@ -213,7 +235,7 @@ class _Run:
 
         The file may be packed more tightly already than it can be written here.
         """
-        graph, arena = self.encoded(graph), self.arena and self.compute(graph)
+        graph, arena = self.trials.encoded(graph), self.arena and self.trials.arena(graph)
         saved = len(self.graph.data) - len(graph.data)
         is_better = saved > 0 or (saved == 0 and arena and self.arena and arena.used < self.arena.used)
         if is_better and (not arena or self.is_no_worse(arena)):
@@ -223,13 +245,13 @@ class _Run:
     def shrink_arena(self) -> None:
         """Try an offline plan, then one with reshapes in place, and then one for another order of the ops."""
         graph = replace(self.graph, offline_offsets=None)
-        arena = self.compute(graph)
+        arena = self.trials.arena(graph)
         self.plan("placement", graph, arena, {})
         aliases = find_aliases(graph, self.runtime)
         self.plan("reshapes in place", graph if aliases else None, arena, aliases)
         buffers = merge_aliases(arena.buffers, aliases)
         graph = reorder(graph, buffers, aliases, self.runtime)
-        arena = self.compute(graph)
+        arena = self.trials.arena(graph)
         is_lower = lower_bound(merge_aliases(arena.buffers, aliases)) < lower_bound(buffers)
         self.plan("order of ops", graph if is_lower else None, arena, aliases)
 
@@ -240,8 +262,8 @@ class _Run:
         """
         if graph and self.arena:
             plan = best_plan(graph, greedy.buffers, aliases)
-            graph = self.encoded(replace(graph, offline_offsets=plan))
-            arena = self.compute(graph)
+            graph = self.trials.encoded(replace(graph, offline_offsets=plan))
+            arena = self.trials.arena(graph)
             is_better = (arena.head, len(graph.data)) < (self.arena.head, len(self.graph.data))
             if is_better and self.is_no_worse(arena):
                 if self.has_room(graph):
@@ -266,12 +288,11 @@ class _Run:
         """Keep the best overlapped plan. With `shapes`, prefer one that leaves a routine out of the link."""
         assert self.arena
         graph, apart = self.graph, self.arena
-        for found in overlapped(graph, self.runtime, apart.head):
+        model = self.trials.prepared(graph)
+        for found in overlapped(graph, model, apart.head):
             self.adopt(found, self.arena)
-        if shapes and (last := all_rerouted(graph, self.runtime, self.arena.head)):
-            original, current, new = (
-                prepare(g, self.runtime) for g in (self.original, self.graph, last.graph)
-            )
+        if shapes and (last := all_rerouted(graph, model, self.arena.head)):
+            original, current, new = map(self.trials.prepared, (self.original, self.graph, last.graph))
             if is_worth_rerouting(original, current, new, last.rerouted):
                 self.adopt(last, apart)
         if self.overlapped and self.overlapped.rerouted:
@@ -279,8 +300,8 @@ class _Run:
 
     def adopt(self, found: Overlapped, rival: Arena) -> None:
         """Keep an overlapped plan if its arena beats `rival` with no more warnings, and the file has room."""
-        graph = self.encoded(found.graph)
-        arena = self.compute(graph)
+        graph = self.trials.encoded(found.graph)
+        arena = self.trials.arena(graph)
         if (
             arena.minimum < rival.minimum
             and len(arena.warnings) <= len(rival.warnings)
@@ -303,19 +324,3 @@ class _Run:
     def record(self, step: str) -> None:
         """Add the best model so far to the stages, under the name of a step."""
         self.stages.append(Stage(step, self.graph, self.arena))
-
-    def compute(self, graph: Graph) -> Arena:
-        """Return a graph's arena on the runtime that decides the steps."""
-        return arena_for(prepare(graph, self.runtime))
-
-    def encoded(self, graph: Graph) -> Graph:
-        """Return the graph with its `data` written anew, as the file that it would be."""
-        # Older TFLMs set a rewritten shape in the model itself, if that is in RAM.
-        writable = frozenset(
-            (node.subgraph, tensor.index)
-            for node in graph.nodes
-            if self.runtime.access(node).is_opaque
-            or ((kernel := self.runtime.kernel(node)) and kernel.reshape)
-            for tensor in node.outputs
-        )
-        return replace(graph, data=encode(graph, writable), has_outside_weights=False)
