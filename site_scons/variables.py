@@ -11,6 +11,7 @@ from budget.files import expand_home
 
 _VARIABLES = {
     "BOARD": "the board to build for; 'budget boards' lists them (default: the one in budget.yaml)",
+    "VARIANT": "one of the variants in budget.yaml, to build into build/<board>-<variant>/",
     "MODEL": "a .tflite file to build in place of the example's",
     "KERNELS": "reference or cmsis-nn: what TFLM was built with (default: as in budget.yaml)",
     "CONFIG": "the file of settings and limits (default: budget.yaml)",

@@ -52,6 +52,9 @@ class Cache:
         return results if isinstance(results, dict) else {}
 
 
+UNTIL_FAILURE: list[Cache] = []  # the results to forget if this build fails, since they may be why
+
+
 def stamp(path: str | Path) -> list[int] | None:
     """Return a file's size and time, which change when it does. None if there is no such file."""
     try:

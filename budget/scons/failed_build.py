@@ -13,9 +13,9 @@ from SCons.Script import GetBuildFailures, GetOption
 from SCons.Util import flatten
 
 from budget.errors import FAULTS
-from budget.files import write_files
+from budget.files import discard, write_files
 from budget.scons.actions import work
-from budget.scons.cache import Cache
+from budget.scons.cache import UNTIL_FAILURE, Cache
 from budget.scons.settings import Settings
 
 _MARK = ".unfinished"  # beside a report that SCons did not write, and so must not take for current
@@ -59,15 +59,18 @@ def _tidy(top: Path) -> None:
         return
     cache = Cache(top, "gates", is_lasting=True)
     known = cache.recall() or []
-    if SCons.Script.Main.num_jobs is None:
+    is_unread = SCons.Script.Main.num_jobs is None
+    has_failed = is_unread or GetBuildFailures() or SCons.Script.Main.exit_status
+    for doubtful in UNTIL_FAILURE if has_failed else ():
+        doubtful.keep(None)
+    if is_unread:
         # The scripts could not be read, so the gates are known only from earlier builds.
         for file in known:
-            (top / file).unlink(missing_ok=True)
+            discard(top / file)
         return
     files = [node.path for gate in _gates for node in (gate.passed, *gate.reports.values())]
     if not set(files) <= set(known):
         cache.keep(sorted({*known, *files}))
-    has_failed = GetBuildFailures() or SCons.Script.Main.exit_status
     if not has_failed or GetOption("clean"):
         return
     for gate in _gates:
@@ -79,12 +82,12 @@ def _after_failure(gate: Gate) -> None:
     done, report = (SCons.Node.up_to_date, SCons.Node.executed), gate.reports["json"]
     if gate.passed.get_state() in done:
         return
-    Path(gate.passed.path).unlink(missing_ok=True)
+    discard(Path(gate.passed.path))
     if any(gate.passed in flatten([failure.node]) for failure in GetBuildFailures()):
         return  # the gate itself failed, and its report says why
     files = {name: Path(node.path) for name, node in gate.reports.items()}
     for file in files.values():
-        file.unlink(missing_ok=True)
+        discard(file)
     failed = flatten([failure.node for failure in GetBuildFailures()])
     if gate.passed.get_state() != SCons.Node.no_state or not _sources_of(gate.passed).isdisjoint(failed):
         write_files({_mark(report.path): ""})

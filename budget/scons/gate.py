@@ -18,7 +18,7 @@ from SCons.Util import adjustixes, flatten
 
 from budget.scons.actions import action, work
 from budget.scons.failed_build import Gate, finish, guard
-from budget.scons.link import declared_map, keep_for_run, request_map, watch_link
+from budget.scons.link import declared_map, keep_for_run, link_library, request_map, watch_link
 from budget.scons.measurement import measurement_nodes, with_measurement
 from budget.scons.reports import baseline_files, format_files
 from budget.scons.settings import Settings
@@ -46,7 +46,7 @@ def budgeted_program(
     program = flatten([target])[0]
     if not isinstance(program, SCons.Node.Node):
         affixes = own.subst("$PROGPREFIX"), own.subst("$PROGSUFFIX")
-        program = env.File(adjustixes(own.subst(str(program)), *affixes))
+        program = env.fs.File(adjustixes(own.subst(str(program)), *affixes))
     program = program.disambiguate()
     linked = _beside(program, f".unchecked{program.suffix}")
     map_file = _beside(program, ".map")
@@ -62,6 +62,8 @@ def budgeted_program(
     check = _Check(own, linked, map_file, _report_file(env, program, report), tflm_absent, formats)
     if check.runs:
         keep_for_run(linked)
+    if not tflm_absent:
+        link_library(linked)
     watch_link(linked, check.explain_failed_link, stands_for=program)
     check.declare([_beside(program, ".passed"), program])
     return SCons.Node.NodeList([program])
@@ -99,6 +101,8 @@ def budget_check(
     if is_linked_here:
         if check.runs:
             keep_for_run(program)
+        if not tflm_absent:
+            link_library(program)
         watch_link(program, check.explain_failed_link)
     passed = _beside(program, ".passed")
     check.declare([passed])

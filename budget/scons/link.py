@@ -1,4 +1,4 @@
-"""What the tool adds to a link: a map, the linker scripts as dependencies, and a word when it fails."""
+"""What the tool adds to a link: a map, TFLM, the linker scripts as dependencies, and a word when it fails."""
 
 import copy
 import re
@@ -7,11 +7,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from SCons.Errors import StopError
 from SCons.Node.FS import find_file
 from SCons.Scanner import FindPathDirs, ScannerBase
 
 from budget.files import decode_text
 from budget.installed import FILES
+from budget.scons.needs import library_flags, library_of
+from budget.scons.paths import require_plain
 
 # -Ttext=0 and its like give an address, not a script.
 _SCRIPT_FLAG = r"(?:-T(?!(?:text|data|bss|\w+-segment)(?:=|$))|--script=?|--default-script=?|-dT)(.*)"
@@ -28,6 +31,11 @@ def declared_map(program: Any) -> Any:
 
 def request_map(program: Any, map_file: Any) -> None:
     """Make the link of `program` write `map_file`, and leave every other link as it is."""
+    require_plain(map_file)
+    if "%" in map_file.path:
+        raise StopError(
+            f"{map_file.path}: GNU ld cannot write a map with '%' in its path. Choose another name."
+        )
     own = program.get_env()
     _override(
         program,
@@ -55,6 +63,17 @@ def keep_for_run(program: Any) -> None:
     )
 
 
+def link_library(program: Any) -> None:
+    """Add to the link of `program` the TFLM library that its generated code needs, if there is one."""
+    own = program.get_env()
+    _override(
+        program,
+        _OTHERLIBFLAGS=lambda target, source, env, for_signature: own.get("_LIBFLAGS", ""),
+        _TFLMLIBFLAGS=library_flags,
+        _LIBFLAGS="$_OTHERLIBFLAGS $_TFLMLIBFLAGS",
+    )
+
+
 def watch_link(program: Any, on_failure: Callable[[], None], *, stands_for: Any = None) -> None:
     """Make the link of `program` depend on its scripts, and call `on_failure` when the linker fails.
 
@@ -77,6 +96,8 @@ def watch_link(program: Any, on_failure: Callable[[], None], *, stands_for: Any 
             return []  # what is found for one target of a link counts for all
         found = list(libraries(node, env, libraries.path(env, program.cwd))) if libraries else []
         found += _scripts(program, env)
+        if "_TFLMLIBFLAGS" in env and (library := library_of(env)):
+            found.append(library)
         if stands_for is not None:
             found += [*stands_for.depends, *(stands_for.prerequisites or ())]
         return found

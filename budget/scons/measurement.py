@@ -60,7 +60,7 @@ def _declare(env: Any, target: Any) -> Any:
     library = measure["library"] or _only_library(env, config["tflm"])
     files = [*(model["path"] for model in models), library, *settings.facts["measured_files"]]
     # The scanner finds the headers of the user's kernels. TFLM's own change along with its library.
-    folders = [env.Dir("#").Dir(path) for path in measure["include"]]
+    folders = [settings.folder(path) for path in measure["include"]]
     env.Command(
         target,
         [settings.file(path) for path in files],

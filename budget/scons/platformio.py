@@ -10,6 +10,9 @@ from SCons.Script import COMMAND_LINE_TARGETS, Default
 from SCons.Util import flatten
 
 from budget.scons import add_builders
+from budget.scons.needs import supply
+from budget.scons.settings import Settings
+from budget.scons.sources import SOURCE_SUFFIXES
 
 # These link another program than the one that ships: the unit tests, or one compiled for the debugger.
 _UNGATED = frozenset(("__test", "__debug", "sizedata"))
@@ -19,7 +22,7 @@ def add_budget(env: Any, projenv: Any, *, sources: bool = True, **settings: obje
     """Add the generated code and the gate to a PlatformIO build. Call this from a `post:` script.
 
     With `sources=False`, add only the gate. `settings` are the tool's construction variables, and the
-    keywords of `env.BudgetCheck`.
+    keywords of `env.BudgetCheck`. If budget.yaml has a variant with the environment's name, that is in force.
     """
     if "nobuild" in COMMAND_LINE_TARGETS:
         return
@@ -27,6 +30,7 @@ def add_budget(env: Any, projenv: Any, *, sources: bool = True, **settings: obje
     if not program:
         raise StopError("budget: there is no program yet. List this script as 'post:' in extra_scripts.")
     add_builders(env)
+    env.SetDefault(BUDGET_BUILD_TYPE="$PIOENV")
     env.Replace(**{key: settings.pop(key) for key in list(settings) if key.startswith("BUDGET_")})
     if sources:
         _add_sources(env, projenv)
@@ -39,11 +43,13 @@ def add_budget(env: Any, projenv: Any, *, sources: bool = True, **settings: obje
 def _add_sources(env: Any, projenv: Any) -> None:
     folder = env.Dir("$BUILD_DIR").Dir("budget")
     code = env.TflmSources(folder)
+    settings = Settings(env)
     # src/ and each library in lib/ are compiled with a copy of the environment.
     for own in (projenv, *(library.env for library in env.GetLibBuilders()), *_component_envs(env)):
-        own.AppendUnique(CPPPATH=[folder.abspath])
+        own.AppendUnique(CPPPATH=[folder])
+        supply(own, settings)
     # The program's sources are settled by now, but its libraries are read when it is linked.
-    env.Prepend(LIBS=[projenv.Object(file)[0] for file in code if file.suffix == ".cc"])
+    env.Prepend(LIBS=[projenv.Object(file)[0] for file in code if file.suffix in SOURCE_SUFFIXES])
 
 
 def _component_envs(env: Any) -> Iterator[Any]:

@@ -17,7 +17,8 @@ from SCons.Util import flatten
 from budget.errors import BudgetError
 from budget.files import MIB, find_settings, read_bytes
 from budget.scons.actions import one_line_errors
-from budget.scons.cache import Cache, stamp
+from budget.scons.cache import UNTIL_FAILURE, Cache, stamp
+from budget.scons.paths import literal
 
 if TYPE_CHECKING:
     from budget.config import Config
@@ -51,7 +52,11 @@ class Settings:
         """Return the node for one of the paths in `facts`."""
         if Path(self._top.abspath, path).is_dir():
             raise StopError(f"{path}: this is a folder. Name the file.")
-        return self._env.fs.File(_literal(path), self._top)
+        return self._env.fs.File(literal(path), self._top)
+
+    def folder(self, path: str) -> Any:
+        """Return the node for one of the folders in `facts`."""
+        return self._env.fs.Dir(literal(path), self._top)
 
     def signature(self, facts: object) -> Any:
         """Return a node that changes when `facts` or this package do. `--debug=explain` prints it."""
@@ -70,6 +75,9 @@ class Settings:
 
             facts = take(self.config())
             cache.keep(facts)
+        if facts["needs"]["include_dirs"] and not facts["needs"]["library"]:
+            # A search of the tree for its library takes too long to repeat in a build that works.
+            UNTIL_FAILURE.append(cache)
         return facts
 
     def _plain(self, key: str, value: object) -> list[str]:
@@ -81,7 +89,7 @@ class Settings:
 
     def _path(self, item: Any) -> str:
         if not isinstance(item, Node):
-            text = self._env.subst(item) if isinstance(item, str) else _literal(str(item))
+            text = self._env.subst(item) if isinstance(item, str) else literal(str(item))
             item = self._env.fs.Entry(text, self._top)
         # Under VariantDir, a source file's node names a copy that is not there yet, and may never be.
         if not item.has_builder() and Path(item.srcnode().abspath).exists():
@@ -101,10 +109,11 @@ def _path_variables(top: str) -> list[str]:
 
 
 def budget_settings(env: Any, **variables: object) -> Any:
-    """Return the settings in force, as plain attributes, with `.defines` for CPPDEFINES."""
+    """Return the settings in force, as plain attributes, with their `.defines` and `.needs`."""
     facts = Settings(env.Override(variables)).facts
     core = facts["config"]["core"]
-    derived = {"defines": facts["defines"], "core": core and core | {"flags": facts["core_flags"]}}
+    core = core and core | {"flags": facts["core_flags"]}
+    derived = {"defines": facts["defines"], "needs": facts["needs"], "core": core}
     return _as_attributes(facts["config"] | derived)
 
 
@@ -112,11 +121,6 @@ def _as_attributes(value: object) -> object:
     if isinstance(value, Mapping):
         return SimpleNamespace(**{key: _as_attributes(item) for key, item in value.items()})
     return [_as_attributes(item) for item in value] if isinstance(value, list | tuple) else value
-
-
-def _literal(path: str) -> str:
-    """Return a path that SCons takes as it is. To SCons, a leading '#' means the top folder."""
-    return f"./{path}" if path.startswith("#") else path
 
 
 def _content(path: Path) -> bytes | None:

@@ -13,6 +13,7 @@ from budget.config.overrides import SETTINGS, value_type
 from budget.errors import BudgetError, suggest
 from budget.installed import package_digest
 from budget.scons.cache import stamp
+from budget.workflows.needs import build_needs
 from budget.workflows.outputs import generating_settings, measured_files, measured_settings, outputs
 
 # One variable for each flag of the command line.
@@ -35,7 +36,9 @@ def load(variables: Mapping[str, Sequence[str]]) -> Config:
 
 def take(config: Config) -> dict[str, Any]:
     """Return the settings as JSON values, with each generated file and what it depends on."""
-    tree, watched, config = None, config.watched, replace(config, boards=(), watched=(), assumed={})
+    tree, needs = None, build_needs(config)
+    watched = (*config.watched, needs.library) if needs.library else config.watched
+    config = replace(config, boards=(), watched=(), assumed={})
     if config.tflm:
         from budget.tflm.tree import TflmTree
 
@@ -43,6 +46,7 @@ def take(config: Config) -> dict[str, Any]:
     facts = {
         "config": config,
         "defines": config.target.defines(config.logging),
+        "needs": needs._asdict(),
         "core_flags": config.core.flags if config.core else (),
         "has_run_limits": config.has_run_limits,
         "generating": generating_settings(config),

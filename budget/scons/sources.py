@@ -11,22 +11,27 @@ from SCons.Util import flatten
 
 from budget import api
 from budget.files import write_files
-from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE
 from budget.scons.actions import action
 from budget.scons.measurement import measurement_nodes, with_measurement
+from budget.scons.needs import generated_in, supply, supply_linker_options
+from budget.scons.paths import require_plain
 from budget.scons.settings import Settings
 
 HEADER_SUFFIXES = (".h", ".hpp")
+SOURCE_SUFFIXES = (".cc", ".cpp")
+
+_OPTIONS_SUFFIX = ".rsp"  # of a file of options for the link
 
 
 def _builder(*kinds: str) -> Callable[..., Any]:
     def method(env: Any, target: Any, source: Any = None, **variables: object) -> Any:
         folder = flatten([target])[0]
-        if str(folder).endswith((*HEADER_SUFFIXES, ".cc", ".cpp")):
+        if str(folder).endswith((*HEADER_SUFFIXES, *SOURCE_SUFFIXES)):
             raise StopError(
                 f"{folder}: generated files are named after their model. Give the folder to put them in."
             )
         folder = env.Dir(folder)
+        require_plain(folder)
         if source is not None:
             variables["BUDGET_MODELS"] = env.arg2nodes(source, env.fs.File)
         own = env.Override(variables)
@@ -40,12 +45,12 @@ def _builder(*kinds: str) -> Callable[..., Any]:
         is_measured = any(model["measured"] for model in settings.facts["config"]["models"])
         settings = with_measurement(own, settings, folder, is_wanted=is_measured and is_sized)
         env.AppendUnique(CPPPATH=[folder])
+        supply(env, settings)
         outputs = (output for output in settings.facts["outputs"] if output["kind"] in kinds)
         nodes = [node for output in outputs for node in _declare(own, settings, folder, output)]
-        if any(node.name == ROUTINES_OPTIONS for node in nodes):
-            env.Replace(_TFLMROUTINES=_linker_options)
-            env.AppendUnique(LINKFLAGS=["$_TFLMROUTINES"])
-        return NodeList([node for node in nodes if node.name != ROUTINES_OPTIONS])
+        if any(node.attributes.budget_options for node in nodes):
+            supply_linker_options(env)
+        return NodeList([node for node in nodes if node.suffix in (*HEADER_SUFFIXES, *SOURCE_SUFFIXES)])
 
     return method
 
@@ -59,16 +64,7 @@ tflm_startup = _builder("startup")
 
 def generated_models(nodes: Iterable[Any]) -> Iterator[tuple[str, Any]]:
     """Yield the name and file of each model whose generated array goes into `nodes`."""
-    return (item for node in _generated(nodes) for item in node.attributes.budget_models.items())
-
-
-def _generated(nodes: Iterable[Any]) -> Iterator[Any]:
-    """Yield the generated files that go into `nodes`."""
-    for node in nodes:
-        if getattr(node.attributes, "budget_models", None):
-            yield node
-        elif node.has_builder():
-            yield from _generated(node.sources)
+    return (item for node in generated_in(nodes) for item in node.attributes.budget_models.items())
 
 
 def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) -> Any:
@@ -89,15 +85,8 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     env.Precious(nodes)
     for node in nodes:
         node.attributes.budget_models = models
+        node.attributes.budget_options = [file for file in files if file.suffix == _OPTIONS_SUFFIX]
     return nodes
-
-
-def _linker_options(target: Any, source: Any, env: Any, for_signature: bool) -> list[str]:
-    """Return, for LINKFLAGS, the options that go with the traps, in just the programs made from those."""
-    files = (
-        node.dir.File(ROUTINES_OPTIONS) for node in _generated(source or ()) if node.name == ROUTINES_SOURCE
-    )
-    return [f"@{file.path}" for file in files]
 
 
 def _write(settings: Settings, name: str, kind: str, files: Sequence[Path], _: Sequence[Path]) -> None:

@@ -1,6 +1,5 @@
 """What the actions do. They import this when they run, so that a null build does without it."""
 
-import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from budget.records.report import Report
 from budget.report import read_report, render
 from budget.report.colour import wants_colour
 from budget.report.wording import verdict_line
+from budget.shell import quote, use_utf8_in_pipes
 from budget.workflows.build import gate, unfinished, why_link_failed
 
 _overflows: dict[str, Report] = {}  # the reports on links that failed, by their files
@@ -32,7 +32,7 @@ def write_report(
 def enforce(report_file: Path, passed: Path) -> None:
     """Show a stored report, and raise BudgetError if it failed. Otherwise write the file `passed`."""
     report = read_report(report_file)
-    _show(report, shlex.quote(str(report_file)))
+    _show(report, quote(report_file))
     if not report.ok:
         raise BudgetError(f"the budget check failed. The causes are above, and in {report_file}.")
     write_files({passed: f"{verdict_line(report)}\n"})
@@ -42,6 +42,7 @@ def explain_failed_link(config: Config, map_file: Path, hint: str | None, report
     """Print what the map of a failed link shows. A report of an overflow is kept for `write_unfinished`."""
     found = why_link_failed(config, map_file, hint)
     if isinstance(found, str):
+        use_utf8_in_pipes()
         print(f"budget: {found}", file=sys.stderr)
     elif found:
         _show(found)
@@ -63,4 +64,5 @@ def write_measurement(config: Config, target: Path) -> None:
 
 
 def _show(report: Report, brief: str | None = None) -> None:
+    use_utf8_in_pipes()
     print(render(report, colour=wants_colour(sys.stdout), brief=brief), end="", flush=True)

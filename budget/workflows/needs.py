@@ -42,8 +42,11 @@ def build_needs(config: Config) -> BuildNeeds:
     from budget.tflm.tree import TflmTree
 
     tree = TflmTree.open(config.tflm)
-    library = config.measure.library or _built_in(tree, config)
-    return BuildNeeds(tuple(_defines(config, tree, _archive(library))), tree.include_dirs, library)
+    path = config.measure.library or _built_in(tree)
+    library = _archive(path)
+    if library and not _suits(library, config):
+        path = library = None
+    return BuildNeeds(tuple(_defines(config, tree, library)), tree.include_dirs, path)
 
 
 def _defines(config: Config, tree: TflmTree | None, library: Archive | None) -> Iterator[str]:
@@ -63,19 +66,24 @@ def _defines(config: Config, tree: TflmTree | None, library: Archive | None) -> 
         yield "TF_LITE_STRIP_ERROR_STRINGS"
 
 
-def _built_in(tree: TflmTree, config: Config) -> Path | None:
-    """Return the library inside the tree, if there is just one and it is for this Arm core's architecture."""
-    if not (config.core and config.core.is_arm):
-        return None
-    with contextlib.suppress(BudgetError):  # there are several, and the build has to choose
-        if archive := _archive(tree.find_library()):
-            headers = (content for _, content in archive.members if content[:4] == _ELF_MAGIC)
-            return archive.path if next(headers, b"")[_MACHINE] == _ARM else None
+def _built_in(tree: TflmTree) -> Path | None:
+    """Return the library inside the tree, if there is just one. Among several, the build has to choose."""
+    with contextlib.suppress(BudgetError):
+        return tree.find_library()
     return None
 
 
+def _suits(library: Archive, config: Config) -> bool:
+    """Whether a library can be this firmware's. One for another architecture would stop the linker."""
+    headers = (content for _, content in library.members if content[:4] == _ELF_MAGIC)
+    is_arm = next(headers, b"")[_MACHINE] == _ARM
+    if config.measure.library:
+        return not (is_arm and config.core and not config.core.is_arm)
+    return is_arm and bool(config.core and config.core.is_arm)
+
+
 def _archive(library: Path | None) -> Archive | None:
-    """Read a library. None if there is none to read: the build may still make it, or else the link says so."""
+    """Read a library. None if there is none to read, as before the build has made it."""
     from budget.linkmap.archive import read_archive
 
     with contextlib.suppress(BudgetError):

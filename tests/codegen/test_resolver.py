@@ -87,3 +87,14 @@ def test_a_forks_prefix_goes_before_tflms_headers_only():
 def test_a_function_or_header_that_is_not_one_is_refused(function, header):
     with pytest.raises(BudgetError, match="is not a valid"):
         resolver_header("net", [Registration("MINE", "AddCustom", function, header)])
+
+
+@needs_host_compiler
+@pytest.mark.parametrize(
+    ("registrations", "flags", "is_told"),
+    [(THREE, [], True), (THREE, ["-DCMSIS_NN"], False), (THREE[:1], [], False)],
+)
+def test_a_fall_back_to_the_general_kernels_is_told_and_is_no_error(tmp_path, registrations, flags, is_told):
+    (tmp_path / "net.cc").write_text(resolver_header("net", registrations))
+    done = run("g++", "-fsyntax-only", "-Wall", "-Werror", f"-I{DOUBLE}", *flags, "net.cc", cwd=tmp_path)
+    assert (done.returncode, "net: CMSIS_NN is not defined" in done.stdout) == (0, is_told)

@@ -16,7 +16,7 @@ use_stand_in(setattr)
 """
 CONFIG = f"""
 board: stm32f411
-tflm: {{path: {json.dumps(str(DOUBLE))}, library: lib.a}}
+tflm: {{path: {json.dumps(str(DOUBLE))}, library: lib.a, static_memory: on}}
 measure: {{sources: kernel.cc}}
 models: {{net: {{path: net.tflite, arena: {{source: measured}}}}}}
 limits: {{instructions: 1M}}
@@ -26,7 +26,7 @@ limits: {{instructions: 1M}}
 def project_with(folder, script):
     project = Project.small(folder, STAND_IN + script, CONFIG)
     stand_in_model().save(project / "net.tflite")
-    for name, text in (("lib.a", "!<arch>"), ("kernel.cc", '#include "kernel.h"'), ("kernel.h", "")):
+    for name, text in (("lib.a", "!<arch>\n"), ("kernel.cc", '#include "kernel.h"'), ("kernel.h", "")):
         project.write(name, text)
     return project
 
@@ -45,7 +45,7 @@ def test_one_run_serves_the_header_and_the_gate_until_what_it_read_changes(tmp_p
     assert "instructions is" in project.report()["failures"][0]
     project.edit("budget.yaml", "100", "1M")
     for name in ("lib.a", "kernel.h"):
-        project.write(name, "// changed")
+        project.write(name, "/* changed */")
         assert runs(project) == 1
 
 
