@@ -15,7 +15,8 @@ SECTIONS
     *(.ARM.exidx*)
     __exidx_end = .;
   }
-  .data 0x20000000 : { *(.data .data.*) }
+  /* Never empty, or .bss would share a page with the constants and make them writable. */
+  .data 0x20000000 : { *(.data .data.*) LONG(0) }
   /* Here, because it is writable and would make the code so. */
   .init_array : ALIGN(4)
   {
