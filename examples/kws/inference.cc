@@ -31,7 +31,7 @@ Result Failure(Status status) { return {status, nullptr, 0, 0}; }
 }  // namespace
 
 Result Infer(const unsigned char* model, uint8_t* arena, size_t arena_size) {
-  tflite::MicroInterpreter* interpreter = kws::CreateInterpreter(model, arena, arena_size);
+  auto* interpreter = kws::CreateInterpreter(model, arena, arena_size);
   if (interpreter == nullptr) {
     return Failure(Status::kRegistrationFailed);
   }
