@@ -137,7 +137,13 @@ class Lifter:
                 self._program.objects, extent.start
             )
             stem = symbol.name if symbol else "budget_constant"
-            self._labels[extent] = f"{stem}{BAKED_SUFFIX}{int.from_bytes(digest.digest()[:5])}"
+            # Many a kernel's function is just called Eval, so its file says which op it serves.
+            file = re.sub(
+                r"\W", "_", extent.member.rpartition("/")[2].partition(".")[0].lower(), flags=re.ASCII
+            )
+            self._labels[extent] = (
+                f"{stem}{BAKED_SUFFIX}{file or 'text'}.{int.from_bytes(digest.digest()[:5])}"
+            )
         return self._labels[extent]
 
     def _without_uses(self, extent: Extent) -> bytes:

@@ -25,6 +25,7 @@ class Extent(NamedTuple):
     name: str
     file: str  # the name of its archive, or of its object if that is in none
     is_writable: bool
+    member: str = ""  # of that archive
 
 
 class Relocation(NamedTuple):
@@ -85,4 +86,4 @@ def _extents(map_file: Path) -> Iterator[Extent]:
             own = list(group)
             file = (archive or member).replace("\\", "/").rpartition("/")[2]
             is_writable = section.name in (".data", ".bss")
-            yield Extent(own[0].address, own[-1].address + own[-1].size, name, file, is_writable)
+            yield Extent(own[0].address, own[-1].address + own[-1].size, name, file, is_writable, member)

@@ -41,6 +41,7 @@ from budget.tflm.prepare import Prepared
 from budget.tflm.resolver import Registration, choose_registrations
 
 _RECORDER = Path(__file__).with_name("recorder.cc")
+_STAMP = 4  # bytes
 _STAYS = (
     "Its results depend on where its tensors lie, so it is baked with TFLM's own layout, which is larger."
 )
@@ -156,8 +157,9 @@ class _Oven:
         )
         run = SelfCheck(linked, self._cpu, image, layout, second, is_spread=is_free).run(trial.instructions)
         return Baked(
-            data=image.data,
+            data=image.data + bytes.fromhex(digest_of([program.encode()]))[:_STAMP],
             program=program,
+            tables=4 * len(image.tables),
             head=layout.head,
             state=image.state,
             buffers=tuple(_buffers(layout)),

@@ -18,8 +18,10 @@ class LibraryCode(Struct, frozen=True):
 class Baked(Struct, frozen=True):
     """What baking one model comes to. Nothing in it depends on the model's name, or on a path."""
 
-    data: bytes  # the constants that hold no pointer, which become kModelData
+    # kModelData: the constants that hold no pointer, and a stamp of the program, by which a stale one shows.
+    data: bytes
     program: str  # C++: all the rest
+    tables: int  # the bytes of its kTables
     head: int
     state: int  # the bytes of the arena that last from one inference to the next
     buffers: tuple[Buffer, ...]  # of the head. A tensor that slides has one for each of its places

@@ -1,8 +1,7 @@
 // A step is a function, a word with the number of its arguments, and the arguments. Null ends a list.
 inline uintptr_t Number(Word word) { return reinterpret_cast<uintptr_t>(word); }
 
-__attribute__((noinline)) int Call(const Word* step);
-int Call(const Word* step) {
+BUDGET_ENTRY int Call(const Word* step) {
   // A function ignores the arguments that it does not take.
   const int status = reinterpret_cast<int (*)(BUDGET_PARAMETERS)>(step[0])(BUDGET_ARGUMENTS);
   return Number(step[1]) & kHasStatus ? status : 0;

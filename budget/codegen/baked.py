@@ -34,8 +34,7 @@ def baked_source(
     declarations = (
         "".join(f"{line}\n" for line in registration_declarations(own, include_prefix)) if own else ""
     )
-    # They stay functions under LTO too, because the gate's run finds the model by them.
-    entries = "".join(f"__attribute__((noinline, used)) {line}\n" for line in _ENTRIES.splitlines()[:3])
+    entries = "".join(f"BUDGET_ENTRY {line}\n" for line in _ENTRIES.splitlines()[:3])
     return f"""{model_source(name, data, section=section)}
 #ifndef __thumb__
 #error "{name}: a baked model runs only on the Cortex-M of its library. Turn 'bake' off for this build."
@@ -50,6 +49,13 @@ namespace {BAKED_NAMESPACE} {{
 constexpr uint8_t* kArena = ::{owner}::arena;
 constexpr uint8_t* kState = kArena + {state_at};
 constexpr size_t kArenaEnd = {size};
+
+// The gate's run finds the model by these functions, so they keep their names and arguments under LTO too.
+#ifdef __clang__
+#define BUDGET_ENTRY __attribute__((noinline, used))
+#else
+#define BUDGET_ENTRY __attribute__((noinline, noclone, used))
+#endif
 {entries}
 {program}
 

@@ -38,12 +38,22 @@ def load_model(model: Model, config: Config, read: Callable[..., Graph] = read_m
     return shrunk
 
 
+def with_baked_arenas(firmware: Firmware, graphs: Mapping[str, Graph]) -> Firmware:
+    """Return the firmware with just the arenas that hold a baked model, which its run needs to know."""
+    config = firmware.config
+    owners = (
+        (owner, models) for owner, models in config.owners("arena").items() if any(m.bake for m in models)
+    )
+    return firmware._replace(arenas=tuple(_baked_arena(*each, graphs, config) for each in owners))
+
+
 def with_arenas(firmware: Firmware, graphs: Mapping[str, Graph]) -> Firmware:
     """Return the firmware with an arena for each model or group, sized by the rules and then by its runs."""
     arenas = []
+    baked = {arena.owner: arena for arena in firmware.arenas or with_baked_arenas(firmware, graphs).arenas}
     for owner, models in firmware.config.owners("arena").items():
         if any(model.bake for model in models):
-            arenas.append(_baked_arena(owner, models, graphs, firmware.config))
+            arenas.append(baked[owner])
         elif run := on_library(firmware.runs, owner):
             arenas.append(measured_arena(models[0], graphs[owner], run, firmware.config))
         else:

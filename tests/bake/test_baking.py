@@ -22,7 +22,7 @@ PLAIN = "arena: {size: 40000}, reserve_ops: [RELU]"
 
 
 def application(*names, arenas=None):
-    """Run each model in turn nine times, with a Reset after the fifth, and return a hash of each one's outputs."""
+    """C++ that runs each model nine times, with a Reset after the fifth, and hashes its outputs."""
     owners = arenas or {name: name for name in names}
     lines = [f'#include "{name}_startup.h"\n#include "{name}_model.h"' for name in names]
     lines += (f"{owner.upper()}_DEFINE_ARENA;" for owner in dict.fromkeys(owners.values()))
@@ -41,7 +41,7 @@ uint32_t Step(Interpreter* own, uint32_t hash, int turn) {
   uint32_t noise = turn;
   for (size_t n = 0; n < own->inputs_size(); ++n) {
     TfLiteTensor* input = own->input(n);
-    for (size_t i = 0; i < input->bytes; ++i) input->data.int8[i] = (noise = noise * 1664525 + 1013904223) >> 24;
+    for (size_t i = 0; i < input->bytes; ++i) input->data.int8[i] = (noise = noise * 69069 + 1) >> 24;
     if (input->type == kTfLiteBool) input->data.int8[0] = turn % 2;
   }
   hash = hash * 31 + own->Invoke();

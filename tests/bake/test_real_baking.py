@@ -36,7 +36,7 @@ def test_random_graphs(tmp_path, make, seed):
     assert baked < interpreted
 
 
-@pytest.mark.parametrize("word", ["lstm", "svdf", "variable", "while"])
+@pytest.mark.parametrize("word", ["lstm", "svdf", "resource_variables", "loop"])
 def test_models_with_state_or_subgraphs(tmp_path, word):
     name = next(name for name in CASES if word in name)
     interpreted, baked = arenas(CASES[name]().save(tmp_path / "m.tflite"))

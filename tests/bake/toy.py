@@ -86,7 +86,7 @@ def stateful():
 
 
 def project(path, models, more="", *, core="cortex-m4f", flags=""):
-    """Write the models and a budget.yaml. `models` has each one's name, with the model and its settings."""
+    """Write the models and a budget.yaml. `models` has a model and its settings for each name."""
     lines = [
         f"version: 1\nkernels: cmsis-nn\nboard: toy\ntflm: {{path: {tree()}, library: {library(core, flags)}}}",
         f"boards: {{toy: {{core: {core}, flash: 512 KiB, sram: 128 KiB}}}}\n{more}\nmodels:",
