@@ -72,15 +72,16 @@ def arena_header(
         _declarations(names, parts or [whole]),
     ]
     if members:
-        texts.append(_members(members, one_at_a_time))
+        texts.append(_members(members, one_at_a_time, arena.is_baked))
     texts += of_models
     return header_file(names.arena_header, "\n\n".join(text.strip() for text in texts if text))
 
 
 def _figures(names: Names, arena: Arena, target: Target, whole: Array, parts: Sequence[Array]) -> str:
     m = names.macro
+    how = "Measured on a library with" if arena.is_measured else "Computed for"
     facts = [
-        f"{'Measured on a library with' if arena.is_measured else 'Computed for'} {target}.",
+        f"{'Baked for' if arena.is_baked else how} {target}.",
         f"Head {arena.head} + tail {arena.tail} = {arena.used} bytes in use. Minimum: {arena.reason}.",
     ]
     if arena.at_most:
@@ -227,17 +228,20 @@ constexpr int kResourceVariableCount = {m}_RESOURCE_VARIABLE_COUNT;
 """
 
 
-def _members(members: Mapping[str, int], one_at_a_time: bool) -> str:
+def _members(members: Mapping[str, int], one_at_a_time: bool, is_baked: bool) -> str:
     macros = "".join(
         f"#define {Names(name).macro}_RESOURCE_VARIABLE_COUNT {n}\n" for name, n in members.items()
     )
     constants = "".join(
         f"namespace {name} {{ constexpr int kResourceVariableCount = {n}; }}\n" for name, n in members.items()
     )
+    turns = "The models take turns in the head: running one overwrites the inputs and outputs of the others."
     how = f"""Create one tflite::MicroAllocator on the arena. Then give each model its resource variables, its
  * interpreter and its AllocateTensors() call, in this order: {", ".join(members)}.
- * The models take turns in the head: running one overwrites the inputs and outputs of the others."""
-    if one_at_a_time:
+ * {turns}"""
+    if is_baked:
+        how = turns
+    elif one_at_a_time:
         how = f"""The arena holds one of these models at a time: {", ".join(members)}.
  * For the next, make a new tflite::MicroAllocator, new resource variables and a new interpreter."""
     return f"""

@@ -219,8 +219,13 @@ class Config(Struct, frozen=True):
         return tuple(limit for limit in self.enforced if limit.kind in kinds)
 
     def only_for(self, kind: str, owner: str) -> "Config":
-        """Return the settings with just the models that one resolver, arena or model array serves."""
-        return replace(self, models=self.owners(kind)[owner])
+        """Return the settings with just the models that one resolver, arena or model array serves.
+
+        A baked model keeps those that share its arena, since they decide where its state lies.
+        """
+        own = self.owners(kind)[owner]
+        group = own[0].arena_group if own[0].bake and kind in ("model", "startup") else None
+        return replace(self, models=self.owners("arena").get(group.name, own) if group else own)
 
     def without_limits(self) -> "Config":
         """Return the settings with no limits, no warning levels and no baseline."""

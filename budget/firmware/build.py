@@ -66,7 +66,7 @@ def _settled(config: Config, link: Link) -> Config:
     if is_elsewhere or config.tflm:  # a tree's quirks depend on the kernels
         config = with_project(config, project if is_elsewhere else None)
         config = settled(config, _options(link, config))
-    if not link.footprint.has_tflm:
+    if not link.footprint.has_interpreter:
         return config
     config = _with_names(config, " ".join(link.image.symbols()), link.image.mentions)
     contents = (section.content for section in link.image.sections if section.content)
@@ -87,7 +87,7 @@ def _options(link: Link, config: Config) -> Iterator[Reading]:
     is_measured = (
         config.has_run_limits or config.measure.results or any(model.measured for model in config.models)
     )
-    if footprint.has_tflm and not is_measured:
+    if footprint.has_interpreter and not is_measured:
         found["logging"] = logs(footprint)
     return (Reading(name, value, SOURCE) for name, value in found.items() if value is not None)
 
