@@ -133,7 +133,7 @@ def _of_models(firmware: Firmware, limit: Limit, memory: Memory) -> Usage | None
     """Return one of the two figures that need no link, or None for any other."""
     shares = {
         ARENA_SRAM: [Share(arena.name, arena.size) for arena in firmware.arrays],
-        MODEL_FLASH: [Share(model.name, len(model.graph.data)) for model in firmware.models],
+        MODEL_FLASH: [Share(model.name, len(model.data)) for model in firmware.models],
     }.get((limit.name, memory))
     if not shares:
         return None
@@ -151,7 +151,7 @@ def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory
     used = _needed(component, memory) if component else 0
     shares = tuple(_shares(component, memory)) if component else ()
     if memory == "flash":
-        files = [Share(f"{model.name}, outside the link", len(model.graph.data)) for model in outside]
+        files = [Share(f"{model.name}, outside the link", len(model.data)) for model in outside]
         files += _loaded_to_ram(firmware.link) if firmware.link and limit.name == "model" else ()
         used, shares = used + sum(file.bytes for file in files), (*shares, *files)
     in_arena = arena_share(firmware, footprint, limit.name) if memory == "sram" else 0

@@ -131,7 +131,7 @@ def fits_board(firmware: Firmware) -> Iterator[Finding]:
     if firmware.whole:
         return
     for model in (m for m in firmware.models if m.settings.linked):
-        if 0 < (flash := board.capacity("flash")) < (size := len(model.graph.data)):
+        if 0 < (flash := board.capacity("flash")) < (size := len(model.data)):
             fault = over_limit_message(f"the model {model.name}", size, f"the Flash of {board.name}", flash)
             failure = Failure("board-overflow", fault, _ADD_BANK, memory="flash")
             yield _unless_placed(failure, firmware, model.name, model.settings.model_section)

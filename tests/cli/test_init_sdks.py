@@ -1,6 +1,10 @@
 """`budget init` in an Arduino sketch, in a Zephyr application, and in a large tree."""
 
 import os
+import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +12,7 @@ import yaml
 
 from budget.evidence.tree import MICRO, RESOLVER_HEADER
 from tests.maps import kws_map
+from tests.support import ROOT, needs_programs
 
 
 def write(files):
@@ -79,6 +84,27 @@ def test_an_exported_build_gives_the_board_the_library_and_the_limits(budget, sk
     found = settings()
     assert (found["board"], found["tflm"]["path"]) == ("stm32h747", "../libraries/Old")
     assert found["limits"]["total"]["flash"] == "70K"
+
+
+@needs_programs("sh")
+def test_the_manuals_hooks_gate_a_sketch_and_leave_others_alone(budget, sketch):
+    lines = re.findall(r"(?m)^((?:budget|recipe)\.[\w.]+)=(.*)", (ROOT / "docs/arduino.md").read_text())
+    Path("my build").mkdir()
+    kws_map("my build/ears.ino.map")
+    known = {"build.source.path": ".", "build.path": "my build", "build.project_name": "ears.ino"}
+    for key, value in lines:
+        known[key] = re.sub(r"\{([\w.]+)\}", lambda name: known[name[1]], value)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def hook(name):
+        words = shlex.split(known[f"recipe.hooks.{name}.90.pattern"])
+        return subprocess.run(words, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+
+    assert hook("prebuild").returncode == 0 and not Path("src").exists()
+    write({"budget.yaml": "models: {kws: kws.tflite}\nlimits: {total: {flash: 1K}}"})
+    assert hook("prebuild").returncode == 0 and Path("src/budget/kws_model.cpp").exists()
+    gate = hook("linking.postlink")
+    assert gate.returncode == 1 and "total Flash is 64,120 B over its limit" in gate.stderr
 
 
 KCONFIG = """CONFIG_BOARD_TARGET="nucleo_f411re/stm32f411xe"

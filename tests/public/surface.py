@@ -246,8 +246,8 @@ def key_paths(path, value):
 
 def budget(*argv):
     """The command's exit status, and what it prints."""
-    with contextlib.redirect_stdout(io.StringIO()) as out:
-        return main([str(word) for word in argv]), out.getvalue()
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)) as out:
+        return main([str(word) for word in argv]), out.buffer.getvalue().decode()
 
 
 def cmake_functions():
