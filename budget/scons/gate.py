@@ -60,7 +60,7 @@ def budgeted_program(
     own.Requires(linked, headers)
     request_map(linked, map_file)
     check = _Check(own, linked, map_file, _report_file(env, program, report), tflm_absent, formats)
-    if check.runs:
+    if check.needs_interpreter:
         keep_for_run(linked)
     if not tflm_absent:
         link_library(linked)
@@ -99,7 +99,7 @@ def budget_check(
     own = env.Override(variables)
     check = _Check(own, program, map_file, _report_file(env, program, report), tflm_absent, formats)
     if is_linked_here:
-        if check.runs:
+        if check.needs_interpreter:
             keep_for_run(program)
         if not tflm_absent:
             link_library(program)
@@ -163,6 +163,9 @@ class _Check:
             self._settings = Settings(env)
         config = self._settings.facts["config"]
         self.runs = config["run"] and not tflm_absent
+        # Baked models run without the interpreter, and keeping its functions would link all of it.
+        is_all_baked = config["models"] and all(model["bake"] for model in config["models"])
+        self.needs_interpreter = self.runs and not is_all_baked
         for_limits = self._settings.facts["has_run_limits"] and not (tflm_absent or self.runs)
         is_wanted = for_limits or any(model["measured"] for model in config["models"])
         self._settings = with_measurement(env, self._settings, program.dir, is_wanted=is_wanted)

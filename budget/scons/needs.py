@@ -19,7 +19,8 @@ from budget.scons.settings import Settings
 
 _NEEDS = "_TFLMNEEDS"
 _HOST_TEST = "_SKIP_TARGET_CHECK"  # the end of the macro that a test on the host defines
-_TOOLCHAIN_LIBRARY = re.compile(r"(?:m|c|g|gcc|stdc\+\+|supc\+\+|nosys)(?:_nano)?")
+_MACRO_FLAG = re.compile(r"[-/][DU]\s*(\w+)")
+_TOOLCHAIN_LIBRARIES = ("m", "c", "g", "gcc", "stdc++", "supc++", "nosys")
 
 
 class _Needs:
@@ -66,7 +67,8 @@ def library_flags(target: Any, source: Any, env: Any, for_signature: bool) -> li
         return []
     # TFLM calls the toolchain's libraries, so those that the project lists have to follow it again.
     names = (name for name in flatten([env.get("LIBS", [])]) if is_String(name))
-    return [Literal(library.path), *(f"-l{name}" for name in names if _TOOLCHAIN_LIBRARY.fullmatch(name))]
+    again = (f"-l{name}" for name in names if name.removesuffix("_nano") in _TOOLCHAIN_LIBRARIES)
+    return [Literal(library.path), *again]
 
 
 def generated_in(nodes: Iterable[Any]) -> Iterator[Any]:
@@ -95,8 +97,8 @@ def _defines(target: Any, source: Any, env: Any, for_signature: bool) -> list[st
     own = env.subst("$CCFLAGS $CXXFLAGS $CPPFLAGS $_TFLMOWNDEFINES", target=target, source=source)
     if _HOST_TEST in own:
         return []  # it links another TFLM than the one that the settings describe
-    missing = (macro for macro in wanted if not re.search(rf"[-/][DU]\s*{macro}\b", own))
-    return [f"${{CPPDEFPREFIX}}{macro}" for macro in missing]
+    settled = _MACRO_FLAG.findall(own)
+    return [env.get("CPPDEFPREFIX", "-D") + macro for macro in wanted if macro not in settled]
 
 
 def _plain_folders(find: Callable[[Any], Any], left_out: Sequence[Any], folders: Any) -> list[Any]:

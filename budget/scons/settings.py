@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -118,7 +117,7 @@ def budget_settings(env: Any, **variables: object) -> Any:
 
 
 def _as_attributes(value: object) -> object:
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return SimpleNamespace(**{key: _as_attributes(item) for key, item in value.items()})
     return [_as_attributes(item) for item in value] if isinstance(value, list | tuple) else value
 
