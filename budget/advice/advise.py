@@ -52,8 +52,12 @@ def _on_link(firmware: Firmware, link: Link, models: Sequence[LoadedModel]) -> I
     arenas = [arena for arena in firmware.arrays if any(model.name in names for model in arena.members)]
     yield from _linked_arenas(footprint, arenas, knows_all)
     own = forecast.own_table if forecast else own_table(config.table)
-    if footprint.has_tflm:
-        best = _best(models, config, footprint.kernels) if knows_all else None
+    if footprint.has_interpreter:
+        best = (
+            _best([model for model in models if not model.baked], config, footprint.kernels)
+            if knows_all and not all(model.baked for model in models)
+            else None
+        )
         yield from advise_link(
             link.image, footprint, best, [config.core.name] if config.core else likely_cores(footprint), own
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from budget.advice.baking import baking
 from budget.advice.startup import starting
 from budget.config import Config
 from budget.config.known_kernels import kernels_hint
@@ -46,8 +47,10 @@ def shrinking(firmware: Firmware) -> Iterator[Advice]:
     """
     for shared, model in (member for member in firmware.members if member[1].settings.linked):
         yield from _on_model(model, firmware.config, is_shared=bool(shared.group))
-    yield from _shapes(firmware)
-    yield from starting(firmware)
+    if not all(model.baked for model in firmware.models):
+        yield from _shapes(firmware)
+        yield from starting(firmware)
+    yield from baking(firmware)
 
 
 def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterator[Advice]:
@@ -66,7 +69,8 @@ def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterato
         savings = Savings(0, 0, estimate_overlap(model.prepared, arena) if arena and may_overlap else 0)
     else:
         savings = estimate_savings(model.graph, arena, runtime, overlap=may_overlap)
-    if savings.flash + savings.sram >= KIB:
+    # A baked model holds none of the file's tables, which are most of what shrinking saves.
+    if savings.flash + savings.sram >= KIB and not model.baked:
         holes = ", and its arena can be smaller" if savings.sram else ""
         yield Advice(
             "shrink",
@@ -92,7 +96,7 @@ def _shapes(firmware: Firmware) -> Iterator[Advice]:
     models, change = [model.prepared for model in firmware.models], "Set 'specialise: shapes'."
     if reserved_ops(config.models):
         return
-    if link and link.footprint.has_tflm:
+    if link and link.footprint.has_interpreter:
         # A model that we were not told of may need any routine.
         gone = spared(models, config.tflm) if len(link.footprint.models) <= len(models) else {}
         flash, source = sum(piece.size for piece in link.image.pieces() if piece.symbol in gone), "map"

@@ -21,7 +21,7 @@ _SIGNALS = (
 def starting(firmware: Firmware) -> Iterator[Advice]:
     """Advise doing without TFLM's planners and the C library's abort, where that saves Flash."""
     link, forecast = firmware.link, firmware.forecast
-    if link and link.footprint.has_tflm:
+    if link and link.footprint.has_interpreter:
         planners = sum(piece.size for piece in link.image.pieces() if _PLANNER.search(piece.symbol))
         yield from _planners(firmware, planners, "map")
         yield from _abort(_linked_signals(link.image), "map")
@@ -32,8 +32,9 @@ def starting(firmware: Firmware) -> Iterator[Advice]:
 
 
 def _planners(firmware: Firmware, linked: int, source: str) -> Iterator[Advice]:
-    flash = linked - sum(_STORED_PLAN + _OFFSET * len(model.arena.buffers) for model in firmware.models)
-    if flash > 0 and all(model.has_start_up and model.has_exact_plan for model in firmware.models):
+    models = [model for model in firmware.models if not model.baked]
+    flash = linked - sum(_STORED_PLAN + _OFFSET * len(model.arena.buffers) for model in models)
+    if flash > 0 and all(model.has_start_up and model.has_exact_plan for model in models):
         yield Advice(
             "shrink-start-up",
             "TFLM's planners work out at every start what is known at build time.",

@@ -61,6 +61,11 @@ class Linked:
         self.public = tuple(sorted(symbol for symbol, binding in symbols if binding != _LOCAL))
         self.strong = {symbol.name for symbol, binding in symbols if binding == _GLOBAL}
 
+    @property
+    def flash(self) -> int:
+        """The bytes that it stores."""
+        return sum(len(segment.content) for segment in self.program.segments)
+
     def extent_at(self, address: int) -> Extent | None:
         """Return the input section that holds an address."""
         index = bisect.bisect_right(self.extents, address, key=lambda extent: extent.start) - 1

@@ -16,9 +16,10 @@ from budget.bake.library_code import library_code
 from budget.bake.lift import Lifter
 from budget.bake.linked import Linked
 from budget.bake.placing import placed
+from budget.bake.programs import NAME, link_baked, price_interpreted
 from budget.bake.recording import Refusal
 from budget.bake.result import Baked
-from budget.bake.self_check import NAME, Mismatch, SelfCheck, link_baked
+from budget.bake.self_check import Mismatch, SelfCheck
 from budget.bake.source import program_text
 from budget.bake.stock import FIRST, SECOND, Stock
 from budget.bake.trial import run_trial
@@ -43,7 +44,7 @@ from budget.tflm.resolver import Registration, choose_registrations
 _RECORDER = Path(__file__).with_name("recorder.cc")
 _STAMP = 4  # bytes
 _STAYS = (
-    "Its results depend on where its tensors lie, so it is baked with TFLM's own layout, which is larger."
+    "its results depend on where its tensors lie, so it is baked with TFLM's own layout, which is larger."
 )
 
 
@@ -169,9 +170,10 @@ class _Oven:
             was_run_apart=is_free,
             library=library,
             code=tuple(library_code(linked)),
-            flash=sum(len(segment.content) for segment in linked.program.segments),
+            flash=linked.flash,
             stack=run.stack,
             instructions=run.instructions,
+            interpreted=price_interpreted(self._recipe, self._folder, self._objects[1:], len(graph.data)),
         )
 
     def _files(self, image: Image, layout: Layout, program: str) -> dict[str, str]:

@@ -15,6 +15,13 @@ class LibraryCode(Struct, frozen=True):
     addresses: tuple[int, ...]  # the offset of each four bytes that the linker fills in
 
 
+class Interpreted(Struct, frozen=True):
+    """The Flash that the same model takes on TFLM's interpreter, with the generated resolver."""
+
+    flash: int
+    libraries: int  # the share of it that is the C library's and the compiler's
+
+
 class Baked(Struct, frozen=True):
     """What baking one model comes to. Nothing in it depends on the model's name, or on a path."""
 
@@ -35,4 +42,5 @@ class Baked(Struct, frozen=True):
     flash: int  # of the model and all that it calls, the C library's share included
     stack: int  # of Invoke
     instructions: int
+    interpreted: Interpreted
     notes: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Link the baked source at a third set of addresses, and hold it to TFLM itself at every step.
+"""Run the baked source, linked at a third set of addresses, and hold it to TFLM itself at every step.
 
 Its Flash is read-only, its RAM starts dirty, and its inputs are not those that it was recorded with.
 """
@@ -6,7 +6,6 @@ Its Flash is read-only, its RAM starts dirty, and its inputs are not those that 
 import hashlib
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from budget.arena.lifetimes import NEVER
@@ -14,56 +13,22 @@ from budget.bake.image import Image
 from budget.bake.layout import Layout
 from budget.bake.linked import Linked
 from budget.bake.passes import PER_CHANNEL, structure_of
+from budget.bake.programs import ARENA, SYMBOLS
 from budget.bake.recording import HeadBuffer, Key, Observed, Piece, Pointer, Step, Word, integers
 from budget.bake.stock import Stock, dirt
 from budget.emulate.faults import Fault
 from budget.emulate.inputs import model_inputs
-from budget.emulate.library.build import Recipe, compile_source
 from budget.emulate.library.probe import SYSTEM_CONTROL
 from budget.emulate.machine import Machine, Run
 from budget.model.graph import Node
 
-NAME = "model"  # of the source that is checked
-
-_CODE, _DATA, _ARENA, _GUARD = 0x0A00_00B0, 0x2400_00C0, 0x7A00_00D0, 4096
+_GUARD = 4096  # bytes on each side of the arena
 _FIRST_SEED = 1000
 _FEW_INSTRUCTIONS = 5_000_000
-_SYMBOLS = {
-    "Call": "_ZN5model5baked4CallEPKPKv",
-    "AllocateTensors": "_ZN5model5baked15AllocateTensorsEv",
-    "Invoke": "_ZN5model5baked6InvokeEv",
-    "Reset": "_ZN5model5baked5ResetEv",
-    "Tensor": "_ZN5model5baked6TensorEj",
-    "tables": "_ZN5model5baked7kTablesE",
-    "data": "_ZN5model10kModelDataE",
-}
-# A library's own would need a UART or a debugger.
-_STAND_INS = """
-extern "C" {
-void DebugLog() {}
-int DebugVsnprintf() { return 0; }
-__attribute__((weak)) void* __dso_handle;
-extern void (*budget_constructors[])(), (*budget_constructors_end[])();
-void budget_start() {
-  for (auto* each = budget_constructors; each != budget_constructors_end; ++each) (*each)();
-}
-}
-"""
 
 
 class Mismatch(Exception):
     """The baked model does not do what TFLM does. The text says where."""
-
-
-def link_baked(recipe: Recipe, folder: Path, files: dict[str, str], kernels: Sequence[Path]) -> Linked:
-    """Compile and link the generated `files` of a model called `NAME`, with the user's own kernels."""
-    for name, text in (files | {"stand_ins.cc": _STAND_INS}).items():
-        (folder / name).write_text(text, encoding="utf-8")
-    sources = [folder / name for name in (*files, "stand_ins.cc") if name.endswith(".cc")]
-    objects = [compile_source(recipe, source, source.with_suffix(".o")) for source in sources]
-    options = [f"-Wl,-u,{symbol}" for symbol in _SYMBOLS.values()]
-    options.append(f"-Wl,--defsym=_ZN5model5arenaE={_ARENA:#x}")
-    return Linked(recipe, [*objects, *kernels], folder / "baked.elf", _CODE, _DATA, *options)
 
 
 class _Moment(NamedTuple):
@@ -82,8 +47,8 @@ class SelfCheck:
         """Without `is_spread`, TFLM's tensors lie as the baked ones do, and the whole head is compared."""
         self._machine = machine = Machine(linked.program, cpu)
         self._image, self._layout, self._stock, self._is_spread = image, layout, stock, is_spread
-        self._at = {name: linked.program.addresses[symbol] for name, symbol in _SYMBOLS.items()}
-        self._at["state"], self._size = _ARENA + layout.head, layout.head + image.state
+        self._at = {name: linked.program.addresses[symbol] for name, symbol in SYMBOLS.items()}
+        self._at["state"], self._size = ARENA + layout.head, layout.head + image.state
         self._nodes = {(node.subgraph, node.index): node for node in stock.graph.nodes}
         self._tensors = {buffer.tensor: buffer for buffer in layout.places if buffer.tensor}
         self._live = dict(self._live_tensors())
@@ -92,9 +57,9 @@ class SelfCheck:
         self._moments: list[_Moment] | None = None
         self._compared: set[int] = set()
         self._place = "its start-up"
-        machine.add_ram(_ARENA - _GUARD, self._size + 2 * _GUARD)
+        machine.add_ram(ARENA - _GUARD, self._size + 2 * _GUARD)
         machine.add_ram(*SYSTEM_CONTROL)
-        machine.write(_ARENA - _GUARD, dirt(_GUARD) + dirt(self._size + _GUARD))
+        machine.write(ARENA - _GUARD, dirt(_GUARD) + dirt(self._size + _GUARD))
         machine.hook(self._at["Call"], self._on_step)
 
     def run(self, instructions: int) -> Run:
@@ -119,7 +84,7 @@ class SelfCheck:
                 self._place = "Reset"
                 self._call(self._at["Reset"])
             runs.append(self._compare_inference(model_inputs(stock.graph, seed=_FIRST_SEED + number)))
-        beside = self._machine.read(_ARENA - _GUARD, _GUARD), self._machine.read(_ARENA + self._size, _GUARD)
+        beside = self._machine.read(ARENA - _GUARD, _GUARD), self._machine.read(ARENA + self._size, _GUARD)
         if beside != (dirt(_GUARD), dirt(self._size + _GUARD)[self._size :]):
             raise Mismatch("a kernel writes outside the arena")
         return Run(0, max(run.instructions for run in runs), max(run.stack for run in runs))
@@ -184,14 +149,12 @@ class SelfCheck:
 
     def _moment(self, node: Key, *, is_baked: bool) -> _Moment:
         machine = self._machine if is_baked else self._stock.machine
-        spans = [("the head", _ARENA if is_baked else self._stock.at.arena, self._layout.head)]
+        spans = [("the head", ARENA if is_baked else self._stock.at.arena, self._layout.head)]
         if self._is_spread:
             spans = [
                 (
                     b.name,
-                    _ARENA + self._layout.offset(b, node[1] - 1)
-                    if is_baked
-                    else self._stock.buffers[b].start,
+                    ARENA + self._layout.offset(b, node[1] - 1) if is_baked else self._stock.buffers[b].start,
                     b.size,
                 )
                 for b in self._live[node]

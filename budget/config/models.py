@@ -54,7 +54,7 @@ def read_models(section: Entry, groups: Entry, overrides: Overrides) -> tuple[Mo
     models = [_configured(model, Fields(flags.items())) for model in models]
     for model in models:
         _check_combination(model)
-        if model.bake and (conflict := _against_baking(model, models)):
+        if model.bake and (conflict := against_baking(model, models)):
             raise BudgetError(
                 f"{model.name} cannot be baked, because {conflict}", fix="Remove one of the two settings."
             )
@@ -79,7 +79,7 @@ def _check_combination(model: Model) -> None:
         )
 
 
-def _against_baking(model: Model, models: Sequence[Model]) -> str | None:
+def against_baking(model: Model, models: Sequence[Model]) -> str | None:
     """Return the setting of a baked model that only an interpreter can honour, in words."""
     group = model.arena_group
     sharing = [

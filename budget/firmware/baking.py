@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from budget.arena.lifetimes import lifetimes
 from budget.arena.result import Allocation, Arena
 from budget.bake.result import Baked
@@ -10,9 +12,11 @@ from budget.config import Config
 from budget.config.settings import Model
 from budget.emulate.inputs import model_inputs
 from budget.errors import BudgetError
+from budget.runs.context import computed_arena
 from budget.runs.library import library_recipe
 from budget.target import round_up
 from budget.tflm.prepare import Prepared
+from budget.units import format_bytes
 
 
 class BakedModel(NamedTuple):
@@ -42,10 +46,21 @@ def bake_as_set(model: Model, prepared: Prepared, config: Config) -> Baked:
         max_instructions=config.measure.max_instructions,
     )
     try:
-        return bake(order, recipe)
+        result = bake(order, recipe)
     except Refusal as refusal:
         fault = f"{model.name} cannot be baked, because {refusal}"
         raise BudgetError(fault, file=prepared.graph.source, fix="Or else turn 'bake' off for it.") from None
+    return replace(result, notes=(_prices(result, computed_arena(prepared.graph, config)), *result.notes))
+
+
+def _prices(result: Baked, interpreted: Arena | None) -> str:
+    """Return a sentence on what the model takes baked, and on the interpreter."""
+    arena = f" and an arena of {format_bytes(interpreted.minimum)}" if interpreted else ""
+    return (
+        f"baked, it takes {format_bytes(result.flash)} of Flash with its kernels, and an arena of "
+        f"{format_bytes(round_up(result.head) + round_up(result.state))}. On the interpreter it would take "
+        f"{format_bytes(result.interpreted.flash)}{arena}."
+    )
 
 
 def together(results: Sequence[Baked], models: Sequence[Prepared]) -> list[tuple[BakedModel, Arena]]:

@@ -1,4 +1,4 @@
-"""Baking on the real Cortex-M4F library that TFLM_LIB names. A bake that returns has passed its self-check."""
+"""Baking on the real Cortex-M4F library that TFLM_LIB names. Every bake runs its self-check."""
 
 import os
 from pathlib import Path

@@ -88,7 +88,8 @@ def stateful():
 def project(path, models, more="", *, core="cortex-m4f", flags=""):
     """Write the models and a budget.yaml. `models` has a model and its settings for each name."""
     lines = [
-        f"version: 1\nkernels: cmsis-nn\nboard: toy\ntflm: {{path: {tree()}, library: {library(core, flags)}}}",
+        "version: 1\nkernels: cmsis-nn\nboard: toy",
+        f"tflm: {{path: {tree()}, library: {library(core, flags)}}}",
         f"boards: {{toy: {{core: {core}, flash: 512 KiB, sram: 128 KiB}}}}\n{more}\nmodels:",
     ]
     for name, (model, settings) in models.items():
@@ -99,7 +100,7 @@ def project(path, models, more="", *, core="cortex-m4f", flags=""):
 
 
 def firmware(config, main, *flags):
-    """Generate the code, and link it with the example's start-up code and this C++. Returns the ELF."""
+    """Generate the code, link it with this C++ and the example's start-up code, and return the ELF."""
     path, example = config.path.parent, ROOT / "examples/kws"
     api.generate(config, path / "gen", kinds=("resolver", "arena", "model", "startup"))
     (path / "main.cc").write_text(main)

@@ -76,15 +76,15 @@ def probe_objects(
 ) -> list[Path]:
     """Return the objects of the probe and then of the user's own kernels, each compiled only if it is new."""
     _write_resolvers(folder, recipe.tree, resolvers)
-    objects = [_object(recipe, source, folder / "probe.o", "-fno-access-control", f"-I{_HERE}")]
+    objects = [kept_object(recipe, source, folder / "probe.o", "-fno-access-control", f"-I{_HERE}")]
     for number, own in enumerate(recipe.own.sources):
         objects.append(
-            _object(recipe, own, folder / f"{number}.o") if own.suffix.lower() in _LANGUAGES else own
+            kept_object(recipe, own, folder / f"{number}.o") if own.suffix.lower() in _LANGUAGES else own
         )
     return objects
 
 
-def _object(recipe: Recipe, source: Path, output: Path, *extra: str) -> Path:
+def kept_object(recipe: Recipe, source: Path, output: Path, *extra: str) -> Path:
     """Compile a source, unless the same compiler has compiled the same text with the same flags before."""
 
     def make() -> bytes:

@@ -47,6 +47,7 @@ def cost_blocks(report: Report) -> Iterator[Block]:
 
 
 def _saving(advice: Advice) -> str:
-    sizes = [(advice.flash, "Flash"), (advice.sram, "SRAM")]
-    saved = " and ".join(f"{format_bytes(size)} of {memory}" for size, memory in sizes if size)
-    return f"Save {'at least ' if advice.at_least else ''}{saved} ({advice.source}). " if saved else ""
+    sizes = [(advice.flash or 0, "Flash"), (advice.sram, "SRAM")]
+    saved = " and ".join(f"{format_bytes(size)} of {memory}" for size, memory in sizes if size > 0)
+    costs = "".join(f", for {format_bytes(-size)} more {memory}" for size, memory in sizes if size < 0)
+    return f"Save {'at least ' if advice.at_least else ''}{saved}{costs} ({advice.source}). " if saved else ""
