@@ -144,7 +144,8 @@ def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory
     component = footprint.component(limit.name)
     on_heap = limit.name == "arena" and at_run_time(firmware, footprint)
     outside = [m for m in firmware.models if not m.settings.linked] if limit.name == "model" else []
-    if not (component or on_heap or outside):
+    is_baked_out = footprint.baked and limit.name in TFLM_COMPONENTS  # as the allocator and the resolver are
+    if not (component or on_heap or outside or is_baked_out):
         if firmware.lacks_tflm and limit.name in _NEED_TFLM:
             return Usage(None, note="TFLM is not linked")
         raise limit_error(limit, f"the map holds nothing of '{limit.name}'", _missing_fix(limit.name))

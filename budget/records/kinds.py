@@ -54,6 +54,8 @@ KINDS = {kind.name: kind for kind in (
          "Generate and link again"),
     Kind("other-tflm", FAILED, "The linked TFLM is not built as the settings say",
          "Correct the setting or the library"),
+    Kind("other-library", FAILED, "The link has another library than a model was baked with",
+         "Link that library, or bake with this one"),
     Kind("stack-too-small", FAILED, "The stack that inference runs on is too small",
          "Give it the size that the message names"),
     Kind("heap-too-small", FAILED, "A heap refuses what the set-up of TFLM asks for",

@@ -26,7 +26,8 @@ def model_arrays(firmware: Firmware) -> Iterator[Finding]:
     link = firmware.link
     if not link or firmware.forecast:
         return
-    for model in firmware.models:
+    baked = link.footprint.baked  # which another rule holds to the link
+    for model in (each for each in firmware.models if not each.baked and each.name not in baked):
         if array := link.arrays.get(model.name):
             yield from _same_bytes(model, array)
         elif model.settings.linked and not firmware.tflm_absent:
@@ -41,9 +42,10 @@ def model_arrays(firmware: Firmware) -> Iterator[Finding]:
             yield Failure("model-misaligned", fault, f"Declare it alignas({ALIGNMENT}).")
     # Listed models that could not be sized are not matched to their arrays.
     if link.footprint.has_tflm and (firmware.models or not firmware.config.models):
-        others = [printable(array.symbol) for array in link.footprint.models if array not in listed]
+        symbols = (array.symbol for array in link.footprint.models if array not in listed)
+        others = [printable(each) for each in symbols if each.removesuffix("::kModelData") not in baked]
         yield from (_not_listed(f"the model '{symbol}', which is not listed", symbol) for symbol in others)
-        if not (others or firmware.models):
+        if not (others or firmware.models or baked):
             yield _not_listed("TFLM, and no model is listed", "")
 
 

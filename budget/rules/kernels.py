@@ -22,6 +22,13 @@ def kernels_linked(firmware: Firmware) -> Iterator[Finding]:
             "kernels-unseen", fault, "Link the inference code, or forecast it with 'budget plan'."
         )
         return
+    interpreted = [m for m in firmware.models if not m.baked and m.name not in footprint.baked]
+    if not interpreted:
+        return
+    if not footprint.has_interpreter:
+        fault = f"{interpreted[0].name}: the link holds only baked models, and no interpreter for this one."
+        yield Failure("kernel-missing", fault, "Link its inference code, or set 'bake: true' for it.")
+        return
     if not link.has_map:
         fault = "An ELF alone does not show which kernels are registered, so one may be missing."
         yield Unverified("kernels-unseen", fault, "Give its map too.")
@@ -33,7 +40,7 @@ def kernels_linked(firmware: Firmware) -> Iterator[Finding]:
     if link.image.discards is False:
         fault = "The linker removed no unused sections, so a kernel may be linked and not registered."
         yield Unverified("kernels-unseen", fault, "Link with -Wl,--gc-sections.")
-    for model in firmware.models:
+    for model in interpreted:
         yield from _lacking(model, link, firmware.config.ops)
 
 

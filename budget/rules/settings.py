@@ -47,7 +47,8 @@ def same_tflm(firmware: Firmware) -> Iterator[Failure]:
 def same_tflm_seen(firmware: Firmware) -> Iterator[Unverified]:
     """Say what the link does not show of the TFLM that the arenas were computed for."""
     link, target = firmware.link, firmware.config.target
-    if not (link and link.footprint.has_tflm) or all(arena.needs.is_measured for arena in firmware.arenas):
+    is_exact = all(arena.needs.is_measured or arena.needs.is_baked for arena in firmware.arenas)
+    if not (link and link.footprint.has_tflm) or is_exact:
         return
     footprint, kernels = link.footprint, target.kernel_set
     architecture = architecture_in(footprint.cpu)

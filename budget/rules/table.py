@@ -6,6 +6,7 @@ from budget.firmware.state import Firmware
 from budget.records.limits import Finding
 from budget.rules import (
     arrays,
+    baked,
     kernels,
     measured,
     memory,
@@ -18,6 +19,7 @@ from budget.rules import (
 )
 
 RULES: tuple[Callable[[Firmware], Iterable[Finding]], ...] = (
+    baked.baked_models,
     settings.same_tflm,
     runtime.agrees_with_build,
     runtime.has_npu,

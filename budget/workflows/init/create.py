@@ -151,7 +151,7 @@ def _settings(
         kernels=given.kernels or (footprint.kernels if footprint else None),
         simd=footprint.simd if footprint else None,
         static_memory=footprint.static_memory if footprint else None,
-        logging=logs(footprint) if footprint and footprint.has_tflm else None,
+        logging=logs(footprint) if footprint and footprint.has_interpreter else None,
         tflm=tree,
         models=given.models,
         names=given.names,
