@@ -1,10 +1,14 @@
 """What looks ahead: the build that a forecast assumes, advice, the boards that fit, and what ops cost."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
+from budget.records.link import Total
 from budget.target import kernel_title
 
 RUNTIME, EVERY_OP = "(runtime)", "(every op)"
+_LARGE_SHARE, _LARGE_BYTES = 0.1, 2048
 
 
 class Build(Struct, frozen=True):
@@ -41,6 +45,18 @@ class Advice(Struct, frozen=True):
     sram: int = 0
     source: str = "map"  # of those figures: "map", "forecast" or "computed"
     at_least: bool = False  # the figures leave out whatever could not be determined
+    action: str = ""  # the change in a few words that stand alone: "set 'shrink: true' under kws"
+
+
+def large_saving(advice: Iterable[Advice], need: Total) -> Advice | None:
+    """Return the advice that saves the largest share of a memory, if that is worth a line after a pass."""
+
+    def share(item: Advice) -> float:
+        pairs = (item.flash or 0, need.flash), (item.sram, need.sram)
+        return max((saved / whole for saved, whole in pairs if whole and saved >= _LARGE_BYTES), default=0)
+
+    large = (item for item in advice if item.action and share(item) >= _LARGE_SHARE)
+    return max(large, key=share, default=None)
 
 
 class FitRow(Struct, frozen=True):
