@@ -1,13 +1,12 @@
 """`budget measure` on the keyword spotter, with the CMSIS-NN library that TFLM and TFLM_LIB name."""
 
-import os
 import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.timing import CannotRun, Command, Figure, in_corpus, program, run
+from benchmarks.timing import CannotRun, Command, Figure, in_corpus, program, real_tflm, run
 from budget import api
 from budget.config import Overrides, load_config
 from budget.errors import BudgetError
@@ -17,11 +16,9 @@ ROUNDS = 3
 
 def measure(scratch: Path) -> Iterator[Figure]:
     model = in_corpus("models/mlperf_kws_int8.tflite")
-    if not (os.environ.get("TFLM") and os.environ.get("TFLM_LIB")):
-        raise CannotRun("it needs TFLM and TFLM_LIB for a Cortex-M4F library with CMSIS-NN.")
-    tree, library = (Path(os.environ[name]).absolute() for name in ("TFLM", "TFLM_LIB"))
+    tree, library = real_tflm()
     words = [program("budget"), "measure", model, "--kernels=cmsis-nn", "--tflm", tree, "--tflm-lib", library]
-    full = [run(Command(words, scratch)) for _ in range(ROUNDS)]
+    full = [run(Command(words, scratch), has_cache=False) for _ in range(ROUNDS)]
     seconds, cpu = (
         statistics.median(getattr(cost, key) for cost in full) for key in ("seconds", "cpu_seconds")
     )

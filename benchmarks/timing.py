@@ -67,10 +67,21 @@ def in_corpus(name: str) -> Path:
     return path
 
 
-def run(command: Command) -> Cost:
-    with tempfile.TemporaryFile() as output:
+def real_tflm() -> tuple[Path, Path]:
+    """The tree and the library that TFLM and TFLM_LIB name."""
+    if not (os.environ.get("TFLM") and os.environ.get("TFLM_LIB")):
+        raise CannotRun("it needs TFLM and TFLM_LIB for a Cortex-M4F library with CMSIS-NN.")
+    return Path(os.environ["TFLM"]).absolute(), Path(os.environ["TFLM_LIB"]).absolute()
+
+
+def run(command: Command, *, has_cache: bool = True) -> Cost:
+    """Time a command. Without `has_cache`, it finds nothing that an earlier run has compiled or baked."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryDirectory() as empty:
+        variables = None if has_cache else {**os.environ, "XDG_CACHE_HOME": empty}
         start = time.perf_counter()
-        process = subprocess.Popen(command.words, cwd=command.folder, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            command.words, cwd=command.folder, env=variables, stdout=output, stderr=output
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -1,0 +1,48 @@
+"""A clean build and a null build of the example, with MLPerf Tiny's keyword spotter baked."""
+
+import shutil
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.timing import (
+    ROOT,
+    Command,
+    Cost,
+    Figure,
+    in_corpus,
+    program,
+    real_tflm,
+    run,
+    side_by_side,
+    time_ratio,
+)
+
+ROUNDS = 3
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    model, (tree, library) = in_corpus("models/mlperf_kws_int8.tflite"), real_tflm()
+    builds = []
+    for bakes in ("true", "false"):
+        folder = scratch / bakes
+        for name in ("site_scons", "examples/kws"):
+            shutil.copytree(ROOT / name, folder / name)
+        shutil.copy(ROOT / "SConstruct", folder)
+        settings = f"{{path: '{model}', shrink: {{overlap: true}}, bake: {bakes}}}"
+        (folder / "budget.yaml").write_text(
+            f"version: 1\nboard: stm32f411\nkernels: cmsis-nn\nmodels: {{kws: {settings}}}"
+        )
+        builds.append(Command([program("scons"), f"TFLM={tree}", f"TFLM_LIB={library}"], folder))
+
+    def clean(build: Command) -> Cost:
+        assert build.folder
+        shutil.rmtree(build.folder / "build", ignore_errors=True)
+        return run(build, has_cache=False)
+
+    # The build that does not bake does so all the same, for its advice. So the whole baked build is counted.
+    costs = [clean(builds[0]) for _ in range(ROUNDS)]
+    seconds, plain = statistics.median(cost.seconds for cost in costs), clean(builds[1])
+    yield Figure("a clean build with baking", seconds, 15, " s", f"without: {plain.seconds:.1f} s")
+    yield Figure("the same, peak memory", max(cost.peak_mib for cost in costs), 500, " MiB")
+    yield time_ratio("a null build, with / without baking", *side_by_side(*builds, rounds=21), most=1.05)
