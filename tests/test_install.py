@@ -93,6 +93,16 @@ def test_the_wheel_holds_every_file_and_works_anywhere(installed, tmp_path):
     for name in ("cmake", "schema"):
         path = Path(example.run("budget", "locate", name).strip())
         assert path.is_file() and path.is_relative_to(installed.parent.resolve())
+    for name, file in (("zephyr", "zephyr/module.yml"), ("esp-idf", "project_include.cmake")):
+        folder = Path(example.run("budget", "locate", name).strip())
+        assert folder.is_relative_to(installed.parent.resolve())
+        assert all((folder / each).is_file() for each in (file, "CMakeLists.txt", "Kconfig"))
+    # The CMake module takes the command that was installed with it, whatever PATH has.
+    builds.require("cmake")
+    module = example.run("budget", "locate", "cmake").strip()
+    example.write("which.cmake", f'include("{module}")\nmessage("${{BUDGET_EXECUTABLE}}")')
+    found = succeed("cmake", "-P", example / "which.cmake", PATH=builds.SEARCH_PATH)
+    assert Path(found.strip()).parent == installed.resolve()
     (example / "budget.yaml").unlink()
     assert "Within budget" in example.run("budget", "init", "--model", "../kws/kws.tflite")
 

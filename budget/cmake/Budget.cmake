@@ -43,8 +43,8 @@ function(budget_sources target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "CONFIG;OUT" "OPTIONS")
   _budget_begin(budget_sources)
   _budget_output(out "${arg_OUT}" "${target}_generated")
-  _budget_generate_all(${target} "${out}" "${flags}" stamps)
-  add_custom_target(${target}_generate DEPENDS ${stamps})
+  _budget_generate(${target} "${out}" "${flags}" stamp)
+  add_custom_target(${target}_generate DEPENDS "${stamp}")
   add_dependencies(${target} ${target}_generate)
 endfunction()
 
@@ -73,8 +73,9 @@ function(budget_check target)
   set(stamp "${state}/passed.for-cmake")
   _budget_reports("${report}" "${flags}" "${state}" keep_flags forget restore)
   _budget_renew_dependencies(${target}_budget renew)
+  set(map "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},BUDGET_MAP>>")
   add_custom_command(OUTPUT "${stamp}" ${renew}
-    COMMAND "${BUDGET_EXECUTABLE}" check "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},BUDGET_MAP>>"
+    COMMAND "${BUDGET_EXECUTABLE}" check "${map}"
             --elf "$<TARGET_FILE:${target}>" --format "json=${report}" --brief --stamp "${stamp}"
             "--build-type=$<CONFIG>" ${flags} ${keep_flags}
     DEPENDS ${target} DEPFILE "${stamp}.d" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
@@ -87,7 +88,8 @@ endfunction()
 
 # Call a function once every CMakeLists.txt has been read. An SDK may add libraries or flags until then.
 function(_budget_at_end name target)
-  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY \"\${CMAKE_SOURCE_DIR}\" CALL ${name} [[${target}]])")
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER DIRECTORY \"\${CMAKE_SOURCE_DIR}\" CALL ${name} [[${target}]])")
 endfunction()
 
 function(_budget_settle target)
@@ -102,6 +104,7 @@ endfunction()
 
 # Check the arguments that the two functions share, and set `flags` and `configurations`.
 function(_budget_begin caller)
+  list(REMOVE_ITEM arg_KEYWORDS_MISSING_VALUES OPTIONS)  # which may be a list that is empty
   if(NOT TARGET "${target}")
     message(FATAL_ERROR "${caller}: there is no target '${target}' yet. Call this after it is added.")
   elseif(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
@@ -133,11 +136,11 @@ endfunction()
 
 # The budget.yaml that applies in this folder, or else the project's own. Empty if there is none.
 function(_budget_find_settings variable)
-  execute_process(COMMAND "${BUDGET_EXECUTABLE}" locate settings WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-                  RESULT_VARIABLE status OUTPUT_VARIABLE file OUTPUT_STRIP_TRAILING_WHITESPACE
-                  ERROR_VARIABLE errors ENCODING UTF-8)
+  execute_process(COMMAND "${BUDGET_EXECUTABLE}" locate settings
+                  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" RESULT_VARIABLE status
+                  OUTPUT_VARIABLE file OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_VARIABLE errors ENCODING UTF-8)
   if(NOT status MATCHES "^[02]$")
-    message(FATAL_ERROR " ${errors} The command 'budget' does not run. ${BUDGET_EXECUTABLE} ended with: ${status}")
+    message(FATAL_ERROR " ${errors} The command ${BUDGET_EXECUTABLE} does not run: ${status}")
   elseif(NOT file AND EXISTS "${CMAKE_SOURCE_DIR}/budget.yaml")
     set(file "${CMAKE_SOURCE_DIR}/budget.yaml")
   endif()
@@ -159,6 +162,9 @@ function(_budget_output variable given default)
   endif()
   cmake_path(ABSOLUTE_PATH given BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE)
   _budget_check_path("${given}")
+  if(default AND given MATCHES "#" AND CMAKE_VERSION VERSION_LESS 3.29)
+    message(FATAL_ERROR " ${given}: this CMake cannot build with a '#' in a path. Rename it, or use 3.30.")
+  endif()
   set(${variable} "${given}" PARENT_SCOPE)
 endfunction()
 
@@ -176,8 +182,11 @@ endfunction()
 function(_budget_renew_dependencies target variable)
   set(${variable} "" PARENT_SCOPE)
   if(CMAKE_GENERATOR MATCHES "Make")
-    set(list "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/compiler_depend.internal")
-    set(${variable} COMMAND "${CMAKE_COMMAND}" -E rm -f "${list}" PARENT_SCOPE)
+    set(folder "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir")
+    set(${variable} COMMAND "${CMAKE_COMMAND}" -E rm -f "${folder}/compiler_depend.internal" PARENT_SCOPE)
+    # New settings start with no list. Under a path with %, a file that has gone would even stop Make.
+    file(REMOVE "${folder}/compiler_depend.internal" "${folder}/compiler_depend.make"
+                "${folder}/passed.for-cmake" "${folder}/passed.for-cmake.d")
   endif()
 endfunction()
 

@@ -1,6 +1,6 @@
 # Part of Budget.cmake: what a program's link has, and what the gate needs of it.
 
-# Under LTO, keep the functions of TFLM's that a run calls, in each configuration whose gate runs the firmware.
+# Under LTO, keep what a run calls of TFLM, in each configuration whose gate runs the firmware.
 function(_budget_keep_for_run target)
   _budget_configurations(configurations)
   if(NOT configurations)
@@ -37,7 +37,7 @@ function(_budget_keep_in target configuration condition)
   endforeach()
 endfunction()
 
-# The link options that keep what a run calls. None if the gate, in this folder and with these flags, runs nothing.
+# The link options that keep what a run calls. None if a gate with this folder and these flags runs nothing.
 function(_budget_kept variable folder flags)
   list(TRANSFORM flags PREPEND "--check-flag=")
   execute_process(COMMAND "${BUDGET_EXECUTABLE}" locate keep ${flags} WORKING_DIRECTORY "${folder}"

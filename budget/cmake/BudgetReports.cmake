@@ -3,7 +3,7 @@
 # Every build removes the reports before it compiles anything. The gate writes a spare copy of each, and a
 # build that gets to its end puts them back from those, whether or not the gate had to run.
 
-# Set the gate's flags for the spare copies, the commands that remove the reports, and those that restore them.
+# Set the gate's flags for the spare copies, the commands that remove the reports, and those to restore them.
 function(_budget_reports report flags state flags_variable forget_variable restore_variable)
   # These run in every build, and CMake takes ten times as long to start as the system's own commands.
   set(remove "${CMAKE_COMMAND}" -E rm -f)

@@ -1,48 +1,72 @@
 # Part of Budget.cmake: the generated code, and the macros, headers and library that it needs.
 
-# Generate the code, and set the files that mark it as current. With several configurations, each that has a
-# variant gets a folder of its own inside `out`, and the others share `out`.
-function(_budget_generate_all target out flags stamps_variable)
-  add_library(${target}_needs INTERFACE)
+# Generate the code now and in the build, and set the file that marks it as current. Several configurations
+# share `out`, unless one of them has a variant: each then gets a folder of its own name in there.
+function(_budget_generate target out flags stamp_variable)
   _budget_configurations(configurations)
   set(type "${CMAKE_BUILD_TYPE}")
   if(configurations)
     set(type "")
   endif()
-  set(stamps "")
+  # Ninja dates a step by the newest input that it knew of, and on the first run it knows none of a depfile.
+  set(configured "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}_generate.dir/configured")
+  file(WRITE "${configured}" "")
   _budget_describe("${out}" "${type}")
-  set(own "")
+  set(is_shared ON)
   foreach(configuration IN LISTS configurations)
     string(TOLOWER "${configuration}" name)
     if(name IN_LIST variants)
-      list(APPEND own "${configuration}")
+      set(is_shared OFF)
     endif()
   endforeach()
-  set(others 1)
-  if(own)
-    list(JOIN own "," names)
-    set(others "$<NOT:$<CONFIG:${names}>>")
+  if(is_shared)
+    _budget_use(1)
+    set(byproducts "${generated}")
+  else()
+    set(byproducts "")
+    foreach(configuration IN LISTS configurations)
+      _budget_describe("${out}/${configuration}" "${configuration}")
+      _budget_use("$<CONFIG:${configuration}>")
+      list(TRANSFORM generated REPLACE "(.+)" "$<$<CONFIG:${configuration}>:\\1>")
+      list(APPEND byproducts ${generated})
+    endforeach()
+    set(type "$<CONFIG>")
+    string(APPEND out "/$<CONFIG>")
   endif()
-  _budget_use("${others}")
-  foreach(configuration IN LISTS own)
-    _budget_describe("${out}/${configuration}" "${configuration}")
-    _budget_use("$<CONFIG:${configuration}>")
-  endforeach()
-  set(${stamps_variable} "${stamps}" PARENT_SCOPE)
+
+  # As byproducts, files that did not change recompile nothing.
+  # A model that breaks a limit stops the build here, so this step has to leave the failing report.
+  set(report "$<TARGET_PROPERTY:${target},BUDGET_REPORT>")
+  set(report "$<$<BOOL:${report}>:${report}>$<$<NOT:$<BOOL:${report}>>:${out}/report.json>")
+  _budget_command("${out}" "${type}")
+  _budget_renew_dependencies(${target}_generate renew)
+  add_custom_command(OUTPUT "${stamp}" BYPRODUCTS ${byproducts} ${renew}
+                     COMMAND ${command} "--failure-report=${report}" DEPENDS "${configured}"
+                     DEPFILE "${stamp}.d" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+                     COMMENT "Generating the models' code for ${target}" VERBATIM)
+  set(${stamp_variable} "${stamp}" PARENT_SCOPE)
   _budget_at_end(_budget_supply ${target})
 endfunction()
 
-# Run `generate`, since only a run tells which files there are. Sets `folder`, `stamp`, `command`, and the
-# variables of budget/workflows/for_cmake.py. An SDK that must still configure after an error, for the sake of
-# its menu, names a function in `_budget_on_error`.
-function(_budget_describe folder type)
+# Set the `command` that generates into a folder for a build type, and the `stamp` that it writes.
+function(_budget_command folder type)
   set(stamp "${folder}/budget.for-cmake")
-  set(command "${BUDGET_EXECUTABLE}" generate --out "${folder}" --depfile "${stamp}" "--build-type=${type}" ${flags})
+  set(stamp "${stamp}" PARENT_SCOPE)
+  set(command "${BUDGET_EXECUTABLE}" generate --out "${folder}" --depfile "${stamp}" "--build-type=${type}"
+              ${flags} PARENT_SCOPE)
+endfunction()
+
+# Run `generate`, since only a run tells which files there are. Sets `folder`, and the variables of
+# budget/workflows/for_cmake.py. An SDK that must still configure after an error, for the sake of its menu,
+# names a function in `_budget_on_error`.
+function(_budget_describe folder type)
+  _budget_command("${folder}" "${type}")
+  file(REMOVE "${stamp}")
   execute_process(COMMAND ${command} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
                   RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE errors ENCODING UTF-8)
   set(facts generated variants watched defines include_dirs library)
   # A broken limit, status 1, is left for the build to fail on.
-  if(status MATCHES "^[01]$" AND EXISTS "${stamp}" AND NOT errors MATCHES "Traceback")
+  if(status MATCHES "^[01]$" AND EXISTS "${stamp}")
     file(READ "${stamp}" description)
     cmake_language(EVAL CODE "${description}")
   elseif(_budget_on_error)
@@ -53,12 +77,12 @@ function(_budget_describe folder type)
   else()
     message(FATAL_ERROR " ${errors} ${BUDGET_EXECUTABLE} ended with: ${status}")
   endif()
-  foreach(name IN LISTS facts ITEMS folder stamp command)
+  foreach(name IN LISTS facts ITEMS folder)
     set(${name} "${${name}}" PARENT_SCOPE)
   endforeach()
 endfunction()
 
-# Give `target` the code that was last described, where `condition` holds. Adds to `stamps`.
+# Give `target` the code that was last described, where `condition` holds.
 function(_budget_use condition)
   set(sources "${generated}")
   set(options "${generated}")
@@ -70,17 +94,6 @@ function(_budget_use condition)
   endif()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${watched})
 
-  # As byproducts, files that did not change recompile nothing.
-  # A model that breaks a limit stops the build here, so this step has to leave the failing report.
-  set(report "$<TARGET_PROPERTY:${target},BUDGET_REPORT>")
-  set(report "$<$<BOOL:${report}>:${report}>$<$<NOT:$<BOOL:${report}>>:${folder}/report.json>")
-  _budget_renew_dependencies(${target}_generate renew)
-  add_custom_command(OUTPUT "${stamp}" BYPRODUCTS ${generated} ${renew}
-                     COMMAND ${command} "--failure-report=${report}"
-                     DEPFILE "${stamp}.d" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-                     COMMENT "Generating the models' code for ${target}" VERBATIM)
-  set(stamps ${stamps} "$<${condition}:${stamp}>" PARENT_SCOPE)
-
   foreach(file IN LISTS sources)
     if(NOT condition STREQUAL "1")  # tools that read a target's sources know no generator expressions
       set(file "$<${condition}:${file}>")
@@ -89,30 +102,33 @@ function(_budget_use condition)
   endforeach()
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:$<${condition}:${folder}>>")
   foreach(file IN LISTS options)
+    if(file MATCHES "[$]" AND CMAKE_VERSION VERSION_LESS 3.28)
+      message(FATAL_ERROR " ${file}: this CMake cannot link with a '$' in a path. Rename it, or use 3.28.")
+    endif()
     target_link_options(${target} PUBLIC "$<BUILD_INTERFACE:$<${condition}:@${file}>>")
-    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "$<${condition}:${file}>")
-    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_DEPENDS "$<BUILD_INTERFACE:$<${condition}:${file}>>")
+    _budget_add_public(${target} LINK_DEPENDS "$<${condition}:${file}>")
   endforeach()
 
-  foreach(name IN LISTS defines)
-    target_compile_definitions(${target}_needs INTERFACE "$<${condition}:${name}>")
-  endforeach()
-  foreach(include_dir IN LISTS include_dirs)
-    target_include_directories(${target}_needs INTERFACE "$<${condition}:${include_dir}>")
+  foreach(kind defines include_dirs)
+    list(TRANSFORM ${kind} REPLACE "(.+)" "$<BUILD_INTERFACE:$<${condition}:\\1>>")
+    set_property(TARGET ${target} APPEND PROPERTY BUDGET_${kind} ${${kind}})
   endforeach()
   if(library)
-    set_property(TARGET ${target}_needs APPEND PROPERTY BUDGET_LIBRARIES "${condition}" "${library}")
+    set_property(TARGET ${target} APPEND PROPERTY BUDGET_libraries "${condition}" "${library}")
   endif()
 endfunction()
 
-# Give a target what its generated code needs, after all that the project gives it, so that the project's wins.
+# Give a target what its generated code needs, after the project's own, which then wins.
 function(_budget_supply target)
+  foreach(kind defines include_dirs libraries)
+    get_property(${kind} TARGET ${target} PROPERTY BUDGET_${kind})
+  endforeach()
+  target_include_directories(${target} PUBLIC ${include_dirs})
   _budget_is_for_host(${target} is_for_host)
-  get_property(libraries TARGET ${target}_needs PROPERTY BUDGET_LIBRARIES)
   if(is_for_host)
-    set_property(TARGET ${target}_needs PROPERTY INTERFACE_COMPILE_DEFINITIONS "")
-    set(libraries "")
+    return()
   endif()
+  target_compile_definitions(${target} PUBLIC ${defines})
   while(libraries)
     list(POP_FRONT libraries condition library)
     cmake_path(GET library FILENAME name)
@@ -120,15 +136,19 @@ function(_budget_supply target)
     if(has_tflm)
       continue()
     elseif(EXISTS "${library}")
-      target_link_libraries(${target}_needs INTERFACE "$<${condition}:${library}>")
+      # Not target_link_libraries, whose forms with and without a keyword exclude each other.
+      _budget_add_public(${target} LINK_LIBRARIES "$<${condition}:${library}>")
       set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${library}")
     else()
       file(GLOB unused CONFIGURE_DEPENDS "${library}")  # to configure again once it has been built
     endif()
   endwhile()
-  # Not target_link_libraries, whose forms with and without a keyword exclude each other.
-  foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
-    set_property(TARGET ${target} APPEND PROPERTY ${property} "$<BUILD_INTERFACE:${target}_needs>")
+endfunction()
+
+# Add to a property of a target, and of all that links it in this build.
+function(_budget_add_public target property value)
+  foreach(name ${property} INTERFACE_${property})
+    set_property(TARGET ${target} APPEND PROPERTY ${name} "$<BUILD_INTERFACE:${value}>")
   endforeach()
 endfunction()
 
@@ -139,7 +159,8 @@ function(_budget_is_for_host target variable)
   get_directory_property(macros DIRECTORY "${folder}" COMPILE_DEFINITIONS)
   _budget_link_flags(${target} unused parts)
   foreach(part IN LISTS parts)
-    foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INTERFACE_COMPILE_DEFINITIONS INTERFACE_COMPILE_OPTIONS)
+    foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS
+                     INTERFACE_COMPILE_DEFINITIONS INTERFACE_COMPILE_OPTIONS)
       get_property(values TARGET ${part} PROPERTY ${property})
       list(APPEND macros "${values}")
     endforeach()
@@ -171,7 +192,8 @@ function(_budget_has_tflm folder name variable)
     endforeach()
     string(REGEX REPLACE "^lib|\\.a$" "" stem "${name}")
     string(REGEX REPLACE "[^A-Za-z0-9_-]" "." stem "${stem}")
-    if(";${linked};" MATCHES "([; ](-l)?|[;/:]lib)(${stem}|tensorflow-microlite|tflm|tflite-micro)(\\.a)?[; >]")
+    set(names "${stem}|tensorflow-microlite|tflm|tflite-micro")
+    if(";${linked};" MATCHES "([; ](-l)?|[;/:]lib)(${names})(\\.a)?[; >]")
       return()
     endif()
   endforeach()

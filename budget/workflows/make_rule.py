@@ -59,7 +59,10 @@ def rule_text(target: Path, files: list[Path]) -> str:
         )
         return _rule(_escaped(target, " #"), (_escaped(file, " #") for file in files))
     # With a rule of its own, a file that has gone does not stop Make.
-    own = "".join(f"{_for_make(file, '%')}:\n" for file in files)
+    # The package's files share one, with an empty recipe: or Make would search its built-in rules for each.
+    others = (file for file in files if not file.is_relative_to(installed.FOLDER))
+    own = "".join(f"{_for_make(file, '%')}:\n" for file in others)
+    own += f"{_for_make(installed.FOLDER, '%')}/%: ;\n"
     return f"{_rule(_for_make(target, '%'), map(_for_make, files))}\n{own}"
 
 

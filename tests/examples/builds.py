@@ -4,16 +4,31 @@ import json
 import os
 import shutil
 import sys
+import textwrap
 import time
 from pathlib import Path
 
 import pytest
 
-from tests.projects import Project, run
+from budget.installed import FILES
+from tests.projects import CONFIG, LINKER_SCRIPT, MAIN, Project, chain, run
 from tests.support import ROOT
 
 MARK = "  # budget"
 SEARCH_PATH = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
+
+# The compiler is taken on trust, which saves most of the time that CMake takes to configure.
+CROSS_CMAKE = """
+cmake_minimum_required(VERSION 3.20)
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_CXX_COMPILER arm-none-eabi-g++)
+set(CMAKE_CXX_COMPILER_FORCED ON)
+set(CMAKE_CXX_FLAGS "-mcpu=cortex-m4 -mthumb -fdata-sections -fno-exceptions")
+project(fw CXX)
+configure_file(link.ld link.ld COPYONLY)
+add_link_options(-nostdlib -Tlink.ld)
+"""
+SMALL_CONFIG = f"{CONFIG}limits: {{total: {{flash: 60K}}}}\n"
 
 
 def require(*programs):
@@ -56,6 +71,31 @@ class Example(Project):
             count += len(text.splitlines()) - len(kept)
             path.write_text("".join(f"{line}\n" for line in kept))
         return count, texts
+
+
+class SmallCMake(Example):
+    """A CMake project with one small model, called net. `script` comes after the module."""
+
+    def __init__(
+        self, folder, generator, script, head=f'{CROSS_CMAKE}include("{FILES["cmake"].as_posix()}")\n'
+    ):
+        require("cmake", "ninja" if "Ninja" in generator else "make")
+        Project.__init__(self, folder)
+        self.command = ("cmake", "--build", "build")
+        self.environment = {"PATH": SEARCH_PATH, "CMAKE_GENERATOR": generator}
+        self.write("CMakeLists.txt", head + textwrap.dedent(script))
+        for name, text in (("budget.yaml", SMALL_CONFIG), ("link.ld", LINKER_SCRIPT), ("main.cc", MAIN)):
+            self.write(name, text)
+        chain("RELU").save(folder / "net.tflite")
+
+    def configure(self, *arguments, passes=True):
+        """What CMake prints, on one line: it wraps its messages."""
+        return " ".join(self.run("cmake", "-B", "build", *arguments, passes=passes).split())
+
+    def steps(self, *arguments, passes=True):
+        """The steps of a build that start Python."""
+        output = self.build(*arguments, passes=passes)
+        return {word for word in ("Generating the", "Checking") if word in output}
 
 
 def scons(top):
