@@ -11,6 +11,12 @@ from budget.model.graph import Node
 from budget.records.measurement import Inference, NodeRun
 
 
+def node_run(node: Node, calls: int, instructions: int) -> NodeRun:
+    """Return the record of a node that has taken these instructions over all its calls."""
+    macs = work.macs(node)
+    return NodeRun(node.subgraph, node.index, node.op, calls, instructions, macs and macs * calls)
+
+
 class WatchedInvoke:
     """One run of Invoke, which charges each instruction and each stray write to a node."""
 
@@ -24,18 +30,8 @@ class WatchedInvoke:
         """Run the inference, and return its stack, each node's instructions and the overruns."""
         run, nodes = self._runner.invoke(self._around), []
         for node in self._runner.graph.nodes:
-            key, macs = (node.subgraph, node.index), work.macs(node)
-            calls = self._calls[key]
-            nodes.append(
-                NodeRun(
-                    subgraph=node.subgraph,
-                    node=node.index,
-                    op=node.op,
-                    calls=calls,
-                    instructions=self._instructions[key],
-                    macs=macs and macs * calls,
-                )
-            )
+            key = node.subgraph, node.index
+            nodes.append(node_run(node, self._calls[key], self._instructions[key]))
         return Inference(
             stack=run.stack,
             instructions=run.instructions,

@@ -57,7 +57,11 @@ def with_matched_arrays(firmware: Firmware) -> Firmware:
 def _faults_of_others(firmware: Firmware, footprint: Footprint) -> Iterator[Finding]:
     """Judge each model whose bytes the ELF shows, and that is not among the listed ones."""
     for array in footprint.models:
-        if array.content and footprint.has_tflm and not any(model.is_in(array) for model in firmware.models):
+        if (
+            array.content
+            and footprint.has_interpreter
+            and not any(model.is_in(array) for model in firmware.models)
+        ):
             from budget.firmware.found_models import faults_of_model
 
             yield from faults_of_model(printable(array.symbol), bytes(array.content), firmware.config)

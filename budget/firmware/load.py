@@ -69,14 +69,14 @@ def _ready_to_run(firmware: Firmware) -> tuple[Firmware, bool]:
 
 def _with_models(firmware: Firmware, *, runs: bool = False, keeps_run: bool = False) -> Firmware:
     """Load the models, run them, and size their arenas."""
-    from budget.firmware.models import load_model, with_arenas
+    from budget.firmware.models import load_model, with_arenas, with_baked_arenas
     from budget.firmware.notes import with_notes
     from budget.firmware.running import with_firmware_run, with_measured_arenas
     from budget.tflm.needs import UnknownNeeds
 
     graphs = {model.name: load_model(model, firmware.config) for model in firmware.config.models}
     if runs:
-        firmware = with_firmware_run(firmware, graphs, keeps=keeps_run)
+        firmware = with_firmware_run(with_baked_arenas(firmware, graphs), graphs, keeps=keeps_run)
     if not graphs:
         return firmware
     firmware = with_measured_arenas(firmware, graphs)
@@ -86,7 +86,9 @@ def _with_models(firmware: Firmware, *, runs: bool = False, keeps_run: bool = Fa
         overflows = firmware.link and firmware.link.layout.overflows
         if not (overflows or any(run.failures for run in firmware.runs)):
             raise
-        return firmware  # the link or the run has failed, which says why there is no minimum
+        return firmware._replace(
+            arenas=()
+        )  # the link or the run has failed, which says why there is no minimum
     return with_notes(firmware)
 
 
@@ -96,6 +98,12 @@ def with_runs_judged(firmware: Firmware) -> Firmware:
     A run on the user's library stands in for one of the firmware that was not made, or that got nowhere.
     """
     config = firmware.config
+    if any(m.baked and (config.has_run_limits or m.settings.stack is not None) for m in firmware.models):
+        from budget.firmware.running import with_figures_of_baking
+
+        firmware = with_figures_of_baking(firmware)
+        if all(model.baked for model in firmware.models):
+            return firmware._replace(judges_runs=True)
     was_tried = any(run.source == "firmware" for run in firmware.runs)
     stands_in = config.has_run_limits and config.measure.library and not in_firmware(firmware.runs)
     if was_tried and not (config.measure.results or stands_in):

@@ -10,7 +10,7 @@ from budget.cores import CORES
 from budget.errors import BudgetError
 from budget.firmware.state import Firmware, Forecast, Link, LoadedModel, SizedArena
 from budget.footprint.regions import Span
-from budget.footprint.result import Footprint, LinkedArray
+from budget.footprint.result import SHARED, Footprint, LinkedArray
 from budget.forecast import projection, routines, shipped
 from budget.forecast.linked import linked_registrations, linked_routines, unlike_link
 from budget.forecast.projection import FORECAST, Addition
@@ -41,10 +41,11 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
     resolvers, wanted = _new_registrations(firmware, missing, before, table, is_own=table is own)
 
     additions: list[Addition] = []
-    if table:
+    if table and not all(model.baked for model in firmware.models):
         additions += _tflm_code(firmware, config, table, wanted, is_own=table is own)
         additions += projection.application_code(resolvers, table)
-    additions += _arrays(missing, arenas)
+    baked = [model for model in firmware.models if model.baked and model.name not in before.baked]
+    additions += (*_baked_code(baked, link), *_arrays(missing, arenas))
     additions = _as_placed([each for each in additions if any(each.size)], firmware)
 
     footprint = projection.with_additions(before, additions)
@@ -60,6 +61,8 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
         gap=_gap(table, wanted - config.ops.keys()) if adds_code else "",
     )
     notes = [*_notes(forecast, how_to_link, link)]
+    if baked:
+        notes.append(f"A baked model's code is counted as it was linked for its self-check. {how_to_link}")
     notes += (Unverified("forecast-differs", _GUESSED.format(c), "Name it with --core.") for c in guesses)
     return firmware.with_arrays(arenas)._replace(forecast=forecast, tflm_absent=True).noting(notes)
 
@@ -67,7 +70,7 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
 def _held_arrays(firmware: Firmware) -> dict[str, LinkedArray]:
     """Return the link's array of each model that it holds already."""
     found = firmware.link.arrays if firmware.link else {}
-    sizes = {model.name: len(model.graph.data) for model in firmware.models}
+    sizes = {model.name: len(model.data) for model in firmware.models}
     return {name: array for name, array in found.items() if name in sizes and array.is_of_size(sizes[name])}
 
 
@@ -100,11 +103,13 @@ def _new_registrations(
 
     A model that the firmware runs already has its resolver, though that may lack an op.
     """
-    joining = {model.name for model in (missing if before.has_tflm else firmware.models)}
+    joining = {model.name for model in (missing if before.has_interpreter else firmware.models)}
     resolvers, wanted = [], set[str]()
     for owner, members in firmware.config.owners("resolver").items():
+        if all(model.bake for model in members):
+            continue
         names = _registrations(owner, firmware, table, is_own=is_own)
-        if all(model.name in joining for model in members):
+        if all(model.name in joining for model in members if not model.bake):
             resolvers.append(names)
             wanted |= names
         else:
@@ -117,12 +122,24 @@ def _tflm_code(
 ) -> Iterable[Addition]:
     """Return the code that these registrations add to what is linked."""
     link = firmware.link
-    linked = linked_registrations(link.footprint) if link and link.footprint.has_tflm else None
+    linked = linked_registrations(link.footprint) if link and link.footprint.has_interpreter else None
     additions = list(projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ()))
     if config.specialise != "shapes" or linked is not None or is_own:
         return additions
     spared = routines.spared_flash([model.prepared for model in firmware.models], config, table)
     return routines.without(additions, spared)
+
+
+def _baked_code(models: Sequence[LoadedModel], link: Link | None) -> Iterator[Addition]:
+    """Yield the tables and the code of baked models. A function of the library counts once."""
+    counted = link.image.symbols() if link else set()
+    for model in models:
+        assert model.baked
+        baked = model.baked.result
+        shared = sum(code.size for code in baked.code if code.name in counted)
+        counted |= {code.name for code in baked.code}
+        yield Addition("model", model.name, Size(baked.tables))
+        yield Addition("kernels", SHARED, Size(baked.flash - len(baked.data) - baked.tables - shared))
 
 
 def _as_placed(additions: list[Addition], firmware: Firmware) -> list[Addition]:
@@ -142,7 +159,7 @@ def _has_code_in_ram(link: Link) -> bool:
 
 def _arrays(models: Sequence[LoadedModel], arenas: Sequence[SizedArena]) -> Iterator[Addition]:
     for model in models:
-        yield Addition("model", model.name, Size(len(model.graph.data)), bool(model.settings.model_section))
+        yield Addition("model", model.name, Size(len(model.data)), bool(model.settings.model_section))
     for arena in (arena for arena in arenas if not arena.linked):
         yield Addition("arena", arena.name, Size(0, arena.size), bool(arena.settings.arena_section))
 
@@ -157,7 +174,7 @@ def _gap(table: ForecastTable | None, wanted: set[str]) -> str:
 def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, *, is_own: bool) -> set[str]:
     """Return the table's name for each registration of one resolver."""
     config, names = firmware.config, set()
-    settings = config.owners("resolver")[owner]
+    settings = [model for model in config.owners("resolver")[owner] if not model.bake]
     owned, reserved = {model.name for model in settings}, reserved_ops(settings)
     members = [m.prepared for m in firmware.models if m.name in owned]
     for entry in choose_registrations(members, config.allows_typed_kernels, reserved):

@@ -52,9 +52,10 @@ def _listed_row(model: LoadedModel, arena: SizedArena, firmware: Firmware) -> Mo
         one_at_a_time=bool(arena.group and group and group.one_at_a_time),
     )
     runs = in_firmware(firmware.runs, model.name)
-    run = firmware.run_of(model)
+    run = firmware.run_of(model) or (runs[0] if runs and model.baked else None)
     return replace(
         model_row(stated, model.graph),
+        bytes=len(model.data),
         arena=_with_linked(figures, arena),
         layout=layout_of(model.arena) if model.arena.steps else None,
         measurement=run and run.measurement,

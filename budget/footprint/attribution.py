@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from msgspec.structs import replace
 
 from budget.config.settings import COMPONENTS, TFLM_COMPONENTS, Component
-from budget.footprint import kernels
+from budget.footprint import baked, kernels
 from budget.footprint.buffers import SMALLEST, Find, Placed, Role, find_buffers
 from budget.footprint.classify import (
     UNFILED,
@@ -33,6 +33,7 @@ from budget.records.link import GAPS, Memory, Total
 from budget.symbols import plain_name, section_symbol, tflm_name
 
 _INLINE = "(inline functions and templates)"
+_BAKED = "(the code that runs baked models)"
 
 
 class Attribution:
@@ -75,8 +76,10 @@ class Attribution:
                 region.used if region.external else region.used - region.need for region in regions
             )
 
+        # Baking keeps too little of a library to show how it was built.
+        interprets = link.has_tflm and not link.is_all_baked
         kernel_set = (
-            kernels.kernel_set(link.kernel_names, link.ops, link.may_have_lto) if link.has_tflm else None
+            kernels.kernel_set(link.kernel_names, link.ops, link.may_have_lto) if interprets else None
         )
         shows_variant = (
             kernel_set and kernel_set.has_variants and not link.may_have_lto and image.discards is not False
@@ -98,8 +101,10 @@ class Attribution:
             unregistered=tuple(sorted(link.unregistered)),
             hides_registrations=link.hides_registrations,
             unsure=tuple(unsure(rows, link.joined)) if link.has_tflm else (),
-            unrecognised=unrecognised(rows) if link.has_tflm and not link.is_eon else (),
+            unrecognised=unrecognised(rows) if interprets and not link.is_eon else (),
             is_eon=link.is_eon,
+            baked=link.baked,
+            is_all_baked=link.is_all_baked,
         )
         return replace(footprint, notes=(*image.notes, *notes(footprint, link.has_lto)))
 
@@ -113,6 +118,8 @@ class _Link:
         self._patterns = patterns
         self._tflm = tflm_files(pieces)
         self._tflm |= accelerator_files(image, self._tflm)
+        self.baked = baked.baked_models(pieces)
+        self.is_all_baked = bool(self.baked) and not baked.has_interpreter(pieces)
         self._owners = {id(section): self._classify(section) for section in image.sections}
         self.labels = short_names(dict.fromkeys(map(file_of, pieces)))
         self.has_lto = ("", LTO) in self.labels
@@ -139,12 +146,15 @@ class _Link:
         self.kernel_names = {name for p, _ in code for name in (tflm_name(p.symbol), base_name(p.object))}
         registering = {piece.object for piece, _ in code if kernels.registered_op(plain_name(piece.symbol))}
         self.ops = set(filter(None, map(kernels.registered_op, self.kernel_names)))
-        self.hides_registrations = self.may_have_lto and registering <= UNFILED
-        if self.hides_registrations or not self.ops:
-            # The registrations were inlined, so take the word of the code that only one op can use.
-            self.ops |= {owner.ops[0] for _, owner in code if len(owner.ops) == 1}
+        self.hides_registrations = self.may_have_lto and registering <= UNFILED and not self.is_all_baked
+        evident = {owner.ops[0] for _, owner in code if len(owner.ops) == 1}  # by code that only one op uses
+        if self.hides_registrations or not (self.ops or self.baked):  # the registrations were inlined
+            self.ops |= evident
         self.unregistered = kernels.unregistered({piece.object for piece, _ in code} - registering, self.ops)
         self._present = self.ops | self.unregistered
+        if self.baked:  # they use kernels without registering them
+            copied = (op for piece, owner in code if baked.is_copy(piece) for op in owner.ops)
+            self._present, self.unregistered = {*self._present, *evident, *copied}, set()
         return registering
 
     def _classify(self, section: Section) -> list[Owner | None]:
@@ -153,6 +163,8 @@ class _Link:
             classify(archive, member, name, symbol, (archive, member) in tflm) if kind is known else None
             for _, _, name, archive, member, symbol, kind, _ in section.pieces
         ]
+        for index, piece in enumerate(section.pieces) if self.baked else ():
+            owners[index] = owners[index] and (baked.baked_owner(piece, self.baked) or owners[index])
         # Strings that several files hold have the same owner, whichever file the linker met first.
         for index, piece in enumerate(section.pieces) if section.twins else ():
             if owners[index] and piece.address in section.twins:
@@ -205,11 +217,13 @@ class _Link:
                 entries, label = tally[row], self.labels[archive, member]
                 entries.append((symbol, label, memory, size))
                 is_by_symbol = role or self._patterns.has_symbols or row.component in ("kernels", "reserved")
-                last = None if is_by_symbol else (owner, member, archive)
+                last = None if is_by_symbol or self.baked else (owner, member, archive)
 
     def _row(self, piece: Piece, owner: Owner) -> Row:
         if self._patterns.has_symbols and (chosen := self._patterns.by_symbol(piece)):
             return Row(chosen, self._library_or_file(piece))
+        if self.baked and baked.baked_owner(piece, self.baked) and owner.component != "kernels":
+            return Row(owner.component, plain_name(piece.symbol) if owner.component == "model" else _BAKED)
         key = owner, piece.archive, piece.object
         row = self._file_rows.get(key) or self._file_rows.setdefault(key, self._file_row(piece, owner))
         if row.component == "kernels":

@@ -65,6 +65,8 @@ class Footprint(Struct, frozen=True):
     unsure: tuple[tuple[str, str, Total], ...] = ()
     unrecognised: tuple[str, ...] = ()  # "interpreter", "allocator": too small to be those of a real TFLM
     is_eon: bool = False  # Edge Impulse has compiled the model into code, which needs no interpreter
+    baked: tuple[str, ...] = ()  # the names of the models that are baked into it
+    is_all_baked: bool = False  # it has some, and TFLM's own interpreter is not linked
 
     @property
     def need(self) -> Total:
@@ -73,8 +75,13 @@ class Footprint(Struct, frozen=True):
 
     @property
     def has_tflm(self) -> bool:
-        """Whether the link holds TFLM's interpreter, which a model file needs."""
+        """Whether the link holds code that runs a model: TFLM's interpreter, or that of a baked model."""
         return bool(self.component("interpreter") or self.component("allocator")) and not self.is_eon
+
+    @property
+    def has_interpreter(self) -> bool:
+        """Whether the link holds TFLM's interpreter, which a model file needs."""
+        return self.has_tflm and not self.is_all_baked
 
     @property
     def arena_at_run_time(self) -> bool:

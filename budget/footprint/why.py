@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from budget.errors import BudgetError, printable, suggest
 from budget.footprint import kernels
+from budget.footprint.baked import baked_models, baked_owner
 from budget.footprint.classify import base_name, classify, file_of, tflm_files
 from budget.footprint.tally import short_names
 from budget.linkmap.image import Image, Kind, Piece, Reference, file_name
@@ -58,6 +59,8 @@ def _find(name: str, pieces: Sequence[Piece], image: Image) -> tuple[str, list[P
         return "op", registering
     if named:
         return "symbol", named
+    if code := _baked_code(name.upper(), pieces):
+        return "object", code
     wanted = "/" + name.replace("\\", "/")
     if filed := [p for p in pieces if any(f"/{path}".endswith(wanted) for path in _paths(p))]:
         return "object", filed
@@ -74,6 +77,20 @@ def _find(name: str, pieces: Sequence[Piece], image: Image) -> tuple[str, list[P
         file=image.path,
         fix=suggest(name, sorted(map(printable, known - {""})), "It may have been inlined or discarded."),
     )
+
+
+def _baked_code(op: str, pieces: Sequence[Piece]) -> list[Piece]:
+    """Return an op's own code in a link with baked models, which register no op."""
+    models = baked_models(pieces)
+    tflm = tflm_files(pieces) if models else set()
+    found = []
+    for piece in pieces if models else ():
+        owner = baked_owner(piece, models) or classify(
+            piece.archive, piece.object, piece.section, piece.symbol, file_of(piece) in tflm
+        )
+        if op in map(str.upper, kernels.row_for(plain_name(piece.symbol), owner.ops, ())[1]):
+            found.append(piece)
+    return found
 
 
 def _names(piece: Piece) -> set[str]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from budget.config import Config
 from budget.config.settings import Model
+from budget.emulate.finished.wanted import Baking, Given, Wanted
 from budget.emulate.inputs import model_inputs
 from budget.emulate.library.kept import digest_of
 from budget.errors import BudgetError
@@ -21,9 +22,11 @@ from budget.linkmap.flash_image import read_flash_image
 from budget.model.graph import Graph
 from budget.records.limits import Failure, Unverified
 from budget.records.measurement import Measurement
+from budget.records.models import ModelRow
 from budget.runs.context import require_emulator, timed
 from budget.runs.record import Run
 from budget.shrink.plan_safety import may_overlap
+from budget.symbols import plain_name
 from budget.tflm.describe import describe_model
 from budget.tflm.runtime import Runtime
 
@@ -39,16 +42,17 @@ def firmware_runs(
     invoke: bool,
     in_gate: bool = False,
     needs_invoke: bool = False,
+    bakings: Mapping[str, Baking] = {},
 ) -> list[Run]:
     """Return a run for each interpreter of the program, and one more if anything was found beside those.
 
     With `replaces`, the models take the place of the firmware's own. Otherwise they should be among those.
     With `invoke`, each Invoke is watched, as that of an overlapped plan always is `in_gate`. With
-    `needs_invoke`, it is run even where the firmware cannot be booted.
+    `needs_invoke`, it is run even where the firmware cannot be booted. `bakings` are of those models that
+    it holds baked.
     """
     require_emulator()
     from budget.emulate.finished import session
-    from budget.emulate.finished.wanted import Given, Wanted
 
     given = [
         Given(
@@ -57,6 +61,7 @@ def firmware_runs(
             inputs=model_inputs(graph, model.inputs) if model.inputs else (),
             symbol=model.model_symbol,
             is_outside=not model.linked,
+            baking=bakings.get(model.name),
         )
         for model, graph in models
     ]
@@ -80,10 +85,18 @@ def firmware_runs(
             measurement=each.measurement and timed(each.measurement, config),
             startup=each.startup,
         ).finding(each.findings)
-        if each.startup.allocates is not False and overlaps(each.graph):
+        was_compared = each.model in bakings and bakings[each.model].was_run_apart
+        if each.graph and each.startup.allocates is not False and not was_compared and overlaps(each.graph):
             run = run.finding(_of_compared_plan(run.label, run.measurement))
-        runs.append(replace(run, described=describe_model(run.label, each.graph)))
+        row = describe_model(run.label, each.graph) if each.graph else _baked_row(run.label, program)
+        runs.append(replace(run, described=row))
     return [*runs, Run("firmware").finding(others)] if others else runs
+
+
+def _baked_row(name: str, program: Executable) -> ModelRow:
+    """Return the row of a baked model that is not listed. The firmware shows only the size of its array."""
+    sizes = (each.size for each in program.objects if plain_name(each.name) == f"{name}::kModelData")
+    return ModelRow(name, next(sizes, 0), ops=())
 
 
 def gate_runs(
@@ -94,6 +107,7 @@ def gate_runs(
     map_path: Path | None = None,
     must_invoke: bool,
     keeps: bool,
+    bakings: Mapping[str, Baking] = {},
 ) -> list[Run]:
     """Run an ELF as the gate does, or a flash image with the map at `map_path`.
 
@@ -108,13 +122,21 @@ def gate_runs(
         config.ops,
         config.measure.max_instructions,
         config.board and config.board.clock,
+        bakings,
     )
     key, store = _key([file, map_path], models, settings), file.with_name(f"{file.name}.run.json")
     if keeps and (kept := _recall(store, key)):
         return kept
     program = read_flash_image(file, map_path) if map_path else read_executable(file)
     runs = firmware_runs(
-        program, models, config, replaces=False, invoke=invoke, in_gate=True, needs_invoke=must_invoke
+        program,
+        models,
+        config,
+        replaces=False,
+        invoke=invoke,
+        in_gate=True,
+        needs_invoke=must_invoke,
+        bakings=bakings,
     )
     runs = [replace(run, startup=run.startup and replace(run.startup, fingerprint=key)) for run in runs]
     if keeps:

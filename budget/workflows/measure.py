@@ -5,8 +5,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from budget.config import Config
-from budget.firmware.models import load_model, measured_arena
+from budget.firmware.models import load_model, measured_arena, with_baked_arenas
 from budget.firmware.notes import with_notes
+from budget.firmware.running import bakings
 from budget.firmware.state import Firmware
 from budget.records.report import Report
 from budget.runs.library import library_runs
@@ -38,6 +39,7 @@ def measure_firmware(
     The models of the settings take the place of the firmware's. With none, it runs those that it holds.
     """
     from budget.firmware.found_models import faults_in_program
+    from budget.footprint.baked import baked_member
     from budget.linkmap.executable import read_executable
     from budget.linkmap.flash_image import read_flash_image
     from budget.runs.finished import firmware_runs
@@ -46,9 +48,13 @@ def measure_firmware(
     program = (
         read_flash_image(Path(firmware), Path(map_path)) if map_path else read_executable(Path(firmware))
     )
-    runs = firmware_runs(program, models, config, replaces=bool(models), invoke=not arena_only)
+    graphs, baked = {model.name: graph for model, graph in models}, {}
+    if any(m.bake for m, _ in models) and any(member for _, member in map(baked_member, program.addresses)):
+        baked = bakings(with_baked_arenas(Firmware(config), graphs))
+    runs = firmware_runs(program, models, config, replaces=bool(models), invoke=not arena_only, bakings=baked)
     # A run cannot see that an output is wrong, so the rules on those are applied too.
-    runs.append(Run("firmware").finding(faults_in_program(program, models, config)))
+    interpreted = [(model, graph) for model, graph in models if model.name not in baked]
+    runs.append(Run("firmware").finding(faults_in_program(program, interpreted, config)))
     report = _assess(Firmware(config, runs=tuple(runs), judges_runs=True), arena_only=arena_only)
     # The settings describe a TFLM, but this one was the firmware's own.
     return replace(report, setup=None)

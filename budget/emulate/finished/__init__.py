@@ -4,5 +4,5 @@
 rest, `setup_code` picks out the functions that set TFLM up, by their `names` and their `calls`. `imitation`
 runs that set-up once on a `device`, and `search` finds where to start it. Either way, `measuring` has
 `trials` repeat the set-up with other sizes of arena, `inference` watches Invoke, and `verdicts` puts the
-result into words.
+result into words. A baked model has no interpreter: `baked_model` calls it, and `baked_outcome` judges it.
 """

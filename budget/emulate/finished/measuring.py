@@ -1,6 +1,7 @@
 """Measure and judge the interpreters that one way through a firmware's set-up reaches."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -89,9 +90,8 @@ class Measuring:
         if made and self._booted:
             startup = self._booted.startup(made, startup, is_own_model=is_own)
             if measurement or startup.is_split:
-                stack = self._booted.stack(
-                    made, None if is_own else measurement, filter(None, kernels.values())
-                )
+                most = partial(self._booted.attempt.image.frames.of_invoke, filter(None, kernels.values()))
+                stack = self._booted.stack(made, None if is_own else measurement, most)
                 startup = replace(startup, stack=stack)
         elif startup.followed and isinstance(plan.entry, int):
             stack_of = task_stack(

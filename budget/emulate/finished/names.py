@@ -1,11 +1,15 @@
 """TFLM's functions in a firmware, found by their names, mangled or not."""
 
+import copy
 import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from budget.footprint.baked import baked_member
 from budget.linkmap.executable import Executable, symbol_at
-from budget.symbols import tflm_name
+from budget.linkmap.listing import Symbol
+from budget.names import BAKED_NAMESPACE
+from budget.symbols import plain_name, tflm_name
 
 BYTES, SIZE = "unsigned char", "unsigned int"  # as `parameters` gives a buffer and a size_t
 
@@ -28,6 +32,22 @@ class Function(NamedTuple):
         return next((index for index, kind in enumerate(self.parameters) if kind in words), None)
 
 
+class BakedCode(NamedTuple):
+    """What a firmware holds of one baked model. It lacks any function that the application does not call."""
+
+    name: str
+    address: int  # of kModelData
+    tables: Symbol | None
+    create: list[Function]
+    allocate: list[Function]
+    invoke: list[Function]
+
+    @property
+    def entries(self) -> list[Function]:
+        """The functions by which the application sets the model up and runs it."""
+        return [*self.create, *self.allocate, *self.invoke]
+
+
 class Names:
     """An index of a firmware's functions by plain name, with the interpreter's own picked out."""
 
@@ -45,6 +65,21 @@ class Names:
         self.allocate, self.invoke = self.method("AllocateTensors"), self.method("Invoke")
         makers = [each for name in self.matching(_ALLOCATOR_MAKER) for each in self.find(name)]
         self.arena_takers = [each for each in (*self.constructors, *makers) if BYTES in each.parameters]
+        members = (baked_member(name) for name in self._by_name if BAKED_NAMESPACE in name)
+        self.baked = [self._baked(model) for model, member in sorted(members) if member == "AllocateTensors"]
+
+    def as_baked(self, code: BakedCode) -> "Names":
+        """Return the index with a baked model's functions in the place of the interpreter's."""
+        names = copy.copy(self)
+        names.constructors = names.arena_takers = code.create
+        names.allocate, names.invoke = code.allocate, code.invoke
+        return names
+
+    def _baked(self, model: str) -> BakedCode:
+        objects = {plain_name(each.name): each for each in self.program.objects if model in each.name}
+        data, inside = objects.get(f"{model}::kModelData"), f"{model}::{BAKED_NAMESPACE}::"
+        functions = (self.find(inside + name) for name in ("Create", "AllocateTensors", "Invoke"))
+        return BakedCode(model, data.address if data else 0, objects.get(f"{inside}kTables"), *functions)
 
     def matching(self, pattern: re.Pattern[str]) -> list[str]:
         """Return the plain names that the pattern matches in full."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from budget.emulate.finished.boot.tflm_calls import Made
+from budget.emulate.finished.boot import made
 from budget.emulate.finished.imitation import UNKNOWN, Imitation, Interpreter, Plan, Seen
 
 _GETTER = 24  # bytes
@@ -25,7 +25,7 @@ class Route(NamedTuple):
     seen: Seen
     interpreters: tuple[Interpreter, ...]  # those that no earlier route has
     is_steady: bool = True  # other answers from the skipped calls lead to the same arena and model
-    booted: tuple[Made, ...] = ()  # if it repeats a boot: what that saw of each interpreter
+    booted: tuple[made.Interpreter, ...] = ()  # if it repeats a boot: what that saw of each interpreter
 
 
 class Search:
@@ -37,7 +37,7 @@ class Search:
         self.routes: list[Route] = []
         self.stopped: list[Seen] = []  # the runs that came to no answer
         self.routes += booted
-        self._booted = {made.builder or 0 for route in self.routes for made in route.booted}
+        self._booted = {each.builder or 0 for route in self.routes for each in route.booted}
         self._covered = set(self._booted)
         if self.routes and not self.unreached:
             return

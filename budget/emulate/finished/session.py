@@ -9,6 +9,7 @@ from budget import progress
 from budget.emulate.cpu import Trap
 from budget.emulate.faults import Fault
 from budget.emulate.finished import refusals, verdicts
+from budget.emulate.finished.baked_outcome import BakedJudge
 from budget.emulate.finished.boot.attempt import MOST_OF_INVOKE, Choices
 from budget.emulate.finished.boot.image import BootImage, vector_table
 from budget.emulate.finished.boot.replay import replayed_routes
@@ -38,16 +39,20 @@ def run_firmware(program: Executable, wanted: Wanted) -> tuple[list[Outcome], li
     if refused := refusals.refusal(program):
         return [], list(_with_stack(program, refused)) if refusals.is_for_helium(program) else [refused]
     try:
-        device = Device(
-            program, lambda count: progress.say(f"running the firmware: {count / 1e6:,.0f} M instructions")
-        )
-        if refused := refusals.without_interpreter(device.names):
+        device = _device(program)
+        if not device.names.baked and (refused := refusals.without_interpreter(device.names)):
             return [], [refused]
         session = _Session(device, wanted)
         session.measure()
     except (Trap, Fault, OutOfTime) as error:
         return [], [refusals.not_run(str(error))]
     return session.outcomes, list(dict.fromkeys(session.findings))
+
+
+def _device(program: Executable) -> Device:
+    return Device(
+        program, lambda count: progress.say(f"running the firmware: {count / 1e6:,.0f} M instructions")
+    )
 
 
 def _with_stack(program: Executable, refused: Unverified) -> Iterator[Finding]:
@@ -63,9 +68,21 @@ def _with_stack(program: Executable, refused: Unverified) -> Iterator[Finding]:
     yield from verdicts.of_stack("Inference", stack)
 
 
+def _as_held(model: Given, names: Names) -> Given:
+    """Return the model, without what is known of its baking unless the firmware holds just that."""
+    data = model.baking.data if model.baking else b""
+    arrays = (names.program.read(code.address, len(data)) for code in names.baked if code.name == model.name)
+    return model if data in arrays else model._replace(baking=None)
+
+
 class _Session:
     def __init__(self, device: Device, wanted: Wanted) -> None:
-        self._device, self._wanted = device, wanted
+        wanted = wanted._replace(models=[_as_held(model, device.names) for model in wanted.models])
+        self._device, self._all_wanted = device, wanted
+        # A model of the name of a baked one is that one, unless it is meant to replace another.
+        baked = {code.name for code in device.names.baked}
+        others = [m for m in wanted.models if m.name not in baked or (wanted.replaces and not m.baking)]
+        self._wanted = wanted = wanted._replace(models=others)
         self._imitation, self._supplied = Imitation(device), Supplied(device)
         self._given: list[Held] = []
         address = device.models
@@ -82,12 +99,27 @@ class _Session:
         self.outcomes, self.findings = self._measuring.outcomes, self._measuring.findings
 
     def measure(self) -> None:
-        """Find the interpreters, run the wanted models on them, and fill in `outcomes` and `findings`."""
+        """Run the baked models and the interpreters, and fill in `outcomes` and `findings`."""
+        names, wanted = self._device.names, self._all_wanted
+        self.findings += self._booted.of_whole() if self._booted else ()
+        # Beside baked models, an interpreter may be linked that nothing makes.
+        if not names.baked or (self._imitation.setup.builders and names.allocate):
+            self._measure_interpreters()
+        else:
+            lacking = verdicts.no_interpreter if wanted.replaces else verdicts.not_held
+            self.findings += (lacking(model.name) for model in self._wanted.models)
+            if names.allocate and not names.constructors:
+                self.findings += filter(None, [refusals.without_interpreter(names)])
+        listed = {model.name for model in wanted.models if model.baking}
+        for code in (each for each in names.baked if each.name in listed or not wanted.replaces):
+            self.outcomes.append(BakedJudge(_device(names.program), code, self._booted, wanted).outcome())
+
+    def _measure_interpreters(self) -> None:
+        """Find the interpreters, and run the wanted models on them."""
         standby = next(iter(self._given), None)
         start = Plan(None, standby=standby, variables=variables_of(standby.graph) if standby else 0)
         replayed = replayed_routes(self._imitation, self._booted.attempt) if self._booted else ()
         search = Search(self._imitation, start, replayed)
-        self.findings += self._booted.of_whole() if self._booted else ()
         places = [(route, each) for route in search.routes for each in route.interpreters]
         if self._wanted.replaces:
             for model, given in zip(self._given, self._wanted.models, strict=True):
@@ -116,7 +148,8 @@ class _Session:
         program, imitation = self._device.names.program, self._imitation
         if program.core in (RISCV, XTENSA) or (vectors := vector_table(program)) is None:
             return None
-        image = BootImage(self._device.names, imitation.setup, imitation.held, vectors)
+        bakings = {model.name: model.baking for model in self._all_wanted.models if model.baking}
+        image = BootImage(self._device.names, imitation.setup, imitation.held, vectors, bakings)
         try:
             return Booted(
                 boot(image, Choices(most_of_invoke=self._wanted.max_instructions or MOST_OF_INVOKE))

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from budget.emulate.finished.calls import Calls
 from budget.emulate.finished.names import Names
+from budget.names import BAKED_NAMESPACE
 
 _TOPS = ("main", "app_main", "__real_main")  # above these is the start-up code, which loading stands for
 _REGISTERS = re.compile(r"(\w+::)*Register_?[A-Z]\w*|tflite::\w*Resolver(::\w+)?")
 _CONSTRUCTS = re.compile(r"(\w+::)*(\w+)::\2|_*GLOBAL__.*|__static_initialization.*|__cxx_global_var_init")
 _LIBRARY = re.compile(
     r"(tflite|flatbuffers|flexbuffers|std|__gnu_cxx)::.*|_ZN?K?S[at].*|TfLite\w+|(mem|str)[a-z]+|EnumName\w+"
+    rf"|\w+::{BAKED_NAMESPACE}::(?!Invoke$)\w+"
     r"|__(aeabi_|gnu_thumb|riscv_|wrap___aeabi_)\w+|__[a-z]+[sd][if]\d?"
 )
 _MOST_ENTRIES, _MOST_CONSTRUCTORS = 48, 1024

@@ -15,6 +15,7 @@ from budget.units import format_bytes
 LOST_RESOLVER = "its resolver was a local of a function that has returned"
 TAKEN_ARENA = "another interpreter has since been given the same arena"
 AGAINST_HAZARDS = "Make the resolver static, and give interpreters that share an arena one MicroAllocator."
+AGAINST_OVERWRITING = "Call its AllocateTensors again whenever another model has used its arena."
 
 _SHOWN = 4
 _PLAINER = f"Make the interpreter in one function, from a model and an arena that are constants. {KEEP}"
@@ -73,11 +74,9 @@ def of_other_type(name: str, node: Node, kernel: str) -> Failure:
     return Failure("kernel-missing", fault, f"Register the general {printable(node.op)}.")
 
 
-def hazard(name: str, what: str) -> Unverified:
+def hazard(name: str, what: str, cure: str = AGAINST_HAZARDS) -> Unverified:
     """Return the doubt for an interpreter that is used wrongly, although no crash was seen."""
-    return Unverified(
-        "unproven", f"{name}: Invoke may go wrong, since {what}.", AGAINST_HAZARDS, subject=name
-    )
+    return Unverified("unproven", f"{name}: Invoke may go wrong, since {what}.", cure, subject=name)
 
 
 def without_psram(size: int) -> Failure:
@@ -178,6 +177,12 @@ def not_held(name: str) -> Unverified:
     return Unverified(
         "model-differs", fault, "Link it, or name the file that the firmware was made from.", subject=name
     )
+
+
+def no_interpreter(name: str) -> Failure:
+    """Return the failure for a model that is tried on a firmware in which every model is baked."""
+    fault = f"{name}: the firmware holds only baked models, and no interpreter that could run another."
+    return Failure("model-refused", fault, "Link the firmware again with this model.")
 
 
 def unsteady(name: str) -> Unverified:

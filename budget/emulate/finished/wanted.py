@@ -1,11 +1,25 @@
 """What is asked of a run of a firmware, and what it gives for each interpreter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from budget.model.graph import Graph
 from budget.records.limits import Finding
 from budget.records.measurement import Measurement, Startup
+
+
+class Baking(NamedTuple):
+    """What is known of a baked model from its baking."""
+
+    data: bytes  # of kModelData
+    steps: Mapping[int, tuple[int, int]]  # the subgraph and the node of each step, by its index in kTables
+    inputs: tuple[int | None, ...]  # the offset of each in the arena, if it lies there
+    head: int
+    state: range  # its offsets in the arena
+    minimum: int  # of the arena, which it may share
+    stack: int  # of Invoke
+    instructions: int
+    was_run_apart: bool  # its outputs were compared with those of a run in which no tensors overlap
 
 
 class Given(NamedTuple):
@@ -16,6 +30,7 @@ class Given(NamedTuple):
     inputs: tuple[bytes, ...] = ()
     symbol: str | None = None  # of the firmware's model that it is to replace
     is_outside: bool = False  # the firmware loads it, perhaps in place of one of its own
+    baking: Baking | None = None  # if it is set to be baked
 
 
 class Outcome(NamedTuple):
@@ -23,7 +38,7 @@ class Outcome(NamedTuple):
 
     model: str
     interpreter: int  # counted from 1 among those of this model
-    graph: Graph
+    graph: Graph | None  # None for a baked model that is not among the given ones
     startup: Startup
     measurement: Measurement | None
     findings: tuple[Finding, ...]

@@ -60,7 +60,7 @@ def _of_library(found: Measurement) -> Iterator[tuple[str, str]]:
         f"{format_bytes(found.minimum)} ({'as computed' if found.computed == found.minimum else computed})",
     )
     yield from _calls(found)
-    if found.inference:
+    if found.inference and found.inference.resolver != "own":
         yield "resolver", _RESOLVERS.get(found.inference.resolver, found.inference.resolver)
 
 
@@ -103,7 +103,8 @@ def _calls(found: Measurement) -> Iterator[tuple[str, str]]:
     if inference is None:
         yield "stack", stack
         return
-    stack += f", {format_bytes(inference.stack)} in Invoke"
+    stack = f"{stack}, " if found.allocate_stack else ""
+    stack += f"{format_bytes(inference.stack)} in Invoke"
     if inference.generated_stack not in (None, inference.stack):
         stack += f" ({inference.generated_stack:,} B with the generated resolver's specialised kernels)"
     yield "stack", stack
@@ -111,7 +112,8 @@ def _calls(found: Measurement) -> Iterator[tuple[str, str]]:
     if found.estimated_seconds is not None:
         yield "time", _time(found.estimated_seconds * 1000, found.core)
     overruns = f"{len(inference.overruns)}, listed below" if inference.overruns else "none"
-    yield "overruns", overruns if inference.watched else "not watched: the nodes cannot be told apart"
+    why = "" if inference.nodes else ": the nodes cannot be told apart"
+    yield "overruns", overruns if inference.watched else f"not watched{why}"
 
 
 def _time(milliseconds: float, core: str) -> str:

@@ -84,7 +84,7 @@ class Attempt:
         self._add_hooks()
         self.heap = Heap(board)
         self.stacks = Stacks(board, self.heap)
-        self.calls = TflmCalls(board, self.heap, self.stacks, choices.forced, choices.enlarged)
+        self.calls = TflmCalls(board, self.heap, self.stacks, choices.forced, choices.enlarged, image.bakings)
         try:
             self._run()
         except Done:

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
 from budget.cores import CORES, V8, V8_1, V8_BASE
@@ -12,6 +12,7 @@ from budget.emulate.finished.frames import Frames
 from budget.emulate.finished.held import Held
 from budget.emulate.finished.names import Names
 from budget.emulate.finished.setup_code import SetupCode
+from budget.emulate.finished.wanted import Baking
 from budget.files import MIB
 from budget.linkmap.executable import Executable, symbol_at
 
@@ -33,7 +34,10 @@ _MAINS = ("main", "app_main", "__real_main", "__wrap_main", "__libc_init_array",
 class BootImage:
     """A firmware's fixed facts, which every attempt to boot it shares."""
 
-    def __init__(self, names: Names, setup: SetupCode, held: list[Held], vectors: int) -> None:
+    def __init__(
+        self, names: Names, setup: SetupCode, held: list[Held], vectors: int, bakings: Mapping[str, Baking]
+    ) -> None:
+        self.bakings = bakings  # by the name of the model
         self.program = program = names.program
         self.names, self.calls, self.held, self.vectors = names, setup.calls, held, vectors
         self.frames = Frames(names, setup.calls)
@@ -46,17 +50,16 @@ class BootImage:
         starts = [
             program.addresses[name] for name in (*_STARTS_SCHEDULER, *_MAINS) if name in program.addresses
         ]
+        baked = [each for code in names.baked for each in code.entries]
         tflm = [
             each.address
-            for each in (*names.constructors, *names.allocate, *names.invoke, *names.arena_takers)
+            for each in (*names.constructors, *names.allocate, *names.invoke, *names.arena_takers, *baked)
         ]
         self.leading = set(setup.calls.above(tflm, ())) - set(tflm)  # the functions that lead to TFLM
         self.needed = {*self.leading, *tflm, *starts, *setup.calls.above([*starts, *setup.registers], ())}
-        self.registers, self.builders, self.is_library = (
-            set(setup.registers),
-            setup.builders,
-            setup.is_library,
-        )
+        self.registers, self.is_library = set(setup.registers), setup.is_library
+        # A baked model is known by its own AllocateTensors, wherever it is made.
+        self.builders = setup.builders | {code.allocate[0].address for code in names.baked}
         self.op_makers = setup.op_makers
         # What those call, and what may be left out if it gets stuck.
         self.drivers = {

@@ -5,10 +5,11 @@ from functools import partial
 
 from budget.emulate.faults import Fault
 from budget.emulate.finished.boot.attempt import Attempt
-from budget.emulate.finished.boot.tflm_calls import Arena, Made
+from budget.emulate.finished.boot.made import Arena, Interpreter, Made
 from budget.emulate.finished.imitation import Imitation, Plan
 from budget.emulate.finished.names import BYTES
 from budget.emulate.finished.search import Route
+from budget.emulate.machine import Machine
 
 _LIMIT = 10_000_000
 
@@ -28,9 +29,9 @@ def replayed_routes(imitation: Imitation, attempt: Attempt) -> Iterator[Route]:
             yield Route(plan, seen, tuple(allocated.values()), booted=made)
 
 
-def counting(made: list[Made]) -> list[Made]:
+def counting(made: list[Made]) -> list[Interpreter]:
     """Return the interpreters that were allocated, but for a failure that was followed by a retry."""
-    tried = [each for each in made if each.allocation]
+    tried = [each for each in made if isinstance(each, Interpreter) and each.allocation]
     return [
         each
         for index, each in enumerate(tried)
@@ -38,14 +39,19 @@ def counting(made: list[Made]) -> list[Made]:
     ]
 
 
-def _replay(imitation: Imitation, arena: Arena) -> None:
-    machine = imitation.device.machine
+def restore_ram(machine: Machine, arena: Arena) -> None:
+    """Give the machine the RAM that the booted firmware had as it called AllocateTensors for this arena."""
     for page in arena.memory:
         try:
             machine.write(page.address, page.content)
         except Fault:
             machine.add_ram(page.address, page.size)
             machine.write(page.address, page.content)
+
+
+def _replay(imitation: Imitation, arena: Arena) -> None:
+    machine = imitation.device.machine
+    restore_ram(machine, arena)
     results: dict[int, int] = {}  # what an earlier call returns now, by what it returned in the boot
     for step in arena.steps:
         kinds = (*step.function.parameters, "")

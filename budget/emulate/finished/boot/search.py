@@ -4,6 +4,7 @@ from collections import Counter
 
 from budget.emulate.finished.boot.attempt import Attempt, Choices
 from budget.emulate.finished.boot.image import BootImage
+from budget.emulate.finished.boot.made import Interpreter
 
 _MOST_WORK, _MOST_ATTEMPTS = 1_200_000_000, 40
 _INNER_TRIES = 2  # calls within a driver that are left out, before all of it is
@@ -13,16 +14,22 @@ def boot(image: BootImage, choices: Choices) -> Attempt:
     """Return the boot that gets furthest, with each allocated interpreter invoked if it can be."""
     best = _furthest(image, choices)
     last = next(reversed(best.calls.made), None)
-    if last and last.allocation and last.allocation.status and last.arena.may_be_shared:
+    if (
+        isinstance(last, Interpreter)
+        and last.allocation
+        and last.allocation.status
+        and last.arena.may_be_shared
+    ):
         enlarged = Attempt(image, best.choices._replace(enlarged=last.arena.address))
         best = enlarged if _reach(enlarged) > _reach(best) else best
     for _ in range(2):  # Invoke may overflow a stack, and an overflow may hide a wait for a sensor
         if best.overflow and not best.choices.moved:
             moved = Attempt(image, best.choices._replace(moved=best.overflow.top))
             best = moved if _reach(moved) >= _reach(best) and moved.calls.made else best
-        waiting = {n for n, each in enumerate(best.calls.made) if each.is_allocated and not each.invocation}
+        made = enumerate(best.calls.made)
+        waiting = {n for n, each in made if each.is_allocated and each.invoke and not each.invocation}
         is_broken = any(each.invocation and each.invocation.fault for each in best.calls.made)
-        if waiting - best.choices.forced and image.names.invoke and not (best.overflow or is_broken):
+        if waiting - best.choices.forced and not (best.overflow or is_broken):
             best = Attempt(image, best.choices._replace(forced=best.choices.forced | waiting))
     return best
 
@@ -41,13 +48,13 @@ def _furthest(image: BootImage, choices: Choices) -> Attempt:
 
 
 def _reach(attempt: Attempt) -> int:
-    return sum(bool(each.allocation) for each in attempt.calls.made)
+    return sum(each.is_answered for each in attempt.calls.made)
 
 
 def _is_final(attempt: Attempt) -> bool:
     """Whether leaving more out could not show more."""
     allocating = {each.builder for each in attempt.calls.made if each.allocation}
-    has_failed = any(each.allocation and not each.is_allocated for each in attempt.calls.made)
+    has_failed = any(each.is_answered and not each.is_allocated for each in attempt.calls.made)
     lacks_memory = any(each.is_of_set_up for each in attempt.heap.refused)
     has_all = bool(allocating) and attempt.image.builders <= allocating
     return not attempt.is_stuck or has_all or has_failed or lacks_memory

@@ -1,18 +1,20 @@
-"""Watch a booted firmware make its interpreters, allocate their tensors and invoke them."""
+"""Watch a booted firmware make its interpreters and baked models, allocate their tensors and invoke them."""
 
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from budget.emulate.faults import Fault
 from budget.emulate.finished.boot.board import Board
 from budget.emulate.finished.boot.heap import Heap
-from budget.emulate.finished.boot.stacks import Room, Stacks
-from budget.emulate.finished.held import Held, copied_model, is_same
-from budget.emulate.finished.names import BYTES, SIZE, Function
+from budget.emulate.finished.boot.made import Arena, BakedModel, Call, Interpreter, Made, Step
+from budget.emulate.finished.boot.stacks import Stacks
+from budget.emulate.finished.held import copied_model, is_same
+from budget.emulate.finished.names import BYTES, SIZE, BakedCode, Function
 from budget.emulate.finished.verdicts import LOST_RESOLVER, TAKEN_ARENA
+from budget.emulate.finished.wanted import Baking
 from budget.files import MIB
-from budget.linkmap.executable import Segment, symbol_at
+from budget.linkmap.executable import symbol_at
 from budget.records.measurement import Place
 
 _MOST_INTERPRETERS, _MOST_REPEATED = 24, 100_000_000
@@ -23,86 +25,6 @@ _PROFILERS = ("Profiler", "MicroProfiler", "MicroProfilerInterface")
 
 class Done(Exception):
     """The boot has shown all that it will."""
-
-
-@dataclass
-class Step:
-    """A call of TFLM that is part of setting an arena up, as it is needed to repeat it."""
-
-    function: Function
-    arguments: tuple[int, ...]
-    made: "Made | None" = None  # the interpreter that it constructs
-    result: int = 0
-
-
-@dataclass
-class Arena:
-    """Memory that the firmware has handed to TFLM."""
-
-    address: int
-    size: int
-    place: Place
-    room: int | None  # from its start to the end of its array or its block
-    is_constant: bool  # its size is a constant of the call
-    steps: list[Step] = field(default_factory=list)
-    memory: tuple[Segment, ...] = ()  # the RAM, as AllocateTensors was last called
-    is_split: bool = False
-
-    @property
-    def may_be_shared(self) -> bool:
-        """Whether the application has made its allocator, which it may give to several interpreters."""
-        return not (self.is_split or self.steps[0].made)
-
-    def overlaps(self, other: "Arena") -> bool:
-        """Whether the two have bytes in common."""
-        return self.address < other.address + other.size and other.address < self.address + self.size
-
-
-@dataclass
-class Call:
-    """One call of AllocateTensors or of Invoke."""
-
-    room: Room
-    depth: int  # of its callers, in bytes of the stack
-    guesses: int  # until it started
-    status: int | None = None  # None unless it has returned
-    fault: Fault | None = None
-    stopped: str = ""  # why the emulator could not run it to its end
-    hardware: int | None = None  # a register whose value it was guessed
-    log: list[str] = field(default_factory=list)
-    work: int = 0  # about how many instructions it took
-    hazard: str = ""  # what is wrong with the interpreter as it starts
-
-
-@dataclass
-class Made:
-    """An interpreter."""
-
-    address: int
-    site: int
-    builder: int | None
-    resolver: int
-    arena: Arena
-    model: Held
-    vtable: int  # the resolver's first word
-    allocation: Call | None = None
-    invocation: Call | None = None
-    has_no_chain: bool = False  # the host called Invoke, and no function on the stack leads there
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        """A value that is equal if the firmware makes the same interpreter anew."""
-        return self.site, self.model.graph.data, self.arena.size
-
-    @property
-    def calls(self) -> list[Call]:
-        """Its calls of AllocateTensors and of Invoke, as far as they were made."""
-        return [call for call in (self.allocation, self.invocation) if call]
-
-    @property
-    def is_allocated(self) -> bool:
-        """Whether AllocateTensors has succeeded."""
-        return bool(self.allocation and self.allocation.status == 0)
 
 
 class _Running(NamedTuple):
@@ -116,13 +38,19 @@ class TflmCalls:
     """A record of the firmware's use of TFLM.
 
     The interpreters in `forced` are invoked by the host, and the arena at `enlarged` is swapped for a large
-    one.
+    one. `bakings` has what is known of each baked model, by its name.
     """
 
     def __init__(
-        self, board: Board, heap: Heap, stacks: Stacks, forced: frozenset[int], enlarged: int | None
+        self,
+        board: Board,
+        heap: Heap,
+        stacks: Stacks,
+        forced: frozenset[int],
+        enlarged: int | None,
+        bakings: Mapping[str, Baking],
     ) -> None:
-        self._enlarged = enlarged
+        self._enlarged, self._bakings = enlarged, bakings
         self.made: list[Made] = []
         self.op_makers: set[int] = set()  # those that have run
         self.running: _Running | None = None
@@ -135,6 +63,7 @@ class TflmCalls:
             board.cpu,
         )
         self._arenas: list[Arena] = []
+        self._turns = itertools.count(1)
         self._is_in_step = False
         self._repeated = 0  # the work of each Invoke but an interpreter's first
         names = board.image.names
@@ -144,7 +73,9 @@ class TflmCalls:
         for function in names.allocate:
             board.hook(function.address, partial(self._on_allocate, function))
         for function in names.invoke:
-            board.hook(function.address, self._on_invoke, within_tflm=False)
+            board.hook(function.address, lambda: self._invoke(self._interpreter()), within_tflm=False)
+        for code in names.baked:
+            self._watch_baked(code)
         for address in board.image.op_makers:
             board.hook(address, partial(self.op_makers.add, address), within_tflm=False)
 
@@ -163,6 +94,57 @@ class TflmCalls:
         self._cpu.forget_limits()
         self._board.other_guesses += 1
         self._board.leave(0)
+
+    def _watch_baked(self, code: BakedCode) -> None:
+        hook = self._board.hook
+        for function in code.create:
+            hook(function.address, partial(self._on_create, code), within_tflm=False)
+        for function in code.allocate:
+            hook(function.address, partial(self._on_baked_allocate, code))
+        for function in code.invoke:
+            hook(function.address, lambda: self._invoke(self._baked(code)), within_tflm=False)
+
+    def _on_create(self, code: BakedCode) -> None:
+        board, (given, address, size) = self._board, map(self._cpu.argument, range(3))
+        self._stacks.look()
+        known = next((each for each in self.made if each.model is code), None)
+        made = BakedModel(
+            address=code.address,
+            site=board.caller(),
+            builder=code.allocate[0].address,
+            arena=self._new_arena(address, size),
+            model=code,
+            invoke=code.invoke,
+            turn=0,
+            baking=self._bakings.get(code.name),
+            given=given,
+            guesses=board.guesses,
+        )
+
+        def returned() -> None:
+            made.is_refused = not self._cpu.result() & 0xFF
+            if known:
+                known.turn = 0
+            if known is None:
+                self.made.append(made)
+                self.events += 1
+            elif made.is_refused or not known.allocation:  # the last attempt counts
+                self.made[self.made.index(known)] = made
+
+        if known and self.is_complete:
+            raise Done
+        board.on_return(returned)
+
+    def _baked(self, code: BakedCode) -> Made:
+        made = next((each for each in self.made if each.model is code), None)
+        if made is None or (isinstance(made, BakedModel) and made.is_refused):
+            raise Done  # the application goes on without looking at what Create has returned
+        return made
+
+    def _on_baked_allocate(self, code: BakedCode) -> None:
+        made = self._baked(code)
+        made.turn = next(self._turns)
+        self._allocate(made)
 
     def _on_step(self, function: Function) -> None:
         if self._is_in_step:
@@ -200,10 +182,7 @@ class TflmCalls:
         last = self._arenas[-1] if self._arenas else None
         if last and (last.address, last.size) == (address, size) and not any(e.made for e in last.steps):
             return last
-        place, end = self._place(address)
-        arena = Arena(
-            address, size, place, end and end - address, board.image.has_constant(board.caller(), size)
-        )
+        arena = self._new_arena(address, size)
         arena.is_split = parameters[at + 3 : at + 4] == (SIZE,)
         self._arenas.append(arena)
         if address == self._enlarged:
@@ -212,6 +191,12 @@ class TflmCalls:
             self._cpu.set_argument(at, start)
             self._cpu.set_argument(at + 1, _LARGE)
         return arena
+
+    def _new_arena(self, address: int, size: int) -> Arena:
+        (place, end), board = self._place(address), self._board
+        return Arena(
+            address, size, place, end and end - address, board.image.has_constant(board.caller(), size)
+        )
 
     def _place(self, address: int) -> tuple[Place, int | None]:
         """Return what kind of memory an arena starts in, and where its array or its block ends."""
@@ -227,7 +212,7 @@ class TflmCalls:
             return "fixed", None
         return "static", array and array.address + array.size
 
-    def _construct(self, step: Step, arena: Arena) -> Made:
+    def _construct(self, step: Step, arena: Arena) -> Interpreter:
         board, (this, root, resolver) = self._board, step.arguments[:3]
         held = next((each for each in board.image.held if each.root == root), None)
         ram = ((span.start, span.stop) for span in board.ram)
@@ -239,7 +224,17 @@ class TflmCalls:
         builder = board.image.names.start_of(board.caller() - 1)
         if builder not in board.image.builders:  # a tail call
             builder = next((each.callee for each in board.call_chain()[:1]), builder)
-        made = Made(this, board.caller(), builder, resolver, arena, model, board.words(resolver, 1)[0])
+        made = Interpreter(
+            address=this,
+            site=board.caller(),
+            builder=builder,
+            arena=arena,
+            model=model,
+            invoke=board.image.names.invoke,
+            turn=next(self._turns),
+            resolver=resolver,
+            vtable=board.words(resolver, 1)[0],
+        )
         if any(each.key == made.key and each.address == this for each in self.made):
             raise Done  # the application makes it anew for each inference
         self.made.append(made)
@@ -256,6 +251,10 @@ class TflmCalls:
         made = self._interpreter()
         if made.allocation is None:
             made.arena.steps.append(Step(function, (made.address, 1)))
+        self._allocate(made)
+
+    def _allocate(self, made: Made) -> None:
+        if made.allocation is None:
             made.arena.memory = tuple(self._board.written_ram())
         elif not self.running:
             made.allocation.status = None if made.allocation.status else 0
@@ -264,11 +263,10 @@ class TflmCalls:
             self._board.on_return(partial(self._note_status, made.allocation))
             return
         if self.made.index(made) in self._forced and not made.invocation:
-            self._board.on_return(partial(self._force, made, self._depth_of_invoke()))
+            self._board.on_return(partial(self._force, made, self._depth_of_invoke(made)))
         made.allocation = self._start(is_invoke=False)
 
-    def _on_invoke(self) -> None:
-        made = self._interpreter()
+    def _invoke(self, made: Made) -> None:
         hazard = self._hazard(made)
         if made.invocation and (made.invocation.hazard or not hazard):
             if self.is_complete:
@@ -284,13 +282,12 @@ class TflmCalls:
     def _hazard(self, made: Made) -> str:
         """Return what is known to be wrong with an interpreter that is about to be invoked, if anything."""
         stack = self._stacks.look()
-        is_overwritten = self._board.words(made.resolver, 1)[0] != made.vtable
-        if stack.low <= made.resolver < (stack.top if is_overwritten else self._cpu.stack_pointer()):
-            return LOST_RESOLVER
-        later = self.made[self.made.index(made) + 1 :]
-        if any(e.is_allocated and e.arena is not made.arena and e.arena.overlaps(made.arena) for e in later):
-            return TAKEN_ARENA
-        return ""
+        if isinstance(made, Interpreter):
+            is_overwritten = self._board.words(made.resolver, 1)[0] != made.vtable
+            if stack.low <= made.resolver < (stack.top if is_overwritten else self._cpu.stack_pointer()):
+                return LOST_RESOLVER
+        # A baked model that has no turn yet is set up by this very call.
+        return TAKEN_ARENA if made.turn and any(map(made.is_overwritten_by, self.made)) else ""
 
     def _start(self, *, is_invoke: bool) -> Call:
         board, room = self._board, self._stacks.before_tflm()
@@ -310,11 +307,11 @@ class TflmCalls:
     def _note_status(self, call: Call) -> None:
         call.status = self._cpu.result() & 0xFF
 
-    def _depth_of_invoke(self) -> int | None:
+    def _depth_of_invoke(self, made: Made) -> int | None:
         """Return the depth at which the callers of AllocateTensors would call Invoke, by their prologues."""
         image, top = self._board.image, self._stacks.look().top
         for link in self._board.call_chain():
-            frames = image.frames.between(link.caller, (each.address for each in image.names.invoke))
+            frames = image.frames.between(link.caller, (each.address for each in made.invoke))
             if frames is not None:
                 return top - link.stack_pointer + frames
         return None
@@ -322,7 +319,7 @@ class TflmCalls:
     def _force(self, made: Made, depth: int | None) -> None:
         """Call Invoke as AllocateTensors returns, for a firmware that waits for a sensor before it does."""
         board, cpu = self._board, self._cpu
-        if not (made.is_allocated and made.allocation and board.image.names.invoke):
+        if not (made.is_allocated and made.allocation and made.invoke):
             return
         made.has_no_chain, pointer = depth is None, cpu.stack_pointer()
 
@@ -334,4 +331,4 @@ class TflmCalls:
         board.on_return(returned)
         self._stacks.move(made.allocation.depth if depth is None else depth)
         cpu.set_argument(0, made.address)
-        cpu.jump(board.image.names.invoke[0].address)
+        cpu.jump(made.invoke[0].address)

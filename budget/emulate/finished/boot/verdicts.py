@@ -4,7 +4,7 @@ A failure is proven if nothing was guessed on the way to it. Otherwise it has to
 guesses, and the file must offer no other choice.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -14,8 +14,8 @@ from budget.emulate.finished import verdicts
 from budget.emulate.finished.boot import search
 from budget.emulate.finished.boot.attempt import Attempt, Choices
 from budget.emulate.finished.boot.heap import Request
+from budget.emulate.finished.boot.made import BakedModel, Made
 from budget.emulate.finished.boot.stacks import Room
-from budget.emulate.finished.boot.tflm_calls import Made
 from budget.emulate.finished.refusals import OTHERWISE
 from budget.emulate.finished.resolver import may_register
 from budget.records.limits import Failure, Finding, Unverified
@@ -38,8 +38,9 @@ class Booted:
     @cached_property
     def has_failed(self) -> bool:
         """Whether something has gone wrong that explains why the boot got no further."""
-        calls = (call for made in self.attempt.calls.made for call in made.calls)
-        return any(call.fault or call.status for call in calls) or bool(list(self.of_whole()))
+        made = self.attempt.calls.made
+        is_broken = any(call.fault or call.status for each in made for call in each.calls)
+        return is_broken or any(map(_is_refused, made)) or bool(list(self.of_whole()))
 
     def startup(self, made: Made, replayed: Startup, *, is_own_model: bool) -> Startup:
         """Return what the replay has shown of an interpreter, with what only the boot knows."""
@@ -63,8 +64,11 @@ class Booted:
             invoke_stopped=(invocation and invocation.stopped) or replayed.invoke_stopped,
         )
 
-    def stack(self, made: Made, other: Measurement | None, kernels: Iterable[int]) -> Stack:
-        """Return the stack of an interpreter's inference. `other` is of a model in place of its own."""
+    def stack(self, made: Made, other: Measurement | None, most: Callable[[], int]) -> Stack:
+        """Return the stack of an inference. `other` is of a model in place of its own.
+
+        `most` gives a bound on the stack of Invoke, for when that was not run.
+        """
         assert made.allocation
         call = made.invocation or made.allocation
         stack = self.attempt.stacks.summary(call.room)
@@ -72,7 +76,7 @@ class Booted:
             depths = made.allocation.depth + other.allocate_stack, call.depth + other.inference.stack
             return replace(stack, peak=max(depths))
         if other or call is made.allocation or call.stopped:
-            bound = call.depth + self.attempt.image.frames.of_invoke(kernels)
+            bound = call.depth + most()
             return replace(stack, peak=max(stack.peak, bound), at_most=bound > stack.peak)
         return stack
 
@@ -102,7 +106,7 @@ class Booted:
             )
             failure = Failure("heap-too-small", fault, f"{fix}, or use a static array.")
             yield failure if self._proves_lack(request) else verdicts.unproven(failure, "heap")
-        for made in (each for each in attempt.calls.made if each.arena.place == "read-only"):
+        for made in (e for e in attempt.calls.made if e.arena.place == "read-only" and not _is_refused(e)):
             yield Failure("arena-misplaced", f"{made.model.name}: its arena is in Flash.", "Remove 'const'.")
         judged = [call.room.original or call.room for made in attempt.calls.made for call in made.calls]
         room = attempt.overflow or next(iter(attempt.stacks.moved), None)
@@ -113,18 +117,27 @@ class Booted:
                 else:
                     yield each
 
+    def of_refusal(self, made: BakedModel, failure: Failure) -> Finding:
+        """Return the failure of a baked model that Create has refused, or a doubt if it is not proven."""
+        is_proven = not made.guesses or any(each.key == made.key for each in self._twin.calls.made)
+        return failure if is_proven else verdicts.unproven(failure, made.model.name)
+
     def _proves_overflow(self, room: Room) -> bool:
         if not self.attempt.board.guesses:
             return True
         rooms = filter(None, (self._twin.overflow, *self._twin.stacks.moved))
         return any((each.top, each.floor) == (room.top, room.floor) for each in rooms)
 
-    def not_reached(self, name: str) -> Unverified:
-        """Return the doubt for an interpreter whose set-up had to be imitated."""
+    @property
+    def ending(self) -> str:
+        """How the boot ended, as the end of a sentence: "in main"."""
         board = self.attempt.board
         function = board.function_at(board.cpu.program_counter()) or "unknown code"
-        ending = f"with {self.attempt.fault}" if self.attempt.fault else f"in {function}"
-        fault = f"{name}: the boot ended {ending}, so the set-up was only imitated."
+        return f"with {self.attempt.fault}" if self.attempt.fault else f"in {function}"
+
+    def not_reached(self, name: str) -> Unverified:
+        """Return the doubt for an interpreter whose set-up had to be imitated."""
+        fault = f"{name}: the boot ended {self.ending}, so the set-up was only imitated."
         return Unverified("invoke-not-run", fault, OTHERWISE, subject=name)
 
     def _of_calls(self, name: str, made: Made, startup: Startup) -> Iterator[Finding]:
@@ -153,15 +166,14 @@ class Booted:
     def _of_invoke(self, name: str, made: Made) -> Finding:
         call = made.invocation
         assert call
+        cure = verdicts.AGAINST_OVERWRITING if isinstance(made, BakedModel) else verdicts.AGAINST_HAZARDS
         if not (call.fault or call.status):
-            return verdicts.hazard(name, call.hazard)
+            return verdicts.hazard(name, call.hazard, cure)
         what = f"crashes with {call.fault}" if call.fault else "fails in the firmware"
         what += f", since {call.hazard}" if call.hazard else ""
         fault = f"{name}: Invoke {what}{verdicts.log_of(call.log)}"
         kind = "crash" if call.fault or call.hazard else "model-refused"
-        failure = Failure(
-            kind, fault, verdicts.AGAINST_HAZARDS if call.hazard else "Change the model, or its kernels."
-        )
+        failure = Failure(kind, fault, cure if call.hazard else "Change the model, or its kernels.")
         # The host has filled in no input, and a kernel may refuse an index that it finds there.
         is_forced = self.attempt.calls.made.index(made) in self.attempt.choices.forced
         is_sure = call.hazard or not is_forced or (call.fault and call.fault.is_trap)
@@ -199,6 +211,10 @@ class Booted:
             any(each[:3] == request[:3] for each in self._twin.heap.refused)
             and not self._twin.calls.is_complete
         )
+
+
+def _is_refused(made: Made) -> bool:
+    return isinstance(made, BakedModel) and made.is_refused
 
 
 def _facts(attempt: Attempt, made: Made) -> tuple[object, ...]:
