@@ -1,4 +1,4 @@
-"""Reads sizes, addresses, frequencies and counts as people type them, and formats sizes for print."""
+"""Reads sizes, addresses, frequencies, times and counts as people type them, and formats them for print."""
 
 import re
 
@@ -19,6 +19,8 @@ _BYTE_UNITS = {"": 1, "b": 1, "byte": 1, "bytes": 1} | {
 }
 _HERTZ_UNITS = {"hz": 1, "khz": 10**3, "mhz": 10**6, "ghz": 10**9}
 _COUNT_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+_TIME_UNITS = {"us": 1, "ms": 10**3, "s": 10**6}
+_LONGEST_TIME = 86_400 * 10**6
 _SIZE_FIX = "Write it like 131072, 0x20000, 128K or 1.5M."
 _LONGEST = 40
 
@@ -79,6 +81,17 @@ def parse_frequency(text: str) -> int:
     return hertz
 
 
+def parse_time(text: str) -> int:
+    """Read a time, in microseconds. The unit is required."""
+    fix = "Write it like 100 ms, 1.5 s or 250 us."
+    plain = re.sub("[\u00b5\u03bc]", "u", text)
+    numerator, denominator, unit = _split(plain, "a time", fix)
+    microseconds = numerator * _TIME_UNITS.get(unit, 0) // denominator
+    if not 0 < microseconds <= _LONGEST_TIME:
+        raise BudgetError(f"'{printable(text)}' is not a time from 1 us to a day", fix=fix)
+    return microseconds
+
+
 def parse_count(text: str) -> int:
     """Read a number of instructions.
 
@@ -95,6 +108,11 @@ def parse_count(text: str) -> int:
 def format_bytes(size: int) -> str:
     """Return an exact figure for a sentence: "53,936 B"."""
     return f"{size:,} B"
+
+
+def format_time(microseconds: int) -> str:
+    """Return a time in milliseconds, with all the decimals that it has: "98.25 ms"."""
+    return f"{microseconds / 1000:,.3f}".rstrip("0").rstrip(".") + " ms"
 
 
 def format_capacity(size: int) -> str:

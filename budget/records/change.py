@@ -4,13 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from budget.records.layers import node_name
 from budget.records.models import TensorRow
 
 Status = Literal["added", "removed", "changed", "same"]
 
 
 class Figure(Struct, frozen=True):
-    """A size in bytes, before and after. What is not there has 0."""
+    """A size in bytes or another figure, before and after. What is not there has 0."""
 
     old: int
     new: int
@@ -85,8 +86,30 @@ class TensorChange(Struct, frozen=True):
     new: TensorRow | None
 
 
+class LayerChange(Struct, frozen=True):
+    """The change in one layer. It has its number in the new model, or in the old one if it was removed."""
+
+    subgraph: int
+    node: int
+    op: str
+    status: Status
+    flash: Figure
+    live: Figure | None = None  # None where either report does not know it, as is `instructions`
+    instructions: Figure | None = None
+    name: str = ""
+    shapes: str = ""  # as `LayerRow.shapes`
+    old_shapes: str = ""  # only if they were others
+    old_node: int | None = None  # only if it had another number
+    peak: bool = False  # in the new model
+
+    @property
+    def title(self) -> str:
+        """Its number and its op: "3 CONV_2D"."""
+        return node_name(self.subgraph, self.node, self.op)
+
+
 class ModelChange(Struct, frozen=True):
-    """The change in one model's size, ops, arena, inputs and outputs."""
+    """The change in one model's size, ops, arena, inputs, outputs, layers and inference."""
 
     name: str
     status: Status
@@ -95,6 +118,10 @@ class ModelChange(Struct, frozen=True):
     removed_ops: tuple[str, ...]
     arena: ArenaChange | None = None
     tensors: tuple[TensorChange, ...] | None = None  # those that changed. None if either report lacks them
+    layers: tuple[LayerChange, ...] | None = None  # likewise, by the size of the change
+    instructions: Figure | None = None  # these three are None unless both reports have them from a run
+    time: Figure | None = None  # in microseconds, at the slower end of the estimate
+    stack: Figure | None = None
 
 
 class Change(Struct, frozen=True):

@@ -5,13 +5,14 @@ from typing import Literal
 from msgspec import Struct
 
 from budget.records.change import ModelChange
+from budget.records.limits import Failure, Unverified
 from budget.records.link import Source
 
 
 class Reading(Struct, frozen=True):
     """One figure of one report."""
 
-    bytes: int
+    bytes: int  # or the figure in its own unit, where that is another
     change: int | None = None  # None where the report before it has no such figure
     limit: int | None = None
     headroom: int | None = None  # as that limit was judged at the time
@@ -40,9 +41,14 @@ class HistoryRow(Struct, frozen=True):
     arena: Reading | None = None  # what the models' headers declare, or else what the link holds
     against: str | None = None  # the label of the report that it is compared with
     components: tuple[Move, ...] = ()  # those that changed, by the size of the change
-    models: tuple[ModelChange, ...] = ()  # those that changed
+    models: tuple[ModelChange, ...] = ()  # those that changed, each with the few layers that changed most
     failures: tuple[str, ...] = ()
     variant: str | None = None
+    causes: tuple[Failure, ...] = ()  # what each of `failures` was worded from, if the report says
+    doubts: tuple[Unverified, ...] = ()  # what is unverified, and not accepted
+    instructions: Reading | None = None  # these three are of the model that takes most, after a run
+    time: Reading | None = None  # in microseconds
+    stack: Reading | None = None
 
     @property
     def build(self) -> str:

@@ -16,7 +16,7 @@ class Verdict(Struct, frozen=True):
     """The result of holding one figure to one limit or warning level."""
 
     name: str
-    memory: Memory | None  # None for a limit on instructions
+    memory: Memory | None  # None for a limit on instructions or on time
     limit: int | None  # None for a percentage of a memory whose size is not known
     used: int | None
     ok: bool | None  # None: not checked

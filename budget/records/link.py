@@ -37,6 +37,7 @@ class RegionUse(Struct, frozen=True):
     aliases: tuple[str, ...] = ()  # other names for the same range, which have no row of their own
     needed: int | None = None  # `used`, without the space that only fills the region
     external: bool = False  # it is not the chip's own, and so counts towards no limit on the total
+    view_of: str = ""  # the region that shows the same memory at other addresses, whose bytes `used` counts
 
     @property
     def need(self) -> int:

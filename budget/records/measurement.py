@@ -1,6 +1,10 @@
 """What a run on the emulated core found."""
 
+import math
+
 from msgspec import Struct
+
+from budget.cores import CORES
 
 Comparison = str  # "same", "different", "unspecialised"; or "own" for a firmware's, with no comparison
 Place = str  # of an arena: "static", "heap", "stack", "fixed", "read-only" or "unknown"
@@ -12,6 +16,11 @@ PLACES: dict[Place, str] = {
     "read-only": "in a section that is not writable",
     "unknown": "at an address that is settled at run time",
 }
+RUN_UNITS = {
+    "instructions": "",
+    "time": "us",
+    "stack": "B",
+}  # the figures of an inference that can be limited
 
 
 class NodeRun(Struct, frozen=True):
@@ -82,6 +91,21 @@ class Measurement(Struct, frozen=True):
     def stack(self) -> int:
         """The most bytes of stack that AllocateTensors took, or Invoke if it was run."""
         return max(self.allocate_stack, self.inference.stack if self.inference else 0)
+
+    @property
+    def cycles(self) -> tuple[float, float] | None:
+        """The fewest and the most cycles that an instruction takes on its core, where that is known."""
+        return CORES[self.core].cycles if self.core in CORES else None
+
+    @property
+    def figures(self) -> dict[str, int]:
+        """What an inference takes, by the keys of `RUN_UNITS`. The time is the slower end of the estimate."""
+        if self.inference is None:
+            return {}
+        figures = {"instructions": self.inference.instructions, "stack": self.stack}
+        if self.estimated_seconds is not None:
+            figures["time"] = math.ceil(1e6 * self.estimated_seconds * max(self.cycles or (1,)))
+        return figures
 
 
 class Stack(Struct, frozen=True):

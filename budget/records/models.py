@@ -1,11 +1,14 @@
 """A model, its arena and what lies in it, and what shrinking saved."""
 
+from itertools import accumulate
 from typing import Literal
 
 from msgspec import Struct
 
+from budget.records.layers import LayerRow
 from budget.records.link import Source
 from budget.records.measurement import Measurement, Startup
+from budget.records.occupancy import occupied_bytes
 
 Area = Literal["before", "head", "spare", "tail", "after"]
 
@@ -73,6 +76,18 @@ class ArenaLayout(Struct, frozen=True):
 
     steps: tuple[str, ...]  # the op that starts at each step; empty at the start of a subgraph
     buffers: tuple[Placement, ...]
+    numbers: tuple[str, ...] = ()  # of the layer that starts at each step: "3", or "1:3" in a subgraph
+
+    def title(self, step: int) -> str:
+        """Return the name of a step: that of its layer, as "3 CONV_2D", or else "input" or "subgraph"."""
+        number = self.numbers[step] if step < len(self.numbers) else ""
+        return f"{number} {self.steps[step]}".strip() or ("subgraph" if step else "input")
+
+    def live(self) -> list[int]:
+        """Return the bytes that are occupied at each step."""
+        changes = occupied_bytes(self.buffers)
+        steps = range(-1, len(self.steps))  # what is read and never written is live before the first
+        return list(accumulate(steps, lambda last, step: changes.get(step, last), initial=0))[2:]
 
 
 class Buffer(Struct, frozen=True):
@@ -95,7 +110,7 @@ class StepUse(Struct, frozen=True):
     subgraph: int
     node: int
     op: str
-    live: int  # each buffer rounded up to 16
+    live: int  # each buffer rounded up to 16. A byte that buffers share counts once
 
 
 class TailUse(Struct, frozen=True):
@@ -113,8 +128,8 @@ class ArenaPlan(Struct, frozen=True):
     steps: tuple[StepUse, ...]
     peak: StepUse | None  # None if no node runs when the most bytes are live
     peak_buffers: tuple[Buffer, ...]  # largest first
-    lower_bound: int
-    gap: int  # the head less the lower bound; negative where an offline plan lets live buffers share bytes
+    lower_bound: int  # the most bytes that are live at once
+    gap: int  # the head less that
     tail: tuple[TailUse, ...]
 
 
@@ -158,6 +173,20 @@ class ModelRow(Struct, frozen=True):
     outputs: tuple[TensorRow, ...] | None = None
     reserved_ops: tuple[str, ...] = ()
     linked: bool = True  # if not, the firmware loads it from elsewhere
+    layers: tuple[LayerRow, ...] | None = None  # one for each node. None where the command does not list them
+    baked: bool = False  # `bytes` and the layers' Flash are then those of its baked constants
+    array: str = ""  # the symbol of its array in the link, if that was found
+
+    @property
+    def structure(self) -> int:
+        """The bytes that are no layer's constants: the graph, its names and quantisation, and padding."""
+        return self.bytes - sum(layer.flash for layer in self.layers or ())
+
+    @property
+    def run_figures(self) -> dict[str, int]:
+        """What its run shows, by the keys of `RUN_UNITS`. It is empty unless a whole inference was seen."""
+        is_partial = self.startup and self.startup.stand_ins
+        return self.measurement.figures if self.measurement and not is_partial else {}
 
 
 class StepRow(Struct, frozen=True):

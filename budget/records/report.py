@@ -11,6 +11,7 @@ from budget.records.history import HistoryRow, build_name
 from budget.records.limits import Failure, Unverified, Verdict
 from budget.records.link import Bank, ComponentRow, Contributor, Part, RegionUse, Total
 from budget.records.models import ModelRow, ShrinkRow
+from budget.records.remedy import Remedy
 from budget.records.why import Explanation
 from budget.target import Target
 
@@ -101,6 +102,7 @@ class Report(Struct, frozen=True):
     warnings: tuple[Verdict, ...] | None = None  # each warning level that is passed, where no limit is broken
     label: str | None = None  # the user's name for this report, such as its commit
     history: tuple[HistoryRow, ...] | None = None  # of several reports, the oldest first
+    remedy: Remedy | None = None  # where a limit is broken or a memory overflows
 
     @property
     def ok(self) -> bool:

@@ -1,0 +1,35 @@
+"""The layers of a model, which are its nodes."""
+
+from msgspec import Struct
+
+
+def node_name(subgraph: int, node: int, op: str = "") -> str:
+    """Return a node's number and op, with its subgraph unless that is the first: "3 ADD" or "1:3 ADD"."""
+    return (f"{subgraph}:{node} {op}" if subgraph else f"{node} {op}").rstrip()
+
+
+class LayerRow(Struct, frozen=True):
+    """One node of a model, and what it costs."""
+
+    subgraph: int
+    node: int
+    op: str
+    flash: int  # its constants. One that several layers read counts for the first of them
+    name: str = ""  # the useful end of its output's name
+    inputs: tuple[str, ...] = ()  # the first few that are no constants, each as "1x49x10x1"
+    outputs: tuple[str, ...] = ()
+    constants: tuple[str, ...] = ()  # likewise: its weights, its bias and so on
+    type: str = ""  # of its first output
+    live: int | None = None  # the bytes of the head that are occupied while it runs, if the plan is known
+    peak: bool = False  # no moment has more live bytes
+    instructions: int | None = None  # over all its calls in one inference, after a run
+
+    @property
+    def title(self) -> str:
+        """Its number and its op, which is how every report calls it: "3 CONV_2D"."""
+        return node_name(self.subgraph, self.node, self.op)
+
+    @property
+    def shapes(self) -> str:
+        """The shapes of its inputs and its outputs: "1x49x10x1 -> 1x25x5x64"."""
+        return f"{', '.join(self.inputs)} -> {', '.join(self.outputs)}".strip()
