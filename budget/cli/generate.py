@@ -1,12 +1,13 @@
 """Write each model's op resolver, arena header and model array."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from budget import api
 from budget.cli import options
 from budget.files import write_files
 from budget.report import Report, render
+from budget.workflows.for_cmake import reads_library
 from budget.workflows.guard import check_output, input_files
 from budget.workflows.outputs import KINDS, STARTUP
 
@@ -33,17 +34,23 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="write the report there, as JSON, only if it fails",
     )
+    flag("--configuring", action="store_true", help=SUPPRESS)  # Budget.cmake's, before anything is built
     options.add(parser, "baseline")
     options.add_measured(parser)
     options.add_settings(parser)
 
 
-def run(arguments: Namespace) -> Report:
+def run(arguments: Namespace) -> Report | None:
     """Write or check the generated files. If that fails, also write the report to --failure-report."""
     config = options.read_model_config(arguments)
     kinds = tuple(arguments.only or KINDS)
     if arguments.startup:
         kinds += (STARTUP,)
+    if arguments.configuring and arguments.depfile and reads_library(config):
+        from budget.workflows.depfile import describe_only  # with all that --help should not wait for
+
+        describe_only(arguments.depfile, config, arguments.out, kinds)
+        return None
     if arguments.failure_report:
         check_output(arguments.failure_report, input_files(config), "--failure-report")
     report = api.generate(

@@ -25,24 +25,26 @@ def configure(parser: ArgumentParser) -> None:
         action="append",
         metavar="FLAG",
         help="one of a gate's flags, as --check-flag=--board=disco; may be repeated. With these, nothing is "
-        "printed unless that gate runs the firmware",
+        "printed unless that gate runs an interpreter in the firmware",
     )
     parser.set_defaults(formats=None)
 
 
 def run(arguments: Namespace) -> Path | None:
-    """Return the file's absolute path, or None if the gate of --check-flag does not run the firmware."""
-    if arguments.check_flag and not _runs_firmware(arguments.check_flag):
+    """Return the file's absolute path, or None if the gate of --check-flag runs no interpreter."""
+    if arguments.check_flag and not _runs_interpreter(arguments.check_flag):
         return None
     if found := FILES.get(arguments.file) or find_settings(Path()):
         return found.resolve()
     raise BudgetError("there is no budget.yaml here or above", fix="Run 'budget init'.")
 
 
-def _runs_firmware(flags: list[str]) -> bool:
-    """Whether 'budget check' would run the firmware, with these flags and the settings that they select."""
+def _runs_interpreter(flags: list[str]) -> bool:
+    """Whether 'budget check' would run an interpreter, with these flags and the settings that they select."""
     from budget.cli import check, options  # which printing a path should not wait for
 
     parser = Parser(prog="budget check")
     check.configure(parser)
-    return options.load_settings(parser.parse_command(["firmware.map", *flags])).run
+    config = options.load_settings(parser.parse_command(["firmware.map", *flags]))
+    # Baked models need none, and keeping its functions would link all of it.
+    return config.run and not (config.models and all(model.bake for model in config.models))

@@ -62,9 +62,9 @@ endfunction()
 function(_budget_describe folder type)
   _budget_command("${folder}" "${type}")
   file(REMOVE "${stamp}")
-  execute_process(COMMAND ${command} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  execute_process(COMMAND ${command} --configuring WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
                   RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE errors ENCODING UTF-8)
-  set(facts generated variants watched defines include_dirs library)
+  set(facts generated variants watched reads_library defines include_dirs library)
   # A broken limit, status 1, is left for the build to fail on.
   if(status MATCHES "^[01]$" AND EXISTS "${stamp}")
     file(READ "${stamp}" description)
@@ -94,6 +94,11 @@ function(_budget_use condition)
   endif()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${watched})
 
+  if(reads_library)
+    # The files do not exist yet. An SDK that builds the library reads this, and orders the two steps.
+    set_property(TARGET ${target} PROPERTY BUDGET_READS_LIBRARY ON)
+    set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES GENERATED ON)
+  endif()
   foreach(file IN LISTS sources)
     if(NOT condition STREQUAL "1")  # tools that read a target's sources know no generator expressions
       set(file "$<${condition}:${file}>")

@@ -7,7 +7,7 @@ generated code, and the rule is beside it.
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from budget.config import Config
@@ -17,8 +17,9 @@ from budget.report import Report
 from budget.tflm.tree import TflmTree
 from budget.workflows import make_rule
 from budget.workflows.for_cmake import description
+from budget.workflows.generated_folder import spelt_for
 from budget.workflows.guard import check_output, input_files
-from budget.workflows.outputs import measured_files, outputs
+from budget.workflows.outputs import ROUTINES, STARTUP, Output, measured_files, outputs
 
 _LONG_AGO = 400_000_000  # 1982, which every file system can hold
 
@@ -46,11 +47,36 @@ def write_depfile(path: Path, config: Config, report: Report) -> None:
     else:
         files += generated  # so that one which is deleted or edited comes back
         write_files({path: make_rule.rule_text(path, files)})
+    if not report.ok:
+        _set_time(path, (_LONG_AGO, _LONG_AGO))
+    elif any(row.status == "written" for row in rows) or not any(map(_is_from_the_future, files)):
+        _set_time(path, None)
+
+
+def describe_only(path: Path, config: Config, out: Path, kinds: Collection[str]) -> None:
+    """Tell Budget.cmake which files `generate` will write, and leave it to the build to make them."""
+    files = [
+        out / spelt_for(out, name)
+        for each in asked_outputs(outputs(config, None), kinds)
+        for name in each.files
+    ]
+    check_depfile(path, config, files)
+    write_files({path: description(config, files)})
+    _set_time(path, (_LONG_AGO, _LONG_AGO))
+
+
+def asked_outputs(every: Iterable[Output], kinds: Collection[str]) -> Iterator[Output]:
+    """Yield the outputs of these kinds, and those that have to come with them."""
+    for output in every:
+        # A baked model can only be run through its start-up header.
+        comes_with = {ROUTINES: "resolver", STARTUP: "model" if output.is_baked else ""}.get(output.kind)
+        if output.kind in kinds or comes_with in kinds:
+            yield output
+
+
+def _set_time(path: Path, times: tuple[int, int] | None) -> None:
     try:
-        if not report.ok:
-            os.utime(path, (_LONG_AGO, _LONG_AGO))
-        elif any(row.status == "written" for row in rows) or not any(map(_is_from_the_future, files)):
-            path.touch()
+        os.utime(path, times)
     except OSError as error:
         raise BudgetError(
             f"cannot set the file's time ({error.strerror})", file=path, fix="Check the output folder."

@@ -28,6 +28,7 @@ project(fw CXX)
 configure_file(link.ld link.ld COPYONLY)
 add_link_options(-nostdlib -Tlink.ld)
 """
+INCLUDE = f'include("{FILES["cmake"].as_posix()}")\n'
 SMALL_CONFIG = f"{CONFIG}limits: {{total: {{flash: 60K}}}}\n"
 
 
@@ -76,9 +77,7 @@ class Example(Project):
 class SmallCMake(Example):
     """A CMake project with one small model, called net. `script` comes after the module."""
 
-    def __init__(
-        self, folder, generator, script, head=f'{CROSS_CMAKE}include("{FILES["cmake"].as_posix()}")\n'
-    ):
+    def __init__(self, folder, generator, script, head=CROSS_CMAKE + INCLUDE):
         require("cmake", "ninja" if "Ninja" in generator else "make")
         Project.__init__(self, folder)
         self.command = ("cmake", "--build", "build")

@@ -59,3 +59,25 @@ def test_a_project_that_has_its_own_tflm_gets_no_second(tmp_path):
         project.write("own.cmake", own)
         project.configure()
         assert "-DCMSIS_NN" in commands(project, "fw") and LIBRARY not in commands(project, "fw")
+
+
+def test_code_that_is_made_from_the_library_waits_for_the_build(tmp_path):
+    script = """
+        add_subdirectory(app)
+        budget_sources(app)
+        get_target_property(reads_library app BUDGET_READS_LIBRARY)
+        message("reads: ${reads_library}")
+    """
+    project = SmallCMake(tmp_path, "Ninja", script)
+    shutil.copytree(DOUBLE, project / "tflm")
+    project.write("app/CMakeLists.txt", "cmake_policy(VERSION 3.16)\nadd_library(app ../main.cc)")
+    config = SMALL_CONFIG.replace("net.tflite", "net.tflite, bake: true")
+    project.write("budget.yaml", f"{config}tflm: {{path: tflm, library: later.a}}\n")
+    assert "reads: ON" in project.configure()
+    assert (
+        "net_model.cc" in commands(project, "app")
+        and not (project / "build/app_generated/net_model.cc").exists()
+    )
+    assert "later.a" in project.build(passes=False)
+    # Nor does LTO keep an interpreter for a run of baked models.
+    assert project.run("budget", "locate", "keep", "--check-flag=--brief") == ""

@@ -1,4 +1,4 @@
-"""The ESP-IDF component, in a small imitation of that SDK's build. Its images are copies of an Arm program."""
+"""The ESP-IDF component, in an imitation of that SDK's build, whose image is a copy of an Arm program."""
 
 import re
 
