@@ -19,6 +19,7 @@ HARDWARE_KEYS = ("base", "title", "core", "clock", "flash", "sram", "banks")
 SETTING_KEYS = (
     "kernels",
     "logging",
+    "specialise",
     "tflm",
     "limits",
     "warn",

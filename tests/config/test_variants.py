@@ -10,6 +10,7 @@ limits: {total: {flash: 100K, sram: 40K}}
 variants:
   Debug:
     logging: on
+    specialise: off
     models: {kws: {arena: {margin: 1K}}}
     limits: {total: {flash: 200K}}
   release:
@@ -54,6 +55,7 @@ def test_a_variant_comes_between_the_board_and_the_flags(load, flags, variant, f
 
 def test_a_variant_changes_a_model_key_by_key(load):
     config = load(variant="debug")
+    assert config.specialise == "off"
     (model,) = config.models
     assert (model.path.name, model.size, model.margin, config.logging) == ("kws.tflite", None, 1024, True)
 
