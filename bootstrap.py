@@ -10,6 +10,7 @@ It needs no shell, and `./bootstrap` only finds a Python to start it with.
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -43,7 +44,9 @@ def main(command: "list[str]") -> int:
     found = shutil.which(program) or fail(f"{program} was not found.")
     if os.name != "nt":
         os.execv(found, command)
-    return subprocess.call([found, *command[1:]])  # Windows's exec would not wait for the command
+    # Windows's exec would not wait for the command. Ctrl-C reaches it too, and it needs time to tidy up.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call([found, *command[1:]])
 
 
 def has_environment() -> bool:

@@ -1,5 +1,6 @@
 """Hooks for the whole suite."""
 
+import faulthandler
 import os
 
 import pytest
@@ -18,6 +19,11 @@ def own_cache(tmp_path_factory, worker_id):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str((own if worker_id == "master" else own.parent) / "cache"))
         yield
+
+
+def pytest_sessionstart(session):
+    if os.name == "nt":  # where the emulator gets its memory through faults that it handles itself
+        faulthandler.disable()
 
 
 def pytest_runtest_setup(item):

@@ -42,6 +42,7 @@ needs_corpus = pytest.mark.skipif(
     not _NAMED_CORPUS, reason="set TFLM_CORPUS to the corpus of models and maps"
 )
 needs_cross_compiler = needs_programs("arm-none-eabi-g++")
+needs_links = pytest.mark.skipif(os.name == "nt", reason="on Windows, a symbolic link takes a privilege")
 needs_tflm = pytest.mark.real_tflm  # deselected, unless pytest is given `-m real_tflm`
 
 

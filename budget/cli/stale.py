@@ -38,7 +38,8 @@ def remove_reports(argv: Sequence[str], inputs: Iterable[Path] | None) -> None:
 
 def _split(argv: Sequence[str]) -> tuple[list[Path], list[Path]]:
     """Return the files of FORMAT=FILE, even if the flag or the format is misspelt, and the other words."""
-    outputs, others = [], []
+    outputs: list[Path] = []
+    others: list[Path] = []
     words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
     for before, word in zip(["", *words], words, strict=False):
         name, _, file = word.partition("=")

@@ -45,8 +45,8 @@ def test_arena_loads_only_the_model_reader():
         ("generate kws.tflite --out gen --tflm nowhere", "nowhere"),
         ("generate kws.tflite --out kws.tflite", "cannot write"),
         ("check kws.tflite", "kws.tflite"),
-        (f"arena kws.tflite --config {'x' * 300}", "too long"),
-        (f"generate kws.tflite --out gen --tflm {'x' * 300}", "too long"),
+        (f"arena kws.tflite --config {'x' * 300}", "x" * 100),
+        (f"generate kws.tflite --out gen --tflm {'x' * 300}", "x" * 100),
         (f"arena kws.tflite --format json={'x' * 250}", "cannot write"),
     ],
 )

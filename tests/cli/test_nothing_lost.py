@@ -10,6 +10,7 @@ import pytest
 from budget import api
 from tests.maps import kws_map
 from tests.projects import run
+from tests.support import needs_links
 
 TIGHT = "limits: {total: {flash: 1K}}"
 
@@ -71,18 +72,22 @@ def test_an_oversized_file_is_refused_before_it_is_composed(budget, monkeypatch)
     assert result.status == 2 and result.err.count("\n") == 1
 
 
-@pytest.mark.parametrize("victim", ["kws.tflite", "Makefile", "budget.yaml", "main.cc", "link"])
+@pytest.mark.parametrize(
+    "victim", ["kws.tflite", "Makefile", "budget.yaml", "main.cc", pytest.param("link", marks=needs_links)]
+)
 @pytest.mark.parametrize("line", ["arena --format json=", "generate --out gen --depfile "])
 def test_an_output_never_replaces_an_input_or_a_build_file(budget, victim, line):
     Path("budget.yaml").write_text("board: stm32f411\nmodels: {kws: kws.tflite}")
     Path("Makefile").write_text("all:\n")
     Path("main.cc").write_text("int main() {}\n")
-    Path("link").symlink_to("Makefile")
+    if victim == "link":
+        Path("link").symlink_to("Makefile")
     before = Path(victim).read_bytes()
     assert budget(line + victim).status == 2
     assert Path(victim).read_bytes() == before and not Path("gen").exists()
 
 
+@needs_links
 def test_a_report_is_written_through_a_link(budget):
     Path("latest.json").symlink_to("stored.json")
     assert budget("check app.map --format json=latest.json").status == 0

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.projects import retrained
+from tests.support import needs_links
 
 ONE = "kernels: cmsis-nn\nmodels: {kws: kws.tflite}\n"
 TWO = "kernels: cmsis-nn\nmodels: {a: kws.tflite, b: kws.tflite}\n"
@@ -81,6 +82,7 @@ def test_models_that_are_named_one_by_one_share_a_folder(budget):
     assert before.items() < texts().items()
 
 
+@needs_links
 def test_the_users_files_are_left_alone(budget):
     budget("generate kws.tflite --name old --out elsewhere")
     Path("gen").mkdir()

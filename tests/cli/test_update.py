@@ -10,7 +10,7 @@ import pytest
 from budget.config import load_config
 from tests.emulate import tiny
 from tests.maps import FLASH, RAM, gnu_map, kws_map, section
-from tests.support import ROOT
+from tests.support import ROOT, needs_links
 
 FILE = Path("budget.yaml")
 STORED = ROOT / "tests/public/stored/measurement"
@@ -231,6 +231,7 @@ def test_without_a_map_only_a_file_about_models_is_re_based(update):
     assert "no linker map" in update("models: {kws: kws.tflite}\nlimits: {total: {flash: 1K}}").err
 
 
+@needs_links
 def test_the_file_is_found_from_below_and_written_through_a_link(budget, monkeypatch):
     kws_map()
     real = Path("common/limits.yaml").absolute()

@@ -1,6 +1,7 @@
 """The builders of generated code, and how they take their settings."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -31,7 +32,7 @@ def test_each_builder_makes_its_own_files_for_every_model(tmp_path):
         expected = {f"{model}_{suffix}" for model in "ab" for suffix in some}
         assert {path.name for path in (project / folder).iterdir()} == expected
     chain("RELU").save(project / "other.tflite")
-    assert {step.rpartition("/")[2][0] for step in project.steps()} == {"b"}
+    assert {Path(step).name[0] for step in project.steps()} == {"b"}
 
 
 def test_a_model_can_be_the_product_of_another_step(tmp_path):
