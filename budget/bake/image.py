@@ -1,9 +1,12 @@
 """Lay a recording out in three areas: plain constants, constants with pointers, and the state in RAM."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from budget.bake.recording import (
+    Key,
     Named,
     Piece,
     Pointer,
@@ -18,6 +21,7 @@ from budget.bake.recording import (
 )
 from budget.bake.stock import Stock
 from budget.linkmap.executable import symbol_at
+from budget.model.graph import Graph
 from budget.target import round_up
 
 HAS_STATUS = 256  # is added to a step's number of arguments
@@ -91,6 +95,23 @@ def lay_out(recording: Recording, stock: Stock) -> Image:
         steps=steps,
         most_arguments=most,
     )
+
+
+def node_bytes(recording: Recording, image: Image, graph: Graph) -> Iterator[int]:
+    """Yield the bytes of plain constants that each node reaches, and that no node before it does."""
+    steps: dict[Key | None, list[Step]] = defaultdict(list)
+    for step in chain.from_iterable(recording.steps):
+        steps[step.node].append(step)
+    seen: set[tuple[int, int]] = set()
+    for node in graph.nodes:
+        own = steps[node.subgraph, node.index]
+        words = [word for step in own for word in step.arguments if word != Pointer(recording.context)]
+        if any(step.has_status for step in own):  # a kernel's Eval asks the context for its tensors
+            words += (recording.tensors[node.subgraph][tensor.index] for tensor in node.operands)
+        places = ((image.places.get(piece, ("", 0)), len(piece.content)) for piece in reachable(words))
+        new = {(offset, size) for (area, offset), size in places if area == "data"} - seen
+        seen |= new
+        yield sum(size for _, size in new)
 
 
 class _StepList:

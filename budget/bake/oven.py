@@ -10,7 +10,7 @@ import msgspec
 from budget import progress
 from budget.bake import passes, routines
 from budget.bake.freeze import Freezer
-from budget.bake.image import Image, lay_out
+from budget.bake.image import Image, lay_out, node_bytes
 from budget.bake.layout import Layout, Room, as_planned, with_slides
 from budget.bake.library_code import library_code
 from budget.bake.lift import Lifter
@@ -167,6 +167,7 @@ class _Oven:
             tensor_size=first.abi.tensor,
             own=self._own,
             steps={index: step.node for index, step in image.steps.items() if step.node},
+            node_bytes=tuple(node_bytes(recording, image, graph)),
             was_run_apart=is_free,
             library=library,
             code=tuple(library_code(linked)),

@@ -35,6 +35,7 @@ class Baked(Struct, frozen=True):
     tensor_size: int  # of a TfLiteTensor in the library
     own: tuple[Registration, ...]  # the user's own kernels, which it calls through their registrations
     steps: dict[int, tuple[int, int]]  # the subgraph and node of each step of Invoke, by its index in kTables
+    node_bytes: tuple[int, ...]  # of `data`, for each node. A constant counts for the first that reaches it
     was_run_apart: bool  # the self-check compared it with a run in which no tensors overlap
     library: str  # the digest of the archive
     code: tuple[LibraryCode, ...]

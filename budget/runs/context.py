@@ -76,7 +76,8 @@ def fingerprint(model: Model, graph: Graph, config: Config) -> str:
         settings += (target.simd, "speed" if target.cmsis_nn_for == "unknown" else target.cmsis_nn_for)
     if target.esp_nn:
         settings.append(target.esp_nn)
-    settings += config.measure.flags
+    if not config.measure.is_from_build:  # those hold the paths of one machine
+        settings += config.measure.flags
     settings += (config.ops[op].registration for op in graph.ops if op in config.ops)
     inputs = model_inputs(graph, model.inputs) if model.inputs else ()
     return digest_of([graph.data, "\n".join(map(str, settings)).encode(), *inputs])

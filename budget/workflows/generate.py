@@ -14,9 +14,9 @@ from budget.records.limits import Failure
 from budget.records.report import FileRow
 from budget.report import Report
 from budget.workflows.assess import assess, with_baseline
-from budget.workflows.depfile import check_depfile, write_depfile
+from budget.workflows.depfile import asked_outputs, check_depfile, write_depfile
 from budget.workflows.generated_folder import earlier_files, sketch_notes, spelt_for, start_of
-from budget.workflows.outputs import EVERY_KIND, KINDS, ROUTINES, STARTUP
+from budget.workflows.outputs import EVERY_KIND, KINDS
 from budget.workflows.sources import SIZED_KINDS, Sources
 
 
@@ -88,13 +88,7 @@ def _sources(config: Config, kinds: Collection[str]) -> Sources:
 
 def _asked(sources: Sources, kinds: Collection[str]) -> dict[str, str]:
     """Return the text of each file of these kinds, by its name."""
-    kinds = (*kinds, ROUTINES) if "resolver" in kinds else kinds
-    # A baked model can only be run through its start-up header.
-    wanted = (
-        o
-        for o in sources.outputs
-        if o.kind in kinds or (o.kind == STARTUP and o.is_baked and "model" in kinds)
-    )
+    wanted = asked_outputs(sources.outputs, kinds)
     return {name: text for output in wanted for name, text in sources.render(output).items()}
 
 

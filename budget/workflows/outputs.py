@@ -46,7 +46,7 @@ def outputs(config: Config, tree: TflmTree | None) -> Iterator[Output]:
     """Yield each file that can be generated for these settings."""
     for kind in EVERY_KIND:
         for name, models in config.owners(kind).items():
-            reads = list(_deciding_files(kind, models, config))
+            reads = list(_deciding_files(models, config))
             if tree and kind in ("resolver", "arena", STARTUP):
                 reads.insert(0, tree.resolver_header)
             output = Output(kind, name, models, _files(kind, Names(name)), tuple(reads))
@@ -73,12 +73,8 @@ def _files(kind: str, names: Names) -> tuple[str, ...]:
     }[kind]
 
 
-def _deciding_files(kind: str, models: tuple[Model, ...], config: Config) -> Iterator[Path]:
-    """Yield the files that decide how the models are shrunk, and which routines they reach."""
-    if kind == ROUTINES or any(model.overlap for model in models):
-        from budget.tflm.backends.traced import source_files
-
-        yield from source_files(config.target, config.tflm)
+def _deciding_files(models: tuple[Model, ...], config: Config) -> Iterator[Path]:
+    """Yield the files that decide how the models are shrunk."""
     # A stored measurement can hold a model to the way in which it was shrunk then.
     stored = config.measure.results
     if stored and stored.is_file() and any(model.shrink for model in models):
