@@ -23,6 +23,8 @@ _TIME_UNITS = {"us": 1, "ms": 10**3, "s": 10**6}
 _LONGEST_TIME = 86_400 * 10**6
 _SIZE_FIX = "Write it like 131072, 0x20000, 128K or 1.5M."
 _LONGEST = 40
+# As a debugger or a fault handler prints it. An ESP32's backtrace has the stack pointer after a colon.
+_ADDRESS = re.compile(r"(?:0x([0-9a-f_]{1,17})|(?=[0-9])([0-9a-f]{8}))(?::0x[0-9a-f]+)?", re.IGNORECASE)
 
 
 class Percent(Struct, frozen=True):
@@ -69,6 +71,13 @@ def parse_size(text: str) -> int:
     if isinstance(amount, Percent):
         raise BudgetError(f"a percentage ('{printable(text)}') has no meaning here", fix=_SIZE_FIX)
     return amount
+
+
+def parse_address(text: str) -> int | None:
+    """Return the address that a text gives in hexadecimal, or None if it is a name."""
+    found = _ADDRESS.fullmatch(text.strip())
+    digits = (found[1] or found[2]).replace("_", "") if found else ""
+    return int(digits, 16) if digits else None
 
 
 def parse_frequency(text: str) -> int:

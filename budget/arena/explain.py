@@ -4,9 +4,9 @@ import bisect
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from budget.arena.planner import covered_bytes, live_bytes
 from budget.arena.result import Arena, Step
 from budget.model.graph import Graph
+from budget.records.layers import node_name
 from budget.records.models import (
     Area,
     ArenaLayout,
@@ -18,16 +18,16 @@ from budget.records.models import (
     StepUse,
     TailUse,
 )
+from budget.records.occupancy import occupied_bytes
 from budget.target import round_up
 
 MOST_ITEMS = 20_000  # buffers and steps; a picture of more shows nothing, and swells every report
 
 
-def explain(arena: Arena) -> ArenaPlan:
-    """Return an account of an arena: the live bytes at each step, the peak, and what the tail holds."""
-    # The Ethos-U's scratch tensors are meant to hold its inputs and outputs.
-    live = (live_bytes if arena.fast_scratch is None else covered_bytes)(arena.buffers)
-    times = sorted(live)
+def step_uses(arena: Arena) -> tuple[tuple[StepUse, ...], dict[int, int]]:
+    """Return the bytes that are occupied while each node runs, and from each time at which they change."""
+    live = occupied_bytes(arena.buffers)
+    times = list(live)
 
     def use(step: Step, end: int) -> StepUse:
         """Return the most that is live from a step until the time `end`.
@@ -40,8 +40,13 @@ def explain(arena: Arena) -> ArenaPlan:
         return StepUse(step=step.time, subgraph=step.subgraph, node=step.node, op=step.op, live=most)
 
     ends = [step.time for step in arena.steps[1:]] + [max(times, default=0) + 1]
-    steps = tuple(map(use, arena.steps, ends))
-    bound = max(live.values(), default=0)
+    return tuple(map(use, arena.steps, ends)), live
+
+
+def explain(arena: Arena) -> ArenaPlan:
+    """Return an account of an arena: the live bytes at each step, the peak, and what the tail holds."""
+    steps, live = step_uses(arena)
+    times, bound = list(live), max(live.values(), default=0)
     peak = next((step for step in steps if step.live == bound), None)
     since = max((time for time in times if peak and time <= peak.step), default=min(times, default=0))
     when = next((time for time in times if time >= since and live[time] == bound), 0)
@@ -125,6 +130,8 @@ def layout_of(arena: Arena) -> ArenaLayout | None:
     if len(arena.buffers) + len(arena.steps) > MOST_ITEMS:
         return None
     ops = {step.time: step.op for step in arena.steps}
+    numbers = {step.time: node_name(step.subgraph, step.node) for step in arena.steps}
     buffers = tuple(Placement(b.name, b.kind, b.offset, b.size, b.first, b.last) for b in arena.buffers)
     end = max([0, *ops, *(buffer.last for buffer in buffers)])
-    return ArenaLayout(tuple(ops.get(time, "") for time in range(end + 1)), buffers)
+    steps, numbered = (tuple(texts.get(time, "") for time in range(end + 1)) for texts in (ops, numbers))
+    return ArenaLayout(steps, buffers, numbered)

@@ -72,15 +72,3 @@ def live_bytes(buffers: Sequence[Buffer]) -> dict[int, int]:
 def lower_bound(buffers: Sequence[Buffer]) -> int:
     """Return the smallest head that any placement without shared bytes could have."""
     return max(live_bytes(buffers).values(), default=0)
-
-
-def covered_bytes(buffers: Sequence[Buffer]) -> dict[int, int]:
-    """Return the live bytes as `live_bytes` does, but count a byte that placed buffers share only once."""
-    ordered, covered = sorted(buffers, key=lambda buffer: buffer.offset), {}
-    for step in live_bytes(buffers):
-        covered[step] = top = 0
-        for buffer in (buffer for buffer in ordered if buffer.first <= step <= buffer.last):
-            end = max(top, buffer.offset + round_up(buffer.size))
-            covered[step] += end - max(top, buffer.offset)
-            top = end
-    return covered

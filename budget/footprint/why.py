@@ -11,7 +11,7 @@ from budget.footprint import kernels
 from budget.footprint.baked import baked_models, baked_owner
 from budget.footprint.classify import base_name, classify, file_of, tflm_files
 from budget.footprint.tally import short_names
-from budget.linkmap.image import Image, Kind, Piece, Reference, file_name
+from budget.linkmap.image import Image, Kind, Piece, Reference, References, file_name
 from budget.linkmap.listing import split_file
 from budget.names import TRAP_PREFIX
 from budget.records.why import Chain, Explanation, Hop
@@ -31,22 +31,33 @@ def trace(image: Image, name: str) -> Explanation:
         raise BudgetError(
             "the map does not list who refers to what", file=image.path, fix=image.cross_reference_hint
         )
-    graph = _Graph(pieces, references.inclusions, references.uses)
-    by_file: dict[str, list[Piece]] = defaultdict(list)
-    for piece in targets:
-        by_file[file_name(piece.archive, piece.object)].append(piece)
-    chains = [graph.chain(file, found, whole=kind == "object") for file, found in by_file.items()]
-
-    readable = demangle(step.symbol for chain in chains for step in chain.steps)
-    chains = [
-        replace(chain, steps=tuple(replace(s, symbol=readable.get(s.symbol, s.symbol)) for s in chain.steps))
-        for chain in sorted(chains, key=lambda chain: (-chain.size, chain.object))
-    ]
     note = (
         "The map lists only the first reference to each archive member, which may be from code that was "
         f"then discarded. {image.cross_reference_hint}"
     )
-    return Explanation(name, kind, tuple(chains), () if references.uses else (note,))
+    chains = chains_to(image, targets, whole=kind == "object", references=references)
+    return Explanation(name, kind, chains, () if references.uses else (note,))
+
+
+def chains_to(
+    image: Image, targets: Sequence[Piece], *, whole: bool = False, references: References | None = None
+) -> tuple[Chain, ...]:
+    """Return a chain for each file that has some of these pieces, the largest first.
+
+    With `whole`, any reference to such a file counts. `references` are the image's, if they are at hand.
+    """
+    pieces = [piece for piece in image.pieces() if piece.kind is Kind.INPUT]
+    graph = _Graph(pieces, *(references or image.references()))
+    by_file: dict[str, list[Piece]] = defaultdict(list)
+    for piece in targets:
+        by_file[file_name(piece.archive, piece.object)].append(piece)
+    chains = [graph.chain(file, found, whole=whole) for file, found in by_file.items()]
+
+    readable = demangle(step.symbol for chain in chains for step in chain.steps)
+    return tuple(
+        replace(chain, steps=tuple(replace(s, symbol=readable.get(s.symbol, s.symbol)) for s in chain.steps))
+        for chain in sorted(chains, key=lambda chain: (-chain.size, chain.object))
+    )
 
 
 def _find(name: str, pieces: Sequence[Piece], image: Image) -> tuple[str, list[Piece]]:

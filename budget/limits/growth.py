@@ -13,9 +13,11 @@ from budget.firmware.state import Firmware
 from budget.firmware.to_report import on_own_heap
 from budget.limits.judge import Usage, limit_error
 from budget.limits.region import find_region
+from budget.limits.run_growth import has_run, run_growth
 from budget.limits.sums import is_of_op, is_sum
 from budget.records.limits import Share, Unverified
 from budget.records.link import GAPS, PARTS, Memory
+from budget.records.measurement import RUN_UNITS
 from budget.records.report import Report
 from budget.symbols import short_symbol
 
@@ -40,6 +42,12 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
         return None
     new, _, change = firmware.comparison
     name, memory = limit.name, limit.memory
+    if limit.needs_run:
+        if not has_run(firmware, new):
+            return None
+        usage = _of_this_build(run_growth(limit, change.models, new), change) if change else _NO_BASELINE
+        unit = RUN_UNITS.get(name, "")
+        return usage._replace(memory="sram") if unit == "B" else usage._replace(unit=unit)
     if not new.total and (name, memory) not in (MODEL_FLASH, ARENA_SRAM) and name not in PARTS:
         return None  # it is not about models
     if memory is None:
@@ -47,12 +55,19 @@ def growth_usage(firmware: Firmware, limit: Limit) -> Usage | None:
             limit, (*(new.regions or ()), *(firmware.link.layout.empty if firmware.link else ()))
         )
         name, memory = region.name, region.memory
-    usage = _growth(replace(limit, name=name), memory, change, firmware) if change else _NO_BASELINE
-    if change and change.other_build:
-        gap = f"the baseline is of {change.other_build}"
-        cure = "Give the report of the same board and variant."
-        usage = usage._replace(note=gap, gap=gap, unsure=math.inf, cure=cure)
+    usage = _NO_BASELINE
+    if change:
+        usage = _of_this_build(_growth(replace(limit, name=name), memory, change, firmware), change)
     return usage._replace(name=name, memory=memory)
+
+
+def _of_this_build(usage: Usage, change: Change) -> Usage:
+    """Return the usage as it is, or as one that cannot meet a limit if the baseline is of another build."""
+    if not change.other_build:
+        return usage
+    gap = f"the baseline is of {change.other_build}"
+    cure = "Give the report of the same board and variant."
+    return usage._replace(note=gap, gap=gap, unsure=math.inf, cure=cure)
 
 
 def _growth(limit: Limit, memory: Memory, change: Change, firmware: Firmware) -> Usage:

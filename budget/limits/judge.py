@@ -24,6 +24,7 @@ class Usage(NamedTuple):
     whole: int | None = None  # what a percentage is of
     memory: Memory | None = None  # where the limit does not name it
     name: str = ""  # the map's spelling of the limit's name
+    unit: str = ""  # where the kind of limit has several
     gap: str = ""  # why the figure is only a part, which can break a limit but cannot meet it
     unsure: float = math.inf  # the most that the gap can hold
     cure: str = ""  # how to get the figure, if the limit cannot be checked
@@ -58,12 +59,12 @@ def judge(limit: Limit, kind: LimitKind, usage: Usage) -> Verdict:
         file=limit.file.as_posix() if limit.file else None,
         line=limit.line,
         growth=limit.kind == "growth",
-        unit=kind.unit,
+        unit=usage.unit or kind.unit,
     )
 
 
 def _verdict_kind(limit: Limit, kind: LimitKind) -> str:
-    if kind.is_run:
+    if kind.is_run or limit.needs_run:
         return "run"
     if not limit.memory:
         return "region"

@@ -18,7 +18,7 @@ def _unless_map_lacks(usage: Callable[[Firmware, Limit], Usage | None]) -> Limit
     """Return a kind of limit that is not checked where it needs the map, and only the ELF was read."""
 
     def checked(firmware: Firmware, limit: Limit) -> Usage | None:
-        if not firmware.link or firmware.link.has_map:
+        if not firmware.link or firmware.link.has_map or limit.needs_run:
             return usage(firmware, limit)
         is_share = isinstance(limit.amount, Percent) and limit.kind == "size"  # of regions that are not known
         # Only a map shows a heap that fills what is left, and so hides growth.

@@ -1,21 +1,18 @@
 """Limits on what a run shows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from budget.config.settings import Limit
 from budget.firmware.state import Firmware
 from budget.limits.judge import LimitKind, Usage
+from budget.records.layers import node_name
 from budget.records.limits import Share
 from budget.records.link import Memory
-from budget.report.wording import node_name
+from budget.records.measurement import RUN_UNITS, Inference, Measurement
 from budget.runs.record import Run
 
-if TYPE_CHECKING:
-    from budget.records.measurement import Inference, Measurement
+NO_CLOCK = Usage(None, note="the clock is not known", cure="Name the board, or give yours a 'clock'.")
 
 
 def worst(
@@ -33,7 +30,8 @@ def worst(
             return Usage(None, note="Invoke was not run" if was_run else "TFLM is not linked")
         if run.has_stand_ins:
             return Usage(None, note="the run leaves out routines in ROM")
-        return figure(found, found.inference)._replace(note="" if is_alone else run.label)
+        own = figure(found, found.inference)
+        return own if is_alone or own.used is None else own._replace(note=run.label)
 
     def usage(firmware: Firmware, limit: Limit) -> Usage | None:
         runs = firmware.judged_runs
@@ -54,4 +52,15 @@ def _instructions(found: Measurement, inference: Inference) -> Usage:
     return Usage(inference.instructions, nodes)
 
 
-RUN_KINDS = {"stack": worst(_stack, "sram"), "instructions": worst(_instructions)}
+def _time(found: Measurement, inference: Inference) -> Usage:
+    if (time := found.figures.get("time")) is None:
+        return NO_CLOCK
+    nodes = _instructions(found, inference).shares
+    return Usage(time, (Share(node.name, node.bytes * time // inference.instructions) for node in nodes))
+
+
+RUN_KINDS = {
+    "stack": worst(_stack, "sram"),
+    "time": worst(_time, unit=RUN_UNITS["time"]),
+    "instructions": worst(_instructions),
+}

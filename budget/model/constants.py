@@ -1,11 +1,11 @@
 """Sums and selections over constant tensors, which are too large for Python's own loops."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
-from budget.model.graph import Tensor
+from budget.model.graph import Graph, Tensor
 
 Interval = tuple[int, int]  # the least and the greatest value
 
@@ -14,6 +14,22 @@ def _values(tensor: Tensor) -> np.ndarray:
     assert tensor.data is not None
     values = np.frombuffer(tensor.data, np.dtype(tensor.type).newbyteorder("<"), tensor.count)
     return values.reshape(tensor.shape)
+
+
+def node_bytes(graph: Graph) -> Iterator[int]:
+    """Yield the bytes of each node's constants and custom options, without those that an earlier node has.
+
+    The sum is never more than the file's size.
+    """
+    seen, left = set[tuple[int, int]](), len(graph.data)
+    for node in graph.nodes:
+        blocks = filter(None, (*(tensor.data for tensor in node.operands), node.custom_options))
+        # Several tensors may share a buffer, and several buffers the same bytes.
+        new = {(np.frombuffer(block, np.uint8).ctypes.data, block.nbytes) for block in blocks} - seen
+        seen |= new
+        size = min(left, sum(size for _, size in new))
+        left -= size
+        yield size
 
 
 def sum_bounds(weights: Tensor, inputs: Sequence[Interval], *, mixes: bool) -> list[Interval]:

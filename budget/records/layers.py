@@ -1,11 +1,30 @@
 """The layers of a model, which are its nodes."""
 
+import re
+
 from msgspec import Struct
+
+_LONGEST_NAME = 40
+_VARIABLE = re.compile(r"/ReadVariableOp.*")
 
 
 def node_name(subgraph: int, node: int, op: str = "") -> str:
     """Return a node's number and op, with its subgraph unless that is the first: "3 ADD" or "1:3 ADD"."""
     return (f"{subgraph}:{node} {op}" if subgraph else f"{node} {op}").rstrip()
+
+
+def useful_end(name: str) -> str:
+    """Return the end of a tensor's name, which is what tells it from the others: "conv2d_2/Conv2D".
+
+    A converter joins the names of the ops that it fuses with semicolons, and ends with the main one.
+    """
+    scopes = _VARIABLE.sub("", name.rstrip(";").rpartition(";")[2]).split("/")[-_LONGEST_NAME:]
+    if scopes[2:]:
+        del scopes[0]  # the model's own
+    while scopes[1:] and len("/".join(scopes)) > _LONGEST_NAME:
+        del scopes[0]
+    end = "/".join(scopes)
+    return end if len(end) <= _LONGEST_NAME else f"...{end[3 - _LONGEST_NAME :]}"
 
 
 class LayerRow(Struct, frozen=True):

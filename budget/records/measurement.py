@@ -16,11 +16,8 @@ PLACES: dict[Place, str] = {
     "read-only": "in a section that is not writable",
     "unknown": "at an address that is settled at run time",
 }
-RUN_UNITS = {
-    "instructions": "",
-    "time": "us",
-    "stack": "B",
-}  # the figures of an inference that can be limited
+RUN_UNITS = {"instructions": "", "time": "us", "stack": "B"}  # the figures of an inference
+_ANY_CORE = (1.0, 2.0)  # the cycles that are allowed for an instruction, where none were published
 
 
 class NodeRun(Struct, frozen=True):
@@ -93,9 +90,9 @@ class Measurement(Struct, frozen=True):
         return max(self.allocate_stack, self.inference.stack if self.inference else 0)
 
     @property
-    def cycles(self) -> tuple[float, float] | None:
-        """The fewest and the most cycles that an instruction takes on its core, where that is known."""
-        return CORES[self.core].cycles if self.core in CORES else None
+    def cycles(self) -> tuple[float, float]:
+        """The fewest and the most cycles that an instruction is taken to need on its core."""
+        return (CORES[self.core].cycles if self.core in CORES else None) or _ANY_CORE
 
     @property
     def figures(self) -> dict[str, int]:
@@ -104,7 +101,7 @@ class Measurement(Struct, frozen=True):
             return {}
         figures = {"instructions": self.inference.instructions, "stack": self.stack}
         if self.estimated_seconds is not None:
-            figures["time"] = math.ceil(1e6 * self.estimated_seconds * max(self.cycles or (1,)))
+            figures["time"] = math.ceil(1e6 * self.estimated_seconds * max(self.cycles))
         return figures
 
 

@@ -12,6 +12,7 @@ from budget.records.change import (
     ArenaChange,
     Change,
     Figure,
+    LayerChange,
     ModelChange,
     RegionChange,
     SizeChange,
@@ -20,9 +21,11 @@ from budget.records.change import (
     TensorChange,
 )
 from budget.records.link import PARTS, ComponentRow, Part, Total
+from budget.records.measurement import RUN_UNITS
 from budget.records.models import ModelRow
 from budget.records.report import Report
 from budget.report.first_release import counted_alike
+from budget.report.layer_changes import layer_changes
 from budget.symbols import demangle
 
 # The compiler numbers its clones and statics anew whenever anything near them changes.
@@ -200,16 +203,32 @@ def _models(old: Sequence[ModelRow], new: Sequence[ModelRow]) -> Iterator[ModelC
         if is_known and any(arena and arena.persistent for arena in arenas):
             parts = ([arena and getattr(arena, key) for arena in arenas] for key in PARTS)
             figures += (_figure(was_part, part, "size") for was_part, part in parts)
-        status, tensors = _status(before, after, size, *figures), _tensors(before, after)
+        run, layers, tensors = _run(before, after), _layers(before, after), _tensors(before, after)
+        status = _status(before, after, size, *figures, *run.values())
         yield ModelChange(
             name=name,
-            status="changed" if status == "same" and (was != now or tensors) else status,
+            status="changed" if status == "same" and (was != now or tensors or layers) else status,
             bytes=size,
             added_ops=tuple(sorted(now - was)),
             removed_ops=tuple(sorted(was - now)),
             arena=ArenaChange(*figures) if figures else None,
             tensors=tensors,
+            layers=layers,
+            **run,
         )
+
+
+def _run(old: ModelRow | None, new: ModelRow | None) -> dict[str, Figure]:
+    """Return the change in each figure of an inference that both versions have."""
+    was, now = (row.run_figures if row else {} for row in (old, new))
+    return {key: Figure.of(was[key], now[key]) for key in RUN_UNITS if key in was and key in now}
+
+
+def _layers(old: ModelRow | None, new: ModelRow | None) -> tuple[LayerChange, ...] | None:
+    """Return the layers that changed, if the model is in both reports and both list its layers."""
+    if not (old and new) or old.layers is None or new.layers is None:
+        return None
+    return layer_changes(old.layers, new.layers)
 
 
 def _tensors(old: ModelRow | None, new: ModelRow | None) -> tuple[TensorChange, ...] | None:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from budget.arena import explain as plans
 from budget.arena.compute import arena_for
+from budget.arena.layers import with_live_bytes
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.firmware.load import load_firmware
@@ -43,6 +44,8 @@ def explain(
         arena = arena_for(model.prepared) if is_measured else model.arena
         if (arena.head, arena.tail) != (model.arena.head, model.arena.tail):
             notes.append(f"{model.name}: the plan shown is the computed one, and your library's differs.")
+        if is_measured:
+            row = replace(row, layers=row.layers and with_live_bytes(row.layers, arena))
         row = replace(row, explanation=plans.explain(arena) if plan else None)
         if address is not None:
             own = arenas[model.name]

@@ -12,12 +12,15 @@ from msgspec.structs import replace
 from budget.errors import BudgetError, listed
 from budget.records.history import HistoryRow, Move, Reading
 from budget.records.link import MEMORIES, Part, Source
+from budget.records.measurement import RUN_UNITS
 from budget.report import Report
 from budget.report.changes import compare
 from budget.report.first_release import counted_alike, is_first_release
 from budget.report.formats.json import read_report
 from budget.report.wording import MEMORY_NAMES, forecast_suffix
 from budget.workflows.report import combined
+
+_MOST_LAYERS = 5  # of each model in a row
 
 
 def history(paths: Sequence[Path | str]) -> Report:
@@ -52,6 +55,8 @@ def history(paths: Sequence[Path | str]) -> Report:
             source=source,
             outcome=report.outcome,
             failures=report.failures,
+            causes=report.causes or (),
+            doubts=report.doubts,
         )
         rows.update(series[build, source].prepend(index, row, report))
     if not rows:
@@ -161,6 +166,10 @@ def _readings(report: Report, unlike: Sequence[str]) -> dict[str, Any]:
             limit=held.limit if held else None,
             headroom=held.headroom if held and held.used == size else None,
         )
+    for key in RUN_UNITS:
+        if figures := [model.run_figures[key] for model in report.models or () if key in model.run_figures]:
+            held = next((v for v in limits.values() if (v.kind, v.name) == ("run", key)), None)
+            readings[key] = Reading(max(figures), limit=held and held.limit, headroom=held and held.headroom)
     if not total:
         return readings
     for key in MEMORIES:
@@ -180,6 +189,8 @@ def _changed(
     # What the models declare is not compared with what a link holds.
     if old.arena and new.arena and bool(before.arena_size) == bool(after.arena_size):
         changes["arena"] = new.arena.bytes - old.arena.bytes
+    for key in (key for key in RUN_UNITS if getattr(old, key) and getattr(new, key)):
+        changes[key] = getattr(new, key).bytes - getattr(old, key).bytes
     readings = {
         key: replace(getattr(new, key), change=size)
         for key, size in changes.items()
@@ -190,5 +201,6 @@ def _changed(
         for row in change.components
     )
     moved = sorted((m for m in moves if m.flash or m.sram), key=lambda m: -abs(m.flash) - abs(m.sram))
-    models = tuple(model for model in change.models if model.status != "same")
+    changed = (model for model in change.models if model.status != "same")
+    models = tuple(replace(model, layers=model.layers and model.layers[:_MOST_LAYERS]) for model in changed)
     return replace(new, **readings, against=old.label, components=tuple(moved), models=models)

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from budget.errors import printable
 from budget.records.change import Change, Figure, ModelChange, SizeChange, SymbolChange, TensorChange
 from budget.records.link import PARTS
+from budget.records.measurement import RUN_UNITS
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table
-from budget.report.wording import MEMORY_NAMES, format_change, part_title
+from budget.report.sections.layers import STATUS_WORDS, change_tables
+from budget.report.wording import MEMORY_NAMES, part_title, quantity
 from budget.symbols import short_file
-from budget.units import format_bytes
 
 _MOST_PARTS = 8
 _MOST_SYMBOLS = 20
 _LONGEST_SYMBOL = 60
-_WORDS = {"added": "new", "removed": "gone"}
 
 
 def blocks(report: Report) -> Iterator[Block]:
@@ -23,7 +23,8 @@ def blocks(report: Report) -> Iterator[Block]:
     if not change:
         return
     yield Lines([change_summary(change)], title="Change")
-    yield from (_model(model) for model in change.models if model.status != "same")
+    for model in (model for model in change.models if model.status != "same"):
+        yield from model_blocks(model)
     components = [row for row in change.components if row.status != "same"]
     if components and change.total:
         yield _components(components, change.total)
@@ -31,7 +32,7 @@ def blocks(report: Report) -> Iterator[Block]:
     # With one region for each memory, they would only repeat the total.
     if regions and len(change.regions) > len(MEMORY_NAMES):
         rows = [
-            (r.name, (need := r.need).old, need.new, Delta(need.change), _WORDS.get(r.status))
+            (r.name, (need := r.need).old, need.new, Delta(need.change), STATUS_WORDS.get(r.status))
             for r in regions
         ]
         yield Table(
@@ -39,6 +40,12 @@ def blocks(report: Report) -> Iterator[Block]:
         )
     if change.symbols:
         yield _symbols(change.symbols)
+
+
+def model_blocks(model: ModelChange) -> Iterator[Block]:
+    """Yield the change in one model: its figures, and then its layers."""
+    yield _model(model)
+    yield from change_tables(model)
 
 
 def change_summary(change: Change) -> str:
@@ -53,10 +60,15 @@ def change_summary(change: Change) -> str:
     return f"Against {baseline}: {', '.join(figures)}."
 
 
-def _with_share(figure: Figure) -> str:
+def signed(change: int, unit: str) -> str:
+    """Return a change with its sign and its unit: "+2.5 ms"."""
+    return f"{'+' if change > 0 else ''}{quantity(change, unit)}"
+
+
+def _with_share(figure: Figure, unit: str = "B") -> str:
     if not figure.change:
         return "unchanged"
-    return format_change(figure.change) + (f" ({figure.change / figure.old:+.1%})" if figure.old else "")
+    return signed(figure.change, unit) + (f" ({figure.change / figure.old:+.1%})" if figure.old else "")
 
 
 def tensor_change(change: TensorChange) -> tuple[str, str]:
@@ -70,17 +82,22 @@ def _model(model: ModelChange) -> Facts:
         arena = model.arena
         figures |= {"head": arena.head, "tail": arena.tail, "minimum": arena.minimum, "size": arena.size}
         figures |= {part_title(key): part for key in PARTS if (part := getattr(arena, key))}
+    figures |= {key: figure for key in RUN_UNITS if (figure := getattr(model, key))}
     facts = [
-        (label, f"{figure.old:,} -> {format_bytes(figure.new)}, {_with_share(figure)}")
-        for label, figure in figures.items()
-        if figure.change
+        (key, _course(figure, RUN_UNITS.get(key, "B"))) for key, figure in figures.items() if figure.change
     ]
     ops = (("new ops", model.added_ops), ("ops gone", model.removed_ops))
     facts += ((label, ", ".join(names)) for label, names in ops if names)
     facts += map(tensor_change, model.tensors or ())
     if model.tensors is None and model.status == "changed":
         facts.append(("inputs", "not compared, nor the outputs: an older report does not hold them"))
-    return Facts(f"{model.name}: {_WORDS.get(model.status, model.status)}", facts)
+    return Facts(f"{model.name}: {STATUS_WORDS.get(model.status, model.status)}", facts)
+
+
+def _course(figure: Figure, unit: str) -> str:
+    """Return a figure before and after, with its change: "100 -> 150 B, +50 B (+50.0%)"."""
+    old = quantity(figure.old, unit).partition(" ")[0]
+    return f"{old} -> {quantity(figure.new, unit)}, {_with_share(figure, unit)}"
 
 
 def _components(components: Sequence[SizeChange], total: SizeChange) -> Table:
@@ -89,7 +106,7 @@ def _components(components: Sequence[SizeChange], total: SizeChange) -> Table:
     def line(name: Cell, row: SizeChange) -> Sequence[Cell]:
         share = [_delta(row.arena_share.change if row.arena_share else 0)] if has_shares else []
         sizes = row.flash.new, _delta(row.flash.change), row.sram.new, _delta(row.sram.change)
-        return name, *sizes, *share, _WORDS.get(row.status)
+        return name, *sizes, *share, STATUS_WORDS.get(row.status)
 
     share_column = ["In arena"] if has_shares else []
     rows = []
@@ -107,7 +124,7 @@ def _components(components: Sequence[SizeChange], total: SizeChange) -> Table:
 
 def _symbols(symbols: Sequence[SymbolChange]) -> Table:
     rows: list[Sequence[Cell]] = [
-        (*_sums([row]), _WORDS.get(row.status), row.component, _symbol_name(row))
+        (*_sums([row]), STATUS_WORDS.get(row.status), row.component, _symbol_name(row))
         for row in symbols[:_MOST_SYMBOLS]
     ]
     if rest := symbols[_MOST_SYMBOLS:]:

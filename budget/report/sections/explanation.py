@@ -1,16 +1,17 @@
 """The blocks of `budget arena --explain` and `--address`."""
 
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 
-from budget.errors import printable
-from budget.records.models import ArenaPlan, ArenaRow, Buffer, Location, Occupant
+from budget.errors import listed
+from budget.records.layers import node_name, useful_end
+from budget.records.models import ArenaPlan, ArenaRow, Buffer, Location, ModelRow, Occupant, StepUse
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Facts, Table
-from budget.report.wording import node_name
+from budget.report.sections.layers import layer_tables
 from budget.units import format_bytes
 
 _MOST_AT_PEAK = 6
-_LONGEST_NAME = 48
 _PHASES = {
     "steady": "steady state: the head and the tail, as they are after AllocateTensors",
     "prepare": "Prepare, during AllocateTensors",
@@ -22,13 +23,15 @@ def blocks(report: Report) -> Iterator[Block]:
     """Yield what sets each model's arena, and what lives at the address that was asked about."""
     for model in report.models or ():
         if model.explanation and model.arena:
-            yield from _explanation(model.name, model.explanation, model.arena)
+            yield from _explanation(model, model.explanation, model.arena)
         if model.location:
             yield from _location(model.name, model.location)
 
 
-def _explanation(name: str, plan: ArenaPlan, arena: ArenaRow) -> Iterator[Block]:
-    peak = plan.peak
+def _explanation(model: ModelRow, plan: ArenaPlan, arena: ArenaRow) -> Iterator[Block]:
+    name, peak = model.name, plan.peak
+    titles = {step.step: node_name(step.subgraph, step.node, step.op) for step in plan.steps}
+    ties = list(dict.fromkeys(titles[s.step] for s in plan.steps if s.live == plan.lower_bound))[1:]
     when = f"at node {node_name(peak.subgraph, peak.node, peak.op)}" if peak else "while no node runs"
     held = [f"{_buffer(buffer)} {format_bytes(buffer.size)}" for buffer in plan.peak_buffers]
     if len(held) > _MOST_AT_PEAK:
@@ -43,26 +46,17 @@ def _explanation(name: str, plan: ArenaPlan, arena: ArenaRow) -> Iterator[Block]
         f"{name}: what sets the arena",
         [
             ("peak", f"{format_bytes(plan.lower_bound)} live {when}: {', '.join(held) or 'nothing'}"),
+            *([("as much", f"at {listed(ties, _MOST_AT_PEAK)}")] if ties else ()),
             ("head", f"{format_bytes(plan.lower_bound + plan.gap)}, {gap}"),
             ("phase", phase),
         ],
     )
-    steps = [
-        (node_name(s.subgraph, s.node, s.op), s.step, s.live, "peak" if s.live == plan.lower_bound else None)
-        for s in plan.steps
-    ]
-    yield Table(("Node", "Step", "Live bytes", ""), "lrrl", steps, f"{name}: live bytes")
+    yield from layer_tables(model)
     buffers: list[tuple[Cell, ...]] = [
-        (
-            _id(b),
-            b.size,
-            b.offset,
-            _lifetime(b),
-            printable(b.name, _LONGEST_NAME) if b.kind == "tensor" else "",
-        )
+        (_id(b), b.size, b.offset, _lifetime(b, plan.steps), useful_end(b.name) if b.kind == "tensor" else "")
         for b in sorted(plan.buffers, key=lambda b: (b.first, b.offset))
     ]
-    yield Table(("Buffer", "Bytes", "Offset", "Steps", "Name"), "lrrll", buffers, f"{name}: the head")
+    yield Table(("Buffer", "Bytes", "Offset", "Layers", "Name"), "lrrll", buffers, f"{name}: the head")
     tail = [(use.kind, use.allocations, use.bytes) for use in plan.tail]
     total = ("total", sum(row[1] for row in tail), sum(row[2] for row in tail))
     yield Table(("Tail", "Allocations", "Bytes"), "lrr", [*tail, total], f"{name}: the tail")
@@ -96,8 +90,13 @@ def _id(buffer: Buffer) -> str:
 
 def _buffer(buffer: Buffer) -> str:
     is_named = buffer.kind == "tensor" and buffer.name != f"tensor {buffer.index}"
-    return f"{_id(buffer)} '{printable(buffer.name, _LONGEST_NAME)}'" if is_named else _id(buffer)
+    return f"{_id(buffer)} '{useful_end(buffer.name)}'" if is_named else _id(buffer)
 
 
-def _lifetime(buffer: Buffer) -> str:
-    return "never" if buffer.last < 0 else f"{max(0, buffer.first)}-{buffer.last}"
+def _lifetime(buffer: Buffer, steps: Sequence[StepUse]) -> str:
+    """Return the numbers of the first and the last layer during which a buffer is live."""
+    if buffer.last < 0:
+        return "never"
+    places = (bisect(steps, time, key=lambda step: step.step) for time in (buffer.first, buffer.last))
+    ends = (node_name(steps[at - 1].subgraph, steps[at - 1].node) if at else "start" for at in places)
+    return " to ".join(dict.fromkeys(ends))

@@ -1,18 +1,23 @@
 """The change from each of several reports to the next, as blocks."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from budget.errors import listed, printable
 from budget.records.change import ModelChange
 from budget.records.history import HistoryRow, Reading
+from budget.records.measurement import RUN_UNITS
 from budget.records.report import Report
-from budget.report.blocks import Block, Cell, Delta, Toned, cell_text
+from budget.report.blocks import Block, Cell, Delta, Toned, cell_text, cell_tone
 from budget.report.sections.builds import Column, table_of
-from budget.report.wording import MEMORY_NAMES, format_change
-from budget.units import format_bytes
+from budget.report.sections.change import signed
+from budget.report.sections.history_row import row_blocks
+from budget.report.wording import MEMORY_NAMES, quantity
+from budget.units import format_time
 
-FIGURES = {**MEMORY_NAMES, "arena": "Arena"}  # the fields of a row that hold a `Reading`
+FIGURES = {**MEMORY_NAMES, "arena": "Arena"}  # the fields of a row that hold a `Reading` of a size
 
+_READINGS = {**FIGURES, **{key: key.capitalize() for key in RUN_UNITS}}
 _MOST_NAMED = 3
 _LONGEST_LABEL = 48
 _SOURCES = {"forecast": "forecasts", "computed": "models alone"}
@@ -45,12 +50,9 @@ def blocks(report: Report) -> Iterator[Block]:
             ("No.", "r", range(1, len(rows) + 1)),
             ("Report", "l", [printable(row.label, _LONGEST_LABEL) for row in rows]),
         ]
-        for key, title in FIGURES.items():
-            readings: list[Reading | None] = [getattr(row, key) for row in rows]
-            columns += (
-                (title, "r", [each.bytes if each else None for each in readings]),
-                ("Change", "r", [Delta(each.change) if each and each.change else None for each in readings]),
-            )
+        for key, title in _READINGS.items():
+            values, changes = zip(*(_cells(getattr(row, key), key) for row in rows), strict=True)
+            columns += (title, "r", values), ("Change", "r", changes)
         columns += (
             ("Result", "l", [result(row) for row in rows]),
             ("Moved most", "l", ["; ".join(movers(row)) or None for row in rows]),
@@ -58,7 +60,21 @@ def blocks(report: Report) -> Iterator[Block]:
         count = f"{len(rows):,} report{'s' if len(rows) > 1 else ''}{name}"
         caption = f"{count}, numbered in the order given. The last is taken as the newest, and stands first."
         for table in table_of(columns, f"History{name}"):
-            yield table._replace(rows=table.rows[::-1], caption=caption)
+            yield table._replace(rows=table.rows[::-1], caption=caption, opens=partial(_opened, rows[::-1]))
+
+
+def _opened(rows: Sequence[HistoryRow], place: int) -> Iterator[Block]:
+    return row_blocks(rows[place])
+
+
+def _cells(reading: Reading | None, key: str) -> tuple[Cell, Cell]:
+    """Return the cells of a figure and of its change."""
+    if reading is None:
+        return None, None
+    change = Delta(reading.change) if reading.change else None
+    if key != "time":
+        return reading.bytes, change
+    return format_time(reading.bytes), change and Toned(signed(change.bytes, "us"), cell_tone(change))
 
 
 def result(row: HistoryRow) -> Cell:
@@ -70,10 +86,11 @@ def result(row: HistoryRow) -> Cell:
 
 def figures(row: HistoryRow) -> Iterator[str]:
     """Yield a phrase on each figure, with its change."""
-    for key, name in FIGURES.items():
+    for key, name in _READINGS.items():
         if reading := getattr(row, key):
-            change = f" ({format_change(reading.change)})" if reading.change else ""
-            yield f"{name} {format_bytes(reading.bytes)}{change}"
+            unit = RUN_UNITS.get(key, "B")
+            change = f" ({signed(reading.change, unit)})" if reading.change else ""
+            yield f"{name} {quantity(reading.bytes, unit)}{change}"
 
 
 def movers(row: HistoryRow) -> Iterator[str]:
@@ -92,9 +109,11 @@ def _model(model: ModelChange) -> str:
     if model.status != "changed":
         return model.status
     sizes = ("size", model.bytes.change), ("arena", model.arena.size.change if model.arena else 0)
+    run = ((key, figure.change) for key in ("instructions", "stack") if (figure := getattr(model, key)))
     ops: Sequence[tuple[str, Sequence[str]]] = ("gains", model.added_ops), ("loses", model.removed_ops)
-    facts = [_signed(*size) for size in sizes if size[1]]
+    facts = [_signed(*size) for size in (*sizes, *run) if size[1]]
     facts += (f"{verb} {listed(names, _MOST_NAMED)}" for verb, names in ops if names)
+    facts += (f"most in layer {layer.title}" for layer in (model.layers or ())[:1])
     return ", ".join(facts) or "changed"
 
 

@@ -1,11 +1,11 @@
-"""The chains that pulled something into a link, as blocks."""
+"""What lies at an address, and the chains that pulled something into a link, as blocks."""
 
 from collections.abc import Iterator
 
 from budget.errors import listed
 from budget.records.report import Report
-from budget.records.why import Chain, Explanation
-from budget.report.blocks import Block, Lines
+from budget.records.why import Chain, Explanation, Site
+from budget.report.blocks import Block, Facts, Lines
 from budget.units import format_bytes
 
 _MOST_CHAINS = 10
@@ -17,6 +17,8 @@ def blocks(report: Report) -> Iterator[Block]:
     why = report.why
     if not why:
         return
+    if why.site:
+        yield Facts(f"Address 0x{why.site.address:08x}", list(_site(why.site)))
     title = f"Why {why.name} is linked"
     if why.kind == "variants":
         size = format_bytes(sum(chain.size for chain in why.chains))
@@ -30,6 +32,18 @@ def blocks(report: Report) -> Iterator[Block]:
     if rest := why.chains[_MOST_CHAINS:]:
         size = format_bytes(sum(chain.size for chain in rest))
         yield Lines([f"{len(rest)} more files match, with {size}. --format json lists them."])
+
+
+def _site(site: Site) -> Iterator[tuple[str, str]]:
+    name = site.symbol or f"no symbol, in {site.section}"
+    yield "function" if site.is_code else "data", name
+    yield "byte", f"{site.offset:,} (0x{site.offset:x}) of {site.size:,}"
+    if site.component == "kernels":
+        yield "op", " or ".join(site.ops) or "none in particular: the kernels share it"
+    is_new = site.component != "kernels" and site.part not in (site.object, site.symbol)
+    yield "component", f"{site.component} ({site.part})" if is_new else site.component
+    if site.object:
+        yield "file", site.object + (", into which baking copied it from the library" if site.is_copy else "")
 
 
 def _chain(why: Explanation, chain: Chain) -> Iterator[str]:

@@ -16,7 +16,7 @@ from budget.config.user_boards import choose_board, read_boards
 from budget.config.variants import read_variants, variant_layer
 from budget.errors import listed, printable
 from budget.target import round_up
-from budget.units import KIB, parse_size
+from budget.units import KIB, format_time, parse_size, parse_time
 from budget.workflows.init.proposed_limits import Need
 
 _LEVEL_PRECISION = 200  # a warning level may be a 200th too high, to be a round number
@@ -207,6 +207,8 @@ def _dotted(*ways: Keys) -> str:
 
 def respell(old: str, figure: int, parse: Callable[[str], int], slack: int = 0) -> str:
     """Write `figure`, or up to `slack` more, in the unit of `old`, or the largest below it that will do."""
+    if parse is parse_time:
+        return format_time(figure).replace(",", "")
     return next(
         (text for text in _spellings(old, figure, parse) if parse(text) <= figure + slack), str(figure)
     )
