@@ -3,8 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from budget import api
 from budget.cli import options
 from budget.config.overrides import RUN
@@ -38,5 +36,7 @@ def run(arguments: Namespace) -> Report:
     firmware = arguments.elf or arguments.image
     if firmware is None:
         return api.measure(config, arena_only=arguments.arena_only)
-    config = config if arguments.models else replace(config, models=())
+    from budget.workflows.measure import own_models  # which `budget --help` should not wait for
+
+    config = config if arguments.models else own_models(config, firmware, arguments.map)
     return api.measure_firmware(config, firmware, arguments.map, arena_only=arguments.arena_only)

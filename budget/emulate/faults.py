@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from budget.errors import printable
 from budget.linkmap.executable import Executable, symbol_at
-from budget.names import TRAP_PREFIX
+from budget.names import TRAP_PREFIX, UNREACHED
 from budget.symbols import plain_name
 
 UNDEFINED = "an instruction that this core does not have"
@@ -37,8 +37,8 @@ class Fault(Exception):
 
     @property
     def is_trap(self) -> bool:
-        """Whether it is in a routine that a narrowed link has replaced by a trap."""
-        return f", in {TRAP_PREFIX}" in str(self)
+        """Whether it is in a routine that a narrowed link, or baking, has replaced by a trap."""
+        return any(f", in {name}" in str(self) for name in (TRAP_PREFIX, UNREACHED))
 
 
 def function_at(program: Executable, address: int) -> str:

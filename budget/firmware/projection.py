@@ -45,7 +45,7 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
         additions += _tflm_code(firmware, config, table, wanted, is_own=table is own)
         additions += projection.application_code(resolvers, table)
     baked = [model for model in firmware.models if model.baked and model.name not in before.baked]
-    additions += (*_baked_code(baked, link), *_arrays(missing, arenas))
+    additions += (*baked_code(baked, link), *_arrays(missing, arenas))
     additions = _as_placed([each for each in additions if any(each.size)], firmware)
 
     footprint = projection.with_additions(before, additions)
@@ -130,7 +130,7 @@ def _tflm_code(
     return routines.without(additions, spared)
 
 
-def _baked_code(models: Sequence[LoadedModel], link: Link | None) -> Iterator[Addition]:
+def baked_code(models: Sequence[LoadedModel], link: Link | None) -> Iterator[Addition]:
     """Yield the tables and the code of baked models. A function of the library counts once."""
     counted = link.image.symbols() if link else set()
     for model in models:

@@ -8,6 +8,7 @@ from budget.arena.compute import with_margin
 from budget.arena.explain import layout_of
 from budget.arena.result import Arena
 from budget.config.settings import DEFAULT_MARGIN, Model
+from budget.firmware.layers import with_layers
 from budget.firmware.state import Firmware, LoadedModel, SizedArena
 from budget.model.graph import Graph
 from budget.records.link import Source
@@ -53,7 +54,7 @@ def _listed_row(model: LoadedModel, arena: SizedArena, firmware: Firmware) -> Mo
     )
     runs = in_firmware(firmware.runs, model.name)
     run = firmware.run_of(model) or (runs[0] if runs and model.baked else None)
-    return replace(
+    row = replace(
         model_row(stated, model.graph),
         bytes=len(model.data),
         arena=_with_linked(figures, arena),
@@ -61,6 +62,7 @@ def _listed_row(model: LoadedModel, arena: SizedArena, firmware: Firmware) -> Mo
         measurement=run and run.measurement,
         startup=runs[0].startup if runs else None,
     )
+    return with_layers(row, model, firmware)
 
 
 def _with_linked(row: ArenaRow, arena: SizedArena) -> ArenaRow:

@@ -9,6 +9,7 @@ from budget.firmware.notes import measurement_notes
 from budget.firmware.state import Firmware, LoadedModel
 from budget.firmware.unlisted import unlisted_baked_models
 from budget.model.graph import Graph
+from budget.names import TRAP_PREFIX
 from budget.records.measurement import Inference, Measurement
 from budget.runs.context import USUAL_CORE, timed
 from budget.runs.library import require_sound, stored_or_new_run
@@ -30,7 +31,7 @@ def with_firmware_run(firmware: Firmware, graphs: Mapping[str, Graph], *, keeps:
         [(model, graphs[model.name]) for model in config.models],
         config,
         map_path=link.image.path if link.is_flash_image else None,
-        must_invoke=firmware.hides_types,
+        must_invoke=firmware.hides_types or link.image.mentions(f"{TRAP_PREFIX}arm_"),
         keeps=keeps,
         bakings=bakings(firmware),
     )

@@ -153,8 +153,7 @@ class _Link:
         self.unregistered = kernels.unregistered({piece.object for piece, _ in code} - registering, self.ops)
         self._present = self.ops | self.unregistered
         if self.baked:  # they use kernels without registering them
-            copied = (op for piece, owner in code if baked.is_copy(piece) for op in owner.ops)
-            self._present, self.unregistered = {*self._present, *evident, *copied}, set()
+            self._present, self.unregistered = self.ops | evident | baked.copied_ops(code), set()
         return registering
 
     def _classify(self, section: Section) -> list[Owner | None]:

@@ -1,14 +1,16 @@
 """The baked models of a link, and the owners of what their generated sources hold."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from budget.footprint.classify import Owner, classify, file_owner
+from budget.footprint.kernels import row_for
 from budget.linkmap.image import Piece
 from budget.names import BAKED_NAMESPACE, BAKED_SUFFIX, UNREACHED
 from budget.symbols import plain_name, tflm_name
 
-_COPY = re.compile(rf"{re.escape(BAKED_SUFFIX)}(\w+)\.\d+$")  # with the stem of the library's file
+_COPY = re.compile(rf"{re.escape(BAKED_SUFFIX)}(\w+)\.\d+$")
 _IN_HEADER = ("Interpreter", "CreateInterpreter")
 
 
@@ -30,9 +32,20 @@ def has_interpreter(pieces: Iterable[Piece]) -> bool:
     return any(tflm_name(symbol).startswith("tflite::MicroInterpreter") for symbol in symbols)
 
 
-def is_copy(piece: Piece) -> bool:
-    """Whether baking has copied the piece from the library."""
-    return BAKED_SUFFIX in piece.section or BAKED_SUFFIX in piece.symbol
+def copied_ops(code: Iterable[tuple[Piece, Owner]]) -> set[str]:
+    """Return the ops of the copies among a link's kernels. Of a file's ops, those that some copy names."""
+    named: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for piece, owner in code:
+        if _copied_from(piece):
+            _, ops = row_for(plain_name(piece.symbol), owner.ops, ())
+            named[owner.ops].update(ops if len(ops) == 1 else ())
+    return {op for candidates, ops in named.items() for op in ops or candidates}
+
+
+def _copied_from(piece: Piece) -> str:
+    """Return the stem of the library's file that the piece is copied from, or "" if it is no copy."""
+    found = _COPY.search(piece.section) or _COPY.search(piece.symbol)
+    return found[1] if found else ""
 
 
 def baked_owner(piece: Piece, models: Collection[str]) -> Owner | None:
@@ -40,8 +53,8 @@ def baked_owner(piece: Piece, models: Collection[str]) -> Owner | None:
 
     A copy from the library has the owner that its original has there.
     """
-    if copy := _COPY.search(piece.section) or _COPY.search(piece.symbol):
-        owner = classify("", copy[1], "", piece.symbol, in_tflm=True)
+    if file := _copied_from(piece):
+        owner = classify("", file, "", piece.symbol, in_tflm=True)
         return file_owner(plain_name(piece.symbol)) if owner == Owner("kernels") else owner
     if piece.symbol == UNREACHED:
         return Owner("kernels")

@@ -114,7 +114,9 @@ def gate_runs(
     With `keeps`, the result is kept beside the file and used again.
     """
     needs_figures = config.has_run_limits or any(model.stack is not None for model, _ in models)
-    invoke = needs_figures and not config.measure.results
+    # Only a watched Invoke shows which nodes of a branch have run.
+    has_branches = any(len(graph.subgraphs) > 1 for _, graph in models)
+    invoke = (needs_figures and not config.measure.results) or (must_invoke and has_branches)
     settings = (
         invoke,
         must_invoke,
@@ -171,7 +173,8 @@ def _of_compared_plan(name: str, found: Measurement | None) -> Iterator[Failure 
     spoiled = found.inference.spoiled if found and found.inference else None
     if spoiled:
         fault = f"{name}: in the firmware, {spoiled[0]} gives other bytes once no tensors overlap."
-        yield Failure("unsafe-plan", fault, "Shrink the model for the kernels that it links.")
+        fix = "Turn 'overlap' off for it, or shrink it for the kernels that the firmware links."
+        yield Failure("unsafe-plan", fault, fix)
     elif spoiled is None:
         fault = f"{name}: its offline plan overlaps live tensors, and the run could not try it without."
         yield Unverified(

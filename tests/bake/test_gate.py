@@ -1,6 +1,7 @@
 """The gate attributes baked firmware, boots it, judges its stack, and holds it to its library."""
 
 import functools
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from budget import api
+from budget.cli import main
 from budget.config import load_config
 from budget.cores import CORES
 from budget.linkmap.executable import read_executable
@@ -39,7 +41,8 @@ extern "C" {
 void xTaskCreateStatic(void (*)(), const char*, size_t, void*, int, uint8_t*);
 void vTaskStartScheduler();
 }
-#define START(name, owner) auto* name = name::CreateInterpreter(name::kModelData, owner::arena, owner::kArenaSize); \\
+#define START(name, owner) \\
+  auto* name = name::CreateInterpreter(name::kModelData, owner::arena, owner::kArenaSize); \\
   if (!name || name->AllocateTensors() != kTfLiteOk) return;
 volatile int ready;
 alignas(16) uint8_t spare[16384];
@@ -260,6 +263,16 @@ def test_without_a_run_the_limits_get_the_figures_of_the_self_check():
     used = {verdict.name: verdict.used for verdict in report.limits}
     assert failures(report) == ["limit"] and not report.models[0].startup
     assert used == pytest.approx({"instructions": ran.instructions, "stack": ran.stack}, rel=0.1)
+
+
+def test_the_command_names_the_nodes_of_a_listed_model_and_measures_it_baked_on_the_library(capsys):
+    config = ("--config", str(settings().path), "--format", "json")
+    rows = []
+    for more in (("--elf", str(firmware())), ()):
+        assert main(["measure", *config, *more]) == 0
+        rows += json.loads(capsys.readouterr().out)["models"]
+    assert rows[0]["measurement"]["inference"]["nodes"][2]["op"] == "RELU"
+    assert rows[0]["measurement"]["minimum"] == rows[1]["measurement"]["minimum"]
 
 
 def test_measure_needs_no_settings_and_knows_that_no_other_model_can_run():

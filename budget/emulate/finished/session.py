@@ -78,11 +78,11 @@ def _as_held(model: Given, names: Names) -> Given:
 class _Session:
     def __init__(self, device: Device, wanted: Wanted) -> None:
         wanted = wanted._replace(models=[_as_held(model, device.names) for model in wanted.models])
-        self._device, self._all_wanted = device, wanted
         # A model of the name of a baked one is that one, unless it is meant to replace another.
         baked = {code.name for code in device.names.baked}
         others = [m for m in wanted.models if m.name not in baked or (wanted.replaces and not m.baking)]
-        self._wanted = wanted = wanted._replace(models=others)
+        self._device, self._all_wanted = device, wanted._replace(replaces=wanted.replaces and bool(others))
+        self._wanted = wanted = self._all_wanted._replace(models=others)
         self._imitation, self._supplied = Imitation(device), Supplied(device)
         self._given: list[Held] = []
         address = device.models

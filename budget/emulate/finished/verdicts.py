@@ -15,6 +15,7 @@ from budget.units import format_bytes
 LOST_RESOLVER = "its resolver was a local of a function that has returned"
 TAKEN_ARENA = "another interpreter has since been given the same arena"
 AGAINST_HAZARDS = "Make the resolver static, and give interpreters that share an arena one MicroAllocator."
+AGAINST_TRAPS = "Generate for this model too, and link. If you have, set 'specialise: on'."
 AGAINST_OVERWRITING = "Call its AllocateTensors again whenever another model has used its arena."
 
 _SHOWN = 4
@@ -45,7 +46,7 @@ def of_model(
         fault = f"{name}: Invoke fails in the firmware{log_of(invoked.log)}"
         yield Failure("model-refused", fault, "Change the model, or its kernels.")
     elif invoked.is_trap:
-        yield Failure("crash", f"{name}: Invoke crashes: {stopped}", "Generate for this model too, and link.")
+        yield Failure("crash", f"{name}: Invoke crashes: {stopped}", AGAINST_TRAPS)
     elif not invoked.is_emulators_limit:
         fix = "If the kernel needs real data, give the model with --input."
         yield Unverified("kernel-fault", f"{name}: Invoke stopped: {stopped}", fix, subject=name)

@@ -18,6 +18,7 @@ from budget.emulate.finished.boot.made import BakedModel, Made
 from budget.emulate.finished.boot.stacks import Room
 from budget.emulate.finished.refusals import OTHERWISE
 from budget.emulate.finished.resolver import may_register
+from budget.names import TRAP_PREFIX
 from budget.records.limits import Failure, Finding, Unverified
 from budget.records.measurement import Measurement, Stack, Startup
 from budget.target import ALIGNMENT
@@ -173,7 +174,10 @@ class Booted:
         what += f", since {call.hazard}" if call.hazard else ""
         fault = f"{name}: Invoke {what}{verdicts.log_of(call.log)}"
         kind = "crash" if call.fault or call.hazard else "model-refused"
-        failure = Failure(kind, fault, cure if call.hazard else "Change the model, or its kernels.")
+        if not call.hazard:
+            is_narrowed = call.fault and call.fault.is_trap and TRAP_PREFIX in str(call.fault)
+            cure = verdicts.AGAINST_TRAPS if is_narrowed else "Change the model, or its kernels."
+        failure = Failure(kind, fault, cure)
         # The host has filled in no input, and a kernel may refuse an index that it finds there.
         is_forced = self.attempt.calls.made.index(made) in self.attempt.choices.forced
         is_sure = call.hazard or not is_forced or (call.fault and call.fault.is_trap)
