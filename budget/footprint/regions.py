@@ -139,7 +139,20 @@ def _count(
         elif not _is_window(area):
             spans += counted
     external = set(external_regions(uses))
-    return [replace(use, external=True) if use in external else use for use in uses], spans
+    uses = [replace(use, external=True) if use in external else use for use in uses]
+    return _with_twins(uses, placeholders), spans
+
+
+def _with_twins(uses: Sequence[RegionUse], placeholders: Sequence[Section]) -> list[RegionUse]:
+    """Return the regions. One that starts by stepping over another's contents names that other."""
+    starts = {section.address for section in placeholders if section.size}
+    own = [use for use in uses if use.used and not use.external]
+    firsts = sorted((use for use in own if use.origin not in starts), key=lambda use: use.length or 0)
+    largest = {use.memory: use.name for use in firsts}
+    return [
+        replace(use, view_of=largest.get(use.memory, "")) if use in own and use.origin in starts else use
+        for use in uses
+    ]
 
 
 def _rooms(

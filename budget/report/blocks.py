@@ -1,6 +1,6 @@
 """What a report is laid out in. Text, Markdown and HTML each draw these blocks, and escape what they hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from budget.errors import printable
@@ -42,6 +42,7 @@ class Table(NamedTuple):
     title: str = ""  # its heading on a page; in a terminal the first header has to do
     caption: str = ""  # a line above it, in every format
     detail: bool = False  # folded away where room is short, as in a pull request
+    opens: "Callable[[int], Iterable[Block]] | None" = None  # on a page: what the row at a place opens to
 
 
 class Facts(NamedTuple):

@@ -1,29 +1,24 @@
 """The HTML page, in Chromium. These are few and long, since each worker has a browser to start."""
 
 import itertools
-import os
 import re
-import shutil
 
 import pytest
 from msgspec.structs import replace
-from selenium import webdriver
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
 from budget import api
 from budget.config import Overrides, load_config
-from budget.records.history import HistoryRow, Reading
+from budget.records.history import HistoryRow, Move, Reading
 from budget.records.limits import Failure, Unverified, Verdict
-from budget.report import Report, render
+from budget.records.models import ArenaLayout, ArenaRow, ModelRow, Placement
+from budget.report import Report
+from budget.report.changes import compare
+from tests.report.browser import BOX, DESKTOP, PHONE, Page, chromium
 from tests.reports import AWKWARD, awkward, link
 from tests.support import EXAMPLE_MODEL, needs_programs
 
 pytestmark = needs_programs("chromium", "chromedriver")
-
-FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync", "--window-size=1280,1400"),
-)
 
 # Whether an element's text, fill or outline is a red.
 IS_RED = """["color", "backgroundColor", "fill", "stroke", "borderLeftColor"].some((key) => {
@@ -32,42 +27,9 @@ IS_RED = """["color", "backgroundColor", "fill", "stroke", "borderLeftColor"].so
 })"""
 
 
-class Page:
-    def __init__(self, browser, folder):
-        self.browser, self.folder = browser, folder
-
-    def open(self, report):
-        file = self.folder / "report.html"
-        file.write_text(render(report, "html"), encoding="ascii")
-        self.browser.get(file.as_uri())
-
-    def all(self, selector):
-        return self.browser.find_elements("css selector", selector)
-
-    def each(self, selector, expression):
-        script = f"return [...document.querySelectorAll(arguments[0])].map((it) => {expression})"
-        return self.browser.execute_script(script, selector)
-
-    def hover(self, element):
-        ActionChains(self.browser, duration=0).move_to_element(element).perform()
-        return self.all("#tip")[0].text.splitlines()
-
-    def tiles(self):
-        return self.each(".tile", "it.dataset.name")
-
-
 @pytest.fixture(scope="module")
 def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in (*FLAGS, *["--no-sandbox"] * is_root):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    # Told where the driver is, Selenium does not go looking for one to download.
-    driver = shutil.which("chromedriver")
-    assert driver, "chromedriver is not on PATH"
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+    with chromium() as browser:
         yield browser
 
 
@@ -91,9 +53,7 @@ def test_the_treemap_is_to_scale_and_opens_down_to_symbols(page):
         )
     )
     assert page.tiles() == ["kernels", "model", "application"]
-    boxes, (frame,) = (
-        page.each(name, "it.getBoundingClientRect().toJSON()") for name in (".tile", "#treemap")
-    )
+    boxes, (frame,) = (page.each(name, BOX) for name in (".tile", "#treemap"))
     shares = [box["width"] * box["height"] / (frame["width"] * frame["height"]) for box in boxes]
     assert shares == pytest.approx([0.5, 0.3, 0.2], abs=0.002)
     for a, b in itertools.combinations(boxes, 2):
@@ -117,7 +77,7 @@ def test_names_stay_text_and_bars_show_the_figures(page):
     page.open(awkward())
     assert page.browser.title == "Budget check failed"
     assert (len(page.all("script")), page.all("img, a")) == (2, [])
-    assert [page.hover(tensor)[0] for tensor in page.all("rect.tensor")] == list(AWKWARD)
+    assert [page.hover(tensor)[0] for tensor in page.all(".buffer.tensor")] == list(AWKWARD)
     page.all(".tile")[0].click()
     assert page.tiles() == list(AWKWARD)
     assert page.hover(page.all(".tile")[2])[::3] == [AWKWARD[2], "+998 B against the baseline"]
@@ -129,21 +89,187 @@ def test_names_stay_text_and_bars_show_the_figures(page):
     assert page.each("#changes .bar", "it.lastChild.textContent") == ["+8,964", "-1"]
 
 
-def test_the_arena_marks_its_peak(page):
-    models = (EXAMPLE_MODEL,)
-    report = api.arena(load_config(None, Overrides(models=models, kernels="cmsis-nn")))
-    page.open(report)
-    (model,) = report.models
-    assert page.all("text.peak")[0].text == f"peak: {model.arena.head:,} B live at DEPTHWISE_CONV_2D"
-    (peak,), boxes = (
-        page.each(name, "it.getBoundingClientRect().toJSON()") for name in ("rect.peak", "rect.tensor")
+@pytest.fixture(scope="module")
+def planned():
+    return api.plan(
+        load_config(None, Overrides(models=(EXAMPLE_MODEL,), kernels="cmsis-nn", board="stm32f411"))
     )
-    middle = peak["left"] + peak["width"] / 2
-    heights = [box["height"] for box in boxes if box["left"] < middle < box["right"]]
-    assert sum(heights) / peak["height"] == pytest.approx(model.arena.head / model.arena.size, abs=0.02)
-    name, size, _ = page.hover(page.all("rect.tensor")[0])
+
+
+def test_the_arena_marks_every_layer_at_its_peak(page, planned):
+    page.open(planned)
+    (model,) = planned.models
+    assert page.each(".arena figcaption b") == ["Peak: 16,000 B occupied at layers 1 to 8"]
+    assert page.each(".step.peak b") == [str(layer.node) for layer in model.layers if layer.peak]
+    assert page.hover(page.all(".step b")[9]) == ["9 AVERAGE_POOL_2D", "8,320 B occupied"]
+    (plot,), peaks, boxes = (
+        page.each(name, BOX) for name in (".arena .plot", ".step.peak", ".buffer.tensor")
+    )
+    for middle in (peak["left"] + peak["width"] / 2 for peak in peaks):
+        heights = [box["height"] for box in boxes if box["left"] < middle < box["right"]]
+        assert sum(heights) / plot["height"] == pytest.approx(model.arena.head / model.arena.size, abs=0.02)
+    name, size, _ = page.hover(page.all(".buffer.tensor")[0])
     assert name in {buffer.name for buffer in model.layout.buffers}
     assert re.fullmatch(r"8,000 B of tensor at offset [\d,]+", size)
+
+
+def test_overlapping_buffers_occupy_their_bytes_once(page):
+    buffers = Placement("in", "tensor", 1600, 8000, 0, 1), Placement("out", "tensor", 0, 9008, 1, 2)
+    layout = ArenaLayout(("", "CONV_2D", "RELU"), buffers, ("", "0", "1"))
+    page.open(
+        Report(models=(ModelRow("net", 1, (), ArenaRow(9600, 0, 9600, 9600, 9600, "computed"), layout),))
+    )
+    assert page.each(".arena figcaption b") == ["Peak: 9,600 B occupied at 0 CONV_2D"]
+    (line,), (head, *_) = page.each(".arena path", BOX), page.each(".plot .level", BOX)
+    assert line["top"] == pytest.approx(head["top"], abs=2)
+    assert page.each(".buffer span") == ["8,000"]  # the other's would lie under it
+
+
+def test_the_treemap_opens_a_model_into_its_layers(page, planned):
+    (model,) = planned.models
+    sizes = {layer.title: layer.flash for layer in model.layers if layer.flash}
+    sizes["(structure)"] = model.structure
+    linked = link(
+        ("model", "g_net", "g_net", "net.o", model.bytes, 0),
+        ("kernels", "ADD", "Add", "add.o", 9000, 0),
+        models=(replace(model, array="g_net"),),
+    )
+    for report in (planned, linked):
+        page.open(report)
+        assert "2 CONV_2D" in page.each(".piece", "it.dataset.name")
+        page.all(".tile[data-name=model]")[0].click()
+        assert set(page.each(".tile", "it.ariaLabel")) == {f"{name}, {n:,} B" for name, n in sizes.items()}
+        about = page.hover(page.all(".tile[data-name='2 CONV_2D']")[0])
+        assert about[2:4] == ["1x25x5x64 -> 1x25x5x64", "16,000 B of the arena occupied, the peak"]
+    assert page.symbols() == ["g_net"]
+
+
+def test_a_tile_filters_the_symbols_to_exactly_its_own(page):
+    page.open(
+        link(
+            ("kernels", "CONV_2D", "Eval", "conv.o", 3000, 0),
+            ("kernels", "CONV_2D", "buffer", "conv.o", 0, 40),
+            ("kernels", "DEPTHWISE_CONV_2D", "Depthwise", "dw.o", 2000, 0),
+            ("application", "kernels.o", "my_CONV_2D", "kernels.o", 1000, 8),
+        )
+    )
+    page.all(".tile")[0].click()
+    assert page.symbols() == ["Eval", "Depthwise"]
+    page.all(".tile")[0].click()
+    assert page.each("output") == ["1 of 4, in kernels / CONV_2D: Flash 3,000 B, SRAM 0 B"]
+    page.all("[data-memory=sram]")[0].click()
+    page.all(".tile")[0].click()
+    assert page.symbols() == ["buffer"]
+    page.all("#symbols .all")[0].click()
+    assert (page.tiles(), page.symbols()[:2]) == (["kernels", "application"], ["buffer", "my_CONV_2D"])
+    assert page.focused() == "Symbol"
+
+
+def test_the_keyboard_reaches_every_tip_and_never_loses_its_place(page, planned):
+    many = (("application", "main.o", f"f{n}", "main.o", 1000 - n, 0) for n in range(20))
+    limits = (Verdict("total", "flash", 40_000, 20_000, True, 20_000, "total"),)
+    page.open(link(*many, ("kernels", "ADD", "Add", "add.o", 900, 0), models=planned.models, limits=limits))
+    tips = []
+    for _ in range(15):
+        page.press(Keys.TAB)
+        tips += page.tip()[:1]
+    assert tips == ["total Flash", "application", "f0", "input", tips[-1]]
+    page.press(Keys.END)
+    assert page.tip()[0] == "Tail"
+    page.press(Keys.ESCAPE)
+    assert page.tip() == []
+
+    page.all(".tile")[0].send_keys(Keys.ARROW_RIGHT)
+    assert (page.focused(), page.tip()[0]) == ("kernels", "kernels")
+    page.press(Keys.ENTER, Keys.SPACE)
+    page.settle()
+    assert (page.focused(), page.tip()[:2]) == ("Add", ["Add", "add.o"])
+    page.press(Keys.ESCAPE)
+    assert page.focused() == "ADD"
+    page.all("#trail button")[0].send_keys(Keys.ENTER)
+    assert page.focused() == "kernels"
+    page.resize((1000, 800))
+    page.settle()
+    assert page.focused() == "kernels"
+    page.all("#symbols .more")[0].send_keys(Keys.ENTER)
+    page.settle()
+    assert page.focused("it.rowIndex") == 16 and page.tip()[0] == "f15"
+
+
+def test_a_phone_shows_whole_names_and_opens_tips_by_touch(page, planned):
+    name = "tflite::(anonymous namespace)::EvalQuantizedPerChannel(TfLiteContext*, TfLiteNode*)"
+    symbols = ("kernels", "CONV_2D", name, "conv.o", 12_345_678, 1_234_567), ("model", "m", "m", "m.o", 9, 0)
+    limits = (Verdict("total", "flash", 16_777_216, 12_345_687, True, 4_431_529, "total"),)
+    change = compare(link(symbols[1]), link(*symbols), "main")
+    page.open(link(*symbols, models=planned.models, limits=limits, change=change), PHONE)
+    assert page.cut_figures() == []
+    assert page.each("td.symbol", "it.offsetWidth > 320 && it.scrollWidth <= it.clientWidth") == [True, True]
+    assert page.tap(page.all("#limits .bar")[0]) == ["total Flash", "73.6% of 16,777,216"]
+    assert page.tap(page.all(".step b")[3]) == ["3 DEPTHWISE_CONV_2D", "16,000 B occupied, the peak"]
+    assert page.tap(page.all("td.symbol")[0]) == [name, "conv.o", "kernels: CONV_2D"]
+    assert page.tap(page.all("h1")[0]) == []
+    for _ in range(2):
+        page.tap(page.all(".tile")[0])
+    assert page.each("#opened") == ["12,345,678 B, 100.0% of the total, +12,345,678 B against the baseline"]
+    assert page.tap(page.all(".tile")[0])[:2] == [name, "conv.o"]
+
+
+@pytest.mark.parametrize("screen", [DESKTOP, PHONE])
+def test_no_figure_is_cut_off(page, planned, screen):
+    config = load_config(None, Overrides(models=(EXAMPLE_MODEL,)))
+    for report in (planned, awkward(), api.explain(config), api.boards(config), history()):
+        page.open(report, screen)
+        for row in page.all("tr.opens"):
+            row.click()
+        assert page.cut_figures() == []
+        assert page.each("html, .wide", "it.scrollWidth - it.clientWidth") == [0] * (
+            len(page.all(".wide")) + 1
+        )
+
+
+def history():
+    first = HistoryRow("v1", None, "map", "passed", Reading(1_000_000), Reading(200_000))
+    grown = {
+        "flash": Reading(1_200_000, 200_000, 1_100_000, -100_000),
+        "components": (Move("model", 200_000, 0),),
+    }
+    failed = {"outcome": "failed", "failures": (f"total Flash is 100,000 B over its limit. {AWKWARD[3]}",)}
+    return Report(history=(first, replace(first, label="v2", against="v1", **grown, **failed)))
+
+
+@pytest.mark.parametrize("screen", [DESKTOP, PHONE])
+def test_a_history_row_opens_to_why_it_failed(page, screen):
+    page.open(history(), screen)
+    (row,), (inside,) = page.all("tr.opens"), page.all("tr.opened")
+    assert not inside.is_displayed()
+    page.tap(row) if screen == PHONE else page.all("tr.opens button")[0].send_keys(Keys.ENTER)
+    assert inside.text.startswith(f"FAILED: {history().history[1].failures[0]}\nChange since v1\n")
+    assert page.each(".opened tbody td") == ["model", "+200,000", ""]
+    assert page.each("[aria-expanded]", "it.ariaExpanded") == ["true"]
+
+
+def test_amber_means_only_that_a_look_is_needed_and_the_page_says_so(page):
+    def keys():
+        return [key.text.split()[0] for key in page.all(".colours .key") if key.is_displayed()]
+
+    old, new = (link(("kernels", "ADD", "Add", "add.o", size, 0)) for size in (100, 950))
+    grown = replace(new, change=compare(old, new, "main"))
+    page.open(grown)
+    assert (page.all(".warning"), keys()) == ([], [])
+    page.open(replace(grown, limits=(Verdict("total", "flash", 1000, 950, True, 50, "total"),)))
+    assert (page.each(".warning", "it.className"), keys()) == (["track warning"], ["Amber"])
+
+
+def test_bars_show_a_time_and_a_second_view_of_a_memory(page):
+    report = link(("kernels", "ADD", "Add", "add.o", 100, 100))
+    flash, ram = report.regions
+    regions = flash, replace(ram, aliases=("DATA",)), replace(ram, name="IRAM", view_of="RAM")
+    time = Verdict("time", None, 100_000, 98_250, True, 1750, "run", unit="us")
+    page.open(replace(report, regions=regions, limits=(time,)))
+    assert page.each("#limits .bar:first-child > .r") == ["98.25 ms / 100 ms", "1.75 ms free"]
+    notes = ["also called DATA", "a second view of the memory of RAM, whose room it shares"]
+    assert page.each("#limits .bar small") == notes
+    assert {*notes, "98.25 ms"} <= set(page.each("td"))
 
 
 def test_only_a_failure_is_red_and_the_treemap_opens_on_its_memory(page):

@@ -13,7 +13,17 @@ from budget.records.models import ArenaRow
 from budget.records.report import Report, Setup
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Tone, Toned
 from budget.report.folders import by_folder
-from budget.report.sections import builds, change, explanation, forecast, history, measurement, shrinking, why
+from budget.report.sections import (
+    builds,
+    change,
+    explanation,
+    forecast,
+    history,
+    measurement,
+    regions,
+    shrinking,
+    why,
+)
 from budget.report.wording import (
     MEMORY_NAMES,
     limit_title,
@@ -22,7 +32,7 @@ from budget.report.wording import (
     verdict_line,
     warning_text,
 )
-from budget.units import format_bytes, format_capacity
+from budget.units import format_bytes, format_capacity, format_time
 
 _ITEMISED = ("kernels", "application", "other")  # components whose parts get rows: ops, folders and reasons
 _MOST_PARTS, _MOST_FOLDERS = 30, 15
@@ -64,7 +74,16 @@ def body(report: Report) -> Iterator[Block]:
 
 def further(report: Report) -> Iterator[Block]:
     """Yield the parts of the body that CSV has no columns for."""
-    tabulated = (_models, _regions, _components, change.blocks, _limits, builds.blocks, _boards, _notes)
+    tabulated = (
+        _models,
+        regions.blocks,
+        _components,
+        change.blocks,
+        _limits,
+        builds.blocks,
+        _boards,
+        _notes,
+    )
     for section in _BODY:
         if section not in tabulated:
             yield from section(report)
@@ -138,23 +157,6 @@ def _arena(arena: ArenaRow) -> Iterator[tuple[str, str]]:
         yield "unchecked", f"{'; '.join(arena.unchecked)} (read from TFLM's source, never run against it)"
 
 
-def _regions(report: Report) -> Iterator[Block]:
-    rows = [
-        (
-            f"{region.name} (external)" if region.external else region.name,
-            f"0x{region.origin:08x}",
-            region.used,
-            region.length,
-            None if region.length is None else region.length - region.used,
-            f"{region.used / region.length:.1%}" if region.length else None,
-        )
-        for region in report.regions or ()
-    ]
-    if rows:
-        headers = ("Region", "Origin", "Used", "Size", "Free", "Full")
-        yield Table(headers, "llrrrr", rows, "Memory regions", detail=bool(report.limits))
-
-
 def _components(report: Report) -> Iterator[Block]:
     if not report.components:
         return
@@ -186,10 +188,20 @@ def _limits(report: Report) -> Iterator[Block]:
     for verdict in report.limits or ():
         result = RESULTS[verdict.ok]
         noted = Toned(f"{result.text} ({verdict.note})", result.tone) if verdict.note else result
-        used = Delta(verdict.used) if verdict.growth and verdict.used is not None else verdict.used
-        rows.append((limit_title(verdict), used, verdict.limit, verdict.headroom, noted))
+        used = limit_cell(verdict.used, verdict.unit, is_change=verdict.growth)
+        figures = (limit_cell(figure, verdict.unit) for figure in (verdict.limit, verdict.headroom))
+        rows.append((limit_title(verdict), used, *figures, noted))
     if rows:
         yield Table(("Budget", "Used", "Limit", "Headroom", "Result"), "lrrrl", rows, "Limits")
+
+
+def limit_cell(figure: int | None, unit: str, *, is_change: bool = False) -> Cell:
+    """Return the cell for one figure of a limit. Only a time has its unit with it."""
+    if figure is None:
+        return None
+    if unit == "us":
+        return f"{'+' if is_change and figure > 0 else ''}{format_time(figure)}"
+    return Delta(figure) if is_change else figure
 
 
 def _files(report: Report) -> Iterator[Block]:
@@ -237,7 +249,7 @@ _BODY: tuple[Callable[[Report], Iterable[Block]], ...] = (
     measurement.blocks,
     explanation.blocks,
     shrinking.blocks,
-    _regions,
+    regions.blocks,
     _components,
     change.blocks,
     _limits,

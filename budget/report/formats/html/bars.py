@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 
 from budget.records.change import Figure
+from budget.records.limits import Verdict
 from budget.records.report import BuildRow, Report
-from budget.report.blocks import Delta, cell_text, cell_tone
+from budget.report.blocks import Delta, cell_text
+from budget.report.formats.html.blocks import cell_class
 from budget.report.formats.html.markup import Markup, tag, tip
+from budget.report.sections.regions import region_twins
+from budget.report.sections.whole import limit_cell
 from budget.report.wording import MEMORY_NAMES, forecast_suffix, format_change, limit_title
 from budget.units import format_bytes
 
@@ -35,7 +39,17 @@ def totals(report: Report) -> Iterator[Markup]:
 
 def change_tag(change: int, suffix: str = "") -> Markup:
     """Return a change in bytes, with its sign, coloured by whether it is growth."""
-    return tag("span", format_change(change) + suffix, class_=cell_tone(Delta(change)))
+    return tag("span", format_change(change) + suffix, class_=cell_class(Delta(change)))
+
+
+def colours() -> Markup:
+    """Return the line that says what red and amber mean. The styles show each only on a page that has it."""
+    amber = (
+        "Amber has not failed, but needs a look: it is unverified, past a warning level, "
+        f"or over {_NEARLY_FULL:.0%} full."
+    )
+    keys = tag("span", "Red has failed.", class_="key red"), tag("span", amber, class_="key amber")
+    return tag("p", *keys, class_="keys colours")
 
 
 def limits(report: Report) -> Iterator[Markup]:
@@ -46,12 +60,13 @@ def limits(report: Report) -> Iterator[Markup]:
     rows = [*_limits(report, ""), *(row for b in report.builds or () for row in _limits(b, f"{b.name}: "))]
     limited = {v.name for v in report.limits or () if v.kind == "region" and not v.growth}
     rows += (
-        _bar(f"region {region.name}", region.need, region.length)
-        for region in report.regions or ()
-        if region.length and region.used and region.name not in limited
+        _bar(f"region {r.name}", Verdict(r.name, r.memory, r.length, r.need, None), aside=region_twins(r))
+        for r in report.regions or ()
+        if r.length and r.used and r.name not in limited
     )
     if rows:
-        yield tag("section", tag("h2", "Limits and regions"), tag("div", *rows, class_="bars"), id="limits")
+        bars = tag("div", *rows, class_="bars group")
+        yield tag("section", tag("h2", "Limits and regions"), bars, id="limits")
 
 
 def _limits(build: Report | BuildRow, prefix: str) -> Iterator[Markup]:
@@ -64,22 +79,25 @@ def _limits(build: Report | BuildRow, prefix: str) -> Iterator[Markup]:
         name = limit_title(verdict)
         if verdict.ok is None or verdict.used is None or verdict.limit is None:
             unknown = tag("span", "NOT CHECKED", class_="r warning"), tag("span")
-            note = tag("span", verdict.note, class_="quiet")
+            note = tag("span", verdict.note, class_="quiet why")
             yield tag("div", tag("span", prefix + name), note, *unknown, class_="bar")
         else:
             level = levels.pop(name, None)
-            yield _bar(
-                prefix + name, verdict.used, verdict.limit, verdict.note, level.limit if level else None
-            )
+            yield _bar(prefix + name, verdict, level.limit if level else None)
     for name, level in levels.items():
-        yield _bar(f"{prefix}{name} (warning level)", level.used or 0, level.limit or 0, level=level.limit)
+        yield _bar(f"{prefix}{name} (warning level)", level, level.limit)
 
 
-def _bar(name: str, used: int, allowed: int, note: str = "", level: int | None = None) -> Markup:
+def _bar(name: str, verdict: Verdict, level: int | None = None, aside: str = "") -> Markup:
     """Return the bar of a figure against its limit.
 
     A bar that is over is drawn to its own scale. A line marks the limit or the `level` that it passed.
     """
+
+    def said(figure: int, *, is_change: bool = False) -> str:
+        return cell_text(limit_cell(figure, verdict.unit, is_change=is_change))
+
+    used, allowed = verdict.used or 0, verdict.limit or 0
     scale, mark = max(used, allowed, 1), allowed if level is None else level
     over, is_near = used > allowed, used > mark or used > _NEARLY_FULL * allowed
     if over and level is None:
@@ -91,16 +109,20 @@ def _bar(name: str, used: int, allowed: int, note: str = "", level: int | None =
     fills = [tag("i", style=f"width:{max(0, min(used, mark)) / scale:.2%}")]
     if used > mark:
         fills.append(tag("i", class_="excess", style=f"width:{(used - mark) / scale:.2%}"))
-    left = f"{abs(allowed - used):,} {'over' if over else 'free'}"
-    share = f"{used / allowed:.1%} of {allowed:,}" if allowed else ""
+    left = f"{said(abs(allowed - used))} {'over' if over else 'free'}"
+    of_limit = tag("span", f" / {said(allowed)}", class_="quiet")
+    share = f"{used / allowed:.1%} of {said(allowed)}" if allowed else ""
     return tag(
         "div",
         tag("span", name),
         tag("span", *fills, class_=f"track {tone}"),
-        tag("span", f"{used:,}", tag("span", f" / {allowed:,}", class_="quiet"), class_="r"),
+        tag("span", said(used, is_change=verdict.growth), of_limit, class_="r"),
         tag("span", left, class_=f"r {tone if used > mark else 'quiet'}"),
-        class_="bar",
-        data_tip=tip(name, share, "" if level is None else f"The warning level is {level:,}", note),
+        *([tag("small", aside)] if aside else []),
+        class_="bar stop",
+        data_tip=tip(
+            name, share, "" if level is None else f"The warning level is {said(level)}", verdict.note
+        ),
     )
 
 
@@ -125,7 +147,7 @@ def changes(report: Report) -> Iterator[Markup]:
     fall, rise = max(0, -figures[-1][1].change), max(0, figures[0][1].change)
     rows = (_change(name, figure, fall, fall + rise) for name, figure in figures)
     title = tag("h2", "Change ", tag("small", f"against {change.baseline}"))
-    yield tag("section", title, tag("div", *rows, class_="bars changes"), id="changes")
+    yield tag("section", title, tag("div", *rows, class_="bars changes group"), id="changes")
 
 
 def _change(name: str, figure: Figure, zero: int, scale: int) -> Markup:
@@ -135,10 +157,10 @@ def _change(name: str, figure: Figure, zero: int, scale: int) -> Markup:
         tag("span", name),
         tag("span", tag("i", style=place), class_=f"track {_tone(figure)}"),
         tag("span", cell_text(Delta(figure.change)), class_=f"r {_tone(figure)}"),
-        class_="bar",
+        class_="bar stop",
         data_tip=tip(name, f"from {figure.old:,} to {format_bytes(figure.new)}"),
     )
 
 
 def _tone(figure: Figure) -> str:
-    return cell_tone(Delta(figure.change))
+    return cell_class(Delta(figure.change))

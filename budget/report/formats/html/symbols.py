@@ -23,10 +23,11 @@ def symbols(report: Report) -> Iterator[Markup]:
         tag("th", tag("button", name, type="button"), data_key=key, class_=side)
         for key, (name, side) in columns.items()
     )
+    status = tag("nav", tag("output"), " ", tag("button", "Show all", type="button", class_="all"))
     yield tag(
         "section",
-        tag("div", tag("h2", "Symbols"), tag("nav", tag("output")), _SEARCH, class_="tools"),
-        tag("div", tag("table", tag("thead", tag("tr", *head)), tag("tbody")), class_="wide"),
+        tag("div", tag("h2", "Symbols"), status, _SEARCH, class_="tools"),
+        tag("table", tag("thead", tag("tr", *head)), tag("tbody", class_="group")),
         tag("button", "Show more", type="button", class_="more"),
         id="symbols",
         hidden="",

@@ -4,13 +4,19 @@ import json
 from collections.abc import Iterator
 
 from budget.records.change import Change, SizeChange, SymbolChange
-from budget.records.link import ComponentRow
+from budget.records.link import ComponentRow, Contributor, Part
 from budget.records.report import Report
 from budget.report.blocks import one_line
+from budget.report.formats.html.layers import Node, layer_tiles
 from budget.report.formats.html.markup import Markup, tag
 from budget.report.wording import MEMORY_NAMES
 
 _Changes = dict[tuple[str, ...], "SizeChange | SymbolChange"]
+
+# The failures that are always about one memory.
+_MEMORY_OF = dict.fromkeys(
+    ("arena-over-bank", "arena-too-small", "arena-misplaced", "stack-too-small", "heap-too-small"), "sram"
+)
 
 
 def treemap(report: Report) -> Iterator[Markup]:
@@ -19,8 +25,9 @@ def treemap(report: Report) -> Iterator[Markup]:
         return
     changes = _changes(report.change) if report.change else {}
     over = [(v.name, v.memory) for v in report.limits or () if v.ok is False and v.kind == "component"]
+    layers = layer_tiles(report)
     children = [
-        {**_component(row, changes), "over": [memory for name, memory in over if name == row.name]}
+        {**_component(row, changes, layers), "over": [memory for name, memory in over if name == row.name]}
         for row in report.components
     ]
     opens = next((memory for memory in _troubled(report) if memory in MEMORY_NAMES), "flash")
@@ -31,7 +38,8 @@ def treemap(report: Report) -> Iterator[Markup]:
     yield tag(
         "section",
         tag("div", tag("h2", "What the bytes pay for"), tag("nav", id="trail"), *switches, class_="tools"),
-        tag("div", id="treemap"),
+        tag("div", id="treemap", class_="group"),
+        tag("p", id="opened", class_="quiet", aria_live="polite"),
         tag("noscript", "The treemap needs JavaScript. The tables below do not."),
         tag("script", data, type="application/json", id="tree"),
     )
@@ -45,7 +53,7 @@ def _troubled(report: Report) -> Iterator[str | None]:
     regions = report.regions or ()
     yield from (r.memory for r in regions if r.length is not None and r.used > r.length)
     for cause in report.causes or ():
-        yield "sram" if cause.kind.startswith(("arena-", "stack-")) else cause.memory
+        yield cause.memory or _MEMORY_OF.get(cause.kind)
     yield from (v.memory for v in (*(report.limits or ()), *(report.warnings or ())) if v.ok is False)
 
 
@@ -57,19 +65,20 @@ def _changes(change: Change) -> _Changes:
     return changes
 
 
-def _component(row: ComponentRow, changes: _Changes) -> dict[str, object]:
-    def node(name: str, key: tuple[str, ...], flash: int, sram: int, **more: object) -> dict[str, object]:
+def _component(row: ComponentRow, changes: _Changes, layers: dict[Contributor | Part, list[Node]]) -> Node:
+    def node(name: str, key: tuple[str, ...], flash: int, sram: int, **more: object) -> Node:
         if change := changes.get(key):
             more["change"] = {"flash": change.flash.change, "sram": change.sram.change}
         return {"name": one_line(name), "flash": flash, "sram": sram, **more}
 
     parts = []
     for part in row.parts:
-        key = row.name, part.name
-        symbols = [
-            node(c.symbol, (*key, c.symbol, c.object), c.flash, c.sram, detail=one_line(c.object))
-            for c in part.contributors
-        ]
-        parts.append(node(part.name, key, part.flash, part.sram, children=symbols))
-    detail = "" if row.source == "map" else one_line(row.source)
-    return node(row.name, (row.name,), row.flash, row.sram, children=parts, detail=detail)
+        key, symbols = (row.name, part.name), []
+        for c in part.contributors:
+            symbol = node(c.symbol, (*key, c.symbol, c.object), c.flash, c.sram, object=one_line(c.object))
+            symbols.append(symbol | {"children": layers[c], "hasLayers": True} if c in layers else symbol)
+        has_layers = any(each in layers for each in part.contributors or [part])
+        children = symbols or layers.get(part, [])
+        parts.append(node(part.name, key, part.flash, part.sram, children=children, hasLayers=has_layers))
+    about = [] if row.source == "map" else [one_line(row.source)]
+    return node(row.name, (row.name,), row.flash, row.sram, children=parts, about=about)

@@ -46,9 +46,11 @@ def trends(report: Report) -> Iterator[Markup]:
             title = tag("h2", f"Trend{name} ", tag("small", "in the order given"))
             kinds = {"level": "limit", "good": "passed", "warning": "unverified", "bad": "failed"}
             legend = (tag("span", word, class_=f"key {kind}") for kind, word in kinds.items())
-            tools = tag("div", title, tag("nav"), *legend, class_="tools")
-            cells = (tag("div", class_=cell_tone(history.result(r)), data_tip=_about(r)) for r in rows)
-            results = tag("div", *cells, class_="results")
+            tools = tag("div", title, tag("nav"), tag("span", *legend, class_="keys"), class_="tools")
+            cells = (
+                tag("div", class_=f"stop {cell_tone(history.result(r))}", data_tip=_about(r)) for r in rows
+            )
+            results = tag("div", *cells, class_="results group")
             yield tag("section", tools, tag("div", results, *charts, class_="charts"), class_="trend")
 
 
@@ -71,7 +73,7 @@ def _chart(key: str, rows: Sequence[HistoryRow]) -> Iterator[Markup]:
         *([change_tag(sum(changes), " in all")] if changes else []),
         tag("span", _against_limit(last), class_="quiet"),
     )
-    plot = tag("div", *grid, lines, *columns, class_="plot")
+    plot = tag("div", *grid, lines, *columns, class_="plot group")
     yield tag("figure", caption, plot, tag("div", *ends, class_="ends"), data_figure=key)
 
 
@@ -104,7 +106,7 @@ def _column(row: HistoryRow, reading: Reading | None, place: int, scale: _Scale)
     dots, is_over = [], bool(reading and (reading.headroom or 0) < 0)
     if reading and (scale.reports <= _MOST_DOTS or place == scale.reports - 1 or is_over):
         dots.append(tag("i", class_="bad" if is_over else "plain", style=f"top:{scale.y(reading.bytes)}%"))
-    return tag("div", *dots, class_="column", data_tip=_about(row, reading))
+    return tag("div", *dots, class_="column stop", data_tip=_about(row, reading))
 
 
 def _about(row: HistoryRow, reading: Reading | None = None) -> Markup:
