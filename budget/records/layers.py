@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 _LONGEST_NAME = 40
+_FOLDED = re.compile(r"batch_?norm", re.IGNORECASE)
 _VARIABLE = re.compile(r"/ReadVariableOp.*")
 
 
@@ -16,9 +17,12 @@ def node_name(subgraph: int, node: int, op: str = "") -> str:
 def useful_end(name: str) -> str:
     """Return the end of a tensor's name, which is what tells it from the others: "conv2d_2/Conv2D".
 
-    A converter joins the names of the ops that it fuses with semicolons, and ends with the main one.
+    A converter joins the names of the ops that it fuses with semicolons. The main one is the last, but for a
+    batch normalisation that was folded into it.
     """
-    scopes = _VARIABLE.sub("", name.rstrip(";").rpartition(";")[2]).split("/")[-_LONGEST_NAME:]
+    fused = name.rstrip(";").split(";")
+    main = next((each for each in reversed(fused) if not _FOLDED.search(each)), fused[-1])
+    scopes = _VARIABLE.sub("", main).split("/")[-_LONGEST_NAME:]
     if scopes[2:]:
         del scopes[0]  # the model's own
     while scopes[1:] and len("/".join(scopes)) > _LONGEST_NAME:

@@ -32,7 +32,7 @@ def _explanation(model: ModelRow, plan: ArenaPlan, arena: ArenaRow) -> Iterator[
     name, peak = model.name, plan.peak
     titles = {step.step: node_name(step.subgraph, step.node, step.op) for step in plan.steps}
     ties = list(dict.fromkeys(titles[s.step] for s in plan.steps if s.live == plan.lower_bound))[1:]
-    when = f"at node {node_name(peak.subgraph, peak.node, peak.op)}" if peak else "while no node runs"
+    when = f"at layer {node_name(peak.subgraph, peak.node, peak.op)}" if peak else "while no layer runs"
     held = [f"{_buffer(buffer)} {format_bytes(buffer.size)}" for buffer in plan.peak_buffers]
     if len(held) > _MOST_AT_PEAK:
         held[_MOST_AT_PEAK:] = [f"{len(held) - _MOST_AT_PEAK} more"]
@@ -70,7 +70,7 @@ def _location(name: str, location: Location) -> Iterator[Block]:
     yield Facts(f"{name}: address 0x{location.address:08x}", facts)
     if location.occupants:
         rows = [(node_name(o.subgraph, o.node, o.op), *_occupant(o)) for o in location.occupants]
-        yield Table(("During node", "Role", "Byte", "Buffer"), "llrl", rows, f"{name}: what lives there")
+        yield Table(("During layer", "Role", "Byte", "Buffer"), "llrl", rows, f"{name}: what lives there")
 
 
 def _occupant(occupant: Occupant) -> tuple[Cell, Cell, Cell]:

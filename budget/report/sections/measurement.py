@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from budget.cores import CORES
 from budget.errors import listed
+from budget.records.layers import node_name
 from budget.records.measurement import PLACES, Inference, Measurement, Stack, Startup
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Facts, Lines, Table
-from budget.report.wording import node_name
 from budget.units import format_bytes
 
 _RESOLVERS = {
@@ -110,19 +109,15 @@ def _calls(found: Measurement) -> Iterator[tuple[str, str]]:
     yield "stack", stack
     yield "Invoke", f"{inference.instructions:,} instructions"
     if found.estimated_seconds is not None:
-        yield "time", _time(found.estimated_seconds * 1000, found.core)
+        yield "time", _time(found.estimated_seconds * 1000, *found.cycles)
     overruns = f"{len(inference.overruns)}, listed below" if inference.overruns else "none"
     why = "" if inference.nodes else ": the nodes cannot be told apart"
     yield "overruns", overruns if inference.watched else f"not watched{why}"
 
 
-def _time(milliseconds: float, core: str) -> str:
-    cycles = CORES[core].cycles if core in CORES else None
-    if cycles is None:
-        return f"{milliseconds:,.2f} ms (estimate: the board's clock, one cycle each; real cores take longer)"
-    low, high = cycles
+def _time(milliseconds: float, low: float, high: float) -> str:
     span = f"{milliseconds * low:,.2f} to {milliseconds * high:,.2f} ms"
-    return f"{span} (estimate: the board's clock, {low} to {high} cycles each)"
+    return f"{span} (estimate: the board's clock, {low:g} to {high:g} cycles each)"
 
 
 def _nodes(name: str, inference: Inference) -> Table:
@@ -142,4 +137,6 @@ def _nodes(name: str, inference: Inference) -> Table:
         row("interpreter", inference.instructions - sum(n.instructions for n in inference.nodes), None)
     )
     rows.append(row("total", inference.instructions, sum(n.macs or 0 for n in inference.nodes) or None))
-    return Table(("Node", "Instructions", "Share", "MACs", "Per MAC"), "lrrrr", rows, f"{name}: instructions")
+    return Table(
+        ("Layer", "Instructions", "Share", "MACs", "Per MAC"), "lrrrr", rows, f"{name}: instructions"
+    )
