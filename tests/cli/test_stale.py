@@ -74,7 +74,8 @@ def test_a_report_that_is_open_elsewhere_is_emptied(budget):
     with Path("out/report.csv").open():
         result = budget(f"check app.map --limit total.flash=1K {REPORTS}")
     assert result.status == 2 and "Close any program" in result.err
-    assert left() == ["report.csv"] and Path("out/report.csv").read_text() == ""
+    texts = {name: Path("out", name).read_bytes() for name in left()}
+    assert texts.pop("report.csv") == b"" and all(b"over its limit" in text for text in texts.values())
 
 
 def test_a_report_that_is_locked_is_named(budget, monkeypatch):
