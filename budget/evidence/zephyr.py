@@ -119,12 +119,12 @@ class Build:
             yield Reading("tflm", Path(tree[1]), SOURCE, is_firm=False)
         # Zephyr defines none of these macros, but an application may add them.
         command = self.tflm or Compilation(self.folder, ())
-        is_firm = bool(command.words)
-        yield Reading("static_memory", command.defines("TF_LITE_STATIC_MEMORY"), SOURCE, is_firm)
-        yield Reading("logging", not command.defines("TF_LITE_STRIP_ERROR_STRINGS"), SOURCE, is_firm)
+        how = (SOURCE, True) if command.words else ("Zephyr's default", False)
+        yield Reading("static_memory", command.defines("TF_LITE_STATIC_MEMORY"), *how)
+        yield Reading("logging", not command.defines("TF_LITE_STRIP_ERROR_STRINGS"), *how)
         if kernels is CMSIS_NN:
             goals = (goal for goal in ("size", "speed") if command.defines(_macro_for(goal)))
-            yield Reading("cmsis_nn_for", next(goals, "neither"), SOURCE, is_firm)
+            yield Reading("cmsis_nn_for", next(goals, "neither"), *how)
 
     def _simd(self, core: Core) -> str:
         if core.architecture and core.architecture.simd:

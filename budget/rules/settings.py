@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from budget.cores import architecture_in
+from budget.evidence import zephyr
 from budget.firmware.state import Comparison, Firmware
 from budget.records.limits import Failure, Unverified
 from budget.records.report import Report
@@ -63,6 +64,10 @@ def same_tflm_seen(firmware: Firmware) -> Iterator[Unverified]:
         unseen["simd"] = f"{kernels.title}'s {target.simd} code"
     if not has_layouts:
         unseen["static_memory"] = f"TF_LITE_STATIC_MEMORY {'on' if target.static_memory else 'off'}"
+    # Zephyr compiles TFLM in the same build, so its commands show what LTO hides.
+    for fact in firmware.config.read:
+        if fact.source == zephyr.SOURCE and firmware.config.measure.is_from_build:
+            unseen.pop(fact.name, None)
     if unseen:
         facts = " and ".join(unseen.values())
         fault = f"The arena is for {facts}, and the link does not show whether TFLM was built so."

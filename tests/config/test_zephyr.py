@@ -11,7 +11,7 @@ from budget.config import Overrides, load_config
 from budget.errors import BudgetError
 from budget.records.link import Bank
 from tests import trees, zephyr
-from tests.maps import FLASH, RAM, REGIONS, gnu_map, section
+from tests.maps import FLASH, RAM, REGIONS, gnu_map, kws_map, section
 from tests.projects import chain
 from tests.zephyr import CORTEX_M, HOST, M4, TFLM
 
@@ -194,6 +194,15 @@ def test_check_reads_the_build_of_its_map_with_the_further_memories(command, tmp
     zephyr.build(tmp_path / "elsewhere", f"{M4} FLASH_LOAD_SIZE=0x800")
     status, report = command("check", str(link))
     assert status == 1 and "what kit/chip has" in report["failures"][0]
+
+
+@pytest.mark.parametrize(("flags", "doubts"), [(None, 1), ("-Os", 0)])
+def test_the_compile_commands_show_what_the_link_does_not(tmp_path, flags, doubts):
+    chain("RELU").save(tmp_path / "net.tflite")
+    build = zephyr.build(tmp_path, M4, flags)
+    link = kws_map(build / "zephyr/zephyr.map", static_memory=False)
+    report = api.check(load_config(None, Overrides(models=(tmp_path / "net.tflite",), build=build)), link)
+    assert sum(doubt.kind == "tflm-build" for doubt in report.unverified) == doubts
 
 
 def test_a_hosts_link_never_passes(tmp_path):

@@ -79,19 +79,21 @@ def configure(example, *flags, passes=True):
 
 def test_one_option_generates_the_code_and_gates_the_build_and_the_emulator(tmp_path):
     example = application(tmp_path, f"{zephyr.M4} LTO=y")
-    configure(example, "-DBUDGET_OPTIONS=--label=nightly")
+    configure(example)
     output = example.build("--target", "run")
     assert "The emulator starts" in output and "Configuring done" not in output
     report = example.report("build/budget/report.json")
-    assert report["ok"] and report["setup"]["board"] == "kit/chip" and "nightly" in str(report)
+    assert report["ok"] and report["setup"]["board"] == "kit/chip"
     kept = FILES["keep"].read_text().split()
     assert kept and all(option in (example / "build/build.ninja").read_text() for option in kept)
     assert "Checking" not in example.build()
 
     example.edit("prj.conf", 'VARIANT=""', 'VARIANT="small"')
+    configure(example, "-DBUDGET_OPTIONS=--label=nightly")
     assert "The emulator starts\n" not in example.build("--target", "run", passes=False)
     assert "total Flash" in example.build(passes=False)
-    assert not example.report("build/budget/report.json")["ok"]
+    report = example.report("build/budget/report.json")
+    assert not report["ok"] and "nightly" in str(report)
 
 
 def test_a_host_build_gets_the_code_and_no_gate(tmp_path):

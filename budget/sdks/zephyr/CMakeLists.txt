@@ -85,11 +85,12 @@ endfunction()
 function(_budget_zephyr_gate target)
   zephyr_get(BUDGET_OPTIONS SYSBUILD LOCAL)
   set(report "${APPLICATION_BINARY_DIR}/budget/report.json")
+  list(APPEND flags ${BUDGET_OPTIONS})
   budget_check(${target} CONFIG "${config}" MAP "${ZEPHYR_BINARY_DIR}/${KERNEL_MAP_NAME}" REPORT "${report}"
-               OPTIONS ${flags} ${BUDGET_OPTIONS})
+               OPTIONS ${flags})
   if(CONFIG_LTO)
     # Zephyr links more than once, and each link has to give the same addresses.
-    _budget_kept(kept "${APPLICATION_SOURCE_DIR}" "--config=${config};${flags};${BUDGET_OPTIONS}")
+    _budget_kept(kept "${APPLICATION_SOURCE_DIR}" "--config=${config};${flags}")
     target_link_options(zephyr_interface INTERFACE ${kept})
   endif()
   # 'west flash' builds the default target first. An emulator's target asks only for the ELF.
