@@ -245,6 +245,9 @@ def test_a_history_row_opens_to_why_it_failed(page, screen):
     page.tap(row) if screen == PHONE else page.all("tr.opens button")[0].send_keys(Keys.ENTER)
     assert inside.text.startswith(f"FAILED: {history().history[1].failures[0]}\nChange since v1\n")
     assert page.each(".opened tbody td") == ["model", "+200,000", ""]
+    assert page.each(".stacked .opened tbody td", "it.dataset.label")[1:] == ["Flash", "SRAM"] * (
+        screen == PHONE
+    )
     assert page.each("[aria-expanded]", "it.ariaExpanded") == ["true"]
 
 
@@ -269,7 +272,7 @@ def test_bars_show_a_time_and_a_second_view_of_a_memory(page):
     assert page.each("#limits .bar:first-child > .r") == ["98.25 ms / 100 ms", "1.75 ms free"]
     notes = ["also called DATA", "a second view of the memory of RAM, whose room it shares"]
     assert page.each("#limits .bar small") == notes
-    assert {*notes, "98.25 ms"} <= set(page.each("td"))
+    assert set(notes) <= set(page.each("td"))
 
 
 def test_only_a_failure_is_red_and_the_treemap_opens_on_its_memory(page):
@@ -342,6 +345,11 @@ def test_the_trend_is_to_scale_with_its_limit(page):
         "limit 200 B, 100 over",
     ]
     assert (len(page.all("script")), page.all("img")) == (1, [])
+
+    times = Reading(98_250, None, 100_000, 1750), Reading(101_000, 2750, 100_000, -1000)
+    page.open(Report(history=tuple(HistoryRow("a", None, "map", "passed", time=each) for each in times)))
+    assert page.each("figcaption > *") == ["Time 101 ms", "+2.75 ms in all", "limit 100 ms, 1 ms over"]
+    assert "100 ms" in page.each(".tick")
 
     many = (HistoryRow(str(n), None, "map", "passed", Reading(n, 1, 600, 1)) for n in range(500))
     page.open(Report(history=tuple(many)))

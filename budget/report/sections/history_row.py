@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from budget.records.history import HistoryRow
 from budget.report.blocks import Block, Delta, Lines, Table
 from budget.report.sections.change import model_blocks
-from budget.report.wording import MEMORY_NAMES, unverified_text
+from budget.report.wording import MEMORY_NAMES, failure_text, unverified_text
 
 
 def row_blocks(row: HistoryRow) -> Iterator[Block]:
     """Yield a report's failures and doubts, and then the change in each of its models and components."""
     if row.failures:
-        yield Lines(row.failures, "FAILED", "bad")
+        # What grew follows below, by model and by component.
+        brief = [failure_text(replace(cause, symbols=(), grown=())) for cause in row.causes]
+        yield Lines(brief or row.failures, "FAILED", "bad")
     if row.doubts:
         yield Lines(list(map(unverified_text, row.doubts)), "UNVERIFIED", "warning")
     for model in row.models:

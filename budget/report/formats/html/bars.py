@@ -8,9 +8,10 @@ from budget.records.report import BuildRow, Report
 from budget.report.blocks import Delta, cell_text
 from budget.report.formats.html.blocks import cell_class
 from budget.report.formats.html.markup import Markup, tag, tip
+from budget.report.sections.change import change_summary, signed
 from budget.report.sections.regions import region_twins
 from budget.report.sections.whole import limit_cell
-from budget.report.wording import MEMORY_NAMES, forecast_suffix, format_change, limit_title
+from budget.report.wording import MEMORY_NAMES, forecast_suffix, limit_title
 from budget.units import format_bytes
 
 _NEARLY_FULL = 0.9
@@ -37,9 +38,9 @@ def totals(report: Report) -> Iterator[Markup]:
         )
 
 
-def change_tag(change: int, suffix: str = "") -> Markup:
-    """Return a change in bytes, with its sign, coloured by whether it is growth."""
-    return tag("span", format_change(change) + suffix, class_=cell_class(Delta(change)))
+def change_tag(change: int, unit: str = "B", suffix: str = "") -> Markup:
+    """Return a change with its sign and its unit, coloured by whether it is growth."""
+    return tag("span", signed(change, unit) + suffix, class_=cell_class(Delta(change)))
 
 
 def colours() -> Markup:
@@ -60,7 +61,7 @@ def limits(report: Report) -> Iterator[Markup]:
     rows = [*_limits(report, ""), *(row for b in report.builds or () for row in _limits(b, f"{b.name}: "))]
     limited = {v.name for v in report.limits or () if v.kind == "region" and not v.growth}
     rows += (
-        _bar(f"region {r.name}", Verdict(r.name, r.memory, r.length, r.need, None), aside=region_twins(r))
+        _bar(f"region {r.name}", Verdict(r.name, r.memory, r.length, r.need, None, note=region_twins(r)))
         for r in report.regions or ()
         if r.length and r.used and r.name not in limited
     )
@@ -88,7 +89,7 @@ def _limits(build: Report | BuildRow, prefix: str) -> Iterator[Markup]:
         yield _bar(f"{prefix}{name} (warning level)", level, level.limit)
 
 
-def _bar(name: str, verdict: Verdict, level: int | None = None, aside: str = "") -> Markup:
+def _bar(name: str, verdict: Verdict, level: int | None = None) -> Markup:
     """Return the bar of a figure against its limit.
 
     A bar that is over is drawn to its own scale. A line marks the limit or the `level` that it passed.
@@ -118,16 +119,14 @@ def _bar(name: str, verdict: Verdict, level: int | None = None, aside: str = "")
         tag("span", *fills, class_=f"track {tone}"),
         tag("span", said(used, is_change=verdict.growth), of_limit, class_="r"),
         tag("span", left, class_=f"r {tone if used > mark else 'quiet'}"),
-        *([tag("small", aside)] if aside else []),
+        *([tag("small", verdict.note)] if verdict.note else []),
         class_="bar stop",
-        data_tip=tip(
-            name, share, "" if level is None else f"The warning level is {said(level)}", verdict.note
-        ),
+        data_tip=tip(name, share, "" if level is None else f"The warning level is {said(level)}"),
     )
 
 
 def changes(report: Report) -> Iterator[Markup]:
-    """Yield the section with a bar for each figure that changed against the baseline, if any did."""
+    """Yield the section with a bar for each figure that changed against the baseline, if there is one."""
     change = report.change
     if not change:
         return
@@ -142,12 +141,11 @@ def changes(report: Report) -> Iterator[Markup]:
         if model.arena:
             figures.append((f"{model.name} minimum arena", model.arena.minimum))
     figures = sorted((item for item in figures if item[1].change), key=lambda item: -item[1].change)
-    if not figures:
-        return
-    fall, rise = max(0, -figures[-1][1].change), max(0, figures[0][1].change)
+    deltas = [0, *(figure.change for _, figure in figures)]
+    fall, rise = -min(deltas), max(deltas)
     rows = (_change(name, figure, fall, fall + rise) for name, figure in figures)
-    title = tag("h2", "Change ", tag("small", f"against {change.baseline}"))
-    yield tag("section", title, tag("div", *rows, class_="bars changes group"), id="changes")
+    title = tag("h2", "Change"), tag("p", change_summary(change))
+    yield tag("section", *title, tag("div", *rows, class_="bars changes group"), id="changes")
 
 
 def _change(name: str, figure: Figure, zero: int, scale: int) -> Markup:

@@ -12,8 +12,6 @@ from budget.units import format_bytes
 
 Node = dict[str, object]  # of the treemap's data
 
-_STRUCTURE = "The graph, its names and quantisation, and padding"
-
 
 def layer_tiles(report: Report) -> dict[Contributor | Part, list[Node]]:
     """Return the tiles inside each array that holds a model. They add up to the array.
@@ -50,7 +48,13 @@ def _tiles(model: ModelRow, array: Contributor | Part, change: ModelChange | Non
     for layer in layers:
         grown = growth.get((layer.subgraph, layer.node), 0)
         yield tile(layer.title, layer.flash, list(filter(None, _about(model, layer))), grown)
-    yield tile("(structure)", _size(array) - sum(layer.flash for layer in layers), [_STRUCTURE])
+    rest = 0
+    if change and change.layers is not None:
+        rest = change.bytes.change - sum(c.flash.change for c in changed)
+    about = (
+        "What the baked code reads besides" if model.baked else "The graph, its names and its quantisation"
+    )
+    yield tile("(structure)", _size(array) - sum(layer.flash for layer in layers), [about], rest)
 
 
 def _about(model: ModelRow, layer: LayerRow) -> Iterator[str]:

@@ -5,14 +5,17 @@ import hashlib
 from collections.abc import Iterator
 from importlib import resources
 
+from msgspec.structs import replace
+
 from budget import __version__
 from budget.records.report import Report
-from budget.report.blocks import Block
+from budget.report.blocks import Block, Lines
 from budget.report.formats.html import bars, symbols, treemap, trend
 from budget.report.formats.html.arena import arena_chart
 from budget.report.formats.html.blocks import cards, drawn
 from budget.report.formats.html.markup import Markup, tag
-from budget.report.sections import whole
+from budget.report.sections import history, whole
+from budget.report.sections.change import change_summary
 from budget.report.sections.layers import layer_tables
 
 _SCRIPTS = ("page.js", "focus.js", "tip.js", "tables.js", "treemap.js", "symbols.js")
@@ -33,7 +36,7 @@ def to_html(report: Report) -> str:
     )
     body = (
         _header(report),
-        tag("main", *_pictures(report), *cards((*whole.body(report), *_layers(report)))),
+        tag("main", *_pictures(report), *cards(_rest(report))),
         tag("footer", f"budget {__version__}. Sizes are bytes."),
         tag("div", id="tip", role="tooltip", hidden=""),
         tag("script", Markup(script)),
@@ -59,6 +62,7 @@ def _header(report: Report) -> Markup:
 
 def _pictures(report: Report) -> Iterator[Markup]:
     yield from trend.trends(report)
+    yield from cards(history.blocks(report))
     top = [*bars.limits(report), *bars.changes(report)]
     if top:
         yield tag("div", *top, class_="pair")
@@ -68,8 +72,13 @@ def _pictures(report: Report) -> Iterator[Markup]:
         yield from arena_chart(model)
 
 
-def _layers(report: Report) -> Iterator[Block]:
-    """Yield the table of each model's layers, which the other formats have only in an explanation."""
+def _rest(report: Report) -> Iterator[Block]:
+    """Yield the blocks that the pictures do not show already, and each model's layers."""
+    summary = [change_summary(report.change)] if report.change else None
+    for block in whole.body(replace(report, limits=None, history=None)):
+        if not (isinstance(block, Lines) and block.lines == summary):
+            yield block
+    # The other formats have the layers only in an explanation.
     for model in report.models or ():
         if not model.explanation:
             yield from layer_tables(model)

@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from budget.errors import printable
 from budget.records.history import HistoryRow, Reading
+from budget.records.measurement import RUN_UNITS
 from budget.records.report import Report
 from budget.report.blocks import cell_text, cell_tone
 from budget.report.formats.html.bars import change_tag
 from budget.report.formats.html.markup import Markup, tag, tip
 from budget.report.sections import history
-from budget.units import format_bytes
+from budget.report.sections.whole import limit_cell
+from budget.report.wording import quantity
 
 _TICKS = 4
 _MOST_DOTS = 60  # beyond that, only the newest and those over their limit have one
 _FARTHEST_LIMIT = 10  # times the figure's own range. One that is farther would flatten the line
+_UNITS = {**dict.fromkeys(history.FIGURES, "B"), **RUN_UNITS}  # of each figure that a row may have
 
 _Points = Sequence[tuple[int, Reading]]
 
@@ -42,7 +45,7 @@ class _Scale(NamedTuple):
 def trends(report: Report) -> Iterator[Markup]:
     """Yield a section for each series of a history, with a chart for each of its figures."""
     for name, rows in history.series(report).items():
-        if charts := [chart for key in history.FIGURES for chart in _chart(key, rows)]:
+        if charts := [chart for key in _UNITS for chart in _chart(key, rows)]:
             title = tag("h2", f"Trend{name} ", tag("small", "in the order given"))
             kinds = {"level": "limit", "good": "passed", "warning": "unverified", "bad": "failed"}
             legend = (tag("span", word, class_=f"key {kind}") for kind, word in kinds.items())
@@ -58,20 +61,21 @@ def _chart(key: str, rows: Sequence[HistoryRow]) -> Iterator[Markup]:
     points: _Points = [(place, getattr(row, key)) for place, row in enumerate(rows) if getattr(row, key)]
     if not points:
         return
-    ticks = _ticks(points)
+    ticks, unit = _ticks(points), _UNITS[key]
     scale, last = _Scale(len(rows), ticks[0], ticks[-1]), points[-1][1]
-    grid = (tag("div", tag("span", f"{t:,}"), class_="tick", style=f"top:{scale.y(t)}%") for t in ticks)
+    labels = {scale.y(tick): tag("span", cell_text(limit_cell(tick, unit))) for tick in ticks}
+    grid = (tag("div", label, class_="tick", style=f"top:{y}%") for y, label in labels.items())
     corners = Markup(" ".join(f"{scale.x(n)},{scale.y(it.bytes)}" for n, it in points))  # text would be cut
     line = tag("polyline", points=corners)
     lines = tag("svg", *_limits(points, scale), line, viewBox="0 0 100 100", preserveAspectRatio="none")
-    columns = (_column(row, getattr(row, key), place, scale) for place, row in enumerate(rows))
+    columns = (_column(row, key, place, scale) for place, row in enumerate(rows))
     ends = (tag("span", printable(row.label, 40)) for row in (rows[0], *rows[1:][-1:]))
     changes = [each.change for _, each in points if each.change is not None]
     caption = tag(
         "figcaption",
-        tag("b", f"{history.FIGURES[key]} {format_bytes(last.bytes)}"),
-        *([change_tag(sum(changes), " in all")] if changes else []),
-        tag("span", _against_limit(last), class_="quiet"),
+        tag("b", f"{history.FIGURES.get(key, key.capitalize())} {quantity(last.bytes, unit)}"),
+        *([change_tag(sum(changes), unit, " in all")] if changes else []),
+        tag("span", _against_limit(last, unit), class_="quiet"),
     )
     plot = tag("div", *grid, lines, *columns, class_="plot group")
     yield tag("figure", caption, plot, tag("div", *ends, class_="ends"), data_figure=key)
@@ -101,27 +105,31 @@ def _limits(points: _Points, scale: _Scale) -> Iterator[Markup]:
         yield tag("path", d=Markup("".join(path)))
 
 
-def _column(row: HistoryRow, reading: Reading | None, place: int, scale: _Scale) -> Markup:
+def _column(row: HistoryRow, key: str, place: int, scale: _Scale) -> Markup:
     """Return what is pointed at for one report. Its dot is red only if this figure broke its limit."""
+    reading: Reading | None = getattr(row, key)
     dots, is_over = [], bool(reading and (reading.headroom or 0) < 0)
     if reading and (scale.reports <= _MOST_DOTS or place == scale.reports - 1 or is_over):
         dots.append(tag("i", class_="bad" if is_over else "plain", style=f"top:{scale.y(reading.bytes)}%"))
-    return tag("div", *dots, class_="column stop", data_tip=_about(row, reading))
+    about = _about(row, _against_limit(reading, _UNITS[key]) if reading else "")
+    return tag("div", *dots, class_="column stop", data_tip=about)
 
 
-def _about(row: HistoryRow, reading: Reading | None = None) -> Markup:
+def _about(row: HistoryRow, limit: str = "") -> Markup:
     return tip(
         f"{row.label}: {cell_text(history.result(row))}",
         ", ".join(history.figures(row)),
-        _against_limit(reading) if reading else "",
+        limit,
         *history.movers(row),
         *(printable(failure, 200) for failure in row.failures[:1]),
     )
 
 
-def _against_limit(reading: Reading) -> str:
+def _against_limit(reading: Reading, unit: str) -> str:
     if reading.limit is None:
         return ""
     room = reading.headroom
-    left = "" if room is None else f", {abs(room):,} {'over' if room < 0 else 'free'}"
-    return f"limit {format_bytes(reading.limit)}{left}"
+    left = (
+        "" if room is None else f", {cell_text(limit_cell(abs(room), unit))} {'over' if room < 0 else 'free'}"
+    )
+    return f"limit {quantity(reading.limit, unit)}{left}"
