@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from budget.advice import code, data
-from budget.advice.link import advise_link
+from budget.advice.link import advise_link, linked_code
 from budget.config import Config
 from budget.config.settings import DEFAULT_MARGIN
-from budget.firmware.state import Firmware, Forecast, Link, LoadedModel, SizedArena
+from budget.firmware.state import Firmware, Link, LoadedModel, SizedArena
 from budget.footprint.result import Footprint
 from budget.forecast.shipped import likely_cores, logging_pair, own_table
+from budget.forecast.table import ForecastTable
 from budget.records.forecast import Advice
 from budget.target import REFERENCE, round_up
 from budget.units import share_of
@@ -19,17 +20,33 @@ def advise(firmware: Firmware) -> tuple[Advice, ...]:
     return tuple(sorted(_advice(firmware), key=lambda item: -(item.flash or 0) - item.sram))
 
 
-def _advice(firmware: Firmware) -> Iterator[Advice]:
+def code_of(firmware: Firmware) -> code.Code | None:
+    """Return the code of the interpreter and the kernels, linked or forecast. None if there is none."""
     link, forecast = firmware.link, firmware.forecast
-    has_tflm = bool(link and link.footprint.has_tflm)
+    if link and link.footprint.has_interpreter:
+        footprint, config = link.footprint, forecast.config if forecast else firmware.config
+        interpreted = [model for model in _running(firmware) if not model.baked]
+        is_known = interpreted and _knows_all(footprint, _running(firmware))
+        best = _best(interpreted, config, footprint.kernels) if is_known else None
+        return linked_code(link.image, footprint, best, *_table_choices(firmware, footprint))
+    if not (forecast and forecast.table) or (link and link.footprint.has_tflm):
+        return None
+    config, table = forecast.config, forecast.table
+    best = None if config.allows_typed_kernels else _best(firmware.models, config, config.target.kernels)
+    pair = logging_pair(table) if table.build.logging else None
+    return code.Code(forecast.wanted, best, table, code.Logging(pair) if pair else None)
+
+
+def _advice(firmware: Firmware) -> Iterator[Advice]:
+    link, forecast, state = firmware.link, firmware.forecast, code_of(firmware)
     if link:
-        running = [m for m in firmware.models if not (forecast and forecast.adds("model", m.name))]
-        # The kernels that the firmware has to spare may be just those that a new model needs.
-        yield from _on_link(firmware, link, [] if has_tflm and running != firmware.models else running)
-    if forecast and not has_tflm:
+        yield from _on_link(firmware, link, state)
+    if forecast and not (link and link.footprint.has_tflm):
         if link and link.image.discards is False:
             yield from code.no_garbage_collection(None, is_assumed=True)
-        yield from _on_forecast(forecast, firmware.models)
+        if state:
+            yield from code.general_registrations(state, "Set 'specialise: on', and compile with -DCMSIS_NN.")
+            yield from code.error_strings(state)
     if forecast:
         yield from _planned_arenas(firmware.arrays)
     if firmware.arenas:
@@ -38,48 +55,46 @@ def _advice(firmware: Firmware) -> Iterator[Advice]:
         yield from shrinking(firmware)
 
 
-def _on_link(firmware: Firmware, link: Link, models: Sequence[LoadedModel]) -> Iterator[Advice]:
-    """Yield the advice on a link. `models` are those that the link runs, as far as they are known."""
-    footprint, forecast, names = link.footprint, firmware.forecast, {model.name for model in models}
+def _running(firmware: Firmware) -> list[LoadedModel]:
+    """Return the models that the link runs, as far as they are known."""
+    link, forecast = firmware.link, firmware.forecast
+    running = [m for m in firmware.models if not (forecast and forecast.adds("model", m.name))]
+    # The kernels that the firmware has to spare may be just those that a new model needs.
+    return [] if link and link.footprint.has_tflm and running != firmware.models else running
+
+
+def _knows_all(footprint: Footprint, models: Sequence[LoadedModel]) -> bool:
+    """Whether these are all of the link's models. Another may need every kernel, and the whole arena."""
+    return bool(models) and len(footprint.models) <= sum(model.settings.linked for model in models)
+
+
+def _table_choices(firmware: Firmware, footprint: Footprint) -> tuple[list[str], ForecastTable | None]:
+    """Return the cores that a link may be for, and the user's own table."""
+    forecast = firmware.forecast
     config = forecast.config if forecast else firmware.config
-    # A model that we were not told of may need every kernel and every byte of the arena.
-    knows_all = bool(models) and len(footprint.models) <= sum(model.settings.linked for model in models)
+    cores = [config.core.name] if config.core else likely_cores(footprint)
+    return cores, forecast.own_table if forecast else own_table(config.table)
+
+
+def _on_link(firmware: Firmware, link: Link, state: code.Code | None) -> Iterator[Advice]:
+    footprint, models = link.footprint, _running(firmware)
     yield from data.model_arrays(
         footprint.models, has_flash=any(r.memory == "flash" for r in footprint.regions)
     )
     yield from data.stored_arenas(footprint.arenas)
     yield from code.demangler(footprint)
+    names = {model.name for model in models}
     arenas = [arena for arena in firmware.arrays if any(model.name in names for model in arena.members)]
-    yield from _linked_arenas(footprint, arenas, knows_all)
-    own = forecast.own_table if forecast else own_table(config.table)
-    if footprint.has_interpreter:
-        best = (
-            _best([model for model in models if not model.baked], config, footprint.kernels)
-            if knows_all and not all(model.baked for model in models)
-            else None
-        )
-        yield from advise_link(
-            link.image, footprint, best, [config.core.name] if config.core else likely_cores(footprint), own
-        )
-
-
-def _on_forecast(forecast: Forecast, models: Sequence[LoadedModel]) -> Iterator[Advice]:
-    config, table = forecast.config, forecast.table
-    if table is None:
-        return
-    best = None if config.allows_typed_kernels else _best(models, config, config.target.kernels)
-    state = code.Code(forecast.wanted, best, table)
-    yield from code.general_registrations(state, "Set 'specialise: on', and compile with -DCMSIS_NN.")
-    if table.build.logging and (pair := logging_pair(table)):
-        loud, quiet = (code.cost(each, state.smallest) for each in pair)
-        yield from code.error_strings(loud.minus(quiet), "forecast", with_c_library=True)
+    yield from _linked_arenas(footprint, arenas, _knows_all(footprint, models))
+    if state and footprint.has_interpreter:
+        yield from advise_link(link.image, footprint, state, *_table_choices(firmware, footprint))
 
 
 def _planned_arenas(arenas: Sequence[SizedArena]) -> Iterator[Advice]:
     for arena in arenas:
         what = "fixed size" if arena.settings.size is not None else "margin"
         change = f"Replace its {what} with 'margin: {DEFAULT_MARGIN}'."
-        if not (arena.linked or _is_for_later(arena)):
+        if not (arena.linked or is_for_later(arena)):
             yield from data.oversized_arena(f"The arena of {arena.name}", arena.size, _need(arena), change)
 
 
@@ -92,7 +107,7 @@ def _linked_arenas(footprint: Footprint, arenas: Sequence[SizedArena], knows_all
             users = without_array
         else:
             users = [arena for arena in arenas if arena.name == array.model]
-        if users and not any(map(_is_for_later, users)):
+        if users and not any(map(is_for_later, users)):
             change = (
                 f"Size it with {' + '.join(arena.size_constant for arena in users)} from "
                 f"'budget generate', with 'margin: {DEFAULT_MARGIN}'."
@@ -102,7 +117,7 @@ def _linked_arenas(footprint: Footprint, arenas: Sequence[SizedArena], knows_all
             )
 
 
-def _is_for_later(arena: SizedArena) -> bool:
+def is_for_later(arena: SizedArena) -> bool:
     """Whether its spare bytes may be meant for a model that is yet to come."""
     return any(model.settings.reserve_ops or not model.settings.linked for model in arena.members)
 

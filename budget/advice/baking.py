@@ -4,64 +4,80 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from budget.bake.result import Baked
+from budget.advice import code
+from budget.config import Config
 from budget.config.models import against_baking
 from budget.config.settings import TFLM_COMPONENTS
 from budget.emulate import work
 from budget.errors import BudgetError, listed
+from budget.firmware.models import with_baked_arenas
+from budget.firmware.projection import baked_code
 from budget.firmware.state import Firmware, LoadedModel
+from budget.footprint.result import SHARED, Footprint
+from budget.forecast.projection import FORECAST, Addition
+from budget.forecast.table import Size
 from budget.records.forecast import Advice
-from budget.target import round_up
 from budget.units import KIB
 
-_QUICK = 20_000_000  # the work of all the models, up to which baking them takes a few seconds
+QUICK = 20_000_000  # the work of all the models, up to which baking them takes a few seconds
 
 
-def baking(firmware: Firmware, *, however_long: bool = False) -> Iterator[Advice]:
+def baking(firmware: Firmware) -> Iterator[Advice]:
     """Advise baking every model, if the library is at hand and that saves Flash or SRAM.
 
-    The interpreter goes only with the last model that needs it, so they are priced together. The figures are
-    against the firmware as it is, and so include what other advice on TFLM's code would save.
+    The figures are against the firmware as it is, and so include what other advice on TFLM's code would save.
     """
-    config, whole, models = firmware.config, firmware.whole, firmware.models
-    if not (whole and config.tflm) or firmware.lacks_tflm or any(model.baked for model in models):
+    whole, models = firmware.whole, firmware.models
+    if not (whole and can_bake(firmware, QUICK)) or any(model.settings.arena_group for model in models):
         return
-    if len(whole.footprint.models) > len(models) or any(model.settings.arena_group for model in models):
+    try:
+        baked = with_baked_arenas(Firmware(all_baked(firmware.config)), {m.name: m.graph for m in models})
+    except BudgetError:
         return
-    if not however_long and sum(work.size(model.graph) for model in models) > _QUICK:
-        return
-    if not (results := _baked(models, firmware)):
-        return
-    own = [row for row in whole.footprint.components if row.name in (*TFLM_COMPONENTS, "model")]
-    # Of the C library, only what a program with nothing but TFLM links is counted as going with it.
-    flash = sum(row.flash for row in own) + max(each.interpreted.libraries for each in results)
-    flash -= sum(each.flash for each in results)
-    sram = sum(row.sram for row in own) + sum(a.linked.size if a.linked else a.size for a in firmware.arrays)
-    sram -= sum(round_up(each.head) + round_up(each.state) for each in results)
+    flash, sram = code.saving(without_interpreter(whole.footprint, baked.models))
+    files = whole.footprint.component("model")
+    flash += (files.flash if files else 0) - sum(len(model.data) for model in baked.models)
+    sram += (files.sram if files else 0) + sum(a.linked.size if a.linked else a.size for a in firmware.arrays)
+    sram -= sum(arena.needs.minimum for arena in baked.arenas)
     if max(flash, sram) >= KIB:
+        names = listed([model.name for model in models], 3)
         yield Advice(
             "bake",
             "TFLM's interpreter, parsers and Prepare functions work out at every start what is known now.",
-            f"Set 'bake: true' under {listed([model.name for model in models], 3)}. The outputs stay the "
+            f"Set 'bake: true' under {names}. The outputs stay the "
             "same. This includes what the other advice on TFLM's code and on the arena's margin saves.",
             flash,
             sram,
             source="measured",
             at_least=len(models) > 1,
+            action=f"set 'bake: true' under {names}",
         )
 
 
-def _baked(models: Sequence[LoadedModel], firmware: Firmware) -> list[Baked]:
-    """Return each model baked, or nothing if one of them cannot be."""
-    from budget.firmware.baking import bake_as_set
+def can_bake(firmware: Firmware, most_work: int) -> bool:
+    """Whether it is worth trying to bake every model. The interpreter goes only with the last of them."""
+    config, whole, models = firmware.config, firmware.whole, firmware.models
+    if not (config.tflm and models) or firmware.lacks_tflm or any(model.baked for model in models):
+        return False
+    if whole and len(whole.footprint.models) > len(models):
+        return False
+    settings = all_baked(config).models
+    is_quick = sum(work.size(model.graph) for model in models) <= most_work
+    return is_quick and not any(against_baking(each, settings) for each in settings)
 
-    settings = [replace(model.settings, bake=True) for model in models]
-    if any(against_baking(each, settings) for each in settings):
-        return []
-    try:
-        return [
-            bake_as_set(each, model.prepared, firmware.config)
-            for each, model in zip(settings, models, strict=True)
-        ]
-    except BudgetError:
-        return []
+
+def all_baked(config: Config) -> Config:
+    """Return the settings with every model baked."""
+    return replace(config, models=tuple(replace(model, bake=True) for model in config.models))
+
+
+def without_interpreter(footprint: Footprint, baked: Sequence[LoadedModel]) -> list[Addition]:
+    """Return how the code changes when every model is baked. The arrays and the arenas are left out."""
+    rows = (row for row in footprint.components if row.name in TFLM_COMPONENTS)
+    gone = [
+        Addition(r.name, SHARED if r.name == "kernels" else FORECAST, Size(r.flash, r.sram)) for r in rows
+    ]
+    # Of the C library, only what a program with nothing but TFLM links is counted as going with it.
+    libraries = max(model.baked.result.interpreted.libraries for model in baked if model.baked)
+    gone.append(Addition("libraries", FORECAST, Size(libraries)))
+    return [*code.removed(gone), *baked_code(baked, None)]

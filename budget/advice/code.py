@@ -3,17 +3,34 @@
 These are steps, in that order. Each is priced as if those before it had been taken, so the savings add up.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from budget.errors import listed
 from budget.footprint.result import Footprint
-from budget.forecast.projection import application_code
+from budget.forecast.projection import FORECAST, Addition, application_code, tflm_code
 from budget.forecast.table import ForecastTable, Size, op_of, total
 from budget.records.forecast import Advice
 
+STRIPPING = "-DTF_LITE_STRIP_ERROR_STRINGS and -DNDEBUG"
 _MOST_OPS = 8
 _CALIBRATE = " To see the saving, make a table with 'budget calibrate' and pass it with --table."
+
+
+class Logging(NamedTuple):
+    """What is known of the price of TFLM's error strings and checks."""
+
+    pair: tuple[ForecastTable, ForecastTable] | None  # tables for the build, with logging and without
+    shares_library: bool = False  # the firmware prints or allocates by itself too, so that code stays
+    in_map: int = 0  # the Flash of the strings, which has to do where there are no tables
+
+    def stripped(self, registrations: Collection[str]) -> list[Addition]:
+        """Return what stripping them changes in a firmware with these registrations."""
+        if not self.pair:
+            return [Addition("logging", FORECAST, Size(-self.in_map))]
+        loud, quiet = self.pair
+        kept = loud.routines(registrations) | quiet.routines(registrations) if self.shares_library else set()
+        return [*additions(quiet, registrations, kept), *removed(additions(loud, registrations, kept))]
 
 
 class Code(NamedTuple):
@@ -22,6 +39,8 @@ class Code(NamedTuple):
     registrations: Set[str]
     best: Mapping[str, str] | None  # for each op of the models, its smallest safe registration
     table: ForecastTable | None  # one that is known to describe it
+    logging: Logging | None = None  # None if it has none
+    shows_types: bool = True  # a registration for one data type would be named as such
 
     @property
     def unused(self) -> list[str]:
@@ -41,10 +60,26 @@ class Code(NamedTuple):
         return {new if offered is None or new in offered else old for old, new in best.items()}
 
 
-def cost(table: ForecastTable, registrations: Collection[str], routines: Collection[int] = ()) -> Size:
+def additions(
+    table: ForecastTable, registrations: Collection[str], routines: Collection[int] = ()
+) -> list[Addition]:
     """Return all that TFLM takes with one resolver, but for the C library's `routines`."""
-    inline = total(application_code([registrations], table))
-    return total(table.charges(registrations, routines=routines)).plus(inline)
+    return [*tflm_code(table, registrations, None, routines), *application_code([registrations], table)]
+
+
+def removed(taken: Iterable[Addition]) -> list[Addition]:
+    """Return the additions that take these bytes out again."""
+    return [each._replace(size=Size().minus(each.size)) for each in taken]
+
+
+def saving(changes: Iterable[Addition]) -> Size:
+    """Return the bytes that these changes save in all."""
+    return Size().minus(total(changes))
+
+
+def registering(table: ForecastTable, old: Collection[str], new: Collection[str]) -> list[Addition]:
+    """Return what changes when a resolver has the `new` registrations in place of the `old`."""
+    return [*additions(table, new), *removed(additions(table, old))]
 
 
 def unused_kernels(code: Code, in_map: Size) -> Iterator[Advice]:
@@ -55,15 +90,16 @@ def unused_kernels(code: Code, in_map: Size) -> Iterator[Advice]:
     if not (ops := code.unused):
         return
     table = code.table
-    saving = cost(table, code.registrations).minus(cost(table, code.used)) if table else in_map
+    saved = saving(registering(table, code.registrations, code.used)) if table else in_map
     kernels = "1 kernel is" if len(ops) == 1 else f"{len(ops)} kernels are"
     yield Advice(
         "unused-kernels",
         f"{kernels} linked that no model uses: {listed(ops, _MOST_OPS)}.",
         "Register only the models' ops, as the resolver from 'budget generate' does.",
-        *saving,
+        *saved,
         source="forecast" if table else "map",
         at_least=not table,
+        action="register only the models' ops",
     )
 
 
@@ -81,31 +117,35 @@ def unregistered_kernels(ops: Sequence[str], in_map: Size) -> Iterator[Advice]:
 def general_registrations(code: Code, change: str) -> Iterator[Advice]:
     """Advise registering a kernel for one data type where that is smaller. `change` says how."""
     ops = sorted(code.used - code.smallest)
-    saving = cost(code.table, code.used).minus(cost(code.table, code.smallest)) if code.table else None
-    if ops and (saving is None or saving.flash > 0):
+    saved = saving(registering(code.table, code.used, code.smallest)) if code.table else None
+    if ops and code.shows_types and (saved is None or saved.flash > 0):
         yield Advice(
             "general-registrations",
             f"The code for every data type is linked where the models need one: {listed(ops, _MOST_OPS)}.",
-            change if saving else change + _CALIBRATE,
-            flash=saving.flash if saving else None,
-            sram=saving.sram if saving else 0,
+            change if saved else change + _CALIBRATE,
+            flash=saved.flash if saved else None,
+            sram=saved.sram if saved else 0,
             source="forecast",
+            action="use the generated resolver with 'specialise: on'",
         )
 
 
-def error_strings(saving: Size | None, source: str, with_c_library: bool) -> Iterator[Advice]:
-    """Advise stripping TFLM's error strings, unless that saves no Flash. `saving` is None if not known."""
-    behind = ", with the printf and malloc behind them" if with_c_library else ""
-    if saving is None or saving.flash > 0:
+def error_strings(code: Code) -> Iterator[Advice]:
+    """Advise stripping TFLM's error strings, unless that is known to save no Flash."""
+    if not (logging := code.logging):
+        return
+    saved = saving(logging.stripped(code.smallest)) if logging.pair or logging.in_map else None
+    behind = ", with the printf and malloc behind them" if logging.pair and not logging.shares_library else ""
+    if saved is None or saved.flash > 0:
         yield Advice(
             "logging",
             f"TFLM's error strings and checks are linked{behind}.",
-            "For a release, build TFLM and the application with -DTF_LITE_STRIP_ERROR_STRINGS and -DNDEBUG, "
-            "and set 'logging: off'.",
-            flash=saving.flash if saving else None,
-            sram=max(saving.sram, 0) if saving else 0,
-            source=source,
-            at_least=source == "map",
+            f"For a release, build TFLM and the application with {STRIPPING}, and set 'logging: off'.",
+            flash=saved.flash if saved else None,
+            sram=max(saved.sram, 0) if saved else 0,
+            source="forecast" if logging.pair else "map",
+            at_least=not logging.pair,
+            action="build TFLM without its error strings",
         )
 
 
@@ -132,6 +172,7 @@ def no_garbage_collection(flash: int | None, *, is_assumed: bool = False) -> Ite
         flash,
         source="forecast",
         at_least=True,
+        action="link with --gc-sections",
     )
 
 
@@ -146,4 +187,5 @@ def demangler(footprint: Footprint) -> Iterator[Advice]:
             "Link with --specs=nano.specs, or define your own __gnu_cxx::__verbose_terminate_handler().",
             flash,
             at_least=True,
+            action="link without libstdc++'s demangler",
         )

@@ -21,6 +21,7 @@ def model_arrays(arrays: Sequence[LinkedArray], has_flash: bool) -> Iterator[Adv
                 f"The model array '{array.symbol}' is in {array.region}.",
                 f"Unless it is there for speed, declare it const, {generated}.",
                 sram=array.size,
+                action=f"declare '{array.symbol}' const",
             )
         if array.address % ALIGNMENT:
             yield Advice(
@@ -38,7 +39,14 @@ def oversized_arena(what: str, size: int, need: int, change: str) -> Iterator[Ad
     """
     if size - need >= max(KIB, need // 4):
         finding = f"{what} is {format_bytes(size)}, and {format_bytes(need)} would do, margin included."
-        yield Advice("oversized-arena", finding, change, sram=size - need, source="computed")
+        yield Advice(
+            "oversized-arena",
+            finding,
+            change,
+            sram=size - need,
+            source="computed",
+            action="give the arena only what it needs",
+        )
 
 
 def stored_arenas(arrays: Sequence[LinkedArray]) -> Iterator[Advice]:
@@ -49,4 +57,5 @@ def stored_arenas(arrays: Sequence[LinkedArray]) -> Iterator[Advice]:
             f"The initial bytes of the arena '{array.symbol}' are stored in Flash, and TFLM needs none.",
             "Give it no initial value, and mark its section (NOLOAD) in the linker script.",
             flash=array.size,
+            action=f"keep the arena '{array.symbol}' out of the Flash image",
         )

@@ -27,41 +27,62 @@ _SPECIALISE = (
 )
 
 
-def advise_link(
+def linked_code(
     image: Image,
     footprint: Footprint,
     best: Mapping[str, str] | None,
     cores: Sequence[str],
     own: ForecastTable | None,
-) -> Iterator[Advice]:
-    """Yield the advice on the TFLM code in a link.
+) -> code.Code:
+    """Return the TFLM code in a link, with the tables that price it.
 
     `best` is as in `Code`. `cores` are those that the link may be for.
     """
-    kernels, logging = footprint.kernels or REFERENCE.name, logs(footprint)
-    shipped = [table for core in cores for table in shipped_tables(core, kernels, logging)]
-    candidates = [*filter(None, [own]), *shipped]
+    shipped = _shipped(footprint, cores)
     if image.discards is False:
         # Every registration of a file is linked with it, so the map cannot show which the firmware uses.
-        needs = [_flash(by_component(table.charges(footprint.ops)), TFLM_COMPONENTS) for table in candidates]
-        spare = _flash(_linked(footprint), TFLM_COMPONENTS) - (needs[0] if own else max(needs, default=0))
-        yield from code.no_garbage_collection(spare if needs and spare > 0 else None)
-        state = code.Code(set(footprint.ops), None, None)
+        state = code.Code({*footprint.ops}, best and {op: op for op in (*footprint.ops, *best)}, None)
     else:
         named = linked_registrations(footprint)
         table = _fitting([own] if own else [], image, footprint, named) or _fitting(
             shipped, image, footprint, named
         )
-        state = code.Code(named or set(footprint.ops), best and _offered(best, image), table)
-        yield from code.unused_kernels(state, _charged_to(footprint, state.unused))
-        if named:
-            yield from code.general_registrations(state, _SPECIALISE)
-    unregistered = [op for op in footprint.unregistered if op not in (best or ())]
+        state = code.Code(
+            named or set(footprint.ops), best and _offered(best, image), table, shows_types=bool(named)
+        )
+    if not logs(footprint):
+        return state
+    fitting = _fitting(shipped, image, footprint, state.registrations)
+    if pair := fitting and logging_pair(fitting):
+        logging = code.Logging(pair, _prints_itself(image, pair[0].routines(state.registrations)))
+    else:
+        strings = _strings(image)
+        logging = code.Logging(None, in_map=strings and strings + _linked(footprint)["logging"])
+    return state._replace(logging=logging)
+
+
+def advise_link(
+    image: Image, footprint: Footprint, state: code.Code, cores: Sequence[str], own: ForecastTable | None
+) -> Iterator[Advice]:
+    """Yield the advice on the TFLM code in a link. `state` is its `linked_code`."""
+    shipped = _shipped(footprint, cores)
+    if image.discards is False:
+        candidates = [*filter(None, [own]), *shipped]
+        needs = [_flash(by_component(table.charges(footprint.ops)), TFLM_COMPONENTS) for table in candidates]
+        spare = _flash(_linked(footprint), TFLM_COMPONENTS) - (needs[0] if own else max(needs, default=0))
+        yield from code.no_garbage_collection(spare if needs and spare > 0 else None)
+    yield from code.unused_kernels(state, _charged_to(footprint, state.unused))
+    yield from code.general_registrations(state, _SPECIALISE)
+    unregistered = [op for op in footprint.unregistered if op not in (state.best or ())]
     yield from code.unregistered_kernels(unregistered, _charged_to(footprint, unregistered))
-    if logging:
-        yield from _logging(image, footprint, state, _fitting(shipped, image, footprint, state.registrations))
-    elif shipped:
+    yield from code.error_strings(state)
+    if shipped and not state.logging:
         yield from _assertions(image, footprint, state, shipped[0])
+
+
+def _shipped(footprint: Footprint, cores: Sequence[str]) -> list[ForecastTable]:
+    kernels, logging = footprint.kernels or REFERENCE.name, logs(footprint)
+    return [table for core in cores for table in shipped_tables(core, kernels, logging)]
 
 
 def _offered(best: Mapping[str, str], image: Image) -> dict[str, str]:
@@ -81,22 +102,6 @@ def _fitting(
     errors = [(max(linked - size, size - linked - pool, 0), size, table) for size, table in sized]
     error, _, closest = min(errors, key=lambda row: row[:2], default=(0, 0, None))
     return closest if error <= _TOLERANCE * linked else None
-
-
-def _logging(
-    image: Image, footprint: Footprint, state: code.Code, table: ForecastTable | None
-) -> Iterator[Advice]:
-    pair = logging_pair(table) if table else None
-    if not pair:
-        strings = _strings(image)
-        seen = Size(strings + _linked(footprint)["logging"]) if strings else None
-        yield from code.error_strings(seen, "map", with_c_library=False)
-        return
-    loud, quiet = pair
-    shares = _prints_itself(image, loud.routines(state.registrations))
-    kept = loud.routines(state.smallest) | quiet.routines(state.smallest) if shares else set()
-    saving = code.cost(loud, state.smallest, kept).minus(code.cost(quiet, state.smallest, kept))
-    yield from code.error_strings(saving, "forecast", with_c_library=not shares)
 
 
 def _assertions(

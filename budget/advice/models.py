@@ -1,5 +1,6 @@
 """Advice that needs the op table, which a check with no model should not wait for."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -10,14 +11,15 @@ from budget.config import Config
 from budget.config.known_kernels import kernels_hint
 from budget.config.settings import reserved_ops
 from budget.errors import BudgetError
+from budget.evidence.arduino import is_sketch
 from budget.firmware.state import Firmware, LoadedModel
+from budget.firmware.verifiable import can_verify
 from budget.forecast.routines import spared_flash
 from budget.forecast.table import registration_name
 from budget.names import ROUTINES_OPTIONS, ROUTINES_SOURCE
 from budget.records.forecast import Advice
 from budget.shrink.estimate import Savings, estimate_overlap, estimate_savings
-from budget.tflm.backends.cmsis_nn.shapes import spared
-from budget.tflm.backends.sources import compare
+from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.backends.traced import traced
 from budget.tflm.prepare import prepare
 from budget.tflm.resolver import choose_registrations
@@ -46,14 +48,14 @@ def shrinking(firmware: Firmware) -> Iterator[Advice]:
     Each is priced as if the models were shrunk first, so the savings add up.
     """
     for shared, model in (member for member in firmware.members if member[1].settings.linked):
-        yield from _on_model(model, firmware.config, is_shared=bool(shared.group))
+        yield from _on_model(model, firmware, is_shared=bool(shared.group))
     if not all(model.baked for model in firmware.models):
         yield from _shapes(firmware)
         yield from starting(firmware)
     yield from baking(firmware)
 
 
-def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterator[Advice]:
+def _on_model(model: LoadedModel, firmware: Firmware, *, is_shared: bool) -> Iterator[Advice]:
     """Advise shrinking one model, and overlapping its tensors.
 
     Nearly every file has a few hundred bytes to spare, which are left unsaid.
@@ -61,10 +63,7 @@ def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterato
     # A measurement that disagrees with the calculation has no buffers to place, and a shared head may be
     # as large as it is for another model's sake.
     arena, runtime = model.arena if model.arena.buffers and not is_shared else None, model.prepared.runtime
-    facts = traced(runtime)
-    may_overlap = bool(
-        facts and not model.settings.overlap and not compare(config.tflm, facts.sources).changed
-    )
+    may_overlap = not model.settings.overlap and can_overlap(firmware)
     if model.settings.shrink:
         savings = Savings(0, 0, estimate_overlap(model.prepared, arena) if arena and may_overlap else 0)
     else:
@@ -79,38 +78,68 @@ def _on_model(model: LoadedModel, config: Config, *, is_shared: bool) -> Iterato
             flash=savings.flash,
             sram=savings.sram,
             source="forecast",
+            action=f"set 'shrink: true' under {model.name}",
         )
     if savings.overlap >= KIB:
         yield Advice(
             "shrink-overlap",
             f"The layers of {model.name} keep each output apart from an input that is not needed again.",
             "Set 'shrink: {overlap: true}' under it. Its outputs stay the same, but it may run slower."
-            + kernels_hint(config),
+            + kernels_hint(firmware.config),
             sram=savings.overlap,
             source="forecast",
+            action=f"set 'shrink: {{overlap: true}}' under {model.name}",
         )
 
 
 def _shapes(firmware: Firmware) -> Iterator[Advice]:
-    config, link, forecast = firmware.config, firmware.link, firmware.forecast
-    models, change = [model.prepared for model in firmware.models], "Set 'specialise: shapes'."
-    if reserved_ops(config.models):
-        return
+    link, change = firmware.link, "Set 'specialise: shapes'."
+    is_linked = bool(link and link.footprint.has_interpreter)
+    if firmware.config.specialise == "shapes":
+        if not is_linked:
+            return
+        change = f"Link with the generated {ROUTINES_SOURCE} and @{ROUTINES_OPTIONS}."
+    flash = spare_routines(firmware, firmware.models).total()
+    if flash >= KIB and can_narrow(firmware):
+        yield Advice(
+            "shrink-shapes",
+            "CMSIS-NN's routines are linked for shapes of layer that no model has.",
+            change,
+            flash,
+            source="map" if is_linked else "forecast",
+            at_least=True,
+            action="link only the routines that 'specialise: shapes' keeps",
+        )
+
+
+def spare_routines(firmware: Firmware, models: Sequence[LoadedModel]) -> Counter[str]:
+    """Return the Flash of the firmware's routines that these models never reach, by op."""
+    link, forecast, prepared = firmware.link, firmware.forecast, [model.prepared for model in models]
+    flash: Counter[str] = Counter()
     if link and link.footprint.has_interpreter:
-        # A model that we were not told of may need any routine.
-        gone = spared(models, config.tflm) if len(link.footprint.models) <= len(models) else {}
-        flash, source = sum(piece.size for piece in link.image.pieces() if piece.symbol in gone), "map"
-        if config.specialise == "shapes":
-            change = f"Link with the generated {ROUTINES_SOURCE} and @{ROUTINES_OPTIONS}."
-    elif (
-        forecast
-        and forecast.table
-        and forecast.table is not forecast.own_table
-        and config.specialise != "shapes"
-    ):
-        flash, source = spared_flash(models, config, forecast.table).total(), "forecast"
-    else:
-        return
-    if flash >= KIB:
-        finding = "CMSIS-NN's routines are linked for shapes of layer that no model has."
-        yield Advice("shrink-shapes", finding, change, flash, source=source, at_least=True)
+        gone = shapes.spared(prepared)
+        for piece in (piece for piece in link.image.pieces() if piece.symbol in gone):
+            flash[gone[piece.symbol]] += piece.size
+    elif forecast and forecast.table and forecast.table is not forecast.own_table:
+        flash = spared_flash(prepared, forecast.table)
+    return flash
+
+
+def can_narrow(firmware: Firmware) -> bool:
+    """Whether the build can take 'specialise: shapes', and the gate could then verify it."""
+    config, link = firmware.config, firmware.link
+    if reserved_ops(config.models) or is_of_sketch(config) or not can_verify(firmware, shapes.SOURCES):
+        return False
+    # A model that we were not told of may need any routine.
+    return not link or len(link.footprint.models) <= len(firmware.models)
+
+
+def can_overlap(firmware: Firmware) -> bool:
+    """Whether the kernels are of a kind that allows an overlap, and the gate could then verify it."""
+    facts = traced(Runtime(firmware.config.target))
+    return bool(facts and can_verify(firmware, facts.sources))
+
+
+def is_of_sketch(config: Config) -> bool:
+    """Whether these are the settings of an Arduino sketch, which has no compiler or linker options."""
+    return bool(config.path and is_sketch(config.path.parent))

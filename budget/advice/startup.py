@@ -10,7 +10,7 @@ from budget.linkmap.image import Image
 from budget.records.forecast import Advice
 
 _PLANNER = re.compile("(Greedy|Linear)MemoryPlanner|ReverseSortInPlace")
-_PLANNERS = 980  # bytes of those in a Cortex-M4 library without logging, which has the least
+PLANNERS = 980  # bytes of those in a Cortex-M4 library without logging, which has the least
 _STORED_PLAN, _OFFSET = 200, 4  # what takes their place, and the most that each buffer adds
 _SIGNALS = (
     *("raise", "_raise_r", "signal", "_signal_r", "_init_signal", "_init_signal_r"),
@@ -22,13 +22,17 @@ def starting(firmware: Firmware) -> Iterator[Advice]:
     """Advise doing without TFLM's planners and the C library's abort, where that saves Flash."""
     link, forecast = firmware.link, firmware.forecast
     if link and link.footprint.has_interpreter:
-        planners = sum(piece.size for piece in link.image.pieces() if _PLANNER.search(piece.symbol))
-        yield from _planners(firmware, planners, "map")
+        yield from _planners(firmware, linked_planners(link.image), "map")
         yield from _abort(_linked_signals(link.image), "map")
     elif forecast and forecast.table:
-        yield from _planners(firmware, _PLANNERS, "forecast")
+        yield from _planners(firmware, PLANNERS, "forecast")
         # The firmware itself may have an abort already.
         yield from _abort(0 if link else _forecast_signals(forecast.table, forecast.wanted), "forecast")
+
+
+def linked_planners(image: Image) -> int:
+    """Return the Flash of TFLM's planners in a link. The generated start-up code does without them."""
+    return sum(piece.size for piece in image.pieces() if _PLANNER.search(piece.symbol))
 
 
 def _planners(firmware: Firmware, linked: int, source: str) -> Iterator[Advice]:

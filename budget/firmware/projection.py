@@ -126,7 +126,7 @@ def _tflm_code(
     additions = list(projection.tflm_code(table, wanted, linked, linked_routines(link.image) if link else ()))
     if config.specialise != "shapes" or linked is not None or is_own:
         return additions
-    spared = routines.spared_flash([model.prepared for model in firmware.models], config, table)
+    spared = routines.spared_flash([model.prepared for model in firmware.models], table)
     return routines.without(additions, spared)
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from budget.config import Config
 from budget.footprint.result import SHARED
 from budget.forecast.projection import Addition
 from budget.forecast.table import ForecastTable, Size
@@ -33,10 +32,10 @@ _SIZES = {
 _TRAP = 4  # what stands in for each
 
 
-def spared_flash(models: Sequence[Prepared], config: Config, table: ForecastTable) -> Counter[str]:
+def spared_flash(models: Sequence[Prepared], table: ForecastTable) -> Counter[str]:
     """Return the least bytes of Flash that 'specialise: shapes' saves of a shipped table's figures, by op."""
     saved: Counter[str] = Counter()
-    for name, op in shapes.spared(models, config.tflm).items():
+    for name, op in shapes.spared(models).items():
         if name in _SIZES:
             saved[op] += _SIZES[name][table.build.optimize == "size"] - _TRAP
     return saved

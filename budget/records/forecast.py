@@ -70,6 +70,9 @@ class FitRow(Struct, frozen=True):
     flash_headroom: int | None = None  # to the end of the memory, or to the limit on the total if lower
     sram_headroom: int | None = None
     note: str = ""  # why it does not fit, or what is not known
+    flash_size: int | None = None  # of the board, as is `sram_size`
+    sram_size: int | None = None
+    differs: str = ""  # why it needs another amount than the other boards do, as a sentence
 
 
 class CostRow(Struct, frozen=True):

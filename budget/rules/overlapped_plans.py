@@ -18,7 +18,9 @@ _SHOWN = 3
 _REPLAN = "Set 'shrink: true' under the model, which replaces the plan, or use the model without one."
 _TURN_OFF = "turn 'overlap' off, or use the model without its offline plan."
 _MEASURE = "'budget measure' compares each node's output with and without the plan."
-_NAME_TREE = "Name the tree that the library was built from, with 'tflm: {path: DIR}', or give a measurement."
+_RUN = "Let the gate run the firmware, give it the report of 'budget measure' with --measurement,"
+_RUN_OR_NOT = f"{_RUN} or turn 'overlap' off."
+_NAME_TREE = "or name the tree that the library was built from, with 'tflm: {path: DIR}'."
 
 
 def overlapped_plans(firmware: Firmware) -> Iterator[Finding]:
@@ -44,6 +46,20 @@ def overlapped_plans(firmware: Firmware) -> Iterator[Finding]:
             yield Unverified("overlap-unchecked", f"{model.name}: {fault}.", _MEASURE, subject=model.name)
         elif link and link.footprint.has_tflm and not found.unknown:
             yield from _on_link(model, found, link, target, was_compared=was_compared)
+        elif found.kernels.difference and not was_compared:
+            yield from _before_link(model, found.kernels.difference, firmware)
+
+
+def _before_link(model: LoadedModel, difference: str, firmware: Firmware) -> Iterator[Finding]:
+    """Say that the gate has yet to verify an overlap on other kernels, or doubt it if the gate cannot."""
+    from budget.firmware.verifiable import why_no_run
+
+    config, fault = firmware.config, f"{model.name}: {difference}, so only a run can verify its overlap"
+    if (why := why_no_run(firmware)) and not config.measure.results:
+        fix = _RUN_OR_NOT
+        yield Unverified("overlap-unchecked", f"{fault}, and {why}.", fix, subject=model.name)
+    else:
+        yield f"{fault}. The gate does that."
 
 
 def _on_link(
@@ -59,9 +75,13 @@ def _on_link(
         fault = f"its overlapped plan is for other kernels than those of the link{why}"
         fix = f"Link the library that the settings describe, or {_TURN_OFF}"
         yield Failure("unsafe-plan", f"{model.name}: {fault}.", fix)
-    elif not (was_compared or found.has_known_sources):
+    elif not (was_compared or found.kernels.are_known):
         fault = "nothing shows that the link's kernels are of the version that its overlapped plan is for"
-        yield Unverified("overlap-unchecked", f"{model.name}: {fault}.", _NAME_TREE, subject=model.name)
+        fix = f"{_RUN} {_NAME_TREE}"
+        if found.kernels.difference:
+            fault = f"{found.kernels.difference}, and no run has verified its overlap"
+            fix = _RUN_OR_NOT
+        yield Unverified("overlap-unchecked", f"{model.name}: {fault}.", fix, subject=model.name)
 
 
 def _first(faults: Sequence[str]) -> str:

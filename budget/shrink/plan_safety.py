@@ -35,7 +35,7 @@ class Overlapping(NamedTuple):
     unsafe: tuple[str, ...]  # each in words
     unknown: tuple[str, ...]
     routines: tuple[str, ...]  # of the kernels' library, on which the safe ones rely
-    has_known_sources: bool  # the user's tree is at hand, and holds the kernels that were traced
+    kernels: sources.Standing  # how the user's compare with those that were traced
 
 
 class _Store(NamedTuple):
@@ -130,6 +130,8 @@ def _judged(old: _Store, new: _Store, writers: dict[int, Node], model: Prepared)
     needed = max(each or 0 for each in leads)
     if old.start - new.start >= needed:
         return Overlap("safe", what, node)
+    if not model.runtime.is_exact:  # its kernels may need less
+        return Overlap("unknown", what, node)
     return Overlap("unsafe", f"{what} before it has read all of that", node)
 
 
@@ -138,14 +140,13 @@ def overlapping_of(model: Prepared, tree: Path | None) -> Overlapping | None:
     if not (overlaps := find_overlaps(model)):
         return None
     facts = traced(model.runtime)
-    seen = sources.compare(tree, facts.sources) if facts else sources.Sources()
+    seen = sources.standing(model.runtime, tree, facts.sources) if facts else sources.Standing()
     unsafe = tuple(each.what for each in overlaps if each.verdict == "unsafe")
-    unknown = tuple(each.what for each in overlaps if each.verdict == "unknown" or seen.changed)
+    unknown = tuple(each.what for each in overlaps if each.verdict == "unknown")
     safe = (each.node for each in overlaps if each.verdict == "safe" and each.node)
-    routines = {name for node in safe for name in facts.routines(node)} if facts else set()
-    return Overlapping(
-        unsafe=unsafe, unknown=unknown, routines=tuple(sorted(routines)), has_known_sources=seen.are_known
-    )
+    # Another version may have other names for its routines.
+    routines = {n for node in safe for n in facts.routines(node)} if facts and not seen.difference else set()
+    return Overlapping(unsafe=unsafe, unknown=unknown, routines=tuple(sorted(routines)), kernels=seen)
 
 
 def may_overlap(graph: Graph, runtime: Runtime) -> bool:

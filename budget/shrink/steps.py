@@ -1,7 +1,7 @@
 """Shrinks a model step by step, and keeps a step only if it helps."""
 
+import copy
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,7 +11,8 @@ from budget.arena.result import Arena
 from budget.config import Config
 from budget.config.known_kernels import are_kernels_known
 from budget.config.settings import Model
-from budget.errors import BudgetError, listed, printable
+from budget.errors import BudgetError, printable
+from budget.evidence import linked_names
 from budget.model.coverage import metadata_names, require_covered
 from budget.model.flatbuffer import OFFLINE_PLAN
 from budget.model.graph import Graph
@@ -33,13 +34,11 @@ from budget.shrink.plan_safety import find_overlaps
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.shrink.trials import Trials
 from budget.target import DECEMBER_2024, Quirk
-from budget.tflm.backends import sources
 from budget.tflm.backends.traced import traced
 from budget.tflm.needs import UnknownNeeds
 from budget.tflm.runtime import Runtime
 
 _CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", OFFLINE_PLAN)
-_SHOWN = 3
 _SHOWN_BY_LINKS = (
     Quirk.STATIC_LAYOUTS,
     Quirk.MAYBE_ONE_BATCH,
@@ -73,6 +72,7 @@ class Shrunk(NamedTuple):
 
 
 _results = Memo[Shrunk]()
+_plain_runs: "Memo[_Run]" = Memo()  # so that trying an overlap does not repeat the steps before it
 
 
 def shrink(
@@ -80,38 +80,40 @@ def shrink(
     runtime: Runtime,
     *,
     overlap: bool = False,
-    tree: Path | None = None,
     shapes: bool = False,
     rewrites: bool = True,
 ) -> Shrunk:
     """Return a model with the same outputs on this target, whose file and minimum arena are no larger.
 
-    With `overlap`, outputs may grow into dead inputs, unless the kernels in `tree` are not the traced ones.
-    `shapes` says that only the routines which it reaches are linked, so that one fewer is a saving. Without
-    `rewrites`, every node and channel stays, as in the first release.
+    With `overlap`, outputs may grow into dead inputs. `shapes` says that only the routines which it reaches
+    are linked, so that one fewer is a saving. Without `rewrites`, every node and channel stays, as in the
+    first release.
     """
-    return _on(runtime, graph, lambda deciding: _Run(graph, deciding, rewrites).result(overlap, tree, shapes))
+    deciding = _deciding(runtime)
+    return _on(runtime, deciding, graph, lambda: _Run(graph, deciding, rewrites).result(overlap, shapes))
 
 
-def _on(runtime: Runtime, graph: Graph, run: Callable[[Runtime], Shrunk]) -> Shrunk:
+def _on(runtime: Runtime, deciding: Runtime, graph: Graph, run: Callable[[], Shrunk]) -> Shrunk:
     """Return what `run` makes of a graph on the runtime that decides the steps, with this one's arenas."""
-    deciding, trials = _deciding(runtime), Trials(runtime)
+    trials = Trials(runtime)
     if deciding.target == runtime.target:
-        return run(deciding)
+        return run()
     trials.prepared(graph)  # so that a refusal is this runtime's
-    shrunk = run(deciding)
+    shrunk = run()
     if not shrunk.stages[-1].arena:
         return shrunk
     return shrunk._replace(stages=tuple(s._replace(arena=trials.arena(s.graph)) for s in shrunk.stages))
 
 
-def _deciding(runtime: Runtime) -> Runtime:
+def _deciding(runtime: Runtime, *, is_dated_by_link: bool = False) -> Runtime:
     """Return the runtime by whose arenas each step is kept or dropped.
 
-    It lacks the small differences that only a link shows. Otherwise the model that is generated before the
+    It lacks the differences that only a link shows. Otherwise the model that is generated before the
     link could differ from the one that the gate expects after it.
     """
     target = runtime.target
+    if is_dated_by_link and target.is_older:
+        target = replace(target, release=DECEMBER_2024, quirks=())
     is_open = target.simd == "mve" and target.cmsis_nn_for == "neither"
     deciding = replace(
         target,
@@ -131,17 +133,17 @@ def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
             fix="Give --kernels cmsis-nn or --kernels reference, or set 'kernels:' in budget.yaml.",
         )
     runtime, shapes = Runtime(config.target, config.ops), config.specialise == "shapes" or model.bake
+    by_link = any((fact.name, fact.source) == ("release", linked_names.SOURCE) for fact in config.read)
+    deciding = _deciding(runtime, is_dated_by_link=by_link)
+    # The reader gives one graph for one content, and a result keeps its original, so the id stays unique.
+    key = id(graph), deciding.target, tuple(config.ops.items())
 
-    def run(deciding: Runtime) -> Shrunk:
-        facts = traced(deciding) if model.overlap else None
-        changed = facts and sources.compare(config.tflm, facts.sources).changed
-        # The reader gives one graph for one content, and a result keeps its original, so the id stays unique.
-        key = id(graph), deciding.target, tuple(config.ops.items()), model.overlap, shapes, changed
-        return _results.get(
-            key, lambda: _Run(graph, deciding, rewrites=True).result(model.overlap, config.tflm, shapes)
-        )
+    def run() -> Shrunk:
+        plain = _plain_runs.get(key, lambda: _Run(graph, deciding, rewrites=True))
+        return plain.result(model.overlap, shapes)
 
-    return _on(runtime, graph, run)
+    choices = model.overlap, model.overlap and shapes
+    return _on(runtime, deciding, graph, lambda: _results.get((*key, *choices), run))
 
 
 class _Run:
@@ -162,9 +164,11 @@ class _Run:
             self.arena = None
             self.notes.append(f"Only the file is shrunk: {error.fault}. {error.fix}")
         self.stages = [Stage("original", original, self.arena)]
+        self.is_placed = False  # its tensors are free to move, and have been planned
+        self.take_plain_steps()
 
-    def result(self, overlap: bool, tree: Path | None, shapes: bool) -> Shrunk:
-        """Take every step that is safe for this model, and return what comes of them."""
+    def take_plain_steps(self) -> None:
+        """Take every step that is safe for this model, but for the overlap."""
         if self.graph.has_outside_weights:
             self.graph = self.trials.encoded(self.graph)
             self.notes.append(
@@ -181,8 +185,18 @@ class _Run:
             self.notes.append(f"Every tensor stays where it was in the arena, because {reason}.")
         elif self.arena:
             self.shrink_arena()
-            if overlap:
-                self.overlap(tree, shapes)
+            self.is_placed = True
+
+    def result(self, overlap: bool, shapes: bool) -> Shrunk:
+        """Return what comes of the steps, with an overlap on top if that is asked for. This run is kept."""
+        run = copy.copy(self)
+        run.notes, run.stages, run.trials = [*self.notes], [*self.stages], copy.copy(self.trials)
+        if overlap and run.is_placed:
+            run.overlap(shapes)
+        return run.finish()
+
+    def finish(self) -> Shrunk:
+        """Return the best model so far, with the last notes on it."""
         if self.graph is self.original:
             self.notes.append("Nothing could be saved, so the result is a copy.")
         elif lost := [name for name in metadata_names(self.original) if name not in _CONVERTERS_METADATA]:
@@ -272,16 +286,12 @@ class _Run:
                 self.aliases = aliases  # the model came with this very plan
         self.record(step)
 
-    def overlap(self, tree: Path | None, shapes: bool) -> None:
-        """Let outputs grow into inputs if the kernels are the traced ones, or else note why not."""
-        facts = traced(self.runtime)
-        if not facts:
-            self.notes.append(f"Nothing overlaps, because no kernel was traced for {self.runtime.target}.")
-        elif changed := sources.compare(tree, facts.sources).changed:
-            files = listed(changed, _SHOWN)
-            self.notes.append(f"Nothing overlaps, because your {files} is not that of {sources.KNOWN}.")
-        else:
+    def overlap(self, shapes: bool) -> None:
+        """Let outputs grow into inputs if such kernels were traced, or else note that they were not."""
+        if traced(self.runtime):
             self.plan_overlaps(shapes)
+        else:
+            self.notes.append(f"Nothing overlaps, because no kernel was traced for {self.runtime.target}.")
         self.record("overlap")
 
     def plan_overlaps(self, shapes: bool) -> None:

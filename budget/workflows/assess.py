@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from budget.config.settings import Limit
 from budget.firmware.state import Comparison, Firmware
 from budget.firmware.to_report import figures
 from budget.limits.culprits import with_culprits
@@ -10,11 +11,14 @@ from budget.limits.kinds import KINDS
 from budget.limits.warnings import warnings
 from budget.records.forecast import Advice
 from budget.records.limits import Failure, Finding, Unverified, Verdict
+from budget.records.remedy import Remedy
 from budget.records.report import Report
 from budget.report.wording import broken_limit, failure_text, unchecked_limit
 from budget.rules.after_run import after_run
 from budget.rules.table import RULES
 from budget.workflows.doubts import failures_of_doubts
+
+_OVERFLOWS = ("region-overflow", "bank-overflow", "board-overflow", "arena-over-bank")
 
 
 def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_partial: bool = False) -> Report:
@@ -24,7 +28,8 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_parti
     """
     config = firmware.config
     ruled = list(after_run(firmware, (*firmware.notes, *(each for rule in RULES for each in rule(firmware)))))
-    verdicts, of_limits = _judge_limits(firmware)
+    judged, of_limits = _judge_limits(firmware)
+    verdicts = [verdict for _, verdict in judged]
     warned = list(warnings(firmware, verdicts))
     unjudged = (each for each in warned if isinstance(each, str))
     found = list(dict.fromkeys((*ruled, *of_limits, *findings, *unjudged)))
@@ -33,6 +38,7 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_parti
         found.append(firmware.not_run)
     unverified = [replace(u, accepted=config.accepts(u)) for u in found if isinstance(u, Unverified)]
     causes += failures_of_doubts(firmware, unverified, is_partial=is_partial or firmware.tflm_absent)
+    is_over = any(verdict.ok is False for verdict in verdicts) or any(c.kind in _OVERFLOWS for c in causes)
     return replace(
         figures(firmware),
         limits=tuple(verdicts) if verdicts or firmware.whole else None,
@@ -44,17 +50,18 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_parti
         unverified=tuple(unverified),
         warnings=tuple(each for each in warned if isinstance(each, Verdict)) or None,
         label=config.label,
+        remedy=_remedy(firmware, judged) if advise and is_over else None,
     )
 
 
-def _judge_limits(firmware: Firmware) -> tuple[list[Verdict], list[Finding]]:
-    """Return the verdict on each limit that this command can check, and what is wrong or unchecked."""
+def _judge_limits(firmware: Firmware) -> tuple[list[tuple[Limit, Verdict]], list[Finding]]:
+    """Return each limit that this command can check with its verdict, and what is wrong or unchecked."""
     verdicts, found = [], list[Finding]()
     for limit in firmware.config.enforced:
         kind = KINDS[limit.kind]
         if usage := kind.usage(firmware, limit):
             verdict = with_culprits(judge(limit, kind, usage), firmware)
-            verdicts.append(verdict)
+            verdicts.append((limit, verdict))
             if (
                 finding := broken_limit(verdict)
                 or usage.why
@@ -86,3 +93,9 @@ def _advice(firmware: Firmware) -> tuple[Advice, ...] | None:
     from budget.advice.advise import advise  # with the map readers, which `budget arena` has no use for
 
     return advise(firmware) or None
+
+
+def _remedy(firmware: Firmware, judged: list[tuple[Limit, Verdict]]) -> Remedy | None:
+    from budget.remedy.search import remedy  # with shrinking, which a pass should not wait for
+
+    return remedy(firmware, judged)

@@ -84,7 +84,7 @@ class Sources:
             return [self._startup(model) for model in self.firmware.models if model.name == name]
         if output.kind == ROUTINES:
             runtime = Runtime(config.target, config.ops)
-            unreached = shapes.unreached([prepare(graph, runtime) for graph in own], config.tflm, reserved)
+            unreached = shapes.unreached([prepare(graph, runtime) for graph in own], reserved)
             return [routines_source(unreached), routines_options(unreached)]
         if output.is_baked:
             return next(_baked_model(model, tree) for model in self.firmware.models if model.name == name)

@@ -13,6 +13,7 @@ from budget.footprint.result import ComponentUse, Footprint
 from budget.linkmap.image import Image, Piece, Section
 from budget.records.measurement import Inference, Measurement
 from budget.runs.record import Run
+from budget.tflm.backends.sources import Standing
 from budget.workflows.assess import assess
 from tests.emulate import tiny
 from tests.projects import chain, run
@@ -105,7 +106,7 @@ def gate(routines=ROUTINES, kernels="cmsis-nn", simd="dsp", spoiled=None, is_kno
     firmware = load_firmware(load_config("budget.yaml", Overrides()))
     ((arena, model),) = firmware.members
     run = Measurement("cortex-m4f", 0, 0, 0, 0, 0, 0, Inference(0, 0, (), (), "same", spoiled=spoiled))
-    model = model._replace(overlapping=model.overlapping._replace(has_known_sources=is_known))
+    model = model._replace(overlapping=model.overlapping._replace(kernels=Standing(is_known)))
     code = Section(".text", 0, 0, 0, False, tuple(Piece(0, 0, symbol=name) for name in routines))
     footprint = Footprint("GNU ld", 0, 0, (), (ComponentUse("interpreter", 0, 0, ()),))
     image, footprint = (

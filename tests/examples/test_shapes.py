@@ -1,13 +1,10 @@
 """`specialise: shapes` in each kind of build, with two invented routines under CMSIS-NN's names."""
 
-from pathlib import Path
-
 import pytest
 
 from budget import api
 from budget.config import Overrides, load_config
 from budget.errors import BudgetError
-from budget.tflm.tree import RESOLVER_HEADER
 from tests.examples import builds
 from tests.projects import MAIN, Project, run
 from tests.shrink.networks import Network
@@ -107,15 +104,8 @@ def test_the_routines_of_every_model_stay(tmp_path):
         ({"simd": "mve"}, "known only for"),
         ({"compiler": "armclang"}, "known only for"),
         ({"ops": ("CONV_2D.scratch=64",)}, "your own kernel for CONV_2D"),
-        ({"tflm": Path("fork")}, "your arm_convolve_wrapper_s8.c is not"),
     ],
 )
-def test_it_is_refused_for_what_is_not_known(tmp_path, monkeypatch, flags, why):
-    monkeypatch.chdir(tmp_path)
-    for name in (
-        RESOLVER_HEADER,
-        "third_party/cmsis_nn/Source/ConvolutionFunctions/arm_convolve_wrapper_s8.c",
-    ):
-        Project(tmp_path).write(f"fork/{name}", "// another version")
+def test_it_is_refused_for_what_is_not_known(tmp_path, flags, why):
     with pytest.raises(BudgetError, match=why):
         generated(tmp_path, **flags)

@@ -8,7 +8,6 @@ from budget.tflm.backends.leads import ELEMENTWISE, SLIDING, TYPES
 from budget.tflm.backends.traced import lead
 from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
-from budget.tflm.tree import RESOLVER_HEADER
 from tests import wheel
 from tests.shrink.models import load, random_inputs, shrunk_file, with_plan
 from tests.shrink.networks import Network, random_layer, separable
@@ -118,14 +117,6 @@ def test_nothing_overlaps_on_a_build_that_was_not_traced(target):
     graph = separable().graph()
     shrunk = shrink(graph, target, overlap=True)
     assert shrunk.graph.data == shrink(graph, target).graph.data and "Nothing overlaps" in shrunk.notes[0]
-
-
-def test_nothing_overlaps_with_a_tree_whose_kernels_differ(tmp_path):
-    (kernels := tmp_path / "tensorflow/lite/micro/kernels").mkdir(parents=True)
-    (tmp_path / RESOLVER_HEADER).write_text("// a resolver")
-    (kernels / "conv.cc").write_text("// a fork")
-    shrunk = shrink(separable().graph(), REFERENCE, overlap=True, tree=tmp_path)
-    assert not verdicts(shrunk.graph) and "your conv.cc is not" in shrunk.notes[0]
 
 
 @needs_corpus

@@ -5,12 +5,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from budget.errors import BudgetError
+from budget.errors import BudgetError, listed
 from budget.evidence.tree import CMSIS_NN_FOLDERS
 from budget.files import MIB, read_bytes
+from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 
-KNOWN = "TFLM 90b983c"
+KNOWN = "commit 90b983c"
+_SHOWN = 2
 # The folders that the first part of a file's name stands for.
 _FOLDERS = {
     "micro": ("tensorflow/lite/micro/kernels",),
@@ -25,13 +27,30 @@ _FOLDERS = {
 class Sources(NamedTuple):
     """What a tree shows of some files."""
 
-    found: tuple[Path, ...] = ()
     changed: tuple[str, ...] = ()  # the names of those that are not as they were
     are_known: bool = False  # all are there, and none has changed
 
 
+class Standing(NamedTuple):
+    """How a build's kernels compare with those that were traced. They may be neither known nor different."""
+
+    are_known: bool = False
+    difference: str = ""  # in words, if something shows that they are others
+
+
+def standing(runtime: Runtime, tree: Path | None, digests: Mapping[str, str]) -> Standing:
+    """Return what a build's release, and these files of its tree, show of its kernels."""
+    if not runtime.is_exact:
+        age = "older" if runtime.target.is_older else "newer"
+        return Standing(difference=f"your TFLM is {age} than {KNOWN}")
+    seen = compare(tree, digests)
+    if seen.changed:
+        return Standing(difference=f"your TFLM differs from {KNOWN} in {listed(seen.changed, _SHOWN)}")
+    return Standing(seen.are_known)
+
+
 def compare(tree: Path | None, digests: Mapping[str, str]) -> Sources:
-    """Return which of these files a tree has, and which differ from their digests.
+    """Return which of these files of a tree differ from their digests, and whether all are there.
 
     A tree that is not at hand shows nothing.
     """
@@ -41,7 +60,7 @@ def compare(tree: Path | None, digests: Mapping[str, str]) -> Sources:
         root = None
     found = {name: path for name in digests if root and (path := _find(root, name))}
     changed = tuple(path.name for name, path in found.items() if digest(path) != digests[name])
-    return Sources(tuple(found.values()), changed, len(found) == len(digests) and not changed)
+    return Sources(changed, len(found) == len(digests) and not changed)
 
 
 def digest(path: Path) -> str:

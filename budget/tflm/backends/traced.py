@@ -1,12 +1,9 @@
 """What a runtime is known to allow of an output that overlaps its input."""
 
-from pathlib import Path
-
 from budget.model.graph import Node, Tensor
-from budget.target import CMSIS_NN, REFERENCE, Target
-from budget.tflm.backends import reference_leads, sources
+from budget.target import CMSIS_NN, REFERENCE
+from budget.tflm.backends import reference_leads
 from budget.tflm.backends.cmsis_nn import leads as cmsis_leads
-from budget.tflm.backends.cmsis_nn import shapes
 from budget.tflm.backends.leads import SLIDING, Traced, is_traced
 from budget.tflm.runtime import Runtime
 
@@ -16,16 +13,11 @@ _TRACED = {REFERENCE.name: reference_leads.TRACED, CMSIS_NN.name: cmsis_leads.TR
 def traced(runtime: Runtime) -> Traced | None:
     """Return what is known of the order in which a runtime's kernels read and write.
 
-    Returns None for kernels, a core, a compiler or a release that was not traced.
+    Returns None for kernels, a core or a compiler that was not traced. One version of TFLM was, so for any
+    other this is only what to expect, and a run has to verify it.
     """
     found = _TRACED.get(runtime.target.kernels)
-    return found if found and found.covers(runtime.target) and runtime.is_exact else None
-
-
-def source_files(target: Target, tree: Path | None) -> tuple[Path, ...]:
-    """Return the files of the tree whose change would end what is known of its leads and its routines."""
-    facts = traced(Runtime(target))
-    return sources.compare(tree, {**facts.sources, **shapes.SOURCES}).found if facts else ()
+    return found if found and found.covers(runtime.target) else None
 
 
 def lead(node: Node, tensor: Tensor, runtime: Runtime) -> int | None:

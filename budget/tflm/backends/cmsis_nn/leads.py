@@ -51,6 +51,12 @@ def _rerouted(node: Node) -> Node | None:
     return replace(node, options={**node.options, "dilation_w_factor": 2})
 
 
+def is_rerouted(node: Node) -> bool:
+    """Whether this is a 1x1 convolution that a dilation sends to the general routine."""
+    is_1x1 = routines.UNGROUPED in _routines(node) and node.input(1).shape[1:3] == (1, 1)
+    return is_1x1 and node.option("dilation_w_factor") > 1
+
+
 def extra_instructions(node: Node) -> int:
     """Return about how many more instructions a 1x1 convolution takes once it is rerouted.
 

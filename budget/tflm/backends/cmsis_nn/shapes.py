@@ -1,12 +1,10 @@
 """The routines that TFLM's kernels link for every shape, and that some models never reach."""
 
 from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
 
 from budget.errors import BudgetError, listed
 from budget.model.graph import Node
 from budget.target import CMSIS_NN
-from budget.tflm.backends import sources
 from budget.tflm.backends.cmsis_nn import routines
 from budget.tflm.backends.cmsis_nn.buffers import dense_as_conv, transposes_as_conv
 from budget.tflm.backends.cmsis_nn.routines import (
@@ -49,7 +47,19 @@ _SHOWN = 3
 
 def reached(models: Iterable[Prepared]) -> set[str]:
     """Return the names of those routines in BY_OP that some node of these models runs."""
-    return {name for model in models for node in model.graph.nodes for name in _of_node(node)}
+    names: set[str] = set()
+    for model in models:
+        for node in model.graph.nodes:
+            names.update(_of_node(node))
+            if model.runtime.target.is_older and _was_general(node):
+                names.update((GENERAL, UNGROUPED))
+    return names
+
+
+def _was_general(node: Node) -> bool:
+    """Whether this is a 1x1 convolution that CMSIS-NN left to its general routine until 2023."""
+    own = _of_node(node) if node.op == "CONV_2D" else ()
+    return STRIDED_POINTWISE in own or (POINTWISE in own and node.input(0).shape[3] % 4 != 0)
 
 
 def _of_node(node: Node) -> tuple[str, ...]:
@@ -74,24 +84,24 @@ def offered(ops: Collection[str]) -> set[str]:
     return {name for op in ops for name in BY_OP.get(op, ())}
 
 
-def unreached(models: Sequence[Prepared], tree: Path | None, reserved: Sequence[str] = ()) -> list[str]:
+def unreached(models: Sequence[Prepared], reserved: Sequence[str] = ()) -> list[str]:
     """Return the sorted names of the routines that the models' kernels link, and that no node runs.
 
     There are none for other kernels than CMSIS-NN. Raises BudgetError where they cannot be known.
     """
     if models[0].runtime.target.kernel_set is not CMSIS_NN:
         return []
-    if why := why_unknown(models, tree, reserved):
+    if why := why_unknown(models, reserved):
         raise BudgetError(f"'specialise: shapes' is refused, because {why}", fix="Set 'specialise: on'.")
     return sorted(offered({op for model in models for op in model.graph.ops}) - reached(models))
 
 
-def spared(models: Sequence[Prepared], tree: Path | None) -> dict[str, str]:
+def spared(models: Sequence[Prepared]) -> dict[str, str]:
     """Return the routines and helpers that 'specialise: shapes' would take out of a link.
 
     Each comes with an op that brings it in.
     """
-    if models[0].runtime.target.kernel_set is not CMSIS_NN or why_unknown(models, tree):
+    if models[0].runtime.target.kernel_set is not CMSIS_NN or why_unknown(models):
         return {}
     nodes = [node for model in models for node in model.graph.nodes]
     needed = reached(models) | {node.op for node in nodes}
@@ -103,15 +113,16 @@ def spared(models: Sequence[Prepared], tree: Path | None) -> dict[str, str]:
     return gone
 
 
-def why_unknown(models: Sequence[Prepared], tree: Path | None, reserved: Sequence[str] = ()) -> str | None:
-    """Return what keeps the routines that a firmware reaches from being known. None if nothing does."""
+def why_unknown(models: Sequence[Prepared], reserved: Sequence[str] = ()) -> str | None:
+    """Return what keeps the routines that a firmware reaches from being known. None if nothing does.
+
+    With another TFLM than the one of SOURCES they are only expected, and a run has to verify them.
+    """
     runtime = models[0].runtime
     if reserved:
         return f"'reserve_ops' keeps {listed(reserved, _SHOWN)} for later models, which may have any shapes"
-    if not routines.is_known(runtime.target) or not runtime.is_exact:
-        return f"the choice of routines is known only for {sources.KNOWN} with {routines.BUILD}"
+    if not routines.is_known(runtime.target):
+        return f"the choice of routines is known only for {routines.BUILD}"
     if own := sorted({op for model in models for op in model.graph.ops if op in runtime.declared}):
         return f"your own kernel for {listed(own, _SHOWN)} may call any routine"
-    if changed := sources.compare(tree, SOURCES).changed:
-        return f"your {listed(changed, _SHOWN)} is not that of {sources.KNOWN}"
     return None
