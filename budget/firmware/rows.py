@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from budget.arena.compute import with_margin
 from budget.arena.explain import layout_of
+from budget.arena.layers import with_instructions
 from budget.arena.result import Arena
 from budget.config.settings import DEFAULT_MARGIN, Model
 from budget.firmware.layers import with_layers
@@ -82,7 +83,8 @@ def _run_row(run: Run) -> ModelRow:
     """Return the row of an interpreter that only the firmware's run shows."""
     assert run.described and run.startup
     found, startup = run.measurement, run.startup
-    row = replace(run.described, measurement=found, startup=startup)
+    layers = run.described.layers and with_instructions(run.described.layers, found)
+    row = replace(run.described, measurement=found, startup=startup, layers=layers)
     if found is None:
         return row
     size = startup.size or with_margin(found.minimum, share_of(DEFAULT_MARGIN, found.minimum))

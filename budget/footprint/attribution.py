@@ -60,6 +60,10 @@ class Attribution:
             self._link.charge(span, dict(roles), tally)
         return add_up(tally, self._order)
 
+    def row_of(self, section: Section, piece: Piece) -> Row:
+        """Return the row that a piece is charged to, unless it is a model's array or an arena."""
+        return self._link.row_of(section, piece)
+
     def footprint(self, models: Sequence[ModelSymbols]) -> Footprint:
         """Find these models' arrays and arenas, and return the link with every byte in a component."""
         image, layout, link = self._image, self._layout, self._link
@@ -115,7 +119,7 @@ class _Link:
     def __init__(self, image: Image, patterns: Patterns) -> None:
         known = Kind.INPUT  # looking a member of an enum up is slow
         pieces = [p for section in image.sections for p in section.pieces if p.kind is known]
-        self._patterns = patterns
+        self._patterns, self._keeps_all = patterns, image.discards is False
         self._tflm = tflm_files(pieces)
         self._tflm |= accelerator_files(image, self._tflm)
         self.baked = baked.baked_models(pieces)
@@ -152,6 +156,11 @@ class _Link:
             self.ops |= evident
         self.unregistered = kernels.unregistered({piece.object for piece, _ in code} - registering, self.ops)
         self._present = self.ops | self.unregistered
+        if (
+            self._keeps_all
+        ):  # whole files are linked, so nothing shows that another op's kernel uses this code
+            own = (owner.ops for piece, owner in code if not kernels.is_namesake(piece.object))
+            self._present |= {op for ops in set(own) if self._present.isdisjoint(ops) for op in ops}
         if self.baked:  # they use kernels without registering them
             self._present, self.unregistered = self.ops | evident | baked.copied_ops(code), set()
         return registering
@@ -217,6 +226,16 @@ class _Link:
                 entries.append((symbol, label, memory, size))
                 is_by_symbol = role or self._patterns.has_symbols or row.component in ("kernels", "reserved")
                 last = None if is_by_symbol or self.baked else (owner, member, archive)
+
+    def row_of(self, section: Section, piece: Piece) -> Row:
+        """Return the row of one piece of a section."""
+        owner = next(owner for each, owner in self.owned(section) if each is piece)
+        memory: Memory = "sram" if section.load_address is None else "flash"
+        return (
+            self._row(piece, owner)
+            if owner
+            else _unowned_row(piece.kind, piece.section, section.name, memory)
+        )
 
     def _row(self, piece: Piece, owner: Owner) -> Row:
         if self._patterns.has_symbols and (chosen := self._patterns.by_symbol(piece)):

@@ -42,11 +42,20 @@ def registered_op(name: str) -> str | None:
 
 def unregistered(objects: Iterable[str], registered: Collection[str]) -> set[str]:
     """Return the ops of these kernels' own files, where none of a file's ops is registered."""
-    names = (member.rpartition("/")[2].lower().split(".") for member in objects)
-    stems = {name[0] for name in names if name[1:2] != ["c"]}  # kernels are C++, unlike the microfrontend
+    stems = {_name_parts(member)[0] for member in objects if not is_namesake(member)}
     # Other kernels call what is in the `_common` and `_eval` files.
     own = (FILE_OPS[stem] for stem in stems & FILE_OPS.keys() if not stem.endswith(("_common", "_eval")))
     return {op for ops in own if set(ops).isdisjoint(registered) for op in ops}
+
+
+def is_namesake(member: str) -> bool:
+    """Whether a file only has a kernel's name. Kernels are C++, unlike the microfrontend's window.c."""
+    stem, *suffixes = _name_parts(member)
+    return stem in FILE_OPS and suffixes[:1] == ["c"]
+
+
+def _name_parts(member: str) -> list[str]:
+    return member.rpartition("/")[2].lower().split(".")
 
 
 def row_for(name: str, candidates: tuple[str, ...], linked: Collection[str]) -> tuple[str, tuple[str, ...]]:

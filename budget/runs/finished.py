@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from budget.arena.layers import layer_rows
 from budget.config import Config
 from budget.config.settings import Model
 from budget.emulate.finished.wanted import Baking, Given, Wanted
@@ -89,7 +90,7 @@ def firmware_runs(
         if each.graph and each.startup.allocates is not False and not was_compared and overlaps(each.graph):
             run = run.finding(_of_compared_plan(run.label, run.measurement))
         row = describe_model(run.label, each.graph) if each.graph else _baked_row(run.label, program)
-        runs.append(replace(run, described=row))
+        runs.append(replace(run, described=replace(row, layers=each.graph and layer_rows(each.graph))))
     return [*runs, Run("firmware").finding(others)] if others else runs
 
 

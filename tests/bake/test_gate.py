@@ -175,6 +175,11 @@ def test_the_main_stack_passes_at_its_need_and_fails_below():
     assert failures(check(firmware(stack=64))) == ["stack-too-small"]
 
 
+def test_a_flash_image_with_its_map_gives_what_the_elf_does():
+    report = api.check(settings(), firmware().with_suffix(".map"), image=tiny.raw_image("arm", firmware()))
+    assert passed(report)["net"].stack == passed(check(firmware()))["net"].stack
+
+
 def test_the_stack_of_a_task():
     stack = passed(check(firmware(main=IN_TASK % 2048)))["net"].stack
     assert (stack.name, stack.usable, stack.scheduler > 0) == ("'main::memory'", 2048, True)

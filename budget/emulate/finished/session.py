@@ -102,14 +102,15 @@ class _Session:
         """Run the baked models and the interpreters, and fill in `outcomes` and `findings`."""
         names, wanted = self._device.names, self._all_wanted
         self.findings += self._booted.of_whole() if self._booted else ()
-        # Beside baked models, an interpreter may be linked that nothing makes.
-        if not names.baked or (self._imitation.setup.builders and names.allocate):
-            self._measure_interpreters()
+        # Beside baked models, an interpreter may be linked that nothing makes, or LTO may hide one.
+        if not names.baked or self._imitation.setup.builders or self._imitation.held:
+            if refused := refusals.without_interpreter(names):
+                self.findings.append(refused)
+            else:
+                self._measure_interpreters()
         else:
             lacking = verdicts.no_interpreter if wanted.replaces else verdicts.not_held
             self.findings += (lacking(model.name) for model in self._wanted.models)
-            if names.allocate and not names.constructors:
-                self.findings += filter(None, [refusals.without_interpreter(names)])
         listed = {model.name for model in wanted.models if model.baking}
         for code in (each for each in names.baked if each.name in listed or not wanted.replaces):
             self.outcomes.append(BakedJudge(_device(names.program), code, self._booted, wanted).outcome())
