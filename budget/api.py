@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from budget.workflows.init.create import init, write_schema
     from budget.workflows.init.update import update_limits
     from budget.workflows.measure import measure, measure_firmware
-    from budget.workflows.plan import plan, plan_boards
+    from budget.workflows.plan import plan
+    from budget.workflows.plan_boards import plan_boards
     from budget.workflows.report import combine
     from budget.workflows.shrink import shrink
     from budget.workflows.why import why
@@ -50,7 +51,6 @@ _MODULES = {
     "combine": "report",
     "init": "init.create",
     "measure_firmware": "measure",
-    "plan_boards": "plan",
     "render_sources": "generate",
     "update_limits": "init.update",
     "write_schema": "init.create",

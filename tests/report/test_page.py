@@ -143,6 +143,11 @@ def test_the_treemap_opens_a_model_into_its_layers(page, planned):
         assert about[2:4] == ["1x25x5x64 -> 1x25x5x64", "16,000 B of the arena occupied, the peak"]
     assert page.symbols() == ["g_net"]
 
+    arrays = (("model", name, name, "net.o", model.bytes, 0) for name in ("g_net", "g_other"))
+    page.open(link(*arrays, models=linked.models))
+    assert "2 CONV_2D" in page.each(".piece[data-name=g_net] .piece", "it.dataset.name")
+    assert page.all(".piece[data-name=g_other] .piece") == []
+
 
 def test_a_tile_filters_the_symbols_to_exactly_its_own(page):
     page.open(
@@ -268,7 +273,8 @@ def test_bars_show_a_time_and_a_second_view_of_a_memory(page):
     flash, ram = report.regions
     regions = flash, replace(ram, aliases=("DATA",)), replace(ram, name="IRAM", view_of="RAM")
     time = Verdict("time", None, 100_000, 98_250, True, 1750, "run", unit="us")
-    page.open(replace(report, regions=regions, limits=(time,)))
+    on_ram = Verdict("RAM", "sram", 500, 100, True, 400, "region")
+    page.open(replace(report, regions=regions, limits=(time, on_ram)))
     assert page.each("#limits .bar:first-child > .r") == ["98.25 ms / 100 ms", "1.75 ms free"]
     notes = ["also called DATA", "a second view of the memory of RAM, whose room it shares"]
     assert page.each("#limits .bar small") == notes

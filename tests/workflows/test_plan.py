@@ -166,6 +166,12 @@ def test_the_boards_that_fit(tmp_path):
         row, total = fits[config.board.name], api.plan(config).total
         assert (row.fits, row.flash, row.sram) == (True, total.flash, total.sram)
     assert fits["nrf52840"].flash_headroom == (1024 - 64) * 1024 // 5 - fits["nrf52840"].flash
+    sizes = [(row.sram_size, row.flash_size) for row in report.fits]
+    assert sizes == sorted(sizes) and sizes[0] == (64 * 1024, 64 * 1024)
+    assert (fits["stm32f411"].differs, fits["rp2040"].differs) == ("", "")
+    assert fits["nrf52840"].differs.startswith("Its TFLM differs: CMSIS-NN (DSP). The arena takes 25,")
+    assert fits["nrf52840"].differs.endswith("A boot loader takes 64 KiB of the Flash.")
+    assert "imxrt1062: Code and constants are copied to SRAM" in render(report)
     assert "Does not fit: tiny: total Flash is" in render(report)
     assert not api.plan_boards([config for config in configs if config.board.name == "tiny"]).ok
 

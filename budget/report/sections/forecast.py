@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from budget.records.forecast import Advice
 from budget.records.report import Report
 from budget.report.blocks import Block, Facts, Lines, Table, Toned
-from budget.units import format_bytes
+from budget.units import format_bytes, format_capacity
 
 _MOST_COSTS = 12
 
@@ -18,20 +18,27 @@ def advice_blocks(report: Report) -> Iterator[Block]:
 
 
 def fit_blocks(report: Report) -> Iterator[Block]:
-    """Yield a table of the boards that fit or may fit, and a line on each that does not."""
+    """Yield a table of the boards that fit or may fit, why some differ, and a line on each that does not."""
     fits = report.fits or ()
+    shown = [row for row in fits if row.fits is not False]
     rows = [
         (
-            *(row.board, row.core, "unknown" if row.flash is None else row.flash, row.flash_headroom),
-            *(row.sram, row.sram_headroom),
+            *(row.board, row.core, _size(row.flash_size), "unknown" if row.flash is None else row.flash),
+            *(row.flash_headroom, _size(row.sram_size), row.sram, row.sram_headroom),
             Toned("fits", "good") if row.fits else Toned(f"NOT CHECKED ({row.note})", "warning"),
         )
-        for row in fits
-        if row.fits is not False
+        for row in shown
     ]
     if rows:
-        headers = ("Board", "Core", "Flash", "Headroom", "SRAM", "Headroom", "Result")
-        yield Table(headers, "llrrrrl", rows, "Boards")
+        headers = ("Board", "Core", "Flash", "Needed", "Headroom", "SRAM", "Needed", "Headroom", "Result")
+        caption = "The board with the least SRAM stands first. A limit on the total lowers the headroom."
+        yield Table(headers, "llrrrrrrl", rows, "Boards", caption)
+    reasons = dict.fromkeys(row.differs for row in shown if row.differs)
+    lines = [f"{', '.join(row.board for row in shown if row.differs == why)}: {why}" for why in reasons]
+    if len({row.core for row in shown if row.flash is not None}) > 1:
+        lines.insert(0, "TFLM's code has another size on each core.")
+    if lines:
+        yield Lines(lines, title="Why some boards differ")
     if misses := [f"{row.board}: {row.note}" for row in fits if row.fits is False]:
         yield Lines(misses, "Does not fit", "bad", "Boards that do not fit")
 
@@ -44,6 +51,10 @@ def cost_blocks(report: Report) -> Iterator[Block]:
         rows = [(row.name, row.flash, row.sram) for row in report.costs[:_MOST_COSTS]]
         caption = "The largest, each on top of the runtime. Ops share code, so these do not add up."
         yield Table(("Registration", "Flash", "SRAM"), "lrr", rows, "Costs", caption)
+
+
+def _size(size: int | None) -> str | None:
+    return format_capacity(size) if size else None
 
 
 def _saving(advice: Advice) -> str:

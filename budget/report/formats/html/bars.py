@@ -1,6 +1,8 @@
 """The totals, a bar for each limit, and a bar for each component that changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
 
 from budget.records.change import Figure
 from budget.records.limits import Verdict
@@ -58,10 +60,12 @@ def limits(report: Report) -> Iterator[Markup]:
 
     A region counts as a limit too, unless it has one of its own.
     """
-    rows = [*_limits(report, ""), *(row for b in report.builds or () for row in _limits(b, f"{b.name}: "))]
+    twins = {region.name: region_twins(region) for region in report.regions or ()}
+    rows = list(_limits(report, "", twins))
+    rows += (row for build in report.builds or () for row in _limits(build, f"{build.name}: ", {}))
     limited = {v.name for v in report.limits or () if v.kind == "region" and not v.growth}
     rows += (
-        _bar(f"region {r.name}", Verdict(r.name, r.memory, r.length, r.need, None, note=region_twins(r)))
+        _bar(f"region {r.name}", Verdict(r.name, r.memory, r.length, r.need, None, note=twins[r.name]))
         for r in report.regions or ()
         if r.length and r.used and r.name not in limited
     )
@@ -70,8 +74,8 @@ def limits(report: Report) -> Iterator[Markup]:
         yield tag("section", tag("h2", "Limits and regions"), bars, id="limits")
 
 
-def _limits(build: Report | BuildRow, prefix: str) -> Iterator[Markup]:
-    """Yield a bar for each limit of one build.
+def _limits(build: Report | BuildRow, prefix: str, twins: Mapping[str, str]) -> Iterator[Markup]:
+    """Yield a bar for each limit of one build. `twins` has the words on regions that share a memory.
 
     A warning level that is passed is a mark on its limit's bar, or else has a bar of its own.
     """
@@ -84,7 +88,9 @@ def _limits(build: Report | BuildRow, prefix: str) -> Iterator[Markup]:
             yield tag("div", tag("span", prefix + name), note, *unknown, class_="bar")
         else:
             level = levels.pop(name, None)
-            yield _bar(prefix + name, verdict, level.limit if level else None)
+            notes = verdict.note, twins.get(verdict.name) if verdict.kind == "region" else None
+            noted = replace(verdict, note="; ".join(filter(None, notes)))
+            yield _bar(prefix + name, noted, level.limit if level else None)
     for name, level in levels.items():
         yield _bar(f"{prefix}{name} (warning level)", level, level.limit)
 

@@ -79,7 +79,8 @@ function setUpTreemap(root, onOpen) {
     return delta ? [share, `${signed(delta)} B against the baseline`] : [share];
   }
 
-  function tile(node, className, [x, y, width, height], isOpen) {
+  function tile(node, className, [x, y, width, height], showsContents) {
+    const isOpen = showsContents && contents(node).length > 0 && width > 60 && height > 2 * TITLE_HEIGHT;
     const view = element("div", className);
     Object.assign(view.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
     view.dataset.name = node.name;
@@ -91,14 +92,15 @@ function setUpTreemap(root, onOpen) {
     const first = view.appendChild(element("div", "line named"));
     first.append(element("span", "", node.name));
     (isOpen || height < 38 ? first : view.appendChild(element("div", "line"))).append(...sizes);
+    for (const [child, [x, y, w, h]] of isOpen ? placed(node, 4, TITLE_HEIGHT, width - 7, height - TITLE_HEIGHT - 3) : []) {
+      if (w > 2 && h > 2) view.append(tile(child, "piece", [x, y, w - 1, h - 1], child.hasLayers));
+    }
     return view;
   }
 
   function outerTile(node, box) {
-    const [, , width, height] = box;
     const canOpen = contents(node).length > 0;
-    const isOpen = canOpen && width > 60 && height > 2 * TITLE_HEIGHT;
-    const view = tile(node, "tile stop", box, isOpen);
+    const view = tile(node, "tile stop", box, true);
     const component = (path[1] ?? node).name;
     view.style.setProperty("--colour", Object.hasOwn(COLOURS, component) ? COLOURS[component] : OWN_COLOUR);
     if (node.over?.includes(memory)) {
@@ -107,9 +109,6 @@ function setUpTreemap(root, onOpen) {
     }
     view.setAttribute("role", canOpen ? "button" : "img");
     view.setAttribute("aria-label", `${node.name}, ${bytes(node[memory])}`);
-    for (const [child, [x, y, w, h]] of isOpen ? placed(node, 4, TITLE_HEIGHT, width - 7, height - TITLE_HEIGHT - 3) : []) {
-      if (w > 2 && h > 2) view.append(tile(child, "piece", [x, y, w - 1, h - 1], false));
-    }
     if (canOpen) {
       view.onclick = () => go([...path, node], true);
       view.onkeydown = (event) => {
