@@ -119,7 +119,7 @@ def test_overlapping_buffers_occupy_their_bytes_once(page):
     page.open(
         Report(models=(ModelRow("net", 1, (), ArenaRow(9600, 0, 9600, 9600, 9600, "computed"), layout),))
     )
-    assert page.each(".arena figcaption b") == ["Peak: 9,600 B occupied at 0 CONV_2D"]
+    assert page.each(".arena figcaption b") == ["Peak: 9,600 B occupied at layer 0 CONV_2D"]
     (line,), (head, *_) = page.each(".arena path", BOX), page.each(".plot .level", BOX)
     assert line["top"] == pytest.approx(head["top"], abs=2)
     assert page.each(".buffer span") == ["8,000"]  # the other's would lie under it
@@ -253,6 +253,7 @@ def test_a_history_row_opens_to_why_it_failed(page, screen):
     assert page.each(".stacked .opened tbody td", "it.dataset.label")[1:] == ["Flash", "SRAM"] * (
         screen == PHONE
     )
+    assert ("Flash change" in page.each("tr.opens td", "it.dataset.label")) == (screen == PHONE)
     assert page.each("[aria-expanded]", "it.ariaExpanded") == ["true"]
 
 

@@ -74,7 +74,8 @@ def _peak(layout: ArenaLayout, live: Sequence[int]) -> str:
     most = max(live)
     runs = [list(run) for is_peak, run in groupby(range(len(live)), lambda s: live[s] == most) if is_peak]
     if len(runs) == len(runs[0]) == 1:
-        return f"Peak: {format_bytes(most)} occupied at {layout.title(runs[0][0])}"
+        title = layout.title(runs[0][0])
+        return f"Peak: {format_bytes(most)} occupied at {'layer ' * title[0].isdigit()}{title}"
     ends = (dict.fromkeys(_number(layout, step) for step in (run[0], run[-1])) for run in runs)
     return (
         f"Peak: {format_bytes(most)} occupied at layers {listed(list(map(' to '.join, ends)), _MOST_PEAKS)}"

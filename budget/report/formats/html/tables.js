@@ -2,8 +2,14 @@
 
 function label(table) {
   const [head, ...rows] = table.rows;
+  const names = [...head.cells].map((cell) => cell.textContent);
+  // A heading that stands twice, such as "Change", is about the last column before it whose heading does not.
+  const isUnique = (name) => names.indexOf(name) === names.lastIndexOf(name);
+  const labels = names.map((name, column) => (
+    !name || isUnique(name) ? name : `${names.slice(0, column).findLast(isUnique)} ${name.toLowerCase()}`
+  ));
   for (const row of rows.filter((each) => !each.matches(".opened"))) {
-    for (const [column, cell] of [...row.cells].entries()) cell.dataset.label = head.cells[column].textContent;
+    for (const [column, cell] of [...row.cells].entries()) cell.dataset.label = labels[column];
   }
 }
 
