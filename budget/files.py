@@ -148,9 +148,11 @@ def write_files(files: Mapping[Path, str | bytes]) -> list[Path]:
 
 def is_stream(path: Path) -> bool:
     """Whether a file is added to, not replaced: a device, a pipe, or the summary of a step on GitHub."""
-    # /dev/stdout is a regular file where the shell has sent it to one.
+    if path in (STDOUT, _STDERR, _NULL):
+        return True
+    # /dev/fd/1 is a regular file where the shell has sent it to one.
     is_device = path.is_char_device() or path.is_fifo() or path.absolute().is_relative_to("/dev/fd")
-    return is_device or path in (STDOUT, _STDERR, _NULL) or is_step_summary(path)
+    return is_device or is_step_summary(path)
 
 
 def is_step_summary(path: Path) -> bool:

@@ -26,7 +26,7 @@ def remove_reports(argv: Sequence[str], inputs: Iterable[Path] | None) -> None:
     The line may be one that cannot be parsed. `inputs` is None if the command did not get to list its own.
     """
     outputs, others = _split(argv)
-    reports = [path for path in outputs if re.search(_REPORT, peek(path, MIB)) and not is_stream(path)]
+    reports = [path for path in outputs if _is_report(path)]
     if not reports:
         return
     spared = [*others, *(_likely_inputs(argv, others) if inputs is None else inputs)]
@@ -34,6 +34,12 @@ def remove_reports(argv: Sequence[str], inputs: Iterable[Path] | None) -> None:
         if not any(is_same_file(path, other) for other in spared) and not discard(path):
             warning = "cannot be removed, and does not show the result of this run"
             print(f"budget: {printable(str(path), 400)} {warning}.", file=sys.stderr)
+
+
+def _is_report(path: Path) -> bool:
+    with contextlib.suppress(OSError):  # such as a name that is too long
+        return not is_stream(path) and bool(re.search(_REPORT, peek(path, MIB)))
+    return False
 
 
 def _split(argv: Sequence[str]) -> tuple[list[Path], list[Path]]:

@@ -19,11 +19,13 @@ _BUILD_FILE = (
 
 def check_output(path: Path, inputs: Iterable[Path], flag: str, *, is_model: bool = False) -> None:
     """Raise BudgetError if `path` must not be written. `flag` is the one that named it."""
+    if is_stream(path):
+        return
     fix = f"Choose another for {flag}."
-    if not is_stream(path) and any(is_same_file(path, other) for other in inputs):
+    if any(is_same_file(path, other) for other in inputs):
         raise BudgetError("this run already uses the file", file=path, fix=fix)
     names = path.name, Path(os.path.realpath(path)).name
-    start = b"" if is_stream(path) else peek(path, 8)
+    start = peek(path, 8)
     is_tflite = start[4:] == b"TFL3"
     if (
         start
