@@ -60,3 +60,11 @@ def test_strings_that_two_files_share_do_not_move_with_the_order(tmp_path, order
 def test_a_c_file_that_is_named_like_a_kernel_is_not_one(tmp_path):
     window = (".text.WindowProcessSamples", 200, f"{TFLM}(window.c.obj)")
     assert "unregistered-kernels" not in advice(tmp_path, window)
+
+
+def test_a_kernels_helpers_belong_to_its_op_where_the_linker_dropped_nothing(tmp_path):
+    helper = (".text._ZN6tflite18CalculateOpDataAddEv", 600, f"{TFLM}(add_common.o)")
+    routine = (".text.arm_elementwise_add_s8", 400, f"{TFLM}(arm_elementwise_add_s8.o)")
+    window = (".text.WindowProcessSamples", 200, f"{TFLM}(window.c.obj)")
+    footprint = footprint_of(tmp_path, section(".text", FLASH, INTERPRETER, CONV, helper, routine, window))
+    assert parts(footprint, "kernels") == {"ADD": (1000, 0), "(shared)": (200, 0), "CONV_2D": (100, 0)}

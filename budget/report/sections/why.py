@@ -40,8 +40,8 @@ def _site(site: Site) -> Iterator[tuple[str, str]]:
     yield "byte", f"{site.offset:,} (0x{site.offset:x}) of {site.size:,}"
     if site.component == "kernels":
         yield "op", " or ".join(site.ops) or "none in particular: the kernels share it"
-    is_new = site.component != "kernels" and site.part not in (site.object, site.symbol)
-    yield "component", f"{site.component} ({site.part})" if is_new else site.component
+    is_new = site.component != "kernels" and site.part not in f"{site.object} {site.symbol}"
+    yield "component", f"{site.component}: {site.part}" if is_new else site.component
     if site.object:
         yield "file", site.object + (", into which baking copied it from the library" if site.is_copy else "")
 
