@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from budget.errors import BudgetError, listed
 from budget.records.history import HistoryRow, Move, Reading
+from budget.records.limits import Verdict
 from budget.records.link import MEMORIES, Part, Source
 from budget.records.measurement import RUN_UNITS
 from budget.report import Report
@@ -169,14 +170,18 @@ def _readings(report: Report, unlike: Sequence[str]) -> dict[str, Any]:
     for key in RUN_UNITS:
         if figures := [model.run_figures[key] for model in report.models or () if key in model.run_figures]:
             held = next((v for v in limits.values() if (v.kind, v.name) == ("run", key)), None)
-            readings[key] = Reading(max(figures), limit=held and held.limit, headroom=held and held.headroom)
+            readings[key] = _reading(max(figures), held)
     if not total:
         return readings
     for key in MEMORIES:
         size, held = getattr(total, key), limits.get(("total", key))
         if size or key not in unlike:
-            readings[key] = Reading(size, limit=held.limit, headroom=held.headroom) if held else Reading(size)
+            readings[key] = _reading(size, held)
     return readings
+
+
+def _reading(figure: int, held: Verdict | None) -> Reading:
+    return Reading(figure, limit=held.limit, headroom=held.headroom) if held else Reading(figure)
 
 
 def _changed(

@@ -8,7 +8,7 @@ from budget.report.layer_changes import layer_changes
 
 
 def layers(text, scope="net"):
-    """A chain, as "CONV:8 POOL:8". The number is the layer's channels, and the converter numbers the names."""
+    """A chain, as "CONV:8 POOL:8". The number is the layer's channels. Its name has its position."""
     rows, before = [], 1
     for index, word in enumerate(text.split()):
         op, width = word.split(":")
