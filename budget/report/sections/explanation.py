@@ -70,7 +70,7 @@ def _location(name: str, location: Location) -> Iterator[Block]:
     yield Facts(f"{name}: address 0x{location.address:08x}", facts)
     if location.occupants:
         rows = [(node_name(o.subgraph, o.node, o.op), *_occupant(o)) for o in location.occupants]
-        yield Table(("During layer", "Role", "Byte", "Buffer"), "llrl", rows, f"{name}: what lives there")
+        yield Table(("During node", "Role", "Byte", "Buffer"), "llrl", rows, f"{name}: what lives there")
 
 
 def _occupant(occupant: Occupant) -> tuple[Cell, Cell, Cell]:
