@@ -9,7 +9,7 @@ from budget.config.entry import Entry, Fields
 from budget.config.settings import COMPONENTS, RUN_LIMITS, TFLM, TOTAL, Component, Limit, is_op
 from budget.errors import suggest
 from budget.records.link import MEMORIES, PARTS, Memory
-from budget.units import Percent, parse_amount
+from budget.units import Amount, Percent, parse_amount
 
 _REGIONS = "regions"
 _LIFTED = "none"  # lets a board or a flag take a limit away
@@ -27,7 +27,7 @@ def read_limits(fields: Fields, components: Sequence[Component]) -> tuple[Limit,
     return (
         *_on_sizes(limits, components),
         *_on_runs(limits),
-        *(replace(limit, kind="growth") for limit in _on_sizes(growth, components)),
+        *(replace(limit, kind="growth") for limit in (*_on_sizes(growth, components), *_on_runs(growth))),
         *(replace(level, only_warns=True) for level in levels),
     )
 
@@ -72,12 +72,12 @@ def _limit(name: str, memory: Memory | None, entry: Entry) -> Iterator[Limit]:
 
 def _name_fix(name: str, entry: Entry, names: Sequence[str]) -> str:
     if name in RUN_LIMITS:
-        return f"Write it under 'limits:' as '{name}: NUMBER'."
+        return f"Write it as '{name}: NUMBER'."
     if name in MEMORIES:
         return f"Write it as 'total: {{{name}: SIZE}}', and check the indentation."
     if name.isupper() and name.lower() not in names and isinstance(entry.value, str):
         return f"A memory region goes under '{_REGIONS}:'."
-    return suggest(name, names if "growth" in entry.keys else (*names, *RUN_LIMITS))
+    return suggest(name, (*names, *RUN_LIMITS))
 
 
 def _component(name: str, entry: Entry) -> Component:
@@ -97,10 +97,17 @@ def _component(name: str, entry: Entry) -> Component:
 
 def _on_runs(section: Entry) -> tuple[Limit, ...]:
     return tuple(
-        Limit(name, name, None, entry.parse(RUN_LIMITS[name]), entry.file, entry.line)
+        Limit(name, name, None, _run_amount(name, entry), entry.file, entry.line, needs_run=True)
         for name, entry in section.items().items()
         if _is_run_limit(name, entry) and entry.text().lower() != _LIFTED
     )
+
+
+def _run_amount(name: str, entry: Entry) -> Amount:
+    """Return a limit on a run. One on its growth may also be a percentage, or nothing at all."""
+    if "growth" in entry.keys and re.fullmatch(r"0\s*([mu]?s)?|.*%", entry.text().strip()):
+        return entry.parse(parse_amount) if "%" in entry.text() else 0
+    return entry.parse(RUN_LIMITS[name])
 
 
 def read_warning_share(section: Entry) -> Limit | None:
@@ -118,4 +125,4 @@ def _is_run_limit(name: str, entry: Entry) -> bool:
 
     A component of the user's may be called "stack" too, but names a memory.
     """
-    return name in RUN_LIMITS and not isinstance(entry.value, Mapping) and "growth" not in entry.keys
+    return name in RUN_LIMITS and not isinstance(entry.value, Mapping)

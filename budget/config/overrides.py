@@ -184,7 +184,7 @@ def _assignments(texts: Sequence[str], setting: Setting) -> dict[str, Any]:
     for text in texts:
         left, equals, value = text.partition("=")
         name, _, key = left.strip().rpartition(".")
-        if setting.key in ("limits", "warn") and not name and key in RUN_LIMITS:
+        if setting.key in ("limits", "warn", "growth") and not name and key in RUN_LIMITS:
             whole[key] = value
         elif not (name and key and equals):
             raise BudgetError(

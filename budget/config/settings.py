@@ -15,7 +15,7 @@ from budget.records.limits import Unverified, acceptance
 from budget.records.link import Memory
 from budget.records.report import Fact
 from budget.target import DeclaredOp, Target
-from budget.units import Amount, Percent, parse_count, parse_size
+from budget.units import Amount, Percent, parse_count, parse_size, parse_time
 
 Optimize = Literal["default", "size"]
 # "on" uses CMSIS-NN's typed registrations where they are safe. "shapes" also links only the routines that the
@@ -29,7 +29,7 @@ IN_ARENA = ("interpreter", "kernels", "allocator")  # the components that have a
 MODEL_FLASH, ARENA_SRAM = ("model", "flash"), ("arena", "sram")  # the limits that need no link
 DEFAULT_MARGIN = Percent(10)
 # The limits on what only a measurement can show, and how each is read.
-RUN_LIMITS = {"stack": parse_size, "instructions": parse_count}
+RUN_LIMITS = {"stack": parse_size, "time": parse_time, "instructions": parse_count}
 
 
 class Group(Struct, frozen=True):
@@ -92,18 +92,13 @@ class Limit(Struct, frozen=True):
     file: Path | None = None  # None for one from the command line
     line: int | None = None
     only_warns: bool = False  # it is a level of `warn`
-
-    @property
-    def needs_run(self) -> bool:
-        """Whether only a measurement shows its figure."""
-        return self.kind in RUN_LIMITS
+    needs_run: bool = False  # only a measurement shows its figure, which `name` then is
 
     @property
     def key(self) -> str:
         """Its name as a doubt's subject: "total.flash", "regions.CCM", "stack" or "growth.total.flash"."""
-        if self.needs_run:
-            return self.name
         key = f"{self.name}.{self.memory}" if self.memory else f"regions.{self.name}"
+        key = self.name if self.needs_run else key
         return f"growth.{key}" if self.kind == "growth" else key
 
 

@@ -49,7 +49,8 @@ groups:
       symbols: {arena: o}, loaded: one-at-a-time}
 ops: {MINE: {registration: f, header: f.h, persistent: 8, scratch: [1K, 2], accept: [types]}}
 components: {radio: {objects: a.o, archives: [b.a], symbols: c}}
-limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}, stack: 2K, instructions: 9.5M}
+limits: {total: {flash: 1.5M, sram: 40 %}, regions: {RAM: 90%}, stack: 2K, instructions: 9.5M, time: 100 ms}
+growth: {total: {flash: 2K}, regions: {RAM: 5%}, stack: 64, time: 2 ms, instructions: 5%}
 boards:
   mine:
     base: rp2040
