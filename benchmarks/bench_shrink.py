@@ -7,11 +7,16 @@ from pathlib import Path
 from benchmarks.timing import Command, Figure, in_corpus, program, run
 
 
-def measure(scratch: Path) -> Iterator[Figure]:
+def running_models() -> dict[str, str]:
+    """Each corpus model that runs, with the kernels to try it on."""
     with in_corpus("arena.csv").open(newline="") as stream:
         # CMSIS-NN has the most scratch buffers to plan around, so a model gets it where it can.
         rows = sorted(csv.DictReader(stream), key=lambda row: row["kernels"] == "cmsis-nn")
-    kernels = {row["model"]: row["kernels"] for row in rows if row["status"] == "ok"}
+    return {row["model"]: row["kernels"] for row in rows if row["status"] == "ok"}
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    kernels = running_models()
 
     def command(name: str, *words: str) -> Command:
         model = in_corpus(f"models/{name}.tflite")

@@ -52,7 +52,7 @@ def _advice(firmware: Firmware) -> Iterator[Advice]:
     if firmware.arenas:
         from budget.advice.models import shrinking
 
-        yield from shrinking(firmware)
+        yield from shrinking(firmware, state)
 
 
 def _running(firmware: Firmware) -> list[LoadedModel]:

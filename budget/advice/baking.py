@@ -1,10 +1,12 @@
 """Advice on baking, which is priced by really baking the models on the user's library."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from budget.advice import code
+from budget.bake.result import Baked
 from budget.config import Config
 from budget.config.models import against_baking
 from budget.config.settings import TFLM_COMPONENTS
@@ -12,17 +14,19 @@ from budget.emulate import work
 from budget.errors import BudgetError, listed
 from budget.firmware.models import with_baked_arenas
 from budget.firmware.projection import baked_code
-from budget.firmware.state import Firmware, LoadedModel
+from budget.firmware.state import Firmware, Link, LoadedModel
 from budget.footprint.result import SHARED, Footprint
+from budget.forecast.linked import linked_routines
 from budget.forecast.projection import FORECAST, Addition
-from budget.forecast.table import Size
+from budget.forecast.table import Size, total
 from budget.records.forecast import Advice
 from budget.units import KIB
 
 QUICK = 20_000_000  # the work of all the models, up to which baking them takes a few seconds
+_INLINED = 400  # bytes of an interpreter's set-up that lie in its caller. The example has 500, at -Os
 
 
-def baking(firmware: Firmware) -> Iterator[Advice]:
+def baking(firmware: Firmware, state: code.Code | None) -> Iterator[Advice]:
     """Advise baking every model, if the library is at hand and that saves Flash or SRAM.
 
     The figures are against the firmware as it is, and so include what other advice on TFLM's code would save.
@@ -34,7 +38,7 @@ def baking(firmware: Firmware) -> Iterator[Advice]:
         baked = with_baked_arenas(Firmware(all_baked(firmware.config)), {m.name: m.graph for m in models})
     except BudgetError:
         return
-    flash, sram = code.saving(without_interpreter(whole.footprint, baked.models))
+    flash, sram = code.saving(without_interpreter(firmware, state, baked.models))
     files = whole.footprint.component("model")
     flash += (files.flash if files else 0) - sum(len(model.data) for model in baked.models)
     sram += (files.sram if files else 0) + sum(a.linked.size if a.linked else a.size for a in firmware.arrays)
@@ -71,13 +75,46 @@ def all_baked(config: Config) -> Config:
     return replace(config, models=tuple(replace(model, bake=True) for model in config.models))
 
 
-def without_interpreter(footprint: Footprint, baked: Sequence[LoadedModel]) -> list[Addition]:
+def without_interpreter(
+    firmware: Firmware, state: code.Code | None, baked: Sequence[LoadedModel]
+) -> list[Addition]:
     """Return how the code changes when every model is baked. The arrays and the arenas are left out."""
-    rows = (row for row in footprint.components if row.name in TFLM_COMPONENTS)
+    link, whole = firmware.link, firmware.whole
+    assert whole
+    results = [model.baked.result for model in baked if model.baked]
+    rows = (row for row in whole.footprint.components if row.name in TFLM_COMPONENTS)
     gone = [
         Addition(r.name, SHARED if r.name == "kernels" else FORECAST, Size(r.flash, r.sram)) for r in rows
     ]
-    # Of the C library, only what a program with nothing but TFLM links is counted as going with it.
-    libraries = max(model.baked.result.interpreted.libraries for model in baked if model.baked)
-    gone.append(Addition("libraries", FORECAST, Size(libraries)))
+    link = link if link and link.footprint.has_interpreter else None
+    if link:
+        gone.append(Addition("application", FORECAST, _start_up_code(firmware.config, link.footprint)))
+    gone.append(Addition("libraries", FORECAST, _libraries(link, state, results)))
     return [*code.removed(gone), *baked_code(baked, None)]
+
+
+def _start_up_code(config: Config, footprint: Footprint) -> Size:
+    """Return what the application's own objects hold for making the interpreter and its resolver."""
+    names = "|".join(name for kind in ("model", "resolver") for name in config.owners(kind))
+    pattern = re.compile(rf"(vtable for )?({names})::(CreateInterpreter|RegisterOps|StoredPlan)\b")
+    row = footprint.component("application")
+    items = (item for part in (row.parts if row else ()) for item in part.contributors)
+    own = [item for item in items if pattern.match(item.symbol)]
+    flash = min(_INLINED + sum(item.flash for item in own), row.flash if row else 0)
+    return Size(flash, sum(item.sram for item in own))
+
+
+def _libraries(link: Link | None, state: code.Code | None, results: Sequence[Baked]) -> Size:
+    """Return the bytes of the C library that go with the interpreter."""
+    # This is of a program with nothing but TFLM, whose log goes nowhere.
+    alone = Size(max(each.interpreted.libraries for each in results))
+    if not (state and state.table):
+        return alone
+    logging, table = state.logging, state.table
+    if logging and logging.pair and logging.shares_library:
+        table = logging.pair[1]
+    elif any("MicroPrintf" in function.name for each in results for function in each.code):
+        return alone
+    absent = table.routines(state.registrations) - linked_routines(link.image) if link else set()
+    charges = table.charges(state.registrations, routines=absent)
+    return total(charge for charge in charges if charge.component == "libraries")

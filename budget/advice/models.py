@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from budget.advice.baking import baking
+from budget.advice.code import Code
 from budget.advice.startup import starting
 from budget.config import Config
 from budget.config.known_kernels import kernels_hint
@@ -27,6 +28,8 @@ from budget.tflm.runtime import Runtime
 from budget.tflm.tree import TflmTree
 from budget.units import KIB
 
+LINK_ROUTINES = f"Link with the generated {ROUTINES_SOURCE} and @{ROUTINES_OPTIONS}."
+
 
 def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernels: str) -> dict[str, str]:
     """Return each op's smallest safe registration among these kernels, if the models share one resolver."""
@@ -42,7 +45,7 @@ def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernel
     return {entry.op: registration_name(entry.op, entry.specialised) for entry in entries}
 
 
-def shrinking(firmware: Firmware) -> Iterator[Advice]:
+def shrinking(firmware: Firmware, state: Code | None) -> Iterator[Advice]:
     """Yield the advice on shrinking the models, narrowing the routines and simplifying the start.
 
     Each is priced as if the models were shrunk first, so the savings add up.
@@ -52,7 +55,7 @@ def shrinking(firmware: Firmware) -> Iterator[Advice]:
     if not all(model.baked for model in firmware.models):
         yield from _shapes(firmware)
         yield from starting(firmware)
-    yield from baking(firmware)
+    yield from baking(firmware, state)
 
 
 def _on_model(model: LoadedModel, firmware: Firmware, *, is_shared: bool) -> Iterator[Advice]:
@@ -98,7 +101,7 @@ def _shapes(firmware: Firmware) -> Iterator[Advice]:
     if firmware.config.specialise == "shapes":
         if not is_linked:
             return
-        change = f"Link with the generated {ROUTINES_SOURCE} and @{ROUTINES_OPTIONS}."
+        change = LINK_ROUTINES
     flash = spare_routines(firmware, firmware.models).total()
     if flash >= KIB and can_narrow(firmware):
         yield Advice(

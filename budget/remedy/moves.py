@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from budget.advice.advise import is_for_later
 from budget.advice.baking import QUICK, all_baked, can_bake
 from budget.advice.code import STRIPPING, Code
-from budget.advice.models import can_narrow, can_overlap, is_of_sketch, spare_routines
+from budget.advice.models import LINK_ROUTINES, can_narrow, can_overlap, is_of_sketch, spare_routines
 from budget.advice.startup import linked_planners
 from budget.config import Config
 from budget.config.groups import FLAG_GROUP, joined
@@ -17,6 +17,8 @@ from budget.config.known_kernels import are_kernels_known
 from budget.config.settings import DEFAULT_MARGIN, Group, Model
 from budget.errors import listed
 from budget.firmware.state import Firmware, LoadedModel, SizedArena
+from budget.footprint.why import callers_of_cmsis_nn
+from budget.names import TRAP_PREFIX
 from budget.remedy.settings import SettingsFile
 from budget.units import Percent, share_of
 
@@ -26,6 +28,7 @@ MOST_MARGIN = DEFAULT_MARGIN.numerator  # in percent
 
 _BEARABLE = 5 * QUICK  # the work of the models that a failed build may wait to see baked
 _SHOWN = 3
+_FLAG = "Leave out the flag that overrides this setting."
 
 
 class Move(NamedTuple):
@@ -51,15 +54,14 @@ def offered(firmware: Firmware, code: Code | None, file: SettingsFile) -> list[M
         if not model.settings.shrink
     ]
     if code and not config.allows_typed_kernels:
-        moves.append(Move(TYPED, "register kernels for one data type"))
-    is_narrowable = code and models and config.specialise != "shapes" and can_narrow(firmware)
-    if is_narrowable and spare_routines(firmware, models):
-        moves.append(Move(SHAPES, "link only the routines for the models' shapes"))
+        also = _FLAG if file.config.allows_typed_kernels else ""
+        moves.append(Move(TYPED, "register kernels for one data type", also=also))
+    moves += _narrowing(firmware) if code and models else ()
     if are_kernels_known(config) and can_overlap(firmware):
         for model in (model for model in shrinkable if not model.settings.overlap):
             also = _for_new_bytes(model, firmware) if model.settings.shrink else ""
             moves.append(Move(OVERLAP, f"overlap the tensors of {model.name}", (model.name,), also))
-    moves += _margin(firmware)
+    moves += _margin(firmware, file)
     others = [*_sharing(firmware, file)]
     if code and code.table and not has_generated_resolver(code, config):
         also = "Use the resolver from 'budget generate' in place of your own."
@@ -119,6 +121,13 @@ def has_generated_resolver(code: Code, config: Config) -> bool:
     return not (code.unused or is_general)
 
 
+def is_narrowed(firmware: Firmware) -> bool:
+    """Whether the firmware has 'specialise: shapes'. A build that lacks its linker options does not."""
+    link = firmware.link
+    is_linked = not (link and link.footprint.has_interpreter) or link.image.mentions(f"{TRAP_PREFIX}arm_")
+    return firmware.config.specialise == "shapes" and is_linked
+
+
 def uses_start_up(firmware: Firmware) -> bool:
     """Whether the link shows that the generated start-up code makes its interpreters: it has no planner."""
     link = firmware.link
@@ -126,7 +135,9 @@ def uses_start_up(firmware: Firmware) -> bool:
 
 
 def follows_settings(arena: SizedArena) -> bool:
-    """Whether the link's array has the size that the generated header declares, and so changes with that."""
+    """Whether the arena has the size that the generated header declares, and so changes with that."""
+    if arena.on_heap:  # a run may have seen another size
+        return arena.size == sum(arena.members[0].sizes)
     return all(each.linked is None or each.linked.is_of_size(each.size) for each in arena.parts or (arena,))
 
 
@@ -144,7 +155,16 @@ def _for_new_bytes(model: LoadedModel, firmware: Firmware) -> str:
     return "Store the measurement again." if firmware.config.measure.results else ""
 
 
-def _margin(firmware: Firmware) -> Iterator[Move]:
+def _narrowing(firmware: Firmware) -> Iterator[Move]:
+    link = firmware.link
+    if is_narrowed(firmware) or not (can_narrow(firmware) and spare_routines(firmware, firmware.models)):
+        return
+    if not (link and callers_of_cmsis_nn(link.image)):
+        also = LINK_ROUTINES if firmware.config.specialise == "shapes" else ""
+        yield Move(SHAPES, "link only the routines for the models' shapes", also=also)
+
+
+def _margin(firmware: Firmware, file: SettingsFile) -> Iterator[Move]:
     arenas = [
         arena
         for arena in firmware.arenas
@@ -152,10 +172,16 @@ def _margin(firmware: Firmware) -> Iterator[Move]:
     ]
     names = tuple(model.name for arena in arenas for model in arena.members)
     own = [
-        f"'{a.linked.symbol}' with {a.size_constant}" for a in arenas if a.linked and not follows_settings(a)
+        f"""{f"'{arena.linked.symbol}'" if arena.linked else "the arena"} with {arena.size_constant}"""
+        for arena in arenas
+        if not follows_settings(arena)
     ]
+    stated = {model.name: (model.margin, model.size) for model in file.config.models}
+    models = (model for model in firmware.config.models if model.name in names)
+    is_by_flag = any((m.margin, m.size) != stated.get(m.name, (DEFAULT_MARGIN, None)) for m in models)
+    also = f"Size {listed(own, _SHOWN)}." if own else _FLAG if is_by_flag else ""
     if names:
-        yield with_margin(Move(MARGIN, "", names, f"Size {listed(own, _SHOWN)}." if own else ""), 0)
+        yield with_margin(Move(MARGIN, "", names, also), 0)
 
 
 def _sharing(firmware: Firmware, file: SettingsFile) -> Iterator[Move]:

@@ -8,7 +8,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from budget.config import Config
+from budget.config import Config, Overrides, load_config
 from budget.config.entry import Entry, fold
 from budget.config.settings import DEFAULT_MARGIN, Model
 from budget.config.user_boards import MODEL_KEYS
@@ -26,12 +26,15 @@ class SettingsFile:
 
     def __init__(self, config: Config) -> None:
         self._config, self._top = config, Entry()
+        self.config = Config()  # what the file says by itself, without the flags
+        names = (config.board.name, config.board.part) if config.board else ()
         if config.path and config.path.is_file():
             from budget.config.document import read_document  # with PyYAML
 
             self._top = read_document(config.path)
+            chosen = Overrides(board=next(iter(names), None), variant=config.variant, build=config.build)
+            self.config = load_config(config.path, chosen)
         boards = self._top.items().get("boards", Entry()).items()
-        names = (config.board.name, config.board.part) if config.board else ()
         board = next((boards[key] for name in names for key in boards if fold(key) == fold(name)), Entry())
         variants = [variant_layer(each, config.variant) for each in (self._top, board)]
         self._layers = [self._top, *boards.values(), *variants]  # a board may inherit from any other

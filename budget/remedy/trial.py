@@ -26,13 +26,20 @@ from budget.forecast.shipped import shipped_tables
 from budget.forecast.table import Size, op_of, total
 from budget.records.link import Total
 from budget.remedy import moves as kinds
-from budget.remedy.moves import Move, changed, follows_settings, has_generated_resolver, uses_start_up
+from budget.remedy.moves import (
+    Move,
+    changed,
+    follows_settings,
+    has_generated_resolver,
+    is_narrowed,
+    uses_start_up,
+)
 from budget.runs.context import USUAL_CORE
 
 # How far a real link may be above the price. These cover every link of tests/remedy/test_real_links.py.
 _ALIGNMENT = Size(192, 32)  # with the table of the start-up code, and the resolver's inlined calls
 _SHARE_OF_CODE = 0.04
-_BAKED = Size(768, 64)
+_BAKED = Size(3072, 160)  # the application may need some of the C library's arithmetic too
 
 
 class Trial(NamedTuple):
@@ -113,7 +120,10 @@ class Trials:
 
         def placed(new: SizedArena, before: SizedArena) -> SizedArena:
             linked = before.linked if stays else before.linked and before.linked._replace(size=new.size)
-            return new._replace(linked=linked, on_heap=before.on_heap, adds_nothing=before.adds_nothing)
+            size = before.size if stays and before.on_heap else new.size
+            return new._replace(
+                size=size, linked=linked, on_heap=before.on_heap, adds_nothing=before.adds_nothing
+            )
 
         parts = (placed(*pair) for pair in zip(arena.parts, old.parts, strict=False))
         return placed(arena, old)._replace(parts=tuple(parts))
@@ -125,7 +135,7 @@ class Trials:
             return (each.linked.size if each.linked else each.size) < each.needs.minimum + extra
 
         extra = 0 if arena.needs.is_baked else max(self._extra.get(m.name, 0) for m in arena.members)
-        return lacks(arena, max(0, extra)) and not any(map(lacks, self._before(arena)))
+        return lacks(arena, extra) and not any(map(lacks, self._before(arena)))
 
     def _models(self, models: Sequence[LoadedModel]) -> Iterator[_Placed]:
         link, forecast = self._real.link, self._real.forecast
@@ -156,7 +166,7 @@ class Trials:
         real, state = self._real, self.code
         if kinds.BAKE in chosen:
             if real.whole:
-                return without_interpreter(real.whole.footprint, new.models), _BAKED
+                return without_interpreter(real, state, new.models), _BAKED
             return list(_baked_alone(new.models)), Size()
         if state is None:
             return [], Size()
@@ -175,22 +185,20 @@ class Trials:
         if state.logging and kinds.LOGGING in chosen:
             priced += state.logging.stripped(registrations)
         doubt = unsure.plus(Size(*(round(_SHARE_OF_CODE * abs(figure)) for figure in total(priced))))
-        priced += (Addition("kernels", op, Size(flash)) for op, flash in self._routines(new).items())
+        priced += (Addition("kernels", op, Size(flash)) for op, flash in self._routines(chosen, new).items())
         if self._uses_start_up and not all(model.has_start_up for model in new.models):
             priced.append(Addition("allocator", FORECAST, Size(PLANNERS)))
         return priced, doubt
 
-    def _routines(self, new: Firmware) -> Counter[str]:
+    def _routines(self, chosen: set[str], new: Firmware) -> Counter[str]:
         """Return the change in the Flash of CMSIS-NN's routines, by op."""
         real, change = self._real, Counter[str]()
-        if new.config.specialise != "shapes" or not new.models:
-            return change
-        if real.config.specialise != "shapes":
+        usual = next(shipped_tables(USUAL_CORE.name, real.config.target.kernels, True), None)
+        if kinds.SHAPES in chosen:
             change.subtract(spare_routines(real, new.models))
-        elif table := next(shipped_tables(USUAL_CORE.name, real.config.target.kernels, True), None):
+        elif is_narrowed(real) and new.models and (table := (self.code and self.code.table) or usual):
             # A rerouted layer may need a routine that is now a trap, and so has no size in the map.
             before, after = ([model.prepared for model in each.models] for each in (real, new))
-            table = (self.code and self.code.table) or table
             change.update(spared_flash(before, table))
             change.subtract(spared_flash(after, table))
         return change

@@ -109,7 +109,8 @@ def link(folder, config, precompiled):
     options = [*LINK, "-Tapp.ld", "-Wl,-Map=app.map", *(f"@{each}" for each in folder.glob("*.rsp"))]
     objects = ["startup.o", *(f"{each.stem}.o" for each in sources), library(logs=config.logging)]
     tool("gcc", *flags, "-c", EXAMPLE / "startup.c", cwd=folder)
-    tool("g++", *flags, *CXX, "-I.", "-include", precompiled(*flags), "-c", *sources, cwd=folder)
+    tool("g++", *flags, *CXX, "-I.", "-include", precompiled(*flags), "-c", *EXAMPLE.glob("*.cc"), cwd=folder)
+    tool("g++", *flags, *CXX, "-c", *folder.glob("*.cc"), cwd=folder)
     tool("g++", *config.core.flags, *options, *objects, "-o", "app.elf", cwd=folder)
 
 

@@ -72,3 +72,10 @@ def test_the_lines_quote_what_yaml_would_misread():
         "    models:",
         '      "null": {path: "a, b: c", bake: true}',
     ]
+
+
+def test_a_flag_that_would_override_the_remedy_is_named(tmp_path):
+    config = written(tmp_path, merged(BASE, WITH_PATH), Overrides(margin="90%"))
+    assert [step.also for step in api.arena(config).remedy.steps] == [
+        "Leave out the flag that overrides this setting."
+    ]
