@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from budget.errors import printable
 from budget.records.limits import Failure, Share, Unverified, Verdict
 from budget.records.report import BuildRow, Report
-from budget.units import format_bytes
+from budget.units import format_bytes, format_time
 
 MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
 _YAML_WORDS = ("true", "false", "on", "off", "yes", "no", "null")
@@ -16,7 +16,7 @@ def limit_title(verdict: Verdict) -> str:
     """Return what a report calls a limit: "kernels Flash", "region RAM growth" or "stack"."""
     growth = " growth" if verdict.growth else ""
     if verdict.kind == "run" or verdict.memory is None:
-        return verdict.name
+        return f"{verdict.name}{growth}"
     if verdict.kind == "region":
         return f"region {verdict.name}{growth}"
     return f"{verdict.name} {MEMORY_NAMES.get(verdict.memory, verdict.memory)}{growth}"
@@ -34,14 +34,18 @@ def unit_of(verdict: Verdict) -> str:
 
 def quantity(figure: int, unit: str) -> str:
     """Return a figure with commas, and with its unit if it has one: "1,024 B"."""
-    return f"{figure:,} {unit}".rstrip()
+    return format_time(figure) if unit == "us" else f"{figure:,} {unit}".rstrip()
+
+
+def bare(figure: int, unit: str) -> str:
+    """Return a figure as `quantity` does, but without the unit, which the figure after it will have."""
+    return quantity(figure, unit).partition(" ")[0]
 
 
 def over_limit_message(subject: str, used: int, bound: str, allowed: int, unit: str = "B") -> str:
     """Return the sentence that says by how much `subject` is over `bound`, with both figures."""
-    return (
-        f"{subject} is {quantity(used - allowed, unit)} over {bound}: {used:,} of {quantity(allowed, unit)}."
-    )
+    figures = f"{bare(used, unit)} of {quantity(allowed, unit)}"
+    return f"{subject} is {quantity(used - allowed, unit)} over {bound}: {figures}."
 
 
 def broken_limit(verdict: Verdict, what: str = "limit") -> Failure | None:
@@ -88,11 +92,6 @@ def forecast_suffix(report: Report | BuildRow) -> str:
 def format_change(size: int) -> str:
     """Return a change in bytes with its sign: "+1,024 B"."""
     return f"+{format_bytes(size)}" if size > 0 else format_bytes(size)
-
-
-def node_name(subgraph: int, node: int, op: str) -> str:
-    """Return a node's number and op, with its subgraph unless that is the first: "3 ADD" or "1:3 ADD"."""
-    return f"{subgraph}:{node} {op}" if subgraph else f"{node} {op}"
 
 
 def accept_item(item: Unverified) -> str:

@@ -7,6 +7,7 @@ from budget.records.kinds import OF_LIMITS
 from budget.records.limits import Verdict
 from budget.records.report import BuildRow, Report
 from budget.report.wording import (
+    bare,
     broken_limit,
     failure_text,
     limit_title,
@@ -69,4 +70,5 @@ def _message(verdict: Verdict) -> str:
         return f"{title} was NOT CHECKED{note}."
     if failure := broken_limit(verdict):
         return failure_text(failure)
-    return f"{title} is {verdict.used:,} of {quantity(verdict.limit, unit_of(verdict))}{note}."
+    unit = unit_of(verdict)
+    return f"{title} is {bare(verdict.used, unit)} of {quantity(verdict.limit, unit)}{note}."

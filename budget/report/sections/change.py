@@ -9,7 +9,7 @@ from budget.records.measurement import RUN_UNITS
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table
 from budget.report.sections.layers import STATUS_WORDS, change_tables
-from budget.report.wording import MEMORY_NAMES, part_title, quantity
+from budget.report.wording import MEMORY_NAMES, bare, part_title, quantity
 from budget.symbols import short_file
 
 _MOST_PARTS = 8
@@ -96,8 +96,7 @@ def _model(model: ModelChange) -> Facts:
 
 def _course(figure: Figure, unit: str) -> str:
     """Return a figure before and after, with its change: "100 -> 150 B, +50 B (+50.0%)"."""
-    old = quantity(figure.old, unit).partition(" ")[0]
-    return f"{old} -> {quantity(figure.new, unit)}, {_with_share(figure, unit)}"
+    return f"{bare(figure.old, unit)} -> {quantity(figure.new, unit)}, {_with_share(figure, unit)}"
 
 
 def _components(components: Sequence[SizeChange], total: SizeChange) -> Table:
