@@ -3,18 +3,16 @@
 import bisect
 import itertools
 import math
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from budget.config.settings import Limit
 from budget.firmware.state import Firmware
-from budget.records.limits import Verdict
 from budget.records.remedy import Remedy, Step
 from budget.remedy import moves as kinds
 from budget.remedy.bounds import Bounds, Held
 from budget.remedy.moves import MOST_MARGIN, Move, are_whole, offered, with_margin
 from budget.remedy.settings import SettingsFile, yaml_lines
+from budget.remedy.totals import Judged, with_totals
 from budget.remedy.trial import Trial, Trials
 
 Moves = tuple[Move, ...]
@@ -40,14 +38,14 @@ class _Score(NamedTuple):
 _ENOUGH, _REFUSED = _Score(0, 0, 0), _Score(math.inf, 0, 0)
 
 
-def remedy(firmware: Firmware, judged: Sequence[tuple[Limit, Verdict]]) -> Remedy | None:
+def remedy(firmware: Firmware, judged: Judged) -> Remedy | None:
     """Return the remedy for a firmware's broken limits and overflowing memories. None if it has neither."""
-    search = _Search(firmware, judged)
+    search = _Search(*with_totals(firmware, judged))
     return search.remedy() if any(each.was_broken for each in search.held(())) else None
 
 
 class _Search:
-    def __init__(self, firmware: Firmware, judged: Sequence[tuple[Limit, Verdict]]) -> None:
+    def __init__(self, firmware: Firmware, judged: Judged) -> None:
         self._firmware, self._file = firmware, SettingsFile(firmware.config)
         self._trials = Trials(firmware)
         self._try, self._score = cache(self._trials.of), cache(self._scored)

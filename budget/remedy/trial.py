@@ -95,7 +95,9 @@ class Trials:
                 firmware = firmware._replace(forecast=real.forecast._replace(footprint=footprint, spans=()))
             elif real.link:
                 firmware = firmware._replace(link=real.link._replace(footprint=footprint, spans=()))
-        return Trial(firmware, change, doubt.plus(_ALIGNMENT) if real.link and moves else Size())
+        # A plan with no link is judged by the very prices that are used here.
+        is_priced = moves and (real.link or (real.comparison and real.forecast))
+        return Trial(firmware, change, doubt.plus(_ALIGNMENT) if is_priced else Size())
 
     def _load(self, config: Config) -> Firmware | None:
         is_rerouted = config.specialise == "shapes" and any(model.overlap for model in config.models)

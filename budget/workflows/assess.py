@@ -10,6 +10,7 @@ from budget.limits.judge import judge
 from budget.limits.kinds import KINDS
 from budget.limits.warnings import warnings
 from budget.records.forecast import Advice
+from budget.records.kinds import OVERFLOWS
 from budget.records.limits import Failure, Finding, Unverified, Verdict
 from budget.records.remedy import Remedy
 from budget.records.report import Report
@@ -17,8 +18,6 @@ from budget.report.wording import broken_limit, failure_text, unchecked_limit
 from budget.rules.after_run import after_run
 from budget.rules.table import RULES
 from budget.workflows.doubts import failures_of_doubts
-
-_OVERFLOWS = ("region-overflow", "bank-overflow", "board-overflow", "arena-over-bank")
 
 
 def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_partial: bool = False) -> Report:
@@ -38,7 +37,7 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_parti
         found.append(firmware.not_run)
     unverified = [replace(u, accepted=config.accepts(u)) for u in found if isinstance(u, Unverified)]
     causes += failures_of_doubts(firmware, unverified, is_partial=is_partial or firmware.tflm_absent)
-    is_over = any(verdict.ok is False for verdict in verdicts) or any(c.kind in _OVERFLOWS for c in causes)
+    is_over = any(verdict.ok is False for verdict in verdicts) or any(c.kind in OVERFLOWS for c in causes)
     return replace(
         figures(firmware),
         limits=tuple(verdicts) if verdicts or firmware.whole else None,

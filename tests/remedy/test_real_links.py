@@ -138,15 +138,6 @@ def test_a_pasted_remedy_links_and_passes(check, seed):
     if "logging" in kinds(remedy) and not library(logs=False):
         pytest.skip("its remedy needs TFLM_RELEASE_LIB")
     after = check(merged(settings, remedy.settings), limits)
-    print(
-        seed,
-        start[0],
-        kinds(remedy),
-        before.need.flash + remedy.flash - after.need.flash,
-        before.need.sram + remedy.sram - after.need.sram,
-        after.need,
-        after.outcome,
-    )
     assert_kept(remedy, after, within=0.03)
     assert before.need.flash + remedy.flash == pytest.approx(after.need.flash, rel=0.03)
     assert before.need.sram + remedy.sram == pytest.approx(after.need.sram, rel=0.03)
@@ -171,5 +162,4 @@ def test_the_change_in_instructions(check, start):
     )
     after = check(merged(settings, before.remedy.settings), limits)
     old, new = (report.models[0].measurement.inference.instructions for report in (before, after))
-    print(kinds(before.remedy), before.remedy.time, new / old - 1)
     assert abs(new / old - 1) > 0.05 and old * (1 + before.remedy.time) == pytest.approx(new, rel=0.03)

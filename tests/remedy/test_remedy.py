@@ -195,6 +195,18 @@ def test_growth_is_taken_back(tmp_path):
     assert_kept(remedy, api.arena(written(tmp_path, merged(settings, remedy.settings), flags)))
 
 
+def test_a_baseline_lets_generate_meet_the_totals_too(tmp_path):
+    separable().save(tmp_path / "net.tflite")
+    small = merged(BASE, model(shrink={"overlap": True}))
+    baseline = api.plan(written(tmp_path, small))
+    (tmp_path / "old.json").write_text(render(baseline, "json"))
+    settings = {**BASE, "limits": {"arena": {"sram": "12K"}, "total": {"flash": baseline.need.flash - 3000}}}
+    config = written(tmp_path, settings, Overrides(baseline=tmp_path / "old.json"))
+    remedy = api.generate(config, tmp_path / "gen").remedy
+    assert kinds(remedy) == ["shrink", "shapes", "overlap"]
+    assert_kept(remedy, api.plan(written(tmp_path, merged(settings, remedy.settings))), within=0.03)
+
+
 def test_a_link_with_arrays_of_its_own_is_told_to_use_the_generated_ones(tmp_path):
     maps.kws_map(tmp_path / "app.map", flash=50_000)
     report = api.check(written(tmp_path, {**KWS, "limits": {"total": {"sram": "20K"}}}), tmp_path / "app.map")
