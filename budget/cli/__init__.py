@@ -111,7 +111,8 @@ def _run(arguments: argparse.Namespace) -> int:
     if isinstance(result, Path):
         write_files({STDOUT: os.fsencode(f"{result.as_posix()}\n")})  # the name's own bytes, in any locale
         return WITHIN_BUDGET
-    output.write_outputs(result, outputs, is_brief=getattr(arguments, "brief", False))
+    is_brief, kept = getattr(arguments, "brief", False), getattr(arguments, "failure_report", None)
+    output.write_outputs(result, outputs, is_brief=is_brief, kept=kept)
     if finish := getattr(arguments, "finish", None):  # what a command does once its reports are written
         finish()
     return WITHIN_BUDGET if result.ok else OVER_BUDGET

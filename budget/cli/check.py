@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="TFLM is knowingly left out of this link: show its limits as NOT CHECKED",
     )
-    flag("--brief", action="store_true", help="print a few lines in place of the tables, unless it fails")
+    flag("--brief", action="store_true", help="print a few lines in place of the tables")
     flag(
         "--stamp",
         type=Path,

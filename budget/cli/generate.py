@@ -61,6 +61,7 @@ def run(arguments: Namespace) -> Report | None:
         depfile=arguments.depfile,
         owns_folder=not arguments.models,
     )
+    arguments.brief = bool(arguments.depfile) and not report.ok  # only a build asks for a depfile
     if arguments.failure_report and not report.ok:
         write_files({arguments.failure_report: render(report, "json")})
     return report

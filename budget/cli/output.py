@@ -10,6 +10,7 @@ from typing import NamedTuple
 from budget.errors import BudgetError, printable
 from budget.files import MIB, expand_home, is_step_summary, write_files
 from budget.report import FORMATS, Report, check_format, render
+from budget.report.blocks import one_line
 from budget.report.colour import wants_colour
 from budget.report.wording import unverified_text
 from budget.shell import quote
@@ -61,21 +62,25 @@ def read_outputs(arguments: Namespace) -> list[Output]:
     return outputs if printed else [*outputs, Output("text", None)]
 
 
-def write_outputs(report: Report, outputs: list[Output], *, is_brief: bool) -> None:
-    """Write the report to each file and to stdout.
+def write_outputs(report: Report, outputs: list[Output], *, is_brief: bool, kept: Path | None = None) -> None:
+    """Write the report to each file and to stdout. `kept` is where the command has stored it, if it has.
 
     If stdout gets no text, the failures and what is unverified also go to stderr.
     """
     write_files({each.path: _content(report, each.format, each.path) for each in outputs if each.path})
     printed = [output.format for output in outputs if not output.path]
-    stored = next((quote(each.path) for each in outputs if each.path and each.format == "json"), "")
+    files = (*(each.path for each in outputs if each.format == "json"), kept)
+    stored = next(map(quote, filter(None, files)), "")
     colour, brief = wants_colour(sys.stdout), stored if is_brief else None
     _print("".join(render(report, name, colour=colour, brief=brief) for name in printed))
     if "text" not in printed:
+        from budget.report.formats.screen import failure_items  # with every section
+
         # The report is likely on its way to a file, and the log should still say why the step failed.
-        doubts = (f"UNVERIFIED: {unverified_text(item)}" for item in report.doubts)
-        for line in (*doubts, *(f"FAILED: {failure}" for failure in report.failures)):
-            print(f"budget: {printable(line, len(line))}", file=sys.stderr)
+        for item in report.doubts:
+            print(f"budget: UNVERIFIED: {one_line(unverified_text(item))}", file=sys.stderr)
+        for part in failure_items(report):
+            print("budget: " * bool(part.label) + "\n".join(part.lines), file=sys.stderr)
 
 
 def check_files(arguments: Namespace, inputs: Iterable[Path]) -> None:

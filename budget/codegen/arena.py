@@ -150,7 +150,7 @@ def _size_checks(names: Names, array: Array, checks_age: bool) -> str:
     "but the model needs {minimum}. Raise {a}_SIZE, or the arena's size in budget.yaml.");"""
     ]
     buffer_checks = [
-        f"""{m}_ASSERT_(sizeof(buffer) >= {a}_MINIMUM,
+        f"""{m}_ASSERT_(sizeof(buffer) >= {a}_MINIMUM || ({a}_SIZE) < {a}_MINIMUM,
       "{name}: " #buffer " is smaller than the {minimum} bytes that the model needs. "
       "Declare it as an array of {a}_SIZE bytes.")""",
         # TFLM rounds the start of the arena up, so a buffer that may be misaligned needs that much more.
@@ -178,7 +178,10 @@ def _size_is(names: Names, array: Array) -> str:
 
 
 def _limit_check(names: Names, array: Array) -> tuple[str, str]:
-    """Return two assertions of an array's limit: on the header's own size, and on a buffer of the user's."""
+    """Return two assertions of an array's limit: on the header's own size, and on a buffer of the user's.
+
+    The second holds where the first fails, so that the compiler names the fault once.
+    """
     m, a = names.macro, array.macro(names)
     cure = (
         "Make the arena or its margin smaller"
@@ -189,7 +192,8 @@ def _limit_check(names: Names, array: Array) -> tuple[str, str]:
     over += f'\n    "{cure}, or raise the limit in budget.yaml."'
     return (
         f"{m}_ASSERT_(({a}_SIZE) <= {a}_LIMIT,\n    {_size_is(names, array)}\n    {over});",
-        f'{m}_ASSERT_(sizeof(buffer) <= {a}_LIMIT,\n    "{names.name}: " #buffer " is " {over})',
+        f"{m}_ASSERT_(sizeof(buffer) <= {a}_LIMIT || ({a}_SIZE) > {a}_LIMIT,\n"
+        f'    "{names.name}: " #buffer " is " {over})',
     )
 
 

@@ -147,4 +147,5 @@ KINDS = {kind.name: kind for kind in (
 
 ACCEPTABLE = tuple(kind.name for kind in KINDS.values() if kind.outcome == UNVERIFIED)
 OF_LIMITS = tuple(kind.name for kind in KINDS.values() if kind.is_of_limit)
+OVERFLOWS = ("region-overflow", "bank-overflow", "board-overflow", "arena-over-bank")
 GAPS = tuple(kind.name for kind in KINDS.values() if kind.is_gap)

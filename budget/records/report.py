@@ -73,6 +73,8 @@ class BuildRow(Struct, frozen=True):
     failures: tuple[str, ...] = ()
     unverified: tuple[Unverified, ...] | None = None
     warnings: tuple[Verdict, ...] = ()
+    causes: tuple[Failure, ...] | None = None  # these two as in a report
+    remedy: Remedy | None = None
 
 
 class Report(Struct, frozen=True):

@@ -1,8 +1,8 @@
 """Show a report in each format, and compare two.
 
 `render` is the way in. `sections` turns a report into the tables and lines of `blocks`, with the phrases of
-`wording`, and `formats` draws them. `changes` compares two reports, and `first_release` makes the oldest
-comparable.
+`wording`, and `formats` draws them. `faults` gathers the failures that have one cause. `changes` compares two
+reports, and `first_release` makes the oldest comparable.
 """
 
 from importlib import import_module
@@ -28,7 +28,7 @@ FORMATS = {
 def render(report: Report, format: str = "text", *, colour: bool = False, brief: str | None = None) -> str:
     """Return the report, ending in a newline. Only text has colour.
 
-    With `brief`, the text on a link that has not failed is a few lines, and names that file for the rest.
+    With `brief`, the text on a link or on a failure is at most a screen, and names that file for the rest.
     """
     check_format(format)
     module = "html.page" if format == "html" else format

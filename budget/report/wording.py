@@ -5,10 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from budget.errors import printable
 from budget.records.limits import Failure, Share, Unverified, Verdict
+from budget.records.remedy import Promise
 from budget.records.report import BuildRow, Report
-from budget.units import format_bytes, format_time
+from budget.units import format_time
 
 MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
+_LONGEST_LIST = 102  # which leaves room for a label on a line of 120 columns
+_LONGEST_NAME, _MOST_SHARES = 60, 5
 _YAML_WORDS = ("true", "false", "on", "off", "yes", "no", "null")
 
 
@@ -27,7 +30,7 @@ def part_title(part: str) -> str:
     return part.replace("_", "-")
 
 
-def unit_of(verdict: Verdict) -> str:
+def unit_of(verdict: Verdict | Promise) -> str:
     """Return the unit of a verdict's figures: its own, "B" for a memory, or nothing for a plain count."""
     return verdict.unit or ("B" if verdict.memory else "")
 
@@ -72,26 +75,37 @@ def unchecked_limit(verdict: Verdict, fix: str = "", subject: str = "") -> Unver
 
 
 def failure_text(failure: Failure) -> str:
-    """Return a failure as one text: the fault, what is largest, what grew, and the fix."""
+    """Return a failure as a few short sentences: the fault, what is largest, what grew, and the fix."""
+    symbols = ("Grew", failure.grown, "+") if failure.grown else ("Largest symbols", failure.symbols, "")
+    lists = ("Largest", failure.largest, ""), symbols
+    texts = (shares_text(title, shares, failure.unit, sign) for title, shares, sign in lists if shares)
+    return " ".join(filter(None, (failure.fault, *texts, failure.fix)))
 
-    def named(title: str, shares: Sequence[Share], sign: str = "") -> str:
-        items = (f"{printable(s.name, 80)} {sign}{quantity(s.bytes, failure.unit)}" for s in shares)
-        return f"{title}: {', '.join(items)}." if shares else ""
 
-    lists = named("Largest", failure.largest), named("Grew", failure.grown, "+")
-    return " ".join(
-        filter(None, (failure.fault, *lists, named("Largest symbols", failure.symbols), failure.fix))
-    )
+def shares_text(title: str, shares: Sequence[Share], unit: str, sign: str = "") -> str:
+    """Return a sentence with the first few shares: "Largest: model 49,144 B, kernels 34,733 B."."""
+    items = [
+        f"{printable(s.name, _LONGEST_NAME)} {sign}{quantity(s.bytes, unit)}" for s in shares[:_MOST_SHARES]
+    ]
+    while items[1:] and len(f"{title}: {', '.join(items)}.") > _LONGEST_LIST:
+        items.pop()
+    return f"{title}: {', '.join(items)}."
+
+
+def short_list(items: Sequence[str], width: int) -> str:
+    """Return as many items as fit, and at least one, with the number of the rest: "a, b and 3 more"."""
+
+    def first(count: int) -> str:
+        rest = f" and {len(items) - count:,} more" if items[count:] else ""
+        return f"{', '.join(items[:count])}{rest}"
+
+    counts = range(min(len(items), width), 1, -1)
+    return next((text for text in map(first, counts) if len(text) <= width), first(1))
 
 
 def forecast_suffix(report: Report | BuildRow) -> str:
     """Return what must follow a total that stands apart from its components and their sources."""
     return " (forecast)" if any(row.source == "forecast" for row in report.components or ()) else ""
-
-
-def format_change(size: int) -> str:
-    """Return a change in bytes with its sign: "+1,024 B"."""
-    return f"+{format_bytes(size)}" if size > 0 else format_bytes(size)
 
 
 def accept_item(item: Unverified) -> str:

@@ -45,6 +45,11 @@ def guard(env: Any, gate: Gate) -> None:
         env.AlwaysBuild(list(gate.reports.values()))
 
 
+def has_gates() -> bool:
+    """Whether this build holds any program to the budget."""
+    return bool(_gates)
+
+
 def finish(report: Path) -> None:
     """Remove the mark which says that a stopped build wrote this report."""
     _mark(report).unlink(missing_ok=True)

@@ -9,9 +9,8 @@ from SCons.Errors import StopError
 from SCons.Node import NodeList
 from SCons.Util import flatten
 
-from budget import api
-from budget.files import write_files
-from budget.scons.actions import action
+from budget.scons.actions import action, work
+from budget.scons.failed_build import has_gates
 from budget.scons.measurement import measurement_nodes, with_measurement
 from budget.scons.needs import generated_in, supply, supply_linker_options
 from budget.scons.paths import require_plain
@@ -73,7 +72,7 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     for name, path in output["models"]:
         if not models[name].has_builder() and not models[name].rexists():
             raise StopError(f"{path}: cannot find the model. Check the path.")
-    step = partial(_write, settings, output["name"], output["kind"])
+    step = partial(_write, env, settings, output["name"], output["kind"])
     files = [folder.File(name) for name in output["files"]]
     nodes = env.Command(files, list(models.values()), action(step, "$TFLMSOURCESCOMSTR"))
     env.Depends(
@@ -89,7 +88,9 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     return nodes
 
 
-def _write(settings: Settings, name: str, kind: str, files: Sequence[Path], _: Sequence[Path]) -> None:
-    config = settings.config()
-    texts = api.render_sources(config.only_for(kind, name), kinds=(kind,))
-    write_files({file: texts[file.name] for file in files})
+def _write(
+    env: Any, settings: Settings, name: str, kind: str, files: Sequence[Path], _: Sequence[Path]
+) -> None:
+    # Only a gate has a report to explain a stop with, and only the compiler knows a size that a macro gives.
+    stops = has_gates() and "_ARENA_SIZE" not in env.subst("$CXXFLAGS $CCFLAGS $CPPFLAGS $_CPPDEFFLAGS")
+    work().write_sources(settings.config().only_for(kind, name), kind, files, stops=stops)

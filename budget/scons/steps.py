@@ -8,14 +8,29 @@ from budget import api, progress
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.files import write_files
+from budget.records.kinds import OVERFLOWS
 from budget.records.report import Report
 from budget.report import read_report, render
 from budget.report.colour import wants_colour
 from budget.report.wording import verdict_line
 from budget.shell import quote, use_utf8_in_pipes
-from budget.workflows.build import gate, unfinished, why_link_failed
+from budget.workflows.build import arena_headers, gate, unfinished, why_link_failed
+
+_OF_SIZE = ("limit", "arena-too-small", *OVERFLOWS)  # the failures that the models alone can show
 
 _overflows: dict[str, Report] = {}  # the reports on links that failed, by their files
+
+
+def write_sources(config: Config, kind: str, files: Sequence[Path], *, stops: bool) -> None:
+    """Write one kind of generated file. With `stops`, raise BudgetError if an arena's header is to fail.
+
+    The compiler would repeat that fault for each file that includes the header, and could name no remedy.
+    """
+    is_held = stops and kind == "arena"
+    texts, fault = arena_headers(config) if is_held else (api.render_sources(config, kinds=(kind,)), "")
+    write_files({file: texts[file.name] for file in files})
+    if fault:
+        raise BudgetError(fault)
 
 
 def write_report(
@@ -34,7 +49,7 @@ def enforce(report_file: Path, passed: Path) -> None:
     report = read_report(report_file)
     _show(report, quote(report_file))
     if not report.ok:
-        raise BudgetError(f"the budget check failed. The causes are above, and in {report_file}.")
+        raise BudgetError("the budget check failed. The causes are above.")
     write_files({passed: f"{verdict_line(report)}\n"})
 
 
@@ -45,14 +60,17 @@ def explain_failed_link(config: Config, map_file: Path, hint: str | None, report
         use_utf8_in_pipes()
         print(f"budget: {found}", file=sys.stderr)
     elif found:
-        _show(found)
+        _show(found, quote(report_file))
         _overflows[report_file] = found
 
 
 def write_unfinished(config: Config, files: Mapping[str, Path], failed: Sequence[str]) -> None:
-    """Write the report of a build that did not get as far as its gate."""
-    report = _overflows.get(str(files["json"])) or unfinished(config, failed)
+    """Write the report of a build that did not get as far as its gate. Show it if the models are over."""
+    overflow = _overflows.get(str(files["json"]))
+    report = overflow or unfinished(config, failed)
     write_files({file: render(report, name) for name, file in files.items()})
+    if not overflow and any(cause.kind in _OF_SIZE for cause in report.causes or ()):
+        _show(report, quote(files["json"]))
 
 
 def write_measurement(config: Config, target: Path) -> None:
@@ -63,6 +81,6 @@ def write_measurement(config: Config, target: Path) -> None:
     write_files({target: render(report, "json")})
 
 
-def _show(report: Report, brief: str | None = None) -> None:
+def _show(report: Report, brief: str) -> None:
     use_utf8_in_pipes()
     print(render(report, colour=wants_colour(sys.stdout), brief=brief), end="", flush=True)

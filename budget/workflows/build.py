@@ -12,10 +12,12 @@ from budget.firmware.load import load_firmware
 from budget.firmware.state import Firmware
 from budget.footprint.kernels import kernel_library
 from budget.records.limits import Failure
+from budget.records.link import PARTS
 from budget.records.report import Report
 from budget.workflows.assess import assess, with_baseline
 from budget.workflows.check import check
 from budget.workflows.plan import plan
+from budget.workflows.sources import Sources
 
 
 def gate(config: Config, map_path: Path, elf: Path | None, how_to_link: str | None) -> Report:
@@ -53,6 +55,18 @@ def why_link_failed(config: Config, map_path: Path, how_to_link: str | None) -> 
             "If tflite::Register_* is undefined, choose reference kernels, or another library."
         )
     return None
+
+
+def arena_headers(config: Config) -> tuple[dict[str, str], str]:
+    """Return the text of each arena's header by its name, and why one will not compile, if one will not."""
+    sources = Sources(config)
+    own = (output for output in sources.outputs if output.kind == "arena")
+    texts = {name: text for output in own for name, text in sources.render(output).items()}
+    report = assess(sources.firmware, advise=False)
+    if any(v.ok is False and v.name in ("arena", *PARTS) and not v.growth for v in report.limits or ()):
+        return texts, "the arena is over its limit."
+    is_small = any(cause.kind == "arena-too-small" for cause in report.causes or ())
+    return texts, "the arena is too small for its model." if is_small else ""
 
 
 def unfinished(config: Config, failed: Sequence[str]) -> Report:

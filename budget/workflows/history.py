@@ -112,7 +112,7 @@ def _verdict(newest: dict[Path, Report]) -> Report:
     if len(newest) > 1:
         return combined(newest)
     (last,) = newest.values()
-    keys = ("setup", "label", "limits", "failures", "causes", "unverified", "warnings")
+    keys = ("setup", "label", "limits", "failures", "causes", "unverified", "warnings", "remedy")
     return Report(**{key: getattr(last, key) for key in keys})
 
 

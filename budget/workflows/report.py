@@ -57,4 +57,6 @@ def _row(name: str, report: Report) -> BuildRow:
         failures=report.failures,
         unverified=report.unverified,
         warnings=report.warnings or (),
+        causes=report.causes,
+        remedy=report.remedy,
     )

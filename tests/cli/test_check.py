@@ -60,7 +60,7 @@ def test_json_sums_to_the_linkers_totals_and_can_be_stored(budget):
 
 def test_a_failure_says_by_how_much_where_and_why(budget):
     status, out, _ = budget("check", kws_map(), config=f"limits:\n  kernels: {{flash: {8000 - 1234}}}")
-    failure = out.splitlines()[-1]
+    failure = out[out.index("FAILED") :]
     assert status == 1
     assert failure.startswith("FAILED: kernels Flash is 1,234 B over its limit (budget.yaml:2)")
     assert "CONV_2D" in failure.partition("Largest:")[2]
@@ -138,7 +138,7 @@ def test_a_link_without_tflm(budget):
 
 def test_a_full_region_is_explained_by_what_lies_in_it(budget):
     status, out, _ = budget("check --limit regions.ram=10%", kws_map())
-    assert status == 1 and "25,088 of 13,107 B. Largest: tensor_arena 24,576 B" in out
+    assert status == 1 and "25,088 of 13,107 B.\nWhy:\n  region RAM  Largest: tensor_arena 24,576 B" in out
 
 
 def test_a_link_that_overflowed_fails_with_no_limit(budget):

@@ -47,7 +47,7 @@ def test_a_link_is_held_to_as_much_of_its_build_as_the_map_shows(budget, link, f
 
 def test_a_full_region_is_explained_by_what_lies_in_it(budget):
     status, out, _ = budget("check --limit regions.ram=10%", MAP)
-    assert status == 1 and "30,224 of 13,107 B. Largest: tensor_arena 24,576 B" in out
+    assert status == 1 and "30,224 of 13,107 B.\nWhy:\n  region RAM  Largest: tensor_arena 24,576 B" in out
 
 
 def test_a_link_that_overflowed_fails_with_no_limit(budget):

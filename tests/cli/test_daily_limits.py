@@ -73,9 +73,11 @@ def test_a_failure_names_the_symbols_that_are_largest_and_that_grew(budget):
         f"check {kws_map(printf=6000)} --baseline {kws_map('old.map')} --limit total.flash=64K --format json"
     )
     (failure,) = budget(line).json["failures"]
-    assert (
-        "Grew: _vfprintf_r in vfprintf.o +6,000 B. Largest symbols: g_model in model.o 49,144 B, " in failure
+    assert "Largest: model 49,144 B, " in failure and failure.endswith(
+        "Grew: _vfprintf_r in vfprintf.o +6,000 B."
     )
+    (failure,) = budget("check app.map --limit total.flash=64K --format json").json["failures"]
+    assert "Largest symbols: g_model in model.o 49,144 B, " in failure
 
 
 def test_the_application_is_broken_down_by_folder_and_library(budget):
@@ -95,7 +97,7 @@ def test_the_application_is_broken_down_by_folder_and_library(budget):
     assert "someone" not in budget("check app.map --format json").out
 
 
-def test_a_brief_pass_is_a_few_lines_and_a_failure_is_whole(budget):
+def test_a_brief_pass_is_a_few_lines_and_so_is_a_failure(budget):
     line = f"check {kws_map()} --accept model-not-listed --brief --format json=r.json --limit total.flash="
     assert budget(f"{line}64K").out.splitlines()[:3] == [
         "The firmware needs 65,144 B of Flash and 25,088 B of SRAM.",
@@ -103,7 +105,8 @@ def test_a_brief_pass_is_a_few_lines_and_a_failure_is_whole(budget):
         "For the full table, run: budget report r.json",
     ]
     assert "- SOFTMAX" in budget("report r.json").out
-    assert "- SOFTMAX" in budget(f"{line}63K").out
+    failure = budget(f"{line}63K").out
+    assert failure.startswith("FAILED: total Flash") and failure.endswith("run: budget report r.json\n")
 
 
 def test_a_report_carries_its_label(budget):

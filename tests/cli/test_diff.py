@@ -78,8 +78,13 @@ def test_a_failure_names_its_line_and_what_grew(budget, reports):
     config = "growth:\n  kernels: {flash: 64}\nboards:\n  nrf52840: {growth: {kernels: {flash: 1K}}}\n"
     config += "board: rp2040\n"
     assert budget("diff old.json new.json", config=config).out.endswith(
-        "FAILED: kernels Flash growth is 36 B over its limit (budget.yaml:2): 100 of 64 B. "
-        "Largest: CONV_2D 100 B. Grew: Eval in conv.o +100 B.\n"
+        "FAILED: kernels Flash growth is 36 B over its limit (budget.yaml:2): 100 of 64 B.\n"
+        "Why:\n"
+        "  change         Against old.json: Flash +100 B (+10.0%), SRAM +8 B.\n"
+        "  kernels Flash  Grew: CONV_2D +100 B.\n"
+        "  kernels Flash  Symbols that grew: Eval in conv.o +100 B.\n"
+        "What to do:\n"
+        "  No settings help. Make what is over smaller, or give it more room.\n"
     )
     assert budget("diff old.json new.json --board nrf52840").status == 0
     assert budget("diff old.json new.json --growth kernels.flash=none").status == 0

@@ -19,9 +19,20 @@ def project(tmp_path):
 
 def test_a_model_that_outgrows_its_arena_limit_leaves_a_failing_report(project):
     chain("RELU", width=2048).save(project / "net.tflite")
-    assert "static assertion failed" in project.scons(status=2)
+    output = project.scons("-k", status=2)
+    assert output.count("FAILED") == 1 and "FAILED: arena SRAM is" in output and "static assert" not in output
+    assert "What to do:" in output and len(output.splitlines()) <= 25
     assert {cause["kind"] for cause in project.report()["causes"]} == {"build-failed", "limit"}
     assert "<failure" in (project / "report.xml").read_text()
+
+
+def test_a_macro_may_bring_the_arena_within_its_limit(project):
+    project.edit("budget.yaml", "net.tflite", "{path: net.tflite, arena: {size: 16K}}")
+    assert "FAILED: arena SRAM is 8,192 B over" in project.scons(status=2)
+    project.edit(
+        "SConstruct", "env.Budgeted", 'env.Append(CPPDEFINES={"NET_ARENA_SIZE": 8192})\nenv.Budgeted'
+    )
+    project.scons()
 
 
 def test_a_pass_goes_with_a_compile_error_and_returns_with_its_repair(project):

@@ -14,6 +14,7 @@ from budget.records.link import ComponentRow, Total
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Delta, Facts, Table, cell_text
 from budget.report.sections import whole
+from budget.report.sections.failure import cure, why
 from budget.report.wording import unverified_text, warning_text
 
 # Scripts may rely on the order: add columns only at the end.
@@ -75,6 +76,8 @@ def _rows(report: Report) -> Iterator[_Row]:
             "value": unverified_text(item),
         }
     yield from ({"kind": "failure", "value": failure} for failure in report.failures)
+    explained: list[Block] = [*why(report), *cure(report)]
+    yield from (row for block in explained for row in _block(block))
 
 
 def _sizes(name: str, flash: int, sram: int) -> _Row:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from budget.records.report import Report
 from budget.report.blocks import one_line
-from budget.report.formats.cases import Case, cases
+from budget.report.formats.cases import Account, Case, cases
 from budget.report.sections import history, whole
 from budget.report.sections.change import change_summary
 from budget.report.wording import forecast_suffix
@@ -34,21 +34,28 @@ def _annotations(level: str, found: Iterable[Case]) -> Iterator[str]:
 
     Boards take turns, so that none hides another.
     """
-    boards: dict[str, list[tuple[Case, str]]] = {}
+    boards: dict[str, list[tuple[Case, Account]]] = {}
     for each in sorted(found, key=_rank):
-        boards.setdefault(each.board, []).extend((each, message) for message in each.messages)
+        boards.setdefault(each.board, []).extend((each, lines) for lines in _texts(each))
     turns = [item for turn in zip_longest(*boards.values()) for item in turn if item]
     turns.sort(key=lambda item: item[0].warns)
     shown = turns if len(turns) <= _MOST_OF_A_LEVEL else turns[: _MOST_OF_A_LEVEL - 1]
-    for each, message in shown:
+    for each, lines in shown:
         title = ", ".join(filter(None, (each.board, each.name)))
         file = each.file and _in_repository(each.file)
-        yield _command(level, message, file=file, line=each.line, title=f"Budget: {title}")
+        yield _command(level, *lines, file=file, line=each.line, title=f"Budget: {title}")
     if rest := len(turns) - len(shown):
         where = "The full report lists them all: see --format text, markdown or html."
         yield _command(
             level, f"{rest} more {level}s are not shown here. {where}", title=f"Budget: more {level}s"
         )
+
+
+def _texts(each: Case) -> Iterator[Account]:
+    """Yield the lines for each message. Of a fault's failures, only the gravest tells the whole of it."""
+    for message, account in zip_longest(each.messages, each.accounts):
+        is_gravest = account and one_line(message).startswith(account[0])
+        yield account if is_gravest else (message,)
 
 
 def _rank(each: Case) -> tuple[bool, bool, float]:
@@ -81,13 +88,13 @@ def _in_repository(file: str) -> str:
     return file
 
 
-def _command(level: str, message: str, **properties: object) -> str:
+def _command(level: str, *lines: str, **properties: object) -> str:
     pairs = (
         f"{key}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
         for key, value in properties.items()
         if value
     )
-    return f"::{level} {','.join(pairs)}::{_escaped(message)}"
+    return f"::{level} {','.join(pairs)}::{'%0A'.join(map(_escaped, lines))}"
 
 
 def _escaped(text: str) -> str:

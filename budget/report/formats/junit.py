@@ -40,7 +40,8 @@ def _case(each: Case, suite: str) -> Element:
     if each.ok is None:
         SubElement(case, "skipped", message=" ".join(messages))
     elif not each.ok:
-        SubElement(case, "failure", message=messages[0], type="budget").text = "\n".join(messages)
+        text = "\n".join(line for account in dict.fromkeys(each.accounts) for line in account)
+        SubElement(case, "failure", message=messages[0], type="budget").text = text or messages[0]
     elif messages:
         SubElement(case, "system-out").text = f"WARNING: {messages[0]}" if each.warns else messages[0]
     return case

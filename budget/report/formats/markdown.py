@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Facts, Lines, Nested, Table, cell_text, cell_tone, one_line
 from budget.report.formats.tables import tabulated
-from budget.report.sections import history, whole
+from budget.report.sections import change, failure, history, whole
+from budget.report.sections.brief import need_line, saving_line
 
 _MOST_BYTES = 64_000  # a comment on GitHub holds 65,536 characters, and a workflow adds a few of its own
 _MOST_ROWS = 100
 _MOST_HISTORY = 60
+_FOLD = "\n<details><summary>The full report</summary>\n{}\n</details>\n"
 _CUT_SHORT = "This report was cut short to fit a comment. The text and HTML formats show all of it."
 
 # Words that could be read as markup, or as a link, a mention, an issue or an emoji. An underscore between
@@ -26,17 +28,42 @@ def to_markdown(report: Report) -> str:
     It always fits a comment on GitHub.
     """
     title = f"## {_text(whole.title(report))}\n"
-    body = sorted(whole.body(report), key=_is_folded)
+    shown, folded = _parts(report)
     # The tables of a history have long rows, and share the room.
     shares = [table.title for table in history.blocks(report)]
     most_rows = dict.fromkeys(shares, max(1, _MOST_HISTORY // max(1, len(shares))))
-    blocks = (*reversed(list(whole.outcome(report))), *whole.heading(report), *body)
+    blocks = (*shown, *folded)
     sized = [(b, most_rows.get(b.title, _MOST_ROWS) if isinstance(b, Table) else _length(b)) for b in blocks]
-    text = title + "".join(_drawn(block, most) for block, most in sized)
+
+    def whole_text(texts: Sequence[str]) -> str:
+        rest = "".join(texts[len(shown) :])
+        return title + "".join(texts[: len(shown)]) + (_FOLD.format(rest) if rest else "")
+
+    text = whole_text([_drawn(block, most) for block, most in sized])
     if _size(text) <= _MOST_BYTES:
         return text
     ending = f"\n{_CUT_SHORT}\n"
-    return title + "".join(_cut_short(sized, _MOST_BYTES - _size(title + ending))) + ending
+    return whole_text(list(_cut_short(sized, _MOST_BYTES - _size(title + _FOLD + ending)))) + ending
+
+
+def _parts(report: Report) -> tuple[list[Block], list[Block]]:
+    """Return the blocks that a reader sees at once, and those that are folded away.
+
+    The verdict on a firmware comes with its change alone. Any other report is there for its tables.
+    """
+    broke = (block._replace(title="") for block in failure.broke(report))
+    outcome = list(reversed(list(whole.outcome(report))))
+    shown: list[Block] = [*broke, *failure.why(report), *failure.cure(report), *outcome]
+    rest = [*whole.heading(report), *sorted(whole.body(report), key=_is_folded)]
+    if report.ok and report.total:
+        shown.append(Lines([*need_line(report), *saving_line(report)]))
+        changes = list(change.overview(report))
+        return [*shown, *changes], [block for block in rest if block not in changes]
+    return (
+        ([*shown, *rest], [])
+        if report.ok or report.builds or report.history or report.fits
+        else (shown, rest)
+    )
 
 
 def _cut_short(sized: Sequence[tuple[Block, int]], room: int) -> Iterator[str]:
@@ -44,9 +71,8 @@ def _cut_short(sized: Sequence[tuple[Block, int]], room: int) -> Iterator[str]:
     for block, most in sized:
         while most and _size(text := _drawn(block, most)) > (room // 3 if most > 1 else room):
             most //= 2
-        if most:
-            room -= _size(text)
-            yield text
+        room -= _size(text) if most else 0
+        yield text if most else ""
 
 
 def _size(text: str) -> int:
@@ -83,7 +109,7 @@ def _block(block: Block, most_rows: int) -> Iterator[str]:
         title = html.escape(one_line(block.title or "Details"))
         content = [f"<details><summary>{title}</summary>", *content, "</details>"]
     elif block.title:
-        content.insert(0, f"{'####' if isinstance(block, Facts) else '###'} {_text(block.title)}")
+        content.insert(0, f"### {_text(block.title)}")
     yield from filter(None, content)
 
 

@@ -1,7 +1,7 @@
 """The report for a terminal or a build log. What it says is in `sections`; this file only draws it."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from budget.errors import printable
 from budget.records.report import Report
@@ -17,6 +17,7 @@ from budget.report.blocks import (
     cell_tone,
     one_line,
 )
+from budget.report.formats.screen import Item, failure_items, screen
 from budget.report.formats.tables import tabulated
 from budget.report.sections import whole
 from budget.report.sections.brief import brief_blocks
@@ -34,11 +35,20 @@ def to_text(report: Report, colour: bool = False, brief: str | None = None) -> s
     def paint(text: str, tone: Tone) -> str:
         return f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if colour and text and tone in _COLOURS else text
 
-    blocks = (*whole.heading(report), *whole.body(report), *whole.outcome(report))
-    between = "\n\n"
-    if brief is not None and report.ok and report.total:
+    if brief is not None and not report.ok:
+        return _items(screen(report, brief), paint) + "\n"
+    if brief is not None and report.total:
         blocks, between = (*brief_blocks(report, brief), *whole.outcome(report)), "\n"
-    return between.join(filter(None, (_block(block, paint) for block in blocks))) + "\n"
+    else:
+        blocks, between = (*whole.heading(report), *whole.body(report), *whole.outcome(report)), "\n\n"
+    texts = (*(_block(block, paint) for block in blocks), _items(failure_items(report), paint))
+    return between.join(filter(None, texts)) + "\n"
+
+
+def _items(items: Iterable[Item], paint: _Paint) -> str:
+    return "\n".join(
+        paint(item.label, item.tone) + "\n".join(item.lines)[len(item.label) :] for item in items
+    )
 
 
 def _block(block: Block, paint: _Paint) -> str:

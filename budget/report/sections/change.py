@@ -12,6 +12,7 @@ from budget.report.sections.layers import STATUS_WORDS, change_tables
 from budget.report.wording import MEMORY_NAMES, bare, part_title, quantity
 from budget.symbols import short_file
 
+_BY_COMPONENT = "Change by component"
 _MOST_PARTS = 8
 _MOST_SYMBOLS = 20
 _LONGEST_SYMBOL = 60
@@ -40,6 +41,11 @@ def blocks(report: Report) -> Iterator[Block]:
         )
     if change.symbols:
         yield _symbols(change.symbols)
+
+
+def overview(report: Report) -> Iterator[Block]:
+    """Yield those of the blocks that show the change at a glance: its sum, the models and the components."""
+    return (block for block in blocks(report) if not isinstance(block, Table) or block.title == _BY_COMPONENT)
 
 
 def model_blocks(model: ModelChange) -> Iterator[Block]:
@@ -118,7 +124,7 @@ def _components(components: Sequence[SizeChange], total: SizeChange) -> Table:
             rows.append((Nested(f"{len(rest)} more"), None, flash, None, sram, *no_share, None))
     rows.append(line("total", total))
     headers = ("Changed", "Flash", "Change", "SRAM", "Change", *share_column, "")
-    return Table(headers, "l" + "r" * (len(headers) - 2) + "l", rows)
+    return Table(headers, "l" + "r" * (len(headers) - 2) + "l", rows, _BY_COMPONENT)
 
 
 def _symbols(symbols: Sequence[SymbolChange]) -> Table:

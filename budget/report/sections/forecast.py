@@ -57,8 +57,13 @@ def _size(size: int | None) -> str | None:
     return format_capacity(size) if size else None
 
 
-def _saving(advice: Advice) -> str:
+def saving(advice: Advice) -> str:
+    """Return what a piece of advice saves: "4,096 B of Flash, for 16 B more SRAM". Empty if not known."""
     sizes = [(advice.flash or 0, "Flash"), (advice.sram, "SRAM")]
     saved = " and ".join(f"{format_bytes(size)} of {memory}" for size, memory in sizes if size > 0)
     costs = "".join(f", for {format_bytes(-size)} more {memory}" for size, memory in sizes if size < 0)
-    return f"Save {'at least ' if advice.at_least else ''}{saved}{costs} ({advice.source}). " if saved else ""
+    return f"{'at least ' if advice.at_least else ''}{saved}{costs}" if saved else ""
+
+
+def _saving(advice: Advice) -> str:
+    return f"Save {saved} ({advice.source}). " if (saved := saving(advice)) else ""

@@ -8,7 +8,7 @@ from budget.records.change import ModelChange
 from budget.records.history import HistoryRow, Reading
 from budget.records.measurement import RUN_UNITS
 from budget.records.report import Report
-from budget.report.blocks import Block, Cell, Delta, Toned, cell_text, cell_tone
+from budget.report.blocks import Block, Cell, Delta, Toned, cell_text
 from budget.report.sections.builds import Column, table_of
 from budget.report.sections.change import signed
 from budget.report.sections.history_row import row_blocks
@@ -74,7 +74,7 @@ def _cells(reading: Reading | None, key: str) -> tuple[Cell, Cell]:
     change = Delta(reading.change) if reading.change else None
     if key != "time":
         return reading.bytes, change
-    return format_time(reading.bytes), change and Toned(signed(change.bytes, "us"), cell_tone(change))
+    return format_time(reading.bytes), change and signed(change.bytes, "us")
 
 
 def result(row: HistoryRow) -> Cell:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from budget.records.change import Figure, LayerChange, ModelChange
 from budget.records.layers import LayerRow
 from budget.records.models import ModelRow
-from budget.report.blocks import Cell, Delta, Table, cell_text
+from budget.report.blocks import Cell, Delta, Table
 from budget.report.sections.builds import Column, table_of
 
 STATUS_WORDS = {"added": "new", "removed": "gone"}
@@ -91,11 +91,3 @@ def _status(change: LayerChange) -> Cell:
 def _delta(figures: Sequence[Figure | None]) -> Cell:
     change = sum(figure.change for figure in figures if figure)
     return Delta(change) if change else None
-
-
-def layer_phrase(change: LayerChange) -> str:
-    """Return a layer's change in a few words: "6 CONV_2D (new) Flash +4,096, live +8,000"."""
-    deltas = (("Flash" if key == "flash" else key, _delta([getattr(change, key)])) for key in _FIGURES)
-    status = f" ({STATUS_WORDS[change.status]})" if change.status in STATUS_WORDS else ""
-    figures = ", ".join(f"{name} {cell_text(delta)}" for name, delta in deltas if delta)
-    return f"{change.title}{status} {figures}".rstrip()

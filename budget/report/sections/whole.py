@@ -89,20 +89,23 @@ def further(report: Report) -> Iterator[Block]:
             yield from section(report)
 
 
+def remarks(report: Report) -> Iterator[Lines]:
+    """Yield the warnings, and what is unverified and not accepted."""
+    if report.warnings:
+        yield Lines(list(map(warning_text, report.warnings)), "WARNING", "warning")
+    if report.doubts:
+        yield Lines(list(map(unverified_text, report.doubts)), "UNVERIFIED", "warning")
+
+
 def outcome(report: Report) -> Iterator[Lines]:
-    """Yield what is accepted, the warnings and what is unverified, and then the verdict.
+    """Yield what is accepted, the remarks, and then the verdict, unless `failure` has to give that.
 
     These stand last in a terminal, where the eye lands, and first on a page.
     """
     if accepted := [unverified_text(item) for item in report.unverified or () if item.accepted]:
         yield Lines(accepted, "Accepted")
-    if report.warnings:
-        yield Lines(list(map(warning_text, report.warnings)), "WARNING", "warning")
-    if report.doubts:
-        yield Lines(list(map(unverified_text, report.doubts)), "UNVERIFIED", "warning")
-    if report.failures:
-        yield Lines(report.failures, "FAILED", "bad")
-    elif line := verdict_line(report).strip():
+    yield from remarks(report)
+    if report.ok and (line := verdict_line(report).strip()):
         is_idle = report.outcome == "passed" and not (report.limits or report.builds)
         yield Lines([line], tone="plain" if is_idle else TONES[report.outcome])
 
