@@ -144,8 +144,9 @@ class Trials:
         for old, new in zip(self._real.models, models, strict=True):
             is_linked = link and not (forecast and forecast.adds("model", old.name))
             array = link.arrays.get(old.name) if link and is_linked else None
-            if old.settings.linked and (array or not is_linked):
-                growth = len(new.data) - len(old.data)
+            if old.settings.linked and (array or not is_linked) and new.data != old.data:
+                is_stale = array and array.is_size_known and not array.is_of_size(len(old.data))
+                growth = len(new.data) - (array.size if array and is_stale else len(old.data))
                 in_ram = array and array.memory == "sram"
                 size = Size(
                     growth if not array or array.is_stored or not in_ram else 0, growth if in_ram else 0

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from budget import api
-from budget.config import Overrides
+from budget.config import Overrides, load_config
 from budget.firmware.load import load_firmware
 from budget.records.forecast import large_saving
 from budget.records.measurement import Inference, Measurement
@@ -18,7 +18,7 @@ from tests import maps
 from tests.bake import toy
 from tests.remedy.pasting import assert_kept, kinds, merged, written
 from tests.shrink.networks import Network, random_network, separable
-from tests.support import ROOT, needs_cross_compiler
+from tests.support import CORPUS, ROOT, corpus_model, needs_corpus, needs_cross_compiler
 
 BASE = {"board": "stm32f411", "kernels": "cmsis-nn", "models": {"net": "net.tflite"}}
 KWS = {"models": {"kws": str(ROOT / "examples/kws/kws.tflite")}, "kernels": "cmsis-nn"}
@@ -240,3 +240,13 @@ def test_baking_is_the_last_resort(tmp_path):
     remedy = api.arena(written(tmp_path, settings)).remedy
     assert remedy.settings == {"models": {"net": {"bake": True}}}
     assert_kept(remedy, api.arena(written(tmp_path, merged(settings, remedy.settings))))
+
+
+@needs_corpus
+@pytest.mark.parametrize("link", ["kws_cmsis_all", "kws_cmsis_min", "kws_cmsis_int8"])
+def test_the_resolver_and_logging_cost_what_a_real_release_link_shows(link):
+    def least(name):
+        flags = Overrides(models=(corpus_model("mlperf_kws_int8"),), limits=("total.flash=1K",))
+        return api.check(load_config(None, flags), CORPUS / f"kws-links/{name}.map").remedy.limits[0].after
+
+    assert least(link) == pytest.approx(least("kws_cmsis_release_int8"), rel=0.03)
