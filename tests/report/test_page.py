@@ -20,6 +20,8 @@ from tests.support import EXAMPLE_MODEL, needs_programs
 
 pytestmark = needs_programs("chromium", "chromedriver")
 
+LIMITS = "total.flash=110K", "total.sram=20K"
+
 # Whether an element's text, fill or outline is a red.
 IS_RED = """["color", "backgroundColor", "fill", "stroke", "borderLeftColor"].some((key) => {
   const [r, g, b] = getComputedStyle(it)[key].match(/[\\d.]+/g) ?? [];
@@ -232,8 +234,25 @@ def test_no_figure_is_cut_off(page, planned, screen):
         )
 
 
+@pytest.mark.parametrize("screen", [DESKTOP, PHONE])
+def test_the_first_screen_says_what_broke_why_and_what_to_do(page, over, screen):
+    page.open(over, screen)
+    assert page.each("header h2") == ["What broke", "Why", "What to do"]
+    assert page.each(".cure pre") == ["\n".join(over.remedy.lines)]
+    broke, why, cure = page.each(".broke, .why, .cure", BOX)
+    assert broke["bottom"] < why["top"] <= cure["top"] and cure["bottom"] < screen[1]
+    assert (why["top"] == cure["top"]) == (screen == DESKTOP)
+    assert page.cut_figures() == []
+
+
+@pytest.fixture(scope="module")
+def over():
+    settings = Overrides(models=(EXAMPLE_MODEL,), kernels="cmsis-nn", board="stm32f411", limits=LIMITS)
+    return api.plan(load_config(None, settings))
+
+
 def history():
-    first = HistoryRow("v1", None, "map", "passed", Reading(1_000_000), Reading(200_000))
+    first = HistoryRow("v1", None, "map", "passed", Reading(1_000_000), Reading(200_000, 16))
     grown = {
         "flash": Reading(1_200_000, 200_000, 1_100_000, -100_000),
         "components": (Move("model", 200_000, 0),),

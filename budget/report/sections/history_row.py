@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from budget.records.history import HistoryRow
+from budget.records.report import Report
 from budget.report.blocks import Block, Delta, Lines, Table
 from budget.report.sections.change import model_blocks
-from budget.report.wording import MEMORY_NAMES, failure_text, unverified_text
+from budget.report.sections.failure import broke, cure
+from budget.report.wording import MEMORY_NAMES, unverified_text
 
 
 def row_blocks(row: HistoryRow) -> Iterator[Block]:
     """Yield a report's failures and doubts, and then the change in each of its models and components."""
-    if row.failures:
-        # What grew follows below, by model and by component.
-        brief = [failure_text(replace(cause, symbols=(), grown=())) for cause in row.causes]
-        yield Lines(brief or row.failures, "FAILED", "bad")
+    failed = Report(failures=row.failures, causes=row.causes)
+    yield from (block._replace(title="") for block in (*broke(failed), *cure(failed)))
     if row.doubts:
         yield Lines(list(map(unverified_text, row.doubts)), "UNVERIFIED", "warning")
     for model in row.models:

@@ -84,7 +84,7 @@ def _limits(build: Report | BuildRow, prefix: str, twins: Mapping[str, str]) -> 
         name = limit_title(verdict)
         if verdict.ok is None or verdict.used is None or verdict.limit is None:
             unknown = tag("span", "NOT CHECKED", class_="r warning"), tag("span")
-            note = tag("span", verdict.note, class_="quiet why")
+            note = tag("span", verdict.note, class_="quiet reason")
             yield tag("div", tag("span", prefix + name), note, *unknown, class_="bar")
         else:
             level = levels.pop(name, None)

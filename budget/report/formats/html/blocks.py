@@ -18,11 +18,11 @@ def cards(blocks: Iterable[Block]) -> Iterator[Markup]:
     return (tag("section", *card) for card in found)
 
 
-def in_sequence(blocks: Iterable[Block]) -> Iterator[Markup]:
+def in_sequence(blocks: Iterable[Block], heading: str = "h3") -> Iterator[Markup]:
     """Yield the blocks as parts of one card, each under its title if it has one."""
     for block in blocks:
         if block.title:
-            yield tag("h3", block.title)
+            yield tag(heading, block.title)
         yield drawn(block)
 
 

@@ -17,3 +17,9 @@ function onNewWidth(action) {
     action();
   });
 }
+
+// No line breaks between a figure and its unit.
+for (const { lastChild: words } of document.querySelectorAll("p, dd")) {
+  const parts = words?.data?.split(/([-+]?\d[\d,.]{0,20} (?:B|KiB|MiB|ms)\b)/) ?? [];
+  if (parts.length > 1) words.replaceWith(...parts.map((part, index) => (index % 2 ? element("span", "whole", part) : part)));
+}

@@ -12,9 +12,9 @@ from budget.records.report import Report
 from budget.report.blocks import Block, Lines
 from budget.report.formats.html import bars, symbols, treemap, trend
 from budget.report.formats.html.arena import arena_chart
-from budget.report.formats.html.blocks import cards, drawn
+from budget.report.formats.html.blocks import cards, drawn, in_sequence
 from budget.report.formats.html.markup import Markup, tag
-from budget.report.sections import history, whole
+from budget.report.sections import failure, history, whole
 from budget.report.sections.change import change_summary
 from budget.report.sections.layers import layer_tables
 
@@ -57,7 +57,19 @@ def _header(report: Report) -> Markup:
         tag("div", drawn(lines), class_=f"outcome {lines.tone}")
         for lines in reversed(list(whole.outcome(report)))
     )
-    return tag("header", title, *bars.totals(report), *outcome, about, bars.colours())
+    return tag("header", title, *bars.totals(report), *_failure(report), *outcome, about, bars.colours())
+
+
+def _failure(report: Report) -> Iterator[Markup]:
+    """Yield what broke, and under it the cause and the remedy, which stand side by side if there is room."""
+    parts: dict[str, Iterator[Block]] = {
+        "broke bad": failure.broke(report),
+        "why": failure.why(report),
+        "cure": failure.cure(report),
+    }
+    for name, blocks in parts.items():
+        if inside := list(in_sequence(blocks, "h2")):
+            yield tag("div", *inside, class_=f"outcome {name}")
 
 
 def _pictures(report: Report) -> Iterator[Markup]:
