@@ -1,11 +1,11 @@
 """Limits on what a run shows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from budget.config.settings import Limit
 from budget.firmware.state import Firmware
-from budget.limits.judge import LimitKind, Usage
+from budget.limits.judge import LimitKind, Usage, ceiling
 from budget.records.layers import node_name
 from budget.records.limits import Share
 from budget.records.link import Memory
@@ -35,11 +35,20 @@ def worst(
 
     def usage(firmware: Firmware, limit: Limit) -> Usage | None:
         runs = firmware.judged_runs
-        usages = [of_model(run, len(runs) == 1) for run in runs]
-        most = max(usages, key=lambda each: math.inf if each.used is None else each.used, default=None)
+        most = gravest(limit, (of_model(run, len(runs) == 1) for run in runs))
         return most and most._replace(memory=memory)
 
     return LimitKind(usage, unit, is_run=True)
+
+
+def gravest(limit: Limit, usages: Iterable[Usage]) -> Usage | None:
+    """Return the one that breaks the limit most, or else one that is not known, or else the closest to it."""
+
+    def rank(usage: Usage) -> tuple[bool, float]:
+        excess = math.inf if usage.used is None else usage.used - (ceiling(limit, usage.whole) or 0)
+        return 0 < excess < math.inf, excess
+
+    return max(usages, key=rank, default=None)
 
 
 def _stack(found: Measurement, inference: Inference) -> Usage:

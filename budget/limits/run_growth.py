@@ -1,11 +1,9 @@
 """Limits on the change in what a run shows: instructions, time and stack."""
 
-import math
-
 from budget.config.settings import Limit
 from budget.firmware.state import Firmware
-from budget.limits.judge import Usage, ceiling
-from budget.limits.run import NO_CLOCK
+from budget.limits.judge import Usage
+from budget.limits.run import NO_CLOCK, gravest
 from budget.records.change import Figure, ModelChange
 from budget.records.limits import Share
 from budget.records.models import ModelRow
@@ -24,13 +22,7 @@ def run_growth(limit: Limit, changes: tuple[ModelChange, ...], new: Report) -> U
     """Return the growth of the model that comes closest to the limit. Each model runs by itself."""
     by_name, models = {change.name: change for change in changes}, new.models or ()
     usages = [_of_model(limit.name, model, by_name.get(model.name), len(models) == 1) for model in models]
-
-    def rank(usage: Usage) -> tuple[bool, float]:
-        """Put a broken limit first, and then one that cannot be checked."""
-        excess = math.inf if usage.used is None else usage.used - (ceiling(limit, usage.whole) or 0)
-        return 0 < excess < math.inf, excess
-
-    return max(usages, key=rank, default=Usage(None, note="no model was run"))
+    return gravest(limit, usages) or Usage(None, note="no model was run")
 
 
 def _of_model(key: str, model: ModelRow, change: ModelChange | None, is_alone: bool) -> Usage:

@@ -6,6 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from budget.config import Overrides, load_config
+from budget.firmware.state import Firmware
+from budget.records.measurement import Startup
+from budget.records.models import ModelRow
+from budget.report import read_report
+from budget.runs.record import Run
+from budget.workflows.assess import assess
 from tests.maps import kws_map
 from tests.support import ROOT
 
@@ -102,3 +109,22 @@ def test_diffs_and_history_show_the_change(check, budget):
     assert "limit" in [cause["kind"] for cause in new["causes"]]
     assert new["models"][0]["layers"][0]["instructions"]["change"] == 200
     assert "4.934 ms +0.36 ms" in " ".join(budget("report --history old.json new.json").out.split())
+
+
+def test_a_table_of_builds_gives_the_headroom_of_a_time_its_unit(check, budget):
+    for name in "ab":
+        check("limits: {time: 5 ms}", f"--format json={name}.json")
+    assert " time 0.066 ms " in " ".join(budget("report a.json b.json").out.split())
+
+
+def test_a_model_that_was_not_run_does_not_hide_one_that_breaks_the_limit():
+    found = read_report(STORED / "cmsis-nn.json").models[0].measurement
+    startup = Startup("cortex-m4f", followed=True)
+    runs = tuple(
+        Run("firmware", name, measurement=measurement, startup=startup, described=ModelRow(name, 0, ()))
+        for name, measurement in (("idle", None), ("net", found))
+    )
+    for most, outcome in ((COUNT - 1, False), (COUNT, None)):
+        config = load_config(None, Overrides(limits=(f"instructions={most}",), accept=("limit-not-checked",)))
+        report = assess(Firmware(config, runs=runs), advise=False)
+        assert (report.limits[0].ok, report.ok) == (outcome, outcome is None)

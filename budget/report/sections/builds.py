@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from budget.records.limits import Verdict
 from budget.records.report import BuildRow, Report
 from budget.report.blocks import Block, Cell, Delta, Lines, Table, Toned
-from budget.report.wording import MEMORY_NAMES, forecast_suffix, limit_title, tightest, warning_text
+from budget.report.wording import MEMORY_NAMES, forecast_suffix, limit_title, quantity, tightest, warning_text
 
 Column = tuple[str, str, Sequence[Cell]]  # its header, its side and its cells
 
@@ -22,7 +23,7 @@ def blocks(report: Report) -> Iterator[Block]:
     columns += (
         ("Arena", "r", [build.arena for build in builds]),
         ("Tightest limit", "l", [limit_title(verdict) if verdict else None for verdict in nearest]),
-        ("Headroom", "r", [verdict.headroom if verdict else None for verdict in nearest]),
+        ("Headroom", "r", [_headroom(verdict) if verdict else None for verdict in nearest]),
         ("Result", "l", [_result(build) for build in builds]),
     )
     yield from table_of(columns, "Boards")
@@ -35,6 +36,12 @@ def table_of(columns: Sequence[Column], title: str) -> Iterator[Table]:
     if columns := [column for column in columns if any(cell is not None for cell in column[2])]:
         headers, sides, cells = zip(*columns, strict=True)
         yield Table(headers, "".join(sides), list(zip(*cells, strict=True)), title)
+
+
+def _headroom(verdict: Verdict) -> Cell:
+    """Return what a limit has to spare. A bare number would be read as bytes, so a time has its unit."""
+    spare = verdict.headroom
+    return quantity(spare, verdict.unit) if verdict.unit and spare is not None else spare
 
 
 def _result(build: BuildRow) -> Toned:
