@@ -114,7 +114,8 @@ def gate_runs(
 
     With `keeps`, the result is kept beside the file and used again.
     """
-    needs_figures = config.has_run_limits or any(model.stack is not None for model, _ in models)
+    is_held = any(limit.needs_run for limit in config.limits)  # to a limit, or to a warning level
+    needs_figures = is_held or any(model.stack is not None for model, _ in models)
     # Only a watched Invoke shows which nodes of a branch have run.
     has_branches = any(len(graph.subgraphs) > 1 for _, graph in models)
     invoke = (needs_figures and not config.measure.results) or (must_invoke and has_branches)

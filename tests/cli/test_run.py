@@ -88,6 +88,12 @@ def test_invoke_runs_for_a_limit(budget):
     assert "limit" in check(budget, "--limit stack=32")[1]
 
 
+def test_invoke_runs_for_a_warning_level_too(budget):
+    link()
+    report, _ = check(budget, "--warn instructions=1")
+    assert report["ok"] and [level["name"] for level in report["warnings"]] == ["instructions"]
+
+
 def test_an_imitated_stack_that_does_not_clear_its_bound_is_in_doubt(budget):
     link("STACK", size=2048)
     assert "what the link reserves" in check(budget)[1]["stack-tight"]["fault"]
