@@ -7,6 +7,7 @@ import dataclasses
 import re
 from collections.abc import Iterator, Mapping
 from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -20,7 +21,7 @@ from budget.config.models import read_models, read_ops
 from budget.config.overrides import Overrides, as_entry
 from budget.config.settings import Component, Config, Measuring, Optimize, Specialise
 from budget.config.user_boards import MODEL_KEYS, choose_board, for_board, only_board, read_boards, read_core
-from budget.config.variants import choose_variant, read_variants, variant_layer
+from budget.config.variants import choose_variant, layers_of, variants_in, with_baking_known
 from budget.config.zephyr import board_of, with_zephyr
 from budget.cores import Core
 from budget.errors import BudgetError, printable
@@ -117,13 +118,17 @@ def _load(document: Entry, overrides: Overrides, build: Build | None = None) -> 
     if build and not overrides.build_type:
         overrides = dataclasses.replace(overrides, build_type=build.build_type)
 
-    variants = _variants(common, *board_settings.values())
+    variants = variants_in(common, *board_settings.values())
     variant = choose_variant(overrides, variants)
 
     # What is replaced or not in use is read too, so that a fault in the file does not come and go.
-    for own in (Entry(), *board_settings.values()):
-        for each in (None, *_variants(common, own).values()):
-            _check_layers(_layers(common, own, each), components)
+    builds = [
+        layers_of(common, own, each)
+        for own in (Entry(), *board_settings.values())
+        for each in (None, *variants_in(common, own).values())
+    ]
+    for each in builds:
+        _check_layers(each, components)
     name = written.optional("board", lambda entry: choose_board(entry, boards))
     if overrides.board is not None:
         name = choose_board(flags.items()["board"], boards)
@@ -134,32 +139,24 @@ def _load(document: Entry, overrides: Overrides, build: Build | None = None) -> 
     if overrides.core is not None:
         core = read_core(from_flags(overrides.core, ("core",)))
     own = board_settings.get(name or "", Entry())
-    layers = *_layers(common, own, variant), flags
+    layers = *layers_of(common, own, variant), flags
     settings = reduce(Entry.overlaid, map(_with_implied_kernels, layers))
     listed = Fields(reduce(for_board, layers[:-1]).items())
+    models = read_models(listed.section("models"), listed.section("groups"), overrides)
     config = replace(
         _read_settings(settings, core, components, board),
         path=document.file,
         board=board,
-        models=read_models(listed.section("models"), listed.section("groups"), overrides),
+        models=with_baking_known(models, chain.from_iterable(builds)),
         boards=tuple(each for each in boards.values() if each.source or "/" not in each.name),
         baseline=overrides.baseline,
         label=overrides.label,
         variant=variant,
-        variants=tuple(variants[key] for key in _variants(common, own)),
+        variants=tuple(variants[key] for key in variants_in(common, own)),
         unchosen=() if board else tuple(board_settings),
         accept=tuple(dict.fromkeys(kind for layer in layers for kind in _accepted(layer))),
     )
     return with_zephyr(config, build) if build else config
-
-
-def _variants(*settings: Entry) -> dict[str, str]:
-    return read_variants(*(Fields(each.items()).section("variants") for each in settings))
-
-
-def _layers(common: Entry, board: Entry, variant: str | None) -> tuple[Entry, ...]:
-    """Return the parts of the file that apply to one board and variant. Each overrides those before."""
-    return common, board, variant_layer(common, variant), variant_layer(board, variant)
 
 
 def _check_layers(layers: tuple[Entry, ...], components: tuple[Component, ...]) -> None:

@@ -75,6 +75,13 @@ class Model(Struct, frozen=True):
     reserve_ops: tuple[str, ...] = ()  # registered too, for the models that will replace it
     linked: bool = True  # the firmware holds it, and does not load it from elsewhere
     bake: bool = False  # the firmware replays a recording of TFLM, and holds no interpreter for it
+    is_ever_baked: bool = False  # for some board or variant, so the application uses its start-up header
+
+    @property
+    def has_own_allocator(self) -> bool:
+        """Whether its interpreter has an allocator to itself, which its resource variables are on too."""
+        is_shared = self.arena_group and not self.arena_group.one_at_a_time
+        return not (is_shared or self.separate_variables)
 
     @property
     def fixed_sizes(self) -> list[int | None]:

@@ -19,7 +19,9 @@ _HOST_FACTOR = 2
 def board_of(build: Build) -> Board:
     """Return the board that a build is for. Its `part` is the catalogue's board with that chip, if any."""
     core, chip = build.core, build.text("SOC").lower()
-    alike = (board for board in CATALOGUE if chip.startswith(board.name) and board.core and core)
+    named = (board for board in CATALOGUE if chip.startswith(board.name))
+    # "esp32" starts the names of other chips too, and all that the catalogue lacks have another kind of core.
+    alike = (board for board in named if board.core and core and board.core.elf_machine == core.elf_machine)
     part = max(alike, key=lambda board: len(board.name), default=Board(""))
     # Only SysTick counts the core's own cycles.
     clock = build.number("SYS_CLOCK_HW_CYCLES_PER_SEC") if build.has("CORTEX_M_SYSTICK") else part.clock

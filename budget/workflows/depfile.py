@@ -19,7 +19,7 @@ from budget.workflows import make_rule
 from budget.workflows.for_cmake import description
 from budget.workflows.generated_folder import spelt_for
 from budget.workflows.guard import check_output, input_files
-from budget.workflows.outputs import ROUTINES, STARTUP, Output, measured_files, outputs
+from budget.workflows.outputs import KINDS, ROUTINES, STARTUP, Output, measured_files, outputs
 
 _LONG_AGO = 400_000_000  # 1982, which every file system can hold
 
@@ -67,11 +67,18 @@ def describe_only(path: Path, config: Config, out: Path, kinds: Collection[str])
 
 def asked_outputs(every: Iterable[Output], kinds: Collection[str]) -> Iterator[Output]:
     """Yield the outputs of these kinds, and those that have to come with them."""
-    for output in every:
-        # A baked model can only be run through its start-up header.
-        comes_with = {ROUTINES: "resolver", STARTUP: "model" if output.is_baked else ""}.get(output.kind)
-        if output.kind in kinds or comes_with in kinds:
-            yield output
+    return (each for each in every if each.kind in kinds or _comes_with(each, kinds))
+
+
+def _comes_with(output: Output, kinds: Collection[str]) -> bool:
+    if output.kind != STARTUP:
+        return output.kind == ROUTINES and "resolver" in kinds
+    # A baked model can only be run through its start-up header, and the same source has to compile in a
+    # build that does not bake it. There, that header needs each of the others.
+    (model,) = output.models
+    if model.bake:
+        return "model" in kinds
+    return model.is_ever_baked and model.has_own_allocator and set(KINDS) <= set(kinds)
 
 
 def _set_time(path: Path, times: tuple[int, int] | None) -> None:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from budget import api
 from budget.cli import main
@@ -98,6 +99,12 @@ def test_only_systick_or_the_catalogue_gives_the_clock(load):
     assert load(f"{M4} CORTEX_M_SYSTICK=y SYS_CLOCK_HW_CYCLES_PER_SEC=25000000").board.clock == 25_000_000
 
 
+@pytest.mark.parametrize(("chip", "part"), [("esp32c3", "esp32c3"), ("esp32h2", "")])
+def test_a_chip_is_not_taken_for_another_whose_name_starts_its_own(load, chip, part):
+    board = load(f'BOARD_TARGET="kit/{chip}" SOC="{chip}" RISCV=y').board
+    assert (board.part, bool(board.clock)) == (part, bool(part))
+
+
 def test_macros_that_the_application_gives_tflm_are_read(load):
     flags = "-DTF_LITE_STATIC_MEMORY -DTF_LITE_STRIP_ERROR_STRINGS=1 -DKERNELS_OPTIMIZED_FOR_SIZE"
     config = load(f"{M55} FPU=y", flags=flags)
@@ -158,6 +165,22 @@ def test_a_host_gets_twice_the_arena_and_no_limits(load):
     config = load(HOST, text + "limits: {arena: {sram: 2K}}")
     a, b = config.models
     assert (str(a.margin), a.bake, b.size, b.arena_section, config.limits) == ("100%", False, 4096, None, ())
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "is_made"),
+    [
+        (HOST, "models: {net: {path: net.tflite, bake: on}}", True),
+        (M4, "models: {net: net.tflite}\nvariants: {small: {models: {net: {bake: on}}}}", True),
+        (M4, "models: {net: {path: net.tflite, bake: off}}", False),
+    ],
+)
+def test_a_source_that_starts_a_baked_model_compiles_where_it_is_not_baked(
+    load, tmp_path, options, text, is_made
+):
+    chain("RELU").save(tmp_path / "net.tflite")
+    config = replace(load(options, text), tflm=None)
+    assert ("net_startup.h" in api.render_sources(config)) == is_made
 
 
 def test_under_sysbuild_the_application_is_read(tmp_path):

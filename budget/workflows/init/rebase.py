@@ -13,7 +13,7 @@ from budget.config.entry import Entry, Fields, fold
 from budget.config.rewrite import Keys, Scalar, SettingsFile, leaves
 from budget.config.settings import RUN_LIMITS
 from budget.config.user_boards import choose_board, read_boards
-from budget.config.variants import read_variants, variant_layer
+from budget.config.variants import layers_of, variant_layer, variants_in
 from budget.errors import listed, printable
 from budget.target import round_up
 from budget.units import KIB, format_time, parse_size, parse_time
@@ -98,13 +98,11 @@ class Rebase:
         boards, own = read_boards(top.section("boards"), self._built)
         for board in (name, *own, top.read("board", lambda entry: choose_board(entry, boards), name)):
             section = own.get(board, Entry())
-            listed_here = read_variants(
-                *(Fields(each.items()).section("variants") for each in (common, section))
-            )
+            listed_here = variants_in(common, section)
             if self.build.variant:
                 listed_here[fold(self.build.variant)] = self.build.variant
             for variant in ("", *listed_here.values()):
-                layers = common, section, variant_layer(common, variant), variant_layer(section, variant)
+                layers = layers_of(common, section, variant)
                 yield _Build(board, variant), Fields(reduce(Entry.overlaid, layers).items())
 
     def _home(self) -> Keys:
