@@ -76,6 +76,8 @@ def test_esp_idf_placeholders_psram_and_boot_loaded_code(tmp_path):
     )
     assert (footprint.flash, footprint.sram) == (1034, 51_200)
     assert (used(footprint)["dram0_0_seg"], used(footprint)["drom0_0_seg"]) == (1224, 0x10004)
+    twins = {region.name: region.view_of for region in footprint.regions if region.view_of}
+    assert twins == {"dram0_0_seg": "iram0_0_seg", "drom0_0_seg": "iram0_2_seg"}
 
 
 @pytest.mark.parametrize("tee", [0, 0x20000])
