@@ -74,7 +74,7 @@ def stack_of(program, measured=None):
 
 
 def kinds(stack):
-    return [each.kind for each in of_stack("model", stack)]
+    return [each.kind for each in of_stack("model", stack, assembled(RISCV))]
 
 
 def unit(target):
@@ -114,6 +114,15 @@ class TestCompiled:
     @pytest.mark.parametrize(("target", "usable"), [("riscv", 4000), ("xtensa", None)])
     def test_plain_freertos_counts_words(self, target, usable):
         assert stack_of(build(target, "CREATE(Task, 1000)", esp=False)[0]).usable == usable
+
+    @every_target
+    def test_the_fix_is_in_words_too_where_the_task_is_given_words(self, target):
+        program, _ = build(target, f"CREATE(Task, {600 // unit(target)})", 3000)
+        stack = stack_of(program)
+        more = -((stack.usable - stack.need) // 8) * 8
+        (failure,) = of_stack("model", stack, program)
+        assert failure.fix.startswith(f"Give it {more:,} B more")
+        assert (f"add {more // 4:,} to its size" in failure.fix) == (target == "arm")
 
     @every_target
     def test_a_stack_under_the_bound_is_a_doubt_and_one_under_the_callers_fails(self, target):

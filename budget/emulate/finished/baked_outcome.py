@@ -68,7 +68,8 @@ class BakedJudge:
             entry = self._code.allocate[0].address
             stack = task_stack(SetupCode(self._names), self._names, entry, self._kernels(), found)
             startup = replace(startup, stack=stack)
-            findings += (*self._of_own_run(), *(verdicts.of_stack(self._name, stack) if stack else ()))
+            findings += self._of_own_run()
+            findings += verdicts.of_stack(self._name, stack, self._names.program) if stack else ()
         return Outcome(self._name, 1, graph, startup, found, tuple(findings))
 
     def _measure(self) -> Measurement | None:

@@ -108,7 +108,7 @@ class Measuring:
             findings = list(self._booted.of_interpreter(label, made, startup, findings, is_own_model=is_own))
         else:
             findings = list(self._of_imitated(route, plan, shown, label, findings))
-            findings += verdicts.of_stack(label, startup.stack) if startup.stack else ()
+            findings += verdicts.of_stack(label, startup.stack, names.program) if startup.stack else ()
         return Outcome(*self._identify(interpreter), graph, startup, measurement, tuple(findings))
 
     def _of_imitated(

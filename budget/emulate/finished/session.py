@@ -65,7 +65,7 @@ def _with_stack(program: Executable, refused: Unverified) -> Iterator[Finding]:
         return
     bound = f"By the prologues, inference takes at most {stack.need:,} B of {stack.name}."
     yield replace(refused, fault=f"{refused.fault} {bound}")
-    yield from verdicts.of_stack("Inference", stack)
+    yield from verdicts.of_stack("Inference", stack, program)
 
 
 def _as_held(model: Given, names: Names) -> Given:

@@ -98,6 +98,16 @@ def _starts_application(names: Names, task: int) -> bool:
     return any(names.plain.get(site.target) in ("app_main", "setup") for site in sites)
 
 
+def stack_unit(program: Executable) -> int | None:
+    """Return the bytes that xTaskCreate takes as one unit of a stack. None without it, or if that is unknown.
+
+    FreeRTOS counts words, and ESP-IDF bytes. Xtensa's other ports differ among themselves.
+    """
+    if _is_esp_idf(program):
+        return 1
+    return 4 if program.core != XTENSA and any(map(_CREATES.search, program.addresses)) else None
+
+
 def _is_esp_idf(program: Executable) -> bool:
     return program.core in (RISCV, XTENSA) and any(name in program.addresses for name in _OF_ESP_IDF)
 
@@ -141,8 +151,7 @@ class _Tasks:
         self._sites = cache(self._sites_of)
         self.sizes: dict[int, set[int | None]] = {}  # in bytes, by the task's function
         self._creators: dict[int, set[int]] = defaultdict(set)
-        # FreeRTOS counts words, and ESP-IDF bytes. Xtensa's other ports differ among themselves.
-        unit = 1 if _is_esp_idf(program) else None if program.core == XTENSA else 4
+        unit = stack_unit(program)
         creates = {each.address for name in names.matching(_CREATES) for each in names.find(name)}
         for caller in {caller for each in creates for caller in setup.calls.callers[each]} - creates:
             for target, (task, _, size, _), _ in self._sites(caller):

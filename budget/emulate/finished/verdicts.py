@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from budget.emulate.finished.imitation import Allocation
 from budget.emulate.finished.refusals import KEEP, OTHERWISE
+from budget.emulate.finished.task_stack import stack_unit
 from budget.emulate.finished.trials import Invoked
 from budget.errors import listed, printable
+from budget.linkmap.executable import Executable
 from budget.model.graph import Node
 from budget.records.limits import Failure, Finding, Unverified
 from budget.records.measurement import PLACES, Measurement, Stack, Startup
@@ -52,7 +54,7 @@ def of_model(
         yield Unverified("kernel-fault", f"{name}: Invoke stopped: {stopped}", fix, subject=name)
 
 
-def of_stack(name: str, stack: Stack) -> Iterator[Finding]:
+def of_stack(name: str, stack: Stack, program: Executable) -> Iterator[Finding]:
     """Yield a failure if a stack is too small for what it was seen to hold, or a doubt if it may be."""
     if stack.usable is None or stack.need + stack.handlers <= stack.usable:
         return
@@ -61,6 +63,8 @@ def of_stack(name: str, stack: Stack) -> Iterator[Finding]:
     sizes = f"{name}: {stack.name} has {stack.usable:,} usable bytes"
     more = round_up(stack.need + stack.handlers - stack.usable, 8)
     fix = f"Give it {more:,} B more, so that at least {stack.usable + more:,} B are usable."
+    if stack.scheduler and (unit := stack_unit(program) or 1) > 1:  # only a task's stack has that share
+        fix += f" xTaskCreate counts words, so add {more // unit:,} to its size there."
     if stack.need > stack.usable and not stack.at_most:
         yield Failure("stack-too-small", f"{sizes}, and needs {stack.need:,} B: {parts}.", fix)
     else:

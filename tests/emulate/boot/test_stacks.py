@@ -28,7 +28,10 @@ def stack_of(report):
 def shortfall(report):
     """The bytes that the only failure asks for."""
     assert failures(report) == ["stack-too-small"]
-    return int(re.match(r"Give it ([\d,]+) B more", report.causes[0].fix)[1].replace(",", ""))
+    fix = report.causes[0].fix
+    more = int(re.match(r"Give it ([\d,]+) B more", fix)[1].replace(",", ""))
+    assert (f"add {more // 4:,} to its size" in fix) == (MAIN not in report.causes[0].fault)
+    return more
 
 
 @every_core

@@ -87,7 +87,7 @@ class Booted:
         """Yield the findings on one interpreter, with a doubt in place of each failure that is not proven."""
         findings = [*replayed, *(self._of_calls(name, made, startup) if is_own_model else ())]
         if startup.stack:
-            findings += verdicts.of_stack(name, startup.stack)
+            findings += verdicts.of_stack(name, startup.stack, self.attempt.image.program)
         if made.has_no_chain:
             fault = f"{name}: nothing shows on which stack the firmware calls Invoke."
             findings.append(Unverified("stack-not-found", fault, OTHERWISE, subject=name))
@@ -112,7 +112,7 @@ class Booted:
         judged = [call.room.original or call.room for made in attempt.calls.made for call in made.calls]
         room = attempt.overflow or next(iter(attempt.stacks.moved), None)
         if room and room not in judged:
-            for each in verdicts.of_stack("The set-up", attempt.stacks.summary(room)):
+            for each in verdicts.of_stack("The set-up", attempt.stacks.summary(room), attempt.image.program):
                 if isinstance(each, Failure) and not self._proves_overflow(room):
                     yield verdicts.unproven(each, "stack")
                 else:
