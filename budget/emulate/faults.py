@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from budget.emulate.finished.thumb import call_before
 from budget.errors import printable
 from budget.linkmap.executable import Executable, symbol_at
 from budget.names import TRAP_PREFIX, UNREACHED
@@ -64,8 +65,4 @@ def locate(program: Executable, what: str, pc: int, words: Iterable[int], limit:
 
 def follows_call(program: Executable, word: int) -> bool:
     """Whether this is a Thumb address just after a BL or a BLX."""
-    before = program.read(word - 5, 4)
-    if not word & 1 or len(before) < 4:
-        return False
-    first, second = memoryview(before).cast("H")
-    return (first & 0xF800 == 0xF000 and second & 0xD000 == 0xD000) or second & 0xFF87 == 0x4780
+    return bool(word & 1 and call_before(program.read(word - 5, 4), word - 1))

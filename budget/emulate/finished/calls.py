@@ -5,6 +5,8 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from budget.emulate.finished.steps import jump_distance
+from budget.emulate.finished.thumb import Instruction
 from budget.emulate.numbers import sign_extended
 from budget.emulate.xtensa.decode import size_of
 from budget.linkmap.executable import RISCV, XTENSA, Executable
@@ -55,11 +57,9 @@ class Calls:
 
 def _thumb(program: Executable, start: int, code: bytes) -> Iterator[int]:
     for found in _THUMB_CALL.finditer(code):
-        if not (at := found.start()) & 1:
-            first, second = struct.unpack_from("<HH", code, at)
-            sign = first >> 10 & 1
-            high = sign << 2 | (second >> 13 & 1 == sign) << 1 | (second >> 11 & 1 == sign)
-            yield start + at + 4 + sign_extended(high << 22 | (first & 1023) << 12 | (second & 2047) << 1, 25)
+        at = found.start()
+        if not at & 1 and (target := Instruction(start + at, *struct.unpack_from("<HH", code, at)).target):
+            yield target
     pool = code[-start % 4 :]
     yield from (word - 1 for word in memoryview(pool[: len(pool) & ~3]).cast("I") if word & 1)
 
@@ -70,12 +70,9 @@ def _riscv(program: Executable, start: int, code: bytes) -> Iterator[int]:
         word, here = halves[index], start + 2 * index
         index += 2 if word & 3 == 3 else 1
         if word & 0x6003 == 0x2001:  # C.JAL and C.J
-            places = enumerate((5, 1, 2, 3, 7, 6, 10, 8, 9, 4, 11), 2)
-            yield here + sign_extended(sum((word >> bit & 1) << place for bit, place in places), 12)
+            yield here + jump_distance(word)
         elif word & 0x7F == 0x6F:  # JAL
-            word |= halves[index - 1] << 16
-            offset = word >> 31 << 20 | word & 0xFF000 | word >> 9 & 0x800 | word >> 20 & 0x7FE
-            yield here + sign_extended(offset, 21)
+            yield here + jump_distance(halves[index - 1] << 16 | word)
         elif word & 0x7F == 0x17 and halves[index] & 0x7F == 0x67:  # AUIPC, then JALR
             upper = halves[index - 1] << 16 | word & 0xF000
             yield here + upper + sign_extended(halves[index + 1] >> 4, 12) & 0xFFFF_FFFF

@@ -7,14 +7,14 @@ from collections.abc import Callable, Container
 from enum import Enum, auto
 from typing import NamedTuple
 
-from budget.emulate.finished.thumb import Instruction
+from budget.emulate.cpu import WORD
+from budget.emulate.finished.thumb import Instruction, made_constants
 from budget.emulate.numbers import sign_extended
 from budget.emulate.xtensa.decode import size_of
 from budget.linkmap.executable import RISCV, XTENSA, Executable
 
 Known = dict[int, int]  # the value of each register that is certain
 
-_WORD = 0xFFFF_FFFF
 _IN_IT_BLOCK = 16  # among Thumb's registers: how many of the next instructions are conditional
 
 
@@ -57,7 +57,7 @@ def _put(known: Known, register: int, *terms: int | None, times: int = 1) -> Non
     if None in terms:
         known.pop(register, None)
     else:
-        known[register] = sum(filter(None, terms)) * times & _WORD
+        known[register] = sum(filter(None, terms)) * times & WORD
 
 
 def _forget(known: Known, *registers: int) -> None:
@@ -93,12 +93,11 @@ def _riscv(program: Executable, address: int, word: int, known: Known) -> Step:
         offset = word >> 31 << 12 | word << 4 & 0x800 | word >> 20 & 0x7E0 | word >> 7 & 30
         return Step(4, Way.BRANCH, address + sign_extended(offset, 13), 10)
     if opcode == 0x6F:  # JAL
-        offset = word >> 31 << 20 | word & 0xFF000 | word >> 9 & 0x800 | word >> 20 & 0x7FE
-        return _linked(4, rd, address + sign_extended(offset, 21))
+        return _linked(4, rd, address + jump_distance(word))
     if word == 0x8067:
         return Step(4, Way.RETURN, first=10)
     if opcode == 0x67:  # JALR
-        return _linked(4, rd, left and left + immediate & _WORD)
+        return _linked(4, rd, left and left + immediate & WORD)
     if opcode in (0x37, 0x17):  # LUI and AUIPC
         _put(known, rd, word & ~0xFFF, address if opcode == 0x17 else 0)
     elif opcode == 0x13 and kind == 0:
@@ -114,6 +113,13 @@ def _riscv(program: Executable, address: int, word: int, known: Known) -> Step:
     return Step(4)
 
 
+def jump_distance(word: int) -> int:
+    """Return how far RISC-V's JAL, C.JAL or C.J leads."""
+    if word & 3 != 3:
+        return sign_extended(_gathered(word, 2, (5, 1, 2, 3, 7, 6, 10, 8, 9, 4, 11)), 12)
+    return sign_extended(word >> 31 << 20 | word & 0xFF000 | word >> 9 & 0x800 | word >> 20 & 0x7FE, 21)
+
+
 def _linked(size: int, link: int, target: int | None) -> Step:
     """Return the step of a RISC-V jump that puts its return address into the register `link`."""
     kept = _RISCV_KEPT if link != 5 else _RISCV_KEPT | set(range(10, 18))  # T0 is for __riscv_save_N
@@ -124,8 +130,7 @@ def _compressed(address: int, word: int, known: Known) -> Step:
     form, rd, source = (word & 3, word >> 13), word >> 7 & 31, word >> 2 & 31
     immediate = sign_extended(word >> 7 & 32 | source, 6)
     if form in ((1, 1), (1, 5)):  # C.JAL and C.J
-        offset = sign_extended(_gathered(word, 2, (5, 1, 2, 3, 7, 6, 10, 8, 9, 4, 11)), 12)
-        return _linked(2, form == (1, 1), address + offset)
+        return _linked(2, form == (1, 1), address + jump_distance(word))
     if form in ((1, 6), (1, 7)):
         offset = _gathered(word, 2, (5, 1, 2, 6, 7)) | _gathered(word, 10, (3, 4, 8))
         return Step(2, Way.BRANCH, address + sign_extended(offset, 9), 10)
@@ -233,7 +238,8 @@ def _thumb(program: Executable, address: int, word: int, known: Known) -> Step:
     first = word & 0xFFFF
     instruction = Instruction(address, first, word >> 16 if first >= 0xE800 else None)
     conditional, before = known.pop(_IN_IT_BLOCK, 0), dict(known)
-    step = (_narrow if instruction.second is None else _wide)(program, instruction, known)
+    step = (_narrow if instruction.second is None else _wide)(instruction, known)
+    known |= made_constants(program, instruction, before)
     if not conditional:
         return step
     _forget(known, *(register for register, value in known.items() if before.get(register) != value))
@@ -244,9 +250,10 @@ def _thumb(program: Executable, address: int, word: int, known: Known) -> Step:
     return step._replace(way=Way.BRANCH) if step.way is Way.JUMP else step
 
 
-def _narrow(program: Executable, instruction: Instruction, known: Known) -> Step:
-    address, word, _ = instruction
-    top, low, middle, high, byte = word >> 11, word & 7, word >> 3 & 7, word >> 8 & 7, word & 255
+def _narrow(instruction: Instruction, known: Known) -> Step:
+    """Return the step of a 16-bit instruction. Of what it writes, only a copy or a sum stays known."""
+    word = instruction.first
+    top, low, high = word >> 11, word & 7, word >> 8 & 7
     any_source, any_target = word >> 3 & 15, word >> 4 & 8 | low
     if instruction.target is not None:
         return Step(2, Way.JUMP if top == 28 else Way.BRANCH, instruction.target)
@@ -255,19 +262,11 @@ def _narrow(program: Executable, instruction: Instruction, known: Known) -> Step
     if word >> 8 == 0x47 or word & 0xFD87 == 0x4487:  # BX and BLX, or a write to PC
         target = known.get(any_source) if word >> 8 == 0x47 else None
         return Step(2, Way.CALL if instruction.is_call else Way.JUMP, target and target & ~1, 0, _THUMB_KEPT)
-    if top == 0:  # LSLS
-        _put(known, low, known.get(middle), times=1 << (word >> 6 & 31))
-    elif top == 4:  # MOVS
-        _put(known, high, byte)
-    elif top in (6, 7):  # ADDS and SUBS
-        _put(known, high, known.get(high), byte if top == 6 else -byte)
-    elif top == 9:
-        _put(known, high, _literal(program, (address + 4 & ~3) + 4 * byte))
-    elif word >> 8 in (0x44, 0x46):  # ADD and MOV
+    if word >> 8 in (0x44, 0x46):  # ADD and MOV
         _put(known, any_target, known.get(any_source), known.get(any_target) if word >> 8 == 0x44 else 0)
-    elif word >> 8 == 0xBF and word & 15:
-        known[_IN_IT_BLOCK] = 5 - (word & -word).bit_length()
-    elif top in (19, 20, 21, 24):
+    elif instruction.conditionals:
+        known[_IN_IT_BLOCK] = instruction.conditionals
+    elif top in (4, 6, 7, 9, 19, 20, 21, 24):
         _forget(known, high)
     elif top == 25 or word >> 8 in (0xBC, 0xDF):  # LDM, POP and SVC
         known.clear()
@@ -276,29 +275,22 @@ def _narrow(program: Executable, instruction: Instruction, known: Known) -> Step
     return Step(2)
 
 
-def _wide(program: Executable, instruction: Instruction, known: Known) -> Step:
-    address, first, second = instruction
+def _wide(instruction: Instruction, known: Known) -> Step:
+    """Return the step of a 32-bit instruction, and forget each register that it may write."""
+    _, first, second = instruction
     assert second is not None
     if instruction.target is not None:
         way = Way.CALL if instruction.is_call else Way.JUMP if second & 0x1000 else Way.BRANCH
         return Step(4, way, instruction.target, 0, _THUMB_KEPT)
-    if (first == 0xE8BD and second & 0x8000) or (first, second) == (0xF85D, 0xFB04):
+    if instruction.returns:
         return Step(4, Way.RETURN)
     if first & 0xFFF0 in (0xE8D0, 0xF850, 0xF8D0) and second >> 12 == 15:  # TBB, TBH, or a load of PC
         return Step(4, Way.JUMP)
-    rd, immediate = second >> 8 & 15, (first >> 10 & 1) << 11 | (second >> 12 & 7) << 8 | second & 255
-    if first == 0xF8DF:
-        _put(known, second >> 12, _literal(program, (address + 4 & ~3) + (second & 0xFFF)))
+    rd = second >> 8 & 15
+    if first == 0xF8DF:  # LDR, from the literal pool
+        _forget(known, second >> 12)
     elif first >> 11 == 30 and not second & 0x8000:  # an operation with an immediate
-        if first & 0xFBEF == 0xF04F and not 0x100 <= immediate < 0x400:  # MOV.W
-            byte = immediate & 127 | 128
-            _put(known, rd, immediate if immediate < 0x100 else byte << 32 - (immediate >> 7))
-        elif first & 0xFBF0 == 0xF240:  # MOVW
-            _put(known, rd, (first & 15) << 12 | immediate)
-        elif first & 0xFBF0 == 0xF2C0 and rd in known:  # MOVT
-            _put(known, rd, known[rd] & 0xFFFF, (first & 15) << 28 | immediate << 16)
-        else:
-            _forget(known, rd)
+        _forget(known, rd)
     elif first & 0xFE50 == 0xE810:  # LDM
         known.clear()
     elif first & 0xFF10 == 0xF800 or first & 0xFF50 == 0xE940:  # a store, which may move its pointer

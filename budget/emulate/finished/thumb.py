@@ -4,12 +4,12 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from budget.emulate.cpu import WORD
 from budget.emulate.numbers import sign_extended
 from budget.linkmap.executable import Executable
 from budget.linkmap.listing import Symbol
 
 LONGEST_PROLOGUE, _LONGEST_FUNCTION = 64, 1 << 16  # instructions, and bytes
-_WORD = 0xFFFF_FFFF
 # Where a constant may be: in R0 to R3, in a register that is no argument, or in the nth word of the stack.
 _KEPT, _STACK = range(4, 16), 16
 _COMPARISONS = (0x4200, 0x4280, 0x42C0)  # TST, CMP and CMN
@@ -28,6 +28,20 @@ class Instruction(NamedTuple):
         if self.second is None:
             return self.first & 0xFF87 == 0x4780
         return self.first & 0xF800 == 0xF000 and self.second & 0xD000 == 0xD000
+
+    @property
+    def conditionals(self) -> int:
+        """How many of the next instructions it makes conditional. That is 0 unless it is an IT."""
+        is_it = self.first >> 8 == 0xBF and self.first & 15
+        return 5 - (self.first & -self.first).bit_length() if is_it else 0
+
+    @property
+    def returns(self) -> bool:
+        """Whether it pops the program counter, or is a BX."""
+        _, first, second = self
+        if second is None:
+            return first & 0xFF00 == 0xBD00 or first & 0xFF87 == 0x4700
+        return (first == 0xE8BD and bool(second & 0x8000)) or (first, second) == (0xF85D, 0xFB04)
 
     @property
     def target(self) -> int | None:
@@ -72,10 +86,10 @@ def frame_size(program: Executable, function: Symbol) -> int:
     """Return the bytes that a function's prologue takes of the stack."""
     size, constants = 0, dict[int, int]()
     for _, instruction in zip(range(LONGEST_PROLOGUE), instructions(program, function), strict=False):
-        if instruction.is_call or (size and _returns(instruction) and instruction.first != 0x4770):
+        if instruction.is_call or (size and instruction.returns and instruction.first != 0x4770):
             break
         size += _pushed(instruction, constants)
-        constants |= _made_constants(program, instruction, constants)
+        constants |= made_constants(program, instruction, constants)
     return size
 
 
@@ -83,7 +97,7 @@ def can_return(program: Executable, function: Symbol) -> bool:
     """Whether a function has a way out: a return, or a jump to another function."""
     for instruction in instructions(program, function):
         target = None if instruction.is_call or instruction.second is None else instruction.target
-        if _returns(instruction) or (target and not 0 <= target - function.address < function.size):
+        if instruction.returns or (target and not 0 <= target - function.address < function.size):
             return True
     return False
 
@@ -101,8 +115,8 @@ def constants_at(program: Executable, function: Symbol, site: int) -> set[int]:
             return {value for place, value in constants.items() if place not in _KEPT}
         if each.is_call:
             constants = {place: value for place, value in constants.items() if place in _KEPT}
-        elif each.second is None and each.first & 0xFF00 == 0xBF00 and each.first & 15:
-            conditional = 5 - (each.first & -each.first).bit_length()
+        elif each.conditionals:
+            conditional = each.conditionals
         else:
             after = _constants_after(program, each, constants)
             # Within an IT block, an instruction may or may not have run.
@@ -113,7 +127,7 @@ def constants_at(program: Executable, function: Symbol, site: int) -> set[int]:
 
 def _constants_after(program: Executable, instruction: Instruction, before: dict[int, int]) -> dict[int, int]:
     """Return the constants in the registers and on the stack, after an instruction."""
-    if made := _made_constants(program, instruction, before):
+    if made := made_constants(program, instruction, before):
         return before | made
     if copies := _copies(instruction):
         copied = {place: before[source] for place, source in copies.items() if source in before}
@@ -168,13 +182,6 @@ def _computed(instruction: Instruction) -> tuple[tuple[int, ...], tuple[int, ...
     return (second >> 12,) if is_load else (), ()
 
 
-def _returns(instruction: Instruction) -> bool:
-    _, first, second = instruction
-    if second is None:
-        return first & 0xFF00 == 0xBD00 or first & 0xFF87 == 0x4700
-    return (first == 0xE8BD and bool(second & 0x8000)) or (first, second) == (0xF85D, 0xFB04)
-
-
 def _pushed(instruction: Instruction, constants: dict[int, int]) -> int:
     """Return by how much an instruction lowers the stack pointer."""
     _, first, second = instruction
@@ -199,7 +206,7 @@ def _pushed(instruction: Instruction, constants: dict[int, int]) -> int:
     return _immediate(first, second) if first & 0xFBFF == 0xF2AD else 0
 
 
-def _made_constants(program: Executable, instruction: Instruction, known: dict[int, int]) -> dict[int, int]:
+def made_constants(program: Executable, instruction: Instruction, known: dict[int, int]) -> dict[int, int]:
     """Return the constant that an instruction makes, if it does, by its register."""
     address, first, second = instruction
     pool = address + 4 & ~3
@@ -210,9 +217,9 @@ def _made_constants(program: Executable, instruction: Instruction, known: dict[i
         if first & 0xF800 == 0x4800:  # LDR, from the literal pool
             return {register: int.from_bytes(program.read(pool + 4 * byte, 4), "little")}
         if first & 0xF000 == 0x3000 and register in known:  # ADDS and SUBS
-            return {register: known[register] + (-byte if first & 0x800 else byte) & _WORD}
+            return {register: known[register] + (-byte if first & 0x800 else byte) & WORD}
         is_shift = first & 0xF800 == 0 and source in known  # LSLS
-        return {first & 7: known[source] << (first >> 6 & 31) & _WORD} if is_shift else {}
+        return {first & 7: known[source] << (first >> 6 & 31) & WORD} if is_shift else {}
     register, immediate = second >> 8 & 15, _immediate(first, second)
     if first == 0xF8DF:
         return {second >> 12: int.from_bytes(program.read(pool + (second & 0xFFF), 4), "little")}
@@ -236,4 +243,4 @@ def _expanded(immediate: int) -> int:
     byte, turn = immediate & 0xFF, immediate >> 7
     if immediate < 0x400:
         return byte * (1, 0x0001_0001, 0x0100_0100, 0x0101_0101)[immediate >> 8]
-    return ((byte | 0x80) >> turn | (byte | 0x80) << 32 - turn) & _WORD
+    return ((byte | 0x80) >> turn | (byte | 0x80) << 32 - turn) & WORD
