@@ -102,10 +102,16 @@ class Limit(Struct, frozen=True):
     needs_run: bool = False  # only a measurement shows its figure, which `name` then is
 
     @property
+    def keys(self) -> tuple[str, ...]:
+        """The way to it from the top of its section of budget.yaml."""
+        if self.memory:
+            return self.name, self.memory
+        return (self.name,) if self.needs_run else ("regions", self.name)
+
+    @property
     def key(self) -> str:
         """Its name as a doubt's subject: "total.flash", "regions.CCM", "stack" or "growth.total.flash"."""
-        key = f"{self.name}.{self.memory}" if self.memory else f"regions.{self.name}"
-        key = self.name if self.needs_run else key
+        key = ".".join(self.keys)
         return f"growth.{key}" if self.kind == "growth" else key
 
 

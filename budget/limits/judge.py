@@ -92,8 +92,8 @@ def largest(shares: Iterable[Share]) -> tuple[Share, ...]:
 
 def limit_error(limit: Limit, fault: str, fix: str) -> BudgetError:
     """Return an error that names the key and the line of a limit, for the caller to raise."""
-    section = "growth" if limit.kind == "growth" else "limits"
-    key = f"{section}.{limit.name}.{limit.memory}" if limit.memory else f"{section}.regions.{limit.name}"
+    section = "growth" if limit.kind == "growth" else "warn" if limit.only_warns else "limits"
+    key = ".".join((section, *limit.keys))
     line = f"line {limit.line}: " if limit.line else ""
     return BudgetError(fault, file=limit.file, place=line + printable(key), fix=fix)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.maps import FLASH, RAM, REGIONS, gnu_map, section
+from tests.maps import FLASH, RAM, REGIONS, gnu_map, kws_map, section
 from tests.support import ROOT
 
 TO_THE_END = "(ORIGIN (RAM) + LENGTH (RAM))"
@@ -193,3 +193,8 @@ def test_growth_into_a_gap_that_may_be_alignment_is_not_a_pass(check):
     link(1000, "--format json=old.json")
     flags = "--baseline old.json --growth total.sram="
     assert [link(1500, flags + str(limit))["limits"][0]["ok"] for limit in (499, 500)] == [None, True]
+
+
+def test_a_mistake_in_a_warning_level_is_placed_under_warn(budget):
+    kws_map()
+    assert "line 1: warn.regions.NOPE: " in budget("check app.map", config="warn: {regions: {NOPE: 1K}}").err

@@ -27,18 +27,11 @@ class Need(NamedTuple):
     room: float = math.inf  # the memory that there is
 
 
-def keys_of(limit: Limit) -> Keys:
-    """Return the way to a limit from the top of its section."""
-    if limit.memory:
-        return limit.name, limit.memory
-    return (limit.name,) if limit.needs_run else ("regions", limit.name)
-
-
 def needs(firmware: Firmware, headroom: Amount) -> Iterator[tuple[Keys, Need]]:
     """Yield each limit that the file sets for this firmware, apart from those on growth."""
     for limit in firmware.config.enforced:
         if limit.file and limit.kind != "growth":
-            yield keys_of(limit), _need(firmware, limit, headroom)
+            yield limit.keys, _need(firmware, limit, headroom)
 
 
 def _need(firmware: Firmware, limit: Limit, headroom: Amount) -> Need:

@@ -17,7 +17,7 @@ from budget.workflows.assess import assess, with_baseline
 from budget.workflows.init import choice
 from budget.workflows.init.draft import renewed
 from budget.workflows.init.headroom import DEFAULT_HEADROOM, read_headroom
-from budget.workflows.init.proposed_limits import keys_of, needs
+from budget.workflows.init.proposed_limits import needs
 from budget.workflows.init.rebase import Rebase
 from budget.workflows.init.sdk import zephyr_map
 from budget.workflows.init.search import check_folder, search
@@ -141,7 +141,7 @@ def _rebased(config: Config, rebase: Rebase) -> Config:
         if not limit.file or limit.kind == "growth":
             return limit
         amounts = levels if limit.only_warns else limits
-        return replace(limit, amount=amounts.get(keys_of(limit), limit.amount))
+        return replace(limit, amount=amounts.get(limit.keys, limit.amount))
 
     limits, levels = rebase.amounts("limits"), rebase.amounts("warn")
     return replace(config, limits=tuple(map(changed, config.limits)))
