@@ -143,7 +143,7 @@ def _of_models(firmware: Firmware, limit: Limit, memory: Memory) -> Usage | None
 def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory: Memory) -> Usage:
     component = footprint.component(limit.name)
     on_heap = limit.name == "arena" and at_run_time(firmware, footprint)
-    outside = [m for m in firmware.models if not m.settings.linked] if limit.name == "model" else []
+    outside = list(_models_outside_flash(firmware)) if limit.name == "model" else []
     is_baked_out = footprint.baked and limit.name in TFLM_COMPONENTS  # as the allocator and the resolver are
     if not (component or on_heap or outside or is_baked_out):
         if firmware.lacks_tflm and limit.name in _NEED_TFLM:
@@ -152,18 +152,12 @@ def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory
     used = _needed(component, memory) if component else 0
     shares = tuple(_shares(component, memory)) if component else ()
     if memory == "flash":
-        files = [Share(f"{model.name}, outside the link", len(model.data)) for model in outside]
-        files += _loaded_to_ram(firmware.link) if firmware.link and limit.name == "model" else ()
-        used, shares = used + sum(file.bytes for file in files), (*shares, *files)
+        used, shares = used + sum(file.bytes for file in outside), (*shares, *outside)
     in_arena = arena_share(firmware, footprint, limit.name) if memory == "sram" else 0
     if in_arena is None and on_heap:
-        raise limit_error(
-            limit,
-            "the arena is allocated at run time, so the map does not hold its size",
-            STATIC_EON
-            if footprint.is_eon
-            else "Name the model, whose computed arena is then used, or remove the limit.",
-        )
+        fix = "Name the model, whose computed arena is then used, or remove the limit."
+        fault = "the arena is allocated at run time, so the map does not hold its size"
+        raise limit_error(limit, fault, STATIC_EON if footprint.is_eon else fix)
     if in_arena is None and footprint.is_eon:
         return Usage(used, shares)  # the whole arena counts as the arena's
     if in_arena is None:
@@ -176,6 +170,15 @@ def _of_component(firmware: Firmware, footprint: Footprint, limit: Limit, memory
     # TFLM's code is inlined into the application's, and hardly ever the other way round.
     owners = {*TFLM_COMPONENTS, "application", "other"} if limit.name in TFLM_COMPONENTS else {"other"}
     return with_unsure_bytes(usage, footprint, memory, owners - {limit.name})
+
+
+def _models_outside_flash(firmware: Firmware) -> Iterator[Share]:
+    """Yield each model that has to be stored, though the link's Flash does not hold it."""
+    for model in firmware.models:
+        if not model.settings.linked:
+            yield Share(f"{model.name}, outside the link", len(model.data))
+    if firmware.link:
+        yield from _loaded_to_ram(firmware.link)
 
 
 def _loaded_to_ram(link: Link) -> Iterator[Share]:

@@ -3,12 +3,13 @@
 import dataclasses
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from budget.config import Config, Overrides, load_config
+from budget.config.known_kernels import are_kernels_shown
 from budget.config.load import DEFAULT_FILE
 from budget.errors import BudgetError
 from budget.evidence import arduino
@@ -52,15 +53,9 @@ def init(
     link = choice.given_link(map_path, elf, candidates, finds.programs)
     if not (link or given.build):
         link = choice.best_link(finds, candidates, notes)
-    are_others = False
-    if not given.models:
-        chosen = choice.linked_models(candidates, link, finds, notes)
-        are_others = choice.shows_other_models(link, chosen)
-        names = given.names or choice.namespaces(chosen, link)
-        given = dataclasses.replace(given, models=tuple(each.path for each in chosen), names=names)
-    elif not given.names and {each.path for each in candidates} == set(given.models):
-        ordered = sorted(candidates, key=lambda each: given.models.index(each.path))
-        given = dataclasses.replace(given, names=choice.namespaces(ordered, link))
+    chosen = candidates if given.models else choice.linked_models(candidates, link, finds, notes)
+    are_others = not given.models and choice.shows_other_models(link, chosen)
+    given = _with_models(given, chosen, link)
     build = given.build or sdk.zephyr_build(folder, link)
     is_zephyr = bool(build) or (not link and sdk.is_zephyr_application(folder))
     if is_zephyr:
@@ -123,6 +118,15 @@ def _finds(folder: Path, given: Overrides, *, has_map: bool, has_elf: bool) -> F
     return search(folder, only_near=is_named)
 
 
+def _with_models(given: Overrides, chosen: Sequence[choice.Candidate], link: choice.Link | None) -> Overrides:
+    """Return the flags with the chosen models and a name for each, where the user has given none."""
+    paths = given.models or tuple(each.path for each in chosen)
+    names = given.names
+    if not names and {each.path for each in chosen} == set(paths):
+        names = choice.namespaces(sorted(chosen, key=lambda each: paths.index(each.path)), link)
+    return dataclasses.replace(given, models=paths, names=names)
+
+
 def _zephyr_settings(folder: Path, given: Overrides, build: Path | None) -> Config:
     for name in (name for name in ("board", "core", "kernels", "tflm") if getattr(given, name)):
         fix = "Leave it out: each build shows that. --build names another build."
@@ -160,7 +164,7 @@ def _settings(
     if is_sketch and not (tree or config.target.chip) and found.static_memory is None:
         # An Arduino library has no way to define a macro for the sketch.
         config = load_config(None, dataclasses.replace(found, static_memory=False), project=folder)
-    if not (found.kernels or any(fact.name == "kernels" for fact in config.read)):
+    if not (found.kernels or are_kernels_shown(config)):
         notes.append(
             "Nothing shows which kernels your TFLM has. Check 'kernels:', which the arena depends on."
         )
