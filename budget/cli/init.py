@@ -17,6 +17,7 @@ from budget.files import find_settings
 from budget.report import Report
 from budget.target import KERNEL_SETS
 from budget.workflows.guard import input_files
+from budget.workflows.init.headroom import DEFAULT_HEADROOM
 
 SUMMARY = "start a budget.yaml for an existing project, or re-base its limits"
 
@@ -39,7 +40,12 @@ def configure(parser: ArgumentParser) -> None:
     options.add(parser, "names")
     flag("--map", type=Path, help="the linker's map file (default: the newest that holds the model)")
     flag("--elf", type=Path, help="the program of that map (default: the one beside it)")
-    flag("--headroom", default="10%", metavar="SIZE", help="bytes or a percentage to add (default: 10%%)")
+    flag(
+        "--headroom",
+        default=DEFAULT_HEADROOM,
+        metavar="SIZE",
+        help="bytes or a percentage to add (default: %(default)s)",
+    )
     options.add(
         parser,
         "board",

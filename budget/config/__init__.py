@@ -1,8 +1,9 @@
 """The settings: budget.yaml, the flags and the board catalogue, as one frozen `Config`.
 
 Start with `settings`, which has the types, and `load`, which fills them in. `document` reads the file and
-`overrides` the flags, both into the values of `entry`. `models`, `arenas`, `groups`, `limits` and
-`user_boards` each read a section, and `from_build` adds what the build shows. `rewrite` edits the file.
+`overrides` the flags, both into the values of `entry`. `models`, `arenas`, `groups`, `limits`, `variants` and
+`user_boards` each read a section. `from_build` and `zephyr` add what the build shows, and `rewrite` edits the
+file.
 """
 
 from budget.config.load import load_board_configs, load_config

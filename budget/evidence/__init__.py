@@ -2,7 +2,7 @@
 
 Each module yields the `Reading`s that are defined here. Start with `tree`, for TFLM's source. `esp_idf` reads
 an ESP-IDF project, with the help of `components`. `zephyr` reads a Zephyr build, with the help of
-`compile_commands`. `linked_names` and `esp_names` read the symbols of a link.
+`compile_commands`. `arduino` reads a sketch. `linked_names` and `esp_names` read the symbols of a link.
 """
 
 import os

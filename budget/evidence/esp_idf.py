@@ -32,8 +32,8 @@ def read_project(folder: Path, chip: str, files: Files) -> Iterator[Reading]:
     Any other kind of project yields nothing. `chip` is the board's, if a board is named.
     """
     name, settings = _sdkconfig(folder, chip, files)
-    if found := re.search(_CHIP, settings):
-        yield Reading("chip", found[1], name)
+    if found := chip_in(settings):
+        yield Reading("chip", found, name)
         yield Reading("kernels", ESP_NN.name, name, is_firm=False)
     if tree := next((each for each in places(folder, _TFLM) if files.exists(each / RESOLVER_HEADER)), None):
         yield Reading("tflm", tree, "the project's components", is_firm=False)
@@ -50,6 +50,12 @@ def read_project(folder: Path, chip: str, files: Files) -> Iterator[Reading]:
         yield Reading("esp_nn", "", name)
     if (settings or tree) and (esp_nn := find_component(folder, _NN, files)).version:
         yield Reading("esp_nn", esp_nn.version, esp_nn.source)
+
+
+def chip_in(settings: str) -> str:
+    """Return the chip that the text of an sdkconfig names, or "" if it names none."""
+    found = re.search(_CHIP, settings)
+    return found[1] if found else ""
 
 
 def read_components(folder: Path, target: Target, files: Files) -> Iterator[Reading]:
@@ -109,7 +115,7 @@ def _sdkconfig(folder: Path, chip: str, files: Files) -> tuple[str, str]:
     # PlatformIO keeps one for each environment.
     if files.exists(folder / "platformio.ini"):
         texts = {path.name: files.text(path) for path in sorted(folder.glob("sdkconfig.*"))}
-        chips = {name: found[1] for name, text in texts.items() if (found := re.search(_CHIP, text))}
+        chips = {name: found for name, text in texts.items() if (found := chip_in(text))}
         names = [name for name in chips if chip in ("", chips[name]) and not name.endswith(".old")]
         if len({(chips[name], *_choices(texts[name])) for name in names}) == 1:
             return names[0], texts[names[0]]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from budget.arena.compute import arena_for
 from budget.config import Config
+from budget.config.known_kernels import are_kernels_shown
 from budget.config.settings import Model
 from budget.errors import BudgetError, listed, suggest
 from budget.evidence.tree import find_root
@@ -86,7 +87,7 @@ def _on_settings(models: Sequence[LoadedModel], config: Config) -> Iterator[Find
     for op in config.ops:
         if op not in used:
             yield f"The op '{op}' is declared, but no model uses it. {suggest(op, used)}"
-    board, is_shown = config.board, any(fact.name == "kernels" for fact in config.read)
+    board, is_shown = config.board, are_kernels_shown(config)
     if board and board.usual_kernels and config.target.kernel_set.is_reference and not is_shown:
         yield Unverified(
             "tflm-build",

@@ -40,6 +40,10 @@ class LinkedArray(NamedTuple):
         """Whether the array has this many bytes. A map may count the padding after an array with it."""
         return 0 <= self.size - size < ALIGNMENT
 
+    def may_be_of_size(self, size: int) -> bool:
+        """Whether the array has this many bytes, or may have, since the map does not show where it ends."""
+        return self.is_of_size(size) or (not self.is_size_known and self.size > size)
+
 
 class Footprint(Struct, frozen=True):
     """A link, attributed. The components sum to `flash` and to `sram`."""

@@ -18,6 +18,7 @@ from budget.linkmap.executable import (
     arm_core_name,
     constructor_tables,
     in_order,
+    read_executable,
 )
 from budget.linkmap.image import Image, Kind
 from budget.linkmap.listing import Symbol
@@ -33,6 +34,11 @@ _CONSTRUCTORS = re.compile(r"\.(init_array|ctors)\b")
 # The folder of the compiler's own libraries is all that a map says of the core.
 _ARM_LIBRARIES = re.compile(r"thumb[/\\](v[\w.-]+)(\+dp)?")
 _FIX = "Pass the application's image and the map of the same link, or else its ELF with --elf."
+
+
+def read_program(path: Path, map_path: Path | None) -> Executable:
+    """Return the program in an ELF file, or in a flash image if its map is given."""
+    return read_flash_image(path, map_path) if map_path else read_executable(path)
 
 
 def read_flash_image(path: Path, map_path: Path) -> Executable:

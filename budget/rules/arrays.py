@@ -57,7 +57,7 @@ def _not_listed(what: str, symbol: str) -> Unverified:
 
 def _same_bytes(model: LoadedModel, array: LinkedArray) -> Iterator[Finding]:
     size, name, symbol = len(model.data), model.name, printable(array.symbol)
-    may_fit = array.is_of_size(size) or (not array.is_size_known and array.size > size)
+    may_fit = array.may_be_of_size(size)
     if array.content is None and may_fit:
         fault = f"{name}: '{symbol}' has the model's size, but a map does not show its bytes."
         yield Unverified("model-unseen", fault, "Pass the ELF.", subject=name)

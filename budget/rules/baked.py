@@ -53,8 +53,7 @@ def _same_source(model: LoadedModel, baked: Baked, link: Link) -> Iterator[Findi
         fault = f"{name}: the map does not show its array, so its source may be out of date."
         yield Unverified("model-not-found", fault, "Pass the ELF.", subject=name)
         return
-    may_fit = array.is_of_size(len(baked.data)) or (not array.is_size_known and array.size > len(baked.data))
-    if array.content is None and may_fit:
+    if array.content is None and array.may_be_of_size(len(baked.data)):
         fault = f"{name}: '{array.symbol}' has the baked model's size, but a map does not show its bytes."
         yield Unverified("model-unseen", fault, "Pass the ELF.", subject=name)
     elif not model.is_in(array):

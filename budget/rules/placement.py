@@ -124,11 +124,9 @@ def _stack_top(link: Link) -> int | None:
     if not link.program:
         return stack_top(assignments(link.image))
     from budget.emulate.finished.boot.image import vector_table
-    from budget.linkmap.executable import read_executable
-    from budget.linkmap.flash_image import read_flash_image
+    from budget.linkmap.flash_image import read_program
 
-    path = link.program
-    program = read_flash_image(path, link.image.path) if link.is_flash_image else read_executable(path)
+    program = read_program(link.program, link.image.path if link.is_flash_image else None)
     vectors = vector_table(program) if program.core in CORES else None
     # A table is known by its shape, which a structure may have too in a firmware that has no table.
     starts = {section.load_address for section in link.image.sections}

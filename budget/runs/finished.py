@@ -18,14 +18,14 @@ from budget.emulate.library.kept import digest_of
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes, write_files
 from budget.installed import package_digest
-from budget.linkmap.executable import Executable, read_executable
-from budget.linkmap.flash_image import read_flash_image
+from budget.linkmap.executable import Executable
+from budget.linkmap.flash_image import read_program
 from budget.model.graph import Graph
 from budget.records.limits import Failure, Unverified
 from budget.records.measurement import Measurement
 from budget.records.models import ModelRow
 from budget.runs.context import require_emulator, timed
-from budget.runs.record import Run
+from budget.runs.record import KEPT_SUFFIX, Run
 from budget.shrink.plan_safety import may_overlap
 from budget.symbols import plain_name
 from budget.tflm.describe import describe_model
@@ -128,10 +128,10 @@ def gate_runs(
         config.board and config.board.clock,
         bakings,
     )
-    key, store = _key([file, map_path], models, settings), file.with_name(f"{file.name}.run.json")
+    key, store = _key([file, map_path], models, settings), file.with_name(f"{file.name}{KEPT_SUFFIX}")
     if keeps and (kept := _recall(store, key)):
         return kept
-    program = read_flash_image(file, map_path) if map_path else read_executable(file)
+    program = read_program(file, map_path)
     runs = firmware_runs(
         program,
         models,

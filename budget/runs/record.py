@@ -11,6 +11,8 @@ from budget.records.limits import Failure, Finding, Unverified
 from budget.records.measurement import Inference, Measurement, Startup
 from budget.records.models import ModelRow
 
+KEPT_SUFFIX = ".run.json"  # after the name of a firmware's file, beside which the gate keeps its runs
+
 
 class Run(Struct, frozen=True):
     """What one model did on one interpreter. What was found of no single interpreter has a run of its own."""
@@ -44,6 +46,11 @@ class Run(Struct, frozen=True):
     def inference(self) -> Inference | None:
         """The record of what Invoke did, or None if it was not run to its end."""
         return self.measurement.inference if self.measurement else None
+
+    @property
+    def was_invoked(self) -> bool:
+        """Whether an inference ran to its end, whether or not it was measured."""
+        return bool(self.inference or (self.startup and self.startup.invoked))
 
     @property
     def has_stand_ins(self) -> bool:

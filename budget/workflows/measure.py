@@ -86,10 +86,9 @@ def _baked_in(program: Executable, config: Config) -> set[str]:
 
 
 def _program(firmware: Path | str, map_path: Path | str | None) -> Executable:
-    from budget.linkmap.executable import read_executable
-    from budget.linkmap.flash_image import read_flash_image
+    from budget.linkmap.flash_image import read_program
 
-    return read_flash_image(Path(firmware), Path(map_path)) if map_path else read_executable(Path(firmware))
+    return read_program(Path(firmware), Path(map_path) if map_path else None)
 
 
 def _assess(firmware: Firmware, *, arena_only: bool) -> Report:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.files import discard, is_stream, peek, write_files
+from budget.runs.record import KEPT_SUFFIX
 from budget.workflows.guard import input_files
 from budget.workflows.make_rule import check_replaceable, is_for_cmake, rule_beside, rule_text, with_package
 
 _TEXT = b"budget check passed.\n"
-_KEPT_RUN = ".run.json"  # the check's own, which only saves time
 
 
 class Stamp(NamedTuple):
@@ -43,7 +43,7 @@ class Stamp(NamedTuple):
         rule = rule_beside(self.path)
         # An SDK makes its image from the ELF, after the gate. That is no reason for another check.
         later = map_path.with_suffix(".bin") if map_path and not image else None
-        read = (file for file in reads if file != later and not file.name.endswith(_KEPT_RUN))
+        read = (file for file in reads if file != later and not file.name.endswith(KEPT_SUFFIX))
         known = dict.fromkeys((*input_files(config), *config.watched, *read))
         inputs = [file for file in known if file not in (rule, *self.reports) and file.is_file()]
         # A report is listed so that it comes back once it is deleted. Budget.cmake does that by itself, from

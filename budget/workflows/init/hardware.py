@@ -1,28 +1,23 @@
 """Which board a project is for, and what memory its linker script gives it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from budget.config.catalogue import CATALOGUE
 from budget.errors import BudgetError
-from budget.files import MIB, read_bytes
+from budget.evidence import Files
+from budget.evidence.esp_idf import chip_in
 from budget.footprint.memories import memory_by_name
 from budget.linkmap.image import Region
 from budget.linkmap.script import read_memory
 from budget.records.link import Bank, Memory
 
-_ESP_TARGET = re.compile(rb'^CONFIG_IDF_TARGET="(\w+)"', re.MULTILINE)
-
 
 def named_board(top: Path, scripts: Sequence[Path]) -> str | None:
     """Return the one board of the catalogue that sdkconfig or the linker scripts' names give, or None."""
     names = {board.name for board in CATALOGUE}
-    settings = top / "sdkconfig"
-    if settings.is_file() and settings.stat().st_size:
-        target = _ESP_TARGET.search(read_bytes(settings, "settings file", 16 * MIB))
-        if target:
-            return target[1].decode() if target[1].decode() in names else None
+    if chip := chip_in(Files().text(top / "sdkconfig")):
+        return chip if chip in names else None
     # "esp32" starts the names of other chips' scripts too.
     found = {name for name in names for path in scripts if name in path.stem.lower() and name != "esp32"}
     return found.pop() if len(found) == 1 else None
