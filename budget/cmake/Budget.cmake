@@ -147,6 +147,22 @@ function(_budget_find_settings variable)
   set(${variable} "${file}" PARENT_SCOPE)
 endfunction()
 
+# Set `config` and `flags` from the Kconfig options that the SDKs share. `config` is the file that they name,
+# from this folder, or else the nearest budget.yaml. It is empty if there is neither.
+function(_budget_read_kconfig folder)
+  set(config "${CONFIG_BUDGET_SETTINGS}")
+  if(config STREQUAL "")
+    _budget_find_settings(config)
+  else()
+    cmake_path(ABSOLUTE_PATH config BASE_DIRECTORY "${folder}" NORMALIZE)
+  endif()
+  set(config "${config}" PARENT_SCOPE)
+  set(flags "" PARENT_SCOPE)
+  if(NOT CONFIG_BUDGET_VARIANT STREQUAL "")
+    set(flags "--variant=${CONFIG_BUDGET_VARIANT}" PARENT_SCOPE)
+  endif()
+endfunction()
+
 # The configurations of a generator that has several. Empty for any other.
 function(_budget_configurations variable)
   get_property(has_several GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)

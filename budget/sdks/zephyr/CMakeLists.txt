@@ -15,11 +15,12 @@ include("${CMAKE_CURRENT_LIST_DIR}/../../cmake/Budget.cmake")
 
 # Set `config`, `flags` and `is_host` for the functions below, and call those that the build needs.
 function(_budget_zephyr)
-  _budget_zephyr_settings(config)
-  set(flags "--build=${APPLICATION_BINARY_DIR}")
-  if(NOT CONFIG_BUDGET_VARIANT STREQUAL "")
-    list(APPEND flags "--variant=${CONFIG_BUDGET_VARIANT}")
+  _budget_read_kconfig("${APPLICATION_SOURCE_DIR}")
+  if(config STREQUAL "")
+    message(FATAL_ERROR "CONFIG_BUDGET is on, and ${APPLICATION_SOURCE_DIR} has no budget.yaml. "
+                        "Run 'budget init' there, or name a file with CONFIG_BUDGET_SETTINGS.")
   endif()
+  list(PREPEND flags "--build=${APPLICATION_BINARY_DIR}")
   set(is_host FALSE)
   if(CONFIG_ARCH_POSIX OR CONFIG_X86 OR CONFIG_64BIT)
     set(is_host TRUE)
@@ -37,20 +38,6 @@ function(_budget_zephyr)
   else()
     _budget_zephyr_gate(${logical_target_for_zephyr_elf})
   endif()
-endfunction()
-
-# The file that Kconfig names, or else the nearest budget.yaml.
-function(_budget_zephyr_settings variable)
-  set(config "${CONFIG_BUDGET_SETTINGS}")
-  if(config STREQUAL "")
-    _budget_find_settings(config)
-  endif()
-  if(config STREQUAL "")
-    message(FATAL_ERROR "CONFIG_BUDGET is on, and ${APPLICATION_SOURCE_DIR} has no budget.yaml. "
-                        "Run 'budget init' there, or name a file with CONFIG_BUDGET_SETTINGS.")
-  endif()
-  cmake_path(ABSOLUTE_PATH config BASE_DIRECTORY "${APPLICATION_SOURCE_DIR}" NORMALIZE)
-  set(${variable} "${config}" PARENT_SCOPE)
 endfunction()
 
 function(_budget_zephyr_sources)
