@@ -60,8 +60,12 @@ def tree():
     return root
 
 
-@functools.cache
 def library(core="cortex-m4f", flags=""):
+    return _library(core, flags)  # the cache would tell a default from the same value given
+
+
+@functools.cache
+def _library(core, flags):
     out = folder() / f"mini-{core}{flags}".replace(" ", "")
     out.mkdir()
     tool("g++", *CORES[core].flags, *FLAGS.split(), *flags.split(), "-c", *SOURCES.glob("*.cc"), cwd=out)
