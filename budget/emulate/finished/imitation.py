@@ -17,7 +17,7 @@ from budget.emulate.cpu import NULL_SIZE
 from budget.emulate.faults import Fault
 from budget.emulate.finished.device import SLOT, Abort, Device
 from budget.emulate.finished.held import Held, copied_model, held_models
-from budget.emulate.finished.names import BYTES, SIZE, Function
+from budget.emulate.finished.names import BYTES, Function
 from budget.emulate.finished.pointers import Pointers
 from budget.emulate.finished.setup_code import SetupCode
 from budget.emulate.library.probe import GUARD
@@ -165,7 +165,7 @@ class Imitation:
                 function.address,
                 partial(self._on_constructor if is_constructor else self._on_arena, function),
             )
-        for function in names.find("tflite::MicroResourceVariables::Create"):
+        for function in names.variable_makers:
             hook(function.address, self._on_variables)
         for function in names.allocate:
             hook(function.address, lambda: self._cpu.jump(self._gate))
@@ -284,7 +284,7 @@ class Imitation:
             self.seen.is_cut_short = True
             raise _Done
         place = self._place(address)
-        is_split = function.parameters[at + 3 : at + 4] == (SIZE,)
+        is_split = function.takes_two_arenas
         known = size if _SMALLEST_ARENA <= size <= ROOMY else None
         wanted = size if is_split else self._plan.sizes.get(index, ROOMY)
         given = Span(address, address + size)
@@ -345,7 +345,7 @@ class Imitation:
         seen.interpreters.append(new)
         if model:
             cpu.set_argument(1, model.root)
-        if at := function.position("Profiler", "MicroProfiler", "MicroProfilerInterface"):
+        if at := function.profiler:
             cpu.set_argument(at, 0)  # it would read a timer
 
     def _interpreter(self, address: int) -> Interpreter | None:

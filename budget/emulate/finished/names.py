@@ -31,6 +31,17 @@ class Function(NamedTuple):
         """Return the index of the first parameter whose type is one of these, or None."""
         return next((index for index, kind in enumerate(self.parameters) if kind in words), None)
 
+    @property
+    def profiler(self) -> int | None:
+        """The index of the parameter that takes a profiler, or None."""
+        return self.position("Profiler", "MicroProfiler", "MicroProfilerInterface")
+
+    @property
+    def takes_two_arenas(self) -> bool:
+        """Whether a second buffer and its size follow the arena that it takes."""
+        at = self.parameters.index(BYTES)
+        return self.parameters[at + 3 : at + 4] == (SIZE,)
+
 
 class BakedCode(NamedTuple):
     """What a firmware holds of one baked model. It lacks any function that the application does not call."""
@@ -65,6 +76,7 @@ class Names:
         self.allocate, self.invoke = self.method("AllocateTensors"), self.method("Invoke")
         makers = [each for name in self.matching(_ALLOCATOR_MAKER) for each in self.find(name)]
         self.arena_takers = [each for each in (*self.constructors, *makers) if BYTES in each.parameters]
+        self.variable_makers = self.find("tflite::MicroResourceVariables::Create")
         members = (baked_member(name) for name in self._by_name if BAKED_NAMESPACE in name)
         self.baked = [self._baked(model) for model, member in sorted(members) if member == "AllocateTensors"]
 

@@ -15,13 +15,18 @@ _MOST_SEGMENTS = 256
 # DLS and the CSEL family, which compilers for Armv8.1-M use throughout. A constant may look like one.
 _NEW_INSTRUCTIONS, _BY_CHANCE = re.compile(rb"[\x40-\x4c]\xf0\x01\xe0|[\x50-\x5f]\xea.[\x80-\xbf]"), 8
 _UNPACKERS = re.compile(r"__decompress\d*|__iar_data_init\d*")
+HELIUM = f"Arm{V8_1.name}"  # its calls and prologues can be read, although it cannot be run
 OTHERWISE = "Check the arena in another way, and accept this."
 KEEP = "With LTO, link with -Wl,@$(budget locate keep)."
 
 
-def refusal(program: Executable) -> Unverified | None:
-    """Return why the emulator cannot take this program, or None if it can."""
-    core = f"Arm{V8_1.name}" if _is_armv8_1(program) else program.core
+def true_core(program: Executable) -> str:
+    """Return the program's `core`, or HELIUM if its code shows that its file has left that out."""
+    return HELIUM if _is_armv8_1(program) else program.core
+
+
+def refusal(program: Executable, core: str) -> Unverified | None:
+    """Return why the emulator cannot take this program, or None if it can. `core` is its `true_core`."""
     if core not in (*ARM_CORES, RISCV, XTENSA):
         return not_run(f"its code is for {core}, which the emulator lacks")
     if not program.functions:
@@ -43,11 +48,6 @@ def without_interpreter(names: Names) -> Unverified | None:
         )
     lacking = "the constructor of MicroInterpreter" if names.allocate else "MicroInterpreter::AllocateTensors"
     return not_run(f"{lacking} is not among its functions", f"Check that TFLM is linked. {KEEP}")
-
-
-def is_for_helium(program: Executable) -> bool:
-    """Whether the code is for Armv8.1-M, whose calls and prologues can be read although it cannot be run."""
-    return program.core == f"Arm{V8_1.name}" or _is_armv8_1(program)
 
 
 def not_run(why: str, fix: str = OTHERWISE) -> Unverified:

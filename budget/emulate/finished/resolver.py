@@ -73,7 +73,7 @@ def of_other_types(
 def may_register(names: Names, not_run: Iterable[int], ops: Iterable[str]) -> bool:
     """Whether each op has a Register_ function among those that were not run, so that it may yet be added."""
     linked = [_folded(names.plain[each].rpartition("Register")[2]) for each in not_run]
-    wanted = [re.sub("^(signal|tflite)", "", _folded(op)) for op in ops]
+    wanted = list(map(_as_registered, ops))
     return bool(wanted) and all(
         any(re.fullmatch(rf"{re.escape(op)}((int|float).*)?", n) for n in linked) for op in wanted
     )
@@ -129,7 +129,7 @@ class Supplied:
         direct = [each for each in names.constructors if BYTES in each.parameters]
         if twins and makers:
             values["MicroAllocator"] = self._call(makers[0], values)
-            for function in names.find("tflite::MicroResourceVariables::Create")[: bool(variables)]:
+            for function in names.variable_makers[: bool(variables)]:
                 values["MicroResourceVariables"] = self._call(function, values | {"int": variables})
         elif not direct:
             raise Fault("no function that takes an arena is linked")
@@ -172,7 +172,7 @@ class Supplied:
 
         It is the general one, or else a typed one.
         """
-        wanted, machine = re.sub("^(signal|tflite)", "", _folded(op)), self._machine
+        wanted, machine = _as_registered(op), self._machine
         linked = {_folded(name.rpartition("Register_")[2]): name for name in self._names.matching(_REGISTER)}
         typed = (
             name
@@ -195,6 +195,11 @@ class Supplied:
         if name is None and builtin_code(op) != _CUSTOM:
             raise Fault(f"the function that parses {op} is not among its symbols")
         return self._names.find(name)[0].address | self._machine.cpu.code_bit if name else 0
+
+
+def _as_registered(op: str) -> str:
+    """Return an op's name as its Register_ function has it, folded."""
+    return re.sub("^(signal|tflite)", "", _folded(op))
 
 
 def _folded(name: str) -> str:

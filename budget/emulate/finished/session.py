@@ -36,8 +36,9 @@ _KERNEL = re.compile(r"tflite::.*Eval\w*")
 
 def run_firmware(program: Executable, wanted: Wanted) -> tuple[list[Outcome], list[Finding]]:
     """Run the program's own TFLM, and return an outcome for each interpreter, and what else was found."""
-    if refused := refusals.refusal(program):
-        return [], list(_with_stack(program, refused)) if refusals.is_for_helium(program) else [refused]
+    core = refusals.true_core(program)
+    if refused := refusals.refusal(program, core):
+        return [], list(_with_stack(program, refused)) if core == refusals.HELIUM else [refused]
     try:
         device = _device(program)
         if not device.names.baked and (refused := refusals.without_interpreter(device.names)):

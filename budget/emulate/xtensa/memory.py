@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from budget.emulate.cpu import PAGE, BadAccess, Watch, WriteHook, report_write
+from budget.emulate.cpu import PAGE, BadAccess, Trap, Watch, WriteHook, report_write
 
 _FORMATS: dict[int, Literal["B", "H", "I"]] = {1: "B", 2: "H", 4: "I"}
 
@@ -54,11 +54,11 @@ class Memory:
         self._watches: list[Watch] = []
 
     def map(self, address: int, size: int, *, writable: bool, executable: bool) -> None:
-        """Add a range, whose pages are made when first used. Raises BadAccess if it overlaps another."""
+        """Add a range, whose pages are made when first used. Raises Trap if it overlaps another."""
         if any(
             start < address + size and address < start + each.size for start, each in self._ranges.items()
         ):
-            raise BadAccess("second memory", address)
+            raise Trap(f"memory at 0x{address:08x}, which the emulator uses itself")
         self._ranges[address] = _Range(size, writable, executable)
 
     def unmap(self, address: int, size: int) -> None:

@@ -84,7 +84,7 @@ class Attempt:
         self._add_hooks()
         self.heap = Heap(board)
         self.stacks = Stacks(board, self.heap)
-        self.calls = TflmCalls(board, self.heap, self.stacks, choices.forced, choices.enlarged, image.bakings)
+        self.calls = TflmCalls(board, self.heap, self.stacks, choices.forced, choices.enlarged)
         try:
             self._run()
         except Done:

@@ -1,7 +1,6 @@
 """Watch a booted firmware make its interpreters and baked models, allocate their tensors and invoke them."""
 
 import itertools
-from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -10,9 +9,8 @@ from budget.emulate.finished.boot.heap import Heap
 from budget.emulate.finished.boot.made import Arena, BakedModel, Call, Interpreter, Made, Step
 from budget.emulate.finished.boot.stacks import Stacks
 from budget.emulate.finished.held import copied_model, is_same
-from budget.emulate.finished.names import BYTES, SIZE, BakedCode, Function
+from budget.emulate.finished.names import BYTES, BakedCode, Function
 from budget.emulate.finished.verdicts import LOST_RESOLVER, TAKEN_ARENA
-from budget.emulate.finished.wanted import Baking
 from budget.files import MIB
 from budget.linkmap.executable import symbol_at
 from budget.records.measurement import Place
@@ -20,7 +18,6 @@ from budget.records.measurement import Place
 _MOST_INTERPRETERS, _MOST_REPEATED = 24, 100_000_000
 _LARGE = 8 * MIB
 _LAST_SLICE = 1_000_000  # of a call, which the core does not count
-_PROFILERS = ("Profiler", "MicroProfiler", "MicroProfilerInterface")
 
 
 class Done(Exception):
@@ -38,37 +35,24 @@ class TflmCalls:
     """A record of the firmware's use of TFLM.
 
     The interpreters in `forced` are invoked by the host, and the arena at `enlarged` is swapped for a large
-    one. `bakings` has what is known of each baked model, by its name.
+    one.
     """
 
     def __init__(
-        self,
-        board: Board,
-        heap: Heap,
-        stacks: Stacks,
-        forced: frozenset[int],
-        enlarged: int | None,
-        bakings: Mapping[str, Baking],
+        self, board: Board, heap: Heap, stacks: Stacks, forced: frozenset[int], enlarged: int | None
     ) -> None:
-        self._enlarged, self._bakings = enlarged, bakings
+        self._forced, self._enlarged = forced, enlarged
         self.made: list[Made] = []
         self.op_makers: set[int] = set()  # those that have run
         self.running: _Running | None = None
         self.events = 0
-        self._board, self._heap, self._stacks, self._forced, self._cpu = (
-            board,
-            heap,
-            stacks,
-            forced,
-            board.cpu,
-        )
+        self._board, self._heap, self._stacks, self._cpu = board, heap, stacks, board.cpu
         self._arenas: list[Arena] = []
         self._turns = itertools.count(1)
         self._is_in_step = False
         self._repeated = 0  # the work of each Invoke but an interpreter's first
         names = board.image.names
-        variables = names.find("tflite::MicroResourceVariables::Create")
-        for function in dict.fromkeys((*names.constructors, *names.arena_takers, *variables)):
+        for function in dict.fromkeys((*names.constructors, *names.arena_takers, *names.variable_makers)):
             board.hook(function.address, partial(self._on_step, function), within_tflm=False)
         for function in names.allocate:
             board.hook(function.address, partial(self._on_allocate, function))
@@ -116,7 +100,7 @@ class TflmCalls:
             model=code,
             invoke=code.invoke,
             turn=0,
-            baking=self._bakings.get(code.name),
+            baking=board.image.bakings.get(code.name),
             given=given,
             guesses=board.guesses,
         )
@@ -151,7 +135,7 @@ class TflmCalls:
             return
         board, cpu = self._board, self._cpu
         self._stacks.look()
-        if at := function.position(*_PROFILERS):
+        if at := function.profiler:
             cpu.set_argument(at, 0)  # it would read a timer
         step = Step(function, tuple(map(cpu.argument, range(min(len(function.parameters), 12)))))
         arena = self._arena_of(step)
@@ -183,7 +167,7 @@ class TflmCalls:
         if last and (last.address, last.size) == (address, size) and not any(e.made for e in last.steps):
             return last
         arena = self._new_arena(address, size)
-        arena.is_split = parameters[at + 3 : at + 4] == (SIZE,)
+        arena.is_split = step.function.takes_two_arenas
         self._arenas.append(arena)
         if address == self._enlarged:
             self._enlarged, start = None, board.image.free_place(_LARGE) + _LARGE
