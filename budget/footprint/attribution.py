@@ -156,9 +156,8 @@ class _Link:
             self.ops |= evident
         self.unregistered = kernels.unregistered({piece.object for piece, _ in code} - registering, self.ops)
         self._present = self.ops | self.unregistered
-        if (
-            self._keeps_all
-        ):  # whole files are linked, so nothing shows that another op's kernel uses this code
+        # Whole files are then linked, so nothing shows that another op's kernel uses this code.
+        if self._keeps_all:
             own = (owner.ops for piece, owner in code if not kernels.is_namesake(piece.object))
             self._present |= {op for ops in set(own) if self._present.isdisjoint(ops) for op in ops}
         if self.baked:  # they use kernels without registering them

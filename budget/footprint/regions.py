@@ -18,12 +18,10 @@ from budget.footprint.memories import (
 )
 from budget.linkmap.esp_image import app_partition
 from budget.linkmap.image import Image, Kind, Region, Section
-from budget.linkmap.listing import reservation
+from budget.linkmap.listing import BUS_PLACEHOLDER, reservation
 from budget.records.link import MEMORIES, Bank, Memory, RegionUse
 from budget.units import MAX_BYTES
 
-# ESP32 chips reach one memory through several buses. These sections step over what another bus uses.
-_PLACEHOLDER = re.compile(r"\.(dram|iram|drom|irom|flash|ext_ram|rtc)\w*[._]\w*(dummy|reserved_for_iram)")
 _MAIN_SECTION = re.compile(r"\.?(text|code|rodata|s?data|s?bss)\b|.*\.text$")
 _PSRAM = ("extern_ram_seg", "ext_ram_seg")  # ESP-IDF's name for it depends on the chip
 _ALIGNMENT = 4096  # the most that a section is taken to be moved by its alignment
@@ -238,7 +236,7 @@ def _room(regions: Sequence[RegionUse], banks: Sequence[Bank], placeholders: Seq
 
 
 def _is_placeholder(section: Section) -> bool:
-    return bool(_PLACEHOLDER.fullmatch(section.name)) and all(
+    return bool(BUS_PLACEHOLDER.fullmatch(section.name)) and all(
         p.kind is not Kind.INPUT for p in section.pieces
     )
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 
-from budget.cores import fpu_of
 from budget.linkmap.elf_tables import FUNCTION, LABEL, NOBITS, OBJECT, linked_program
 from budget.linkmap.image import TensorLayout
 from budget.linkmap.listing import Symbol
@@ -55,7 +54,5 @@ def read_elf(path: Path) -> Elf:
         for name, value, size, kind, _, index in elf.symbols():
             if (kind in (OBJECT, FUNCTION) or (kind == LABEL and size)) and index < len(sections):
                 sections[index].symbols.append(Symbol(elf.address(value, kind), size, name))
-        # The linker merges the attributes of all the objects.
-        tags = elf.arm_attributes()
-    has_doubles = fpu_of(tags) in ("fpv4-d16", "fpv5-d16")
+        has_doubles = elf.has_doubles()
     return Elf(path, sections, has_doubles, partial(tensor_layouts, elf))

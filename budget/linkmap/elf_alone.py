@@ -1,7 +1,5 @@
 """Describe a link from its ELF alone, which names no regions and does not say what file a symbol is from."""
 
-import re
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,13 +10,8 @@ from budget.linkmap.assemble import assemble
 from budget.linkmap.elf import read_elf
 from budget.linkmap.elf_tables import FUNCTION, LABEL, NOBITS, OBJECT, ElfTables, Header, linked_program
 from budget.linkmap.image import Image, Kind, Piece
-from budget.linkmap.listing import NO_FILE, Linker, ListedSection, Listing, reservation
+from budget.linkmap.listing import BUS_PLACEHOLDER, NO_FILE, Linker, ListedSection, Listing, reservation
 
-_LOAD = 1  # the type of a segment that is loaded
-# These take no memory of their own: ESP-IDF's steps over another bus's addresses, and a template for threads.
-_NO_MEMORY = re.compile(
-    r"\.(dram|iram|drom|irom|flash|ext_ram|rtc)\w*[._]\w*(dummy|reserved_for_iram)|\.tbss$"
-)
 _NOTE = (
     "There is no map, so bytes are attributed by their symbols alone, and the toolchain's libraries count "
     "as the application. A heap counts in full, even if it only fills what is left. The linker script's "
@@ -58,11 +51,13 @@ def _data_section(header: Header) -> str:
 
 
 def _sections(elf: ElfTables, symbols: dict[int, list[Piece]]) -> Iterator[ListedSection]:
-    segments = list(_loaded_segments(elf))
+    segments = list(elf.loaded_segments())
     for index, (name, header) in enumerate(zip(elf.names(), elf.headers, strict=True)):
         is_allocated, address = bool(header.flags & SH_FLAGS.SHF_ALLOC), header.address
         # A stack or heap is often set aside by a section that is not allocated.
-        if not (header.size and (is_allocated or (address and reservation(name)))) or _NO_MEMORY.match(name):
+        if not (header.size and (is_allocated or (address and reservation(name)))):
+            continue
+        if BUS_PLACEHOLDER.match(name) or name == ".tbss":  # a template for threads takes no memory either
             continue
         named = sorted(symbols.get(index, ()), key=lambda piece: piece.size)
         # What no symbol covers. Each of these ends where the next piece starts.
@@ -71,7 +66,8 @@ def _sections(elf: ElfTables, symbols: dict[int, list[Piece]]) -> Iterator[Liste
         if reservation(name):
             rest = Piece(0, header.size, kind=Kind.PADDING)
         is_stored = is_allocated and header.type != NOBITS
-        places = (at + header.offset - start for start, end, at in segments if start <= header.offset < end)
+        offset = header.offset
+        places = (at + offset - start for start, at, size in segments if start <= offset < start + size)
         yield ListedSection(
             name=name,
             address=address,
@@ -93,13 +89,3 @@ def _is_writable(header: Header, named: list[Piece]) -> bool | None:
     ):
         return False
     return True if header.type == NOBITS and named else None
-
-
-def _loaded_segments(elf: ElfTables) -> Iterator[tuple[int, int, int]]:
-    """Yield where each loaded segment starts and ends in the file, and the address at which it is stored."""
-    layout = elf.order + ("II4xII" if elf.file.elfclass == 32 else "I4xQ8xQQ")
-    for index in range(elf.file["e_phnum"]):
-        row = elf.file["e_phoff"] + index * elf.file["e_phentsize"]
-        kind, offset, address, size = struct.unpack_from(layout, elf.data, row)
-        if kind == _LOAD:
-            yield offset, offset + size, address

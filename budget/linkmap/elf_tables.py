@@ -16,6 +16,7 @@ from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
+from budget.cores import fpu_of
 from budget.errors import BudgetError
 from budget.files import LIBRARY_LIMIT, read_bytes
 
@@ -25,7 +26,8 @@ DAMAGE = (ELFError, ConstructError, struct.error, ValueError, OverflowError, Loo
 SYMTAB, RELA, NOBITS, REL, INIT_ARRAY, GROUP = 2, 4, 8, 9, 14, 17  # types of section
 LABEL, OBJECT, FUNCTION = 0, 1, 2  # types of symbol
 
-_LONGEST_NAME = 65_536
+_LOAD = 1  # the type of a segment that is loaded
+_LONGEST_NAME, _MOST_SEGMENTS = 65_536, 64
 _ARM_ATTRIBUTES = 0x7000_0003
 _TAGS = {
     6: "TAG_CPU_ARCH",
@@ -91,6 +93,15 @@ class ElfTables:
             for name, value, size, info, index in rows:
                 yield _string_at(names, name), value, size, info & 0xF, info >> 4, index
 
+    def loaded_segments(self) -> Iterator[tuple[int, int, int]]:
+        """Yield each loaded segment's offset in the file, the address at which it is stored, and its size."""
+        layout = self.order + ("II4xII" if self.file.elfclass == 32 else "I4xQ8xQQ")
+        for index in range(min(self.file["e_phnum"], _MOST_SEGMENTS)):
+            row = self.file["e_phoff"] + index * self.file["e_phentsize"]
+            kind, offset, address, size = struct.unpack_from(layout, self.data, row)
+            if kind == _LOAD:
+                yield offset, address, size
+
     def address(self, value: int, kind: int) -> int:
         """Return the address of a symbol, from its value and its type.
 
@@ -109,6 +120,10 @@ class ElfTables:
                 if found[1] and found[1][0] in _TAGS:
                     tags[_TAGS[found[1][0]]] = found[2][0]
         return tags
+
+    def has_doubles(self) -> bool:
+        """Whether the code is for an FPU with double precision. A linker merges its objects' attributes."""
+        return fpu_of(self.arm_attributes()) in ("fpv4-d16", "fpv5-d16")
 
     def _slice(self, offset: int, size: int) -> memoryview:
         if offset + size > len(self.data):

@@ -1,14 +1,13 @@
 """Read a linked program so that it can be run: its memory, its symbols and its core."""
 
 import bisect
-import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 
-from budget.cores import V8, Core, core_of, fpu_of
+from budget.cores import V8, Core, core_of
 from budget.linkmap.elf_tables import (
     FUNCTION,
     INIT_ARRAY,
@@ -23,7 +22,6 @@ from budget.linkmap.listing import Symbol
 RISCV, XTENSA = "rv32", "xtensa"
 
 _ABSOLUTE = 0xFFF1
-_PROGRAM_HEADER, _LOAD, _MOST_SEGMENTS = struct.Struct("<5I12x"), 1, 64
 _ARM_HARD_FLOAT = 0x400
 
 
@@ -111,17 +109,15 @@ def _read(elf: ElfTables) -> Executable:
         core=core,
         float_registers=float_registers,
         constructors=constructor_tables(addresses) or init_arrays,
-        has_doubles=fpu_of(elf.arm_attributes()) in ("fpv4-d16", "fpv5-d16"),
+        has_doubles=elf.has_doubles(),
         stored=tuple(_stored(elf)),
     )
 
 
 def _stored(elf: ElfTables) -> Iterator[Segment]:
     """Yield the bytes that a debugger or a flash tool writes to the device."""
-    start, count = elf.file["e_phoff"], min(elf.file["e_phnum"], _MOST_SEGMENTS)
-    table = elf.data[start : start + count * _PROGRAM_HEADER.size]
-    for kind, offset, _, address, size in _PROGRAM_HEADER.iter_unpack(table):
-        if kind == _LOAD and size and address + size <= 2**32:
+    for offset, address, size in elf.loaded_segments():
+        if size and address + size <= 2**32:
             content = elf.data[offset : offset + size]
             yield Segment(address, len(content), content, writable=False)
 

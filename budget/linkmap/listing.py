@@ -15,6 +15,8 @@ from budget.symbols import section_symbol
 HEAD = 8192  # banners are within this many characters of the start
 NO_FILE = "(no map)"  # stands for every object file, where only the ELF is read
 
+# ESP32 chips reach one memory through several buses. These sections step over what another bus uses.
+BUS_PLACEHOLDER = re.compile(r"\.(dram|iram|drom|irom|flash|ext_ram|rtc)\w*[._]\w*(dummy|reserved_for_iram)")
 _LTO_OBJECT = re.compile(r"\.ltrans\d*\.|\blto\.tmp$|\.lto\.(\d+\.)?o$|\.lto\.[\w.-]+\.o$|lto[-_]llvm")
 _RESERVATION = re.compile(r"stack|heap", re.IGNORECASE)
 _METADATA = re.compile(
