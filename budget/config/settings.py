@@ -222,6 +222,11 @@ class Config(Struct, frozen=True):
         """Whether some limit can only be checked against a measurement."""
         return any(limit.needs_run for limit in self.enforced)
 
+    @property
+    def reads_library(self) -> bool:
+        """Whether some model's figures and code come from running TFLM's library."""
+        return any(model.bake or (model.measured and not self.measure.results) for model in self.models)
+
     def limits_of(self, *kinds: str) -> tuple[Limit, ...]:
         """Return the enforced limits of these kinds."""
         return tuple(limit for limit in self.enforced if limit.kind in kinds)

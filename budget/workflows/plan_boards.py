@@ -9,7 +9,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from budget.config import Config
-from budget.config.settings import Model
 from budget.errors import BudgetError
 from budget.firmware.models import load_model, with_arenas
 from budget.firmware.notes import with_notes
@@ -25,7 +24,6 @@ from budget.records.forecast import FitRow
 from budget.records.link import MEMORIES, Memory
 from budget.records.report import Report
 from budget.report.wording import failure_text
-from budget.target import Target
 from budget.units import format_bytes, format_capacity
 from budget.workflows.assess import assess
 
@@ -72,12 +70,14 @@ class _Survey:
     """Plans for one board after another. Most share their arenas and tables with others."""
 
     def __init__(self) -> None:
-        self.models: dict[tuple[Target, tuple[Model, ...]], Firmware | BudgetError] = {}
+        self.models: dict[object, Firmware | BudgetError] = {}
         self._read = cache(read_model)
         self._tables: dict[object, ForecastTable | None] = {}
 
     def _sized(self, config: Config) -> Firmware | BudgetError:
-        key = config.target.essence, config.models
+        # A library serves only some cores, and a board may name its own.
+        library = config.core, config.tflm, config.measure, config.logging, config.specialise
+        key = config.target.essence, config.models, library if config.reads_library else None
         if key not in self.models:
             try:
                 graphs = {model.name: load_model(model, config, self._read) for model in config.models}

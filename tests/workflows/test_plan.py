@@ -176,6 +176,17 @@ def test_the_boards_that_fit(tmp_path):
     assert not api.plan_boards([config for config in configs if config.board.name == "tiny"]).ok
 
 
+def test_a_model_is_baked_for_the_core_of_each_board(tmp_path):
+    (tmp_path / "budget.yaml").write_text(
+        f"kernels: reference\nmodels: {{kws: {{path: '{EXAMPLE_MODEL}', bake: on}}}}\n"
+        "boards: {stm32f411: {models: {kws: {bake: off}}}}"
+    )
+    boards = ("stm32f411", "esp32", "esp32c3")
+    configs = [each for each in load_board_configs(tmp_path / "budget.yaml") if each.board.name in boards]
+    notes = {row.board: row.note for row in api.plan_boards(configs).fits}
+    assert notes["esp32"].startswith("xtensa") and notes["esp32c3"].startswith("riscv32")
+
+
 @pytest.mark.parametrize(("accept", "fits"), [((), None), (("forecast-differs",), True)])
 def test_no_board_is_said_to_fit_while_its_plan_is_unverified(accept, fits):
     configs = load_board_configs(None, Overrides(models=(EXAMPLE_MODEL,), static_memory=False, accept=accept))
