@@ -95,7 +95,8 @@ def _with_models(firmware: Firmware, *, runs: bool = False, keeps_run: bool = Fa
 def with_runs_judged(firmware: Firmware) -> Firmware:
     """Return the firmware with the measurements that its limits need, for a command that enforces those.
 
-    A run on the user's library stands in for one of the firmware that was not made, or that got nowhere.
+    A run on the user's library stands in for one of the firmware that was not made, or that got nowhere. It
+    does for a split arena too, for which a run of the firmware measures nothing.
     """
     config = firmware.config
     if any(m.baked and (config.has_run_limits or m.settings.stack is not None) for m in firmware.models):
@@ -105,7 +106,8 @@ def with_runs_judged(firmware: Firmware) -> Firmware:
         if all(model.baked for model in firmware.models):
             return firmware._replace(judges_runs=True)
     was_tried = any(run.source == "firmware" for run in firmware.runs)
-    stands_in = config.has_run_limits and config.measure.library and not in_firmware(firmware.runs)
+    is_unmeasured = not in_firmware(firmware.runs) or any(arena.parts for arena in firmware.arenas)
+    stands_in = config.has_run_limits and config.measure.library and is_unmeasured
     if was_tried and not (config.measure.results or stands_in):
         return firmware._replace(judges_runs=True)
     has_library = config.measure.results or config.measure.library or config.tflm

@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from budget.config import Overrides, load_config
-from budget.firmware.load import load_firmware
+from budget.firmware import running
+from budget.firmware.load import load_firmware, with_runs_judged
 from budget.firmware.models import with_arenas
 from budget.firmware.to_report import figures
 from budget.records.measurement import Measurement, Startup
@@ -41,3 +42,15 @@ def test_the_interpreter_that_needs_most_counts_and_each_has_a_row():
     assert (first.name, second.name) == ("kws", "kws (2)")
     assert first.arena.minimum == second.arena.minimum == MODEL.arena.minimum + 48
     assert first.measurement.computed == MODEL.arena.minimum
+
+
+def test_the_library_gives_the_figures_of_a_split_arena(tmp_path, monkeypatch):
+    (tmp_path / "budget.yaml").write_text(
+        f"models: {{kws: {{path: '{EXAMPLE_MODEL}', arena: {{split: true}}}}}}\n"
+        "tflm: {library: tflm.a}\nlimits: {stack: 1K}"
+    )
+    on_library = Run("library", "kws", measurement=Measurement("cortex-m4", 0, 0, 0, 0, 0, 512))
+    monkeypatch.setattr(running, "stored_or_new_run", lambda *_: on_library)
+    booted = Run("firmware", "kws", startup=Startup("cortex-m4", followed=True, is_split=True))
+    firmware = load_firmware(load_config(tmp_path / "budget.yaml"))._replace(runs=(booted,))
+    assert with_runs_judged(firmware).judged_runs == [on_library]
