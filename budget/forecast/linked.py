@@ -1,19 +1,17 @@
 """What a link already holds, in the terms of a forecast table."""
 
-import re
 from collections.abc import Iterator
 
 from budget.footprint.classify import base_name
 from budget.footprint.kernels import registered_op
 from budget.footprint.result import Footprint
 from budget.forecast.table import ForecastTable, fingerprint, registration_name
+from budget.forecast.toolchain import C_LIBRARY
 from budget.linkmap.image import Image
 from budget.symbols import tflm_name
 
 # Nothing calls these once the error strings are stripped. TFLM logged through the second until 2022.
 LOG_FUNCTIONS = ("MicroPrintf", "tflite::ErrorReporter::Report")
-
-_C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a|lib(picolib|c_v\d)\w*\.a|c_\w+\.[lb]|dl\d\w*\.a")
 
 
 def linked_registrations(footprint: Footprint) -> set[str]:
@@ -46,7 +44,7 @@ def _names(footprint: Footprint, name: str, word: str = "") -> Iterator[str]:
 def unlike_link(image: Image, table: ForecastTable) -> Iterator[str]:
     """Yield a sentence for each thing that makes a table's figures too low for this link."""
     archives = {base_name(piece.archive) for piece in image.pieces()}
-    c_libraries = sorted(filter(_C_LIBRARY.fullmatch, archives))
+    c_libraries = sorted(filter(C_LIBRARY.fullmatch, archives))
     own = table.build.c_library
     if (
         own

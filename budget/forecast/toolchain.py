@@ -13,7 +13,7 @@ _GCC = "arm-none-eabi-gcc"
 _SECONDS = 20
 # In the order of a link with --specs=nano.specs --specs=nosys.specs.
 _NEWLIB_NANO = ("libstdc++_nano.a", "libm.a", "libgcc.a", "libc_nano.a", "libnosys.a")
-_C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a")
+C_LIBRARY = re.compile(r"lib[cg]([-_]\w+)?\.a|lib(picolib|c_v\d)\w*\.a|c_\w+\.[lb]|dl\d\w*\.a")
 
 _SIZE_GOALS, _SMALL_ENUMS = (3, 4), 1  # values of Arm's attributes
 
@@ -42,13 +42,13 @@ def link_libraries(core: Core | None, given: Sequence[Path]) -> tuple[str, list[
 
     Those are `given`, and then newlib-nano unless they hold a libc.
     """
-    if own := next((path.name for path in given if _C_LIBRARY.fullmatch(path.name)), None):
+    if own := next((path.name for path in given if C_LIBRARY.fullmatch(path.name)), None):
         return own, list(given)
     compiler = shutil.which(_GCC)
     if not (compiler and core and core.is_arm):
         return "", list(given)
     found = [path for name in _NEWLIB_NANO if (path := _locate(compiler, core, name))]
-    if not any(_C_LIBRARY.fullmatch(path.name) for path in found):
+    if not any(C_LIBRARY.fullmatch(path.name) for path in found):
         return "", list(given)
     return "newlib-nano", [*given, *found]
 

@@ -14,6 +14,7 @@ from budget.errors import BudgetError
 from budget.forecast.calibration import calibrate
 from budget.forecast.table import by_component, total
 from budget.forecast.table_file import read_table
+from budget.forecast.toolchain import link_libraries
 from tests.libraries import SOURCES, build_library, link, tool, uses
 from tests.projects import run
 from tests.support import ROOT, needs_cross_compiler, needs_tflm
@@ -108,6 +109,11 @@ def test_kernels_that_were_built_apart_must_be_named(tmp_path):
     table = calibrate(path, libraries=[build_library(tmp_path / "nn", sources={"arm_softmax_s8": kernel})])
     assert table.build.kernels == "cmsis-nn"
     assert by_component(table.charges(["SOFTMAX"]))["kernels"] > 4000
+
+
+def test_no_newlib_is_added_to_another_c_library():
+    given = [Path("libpicolibc.a")]
+    assert link_libraries(CORES["cortex-m4f"], given) == ("libpicolibc.a", given)
 
 
 @pytest.mark.parametrize(
