@@ -31,7 +31,7 @@ class Kind(NamedTuple):
 # fmt: off
 KINDS = {kind.name: kind for kind in (
     Kind("limit", FAILED, "A limit is broken",
-         "Follow the advice, or raise it"),
+         "Paste [the remedy](remedy.md), or raise it"),
     Kind("region-overflow", FAILED, "A region holds more than its length",
          "Shrink or move its contents"),
     Kind("bank-overflow", FAILED, "The image or the stack is not within the board's memory or partition",
@@ -119,9 +119,10 @@ KINDS = {kind.name: kind for kind in (
     Kind("refusal-accepted", UNVERIFIED, "You accepted a refused node",
          "Compare the outputs on the device"),
     Kind("overlap-unchecked", UNVERIFIED, "Nothing shows that your kernels allow the overlap",
-         "Give `tflm.path`, or measure", is_asked_for=True),
-    Kind("routines-unchecked", UNVERIFIED, "Other code may reach a trapped routine",
-         "List every model, and give `tflm.path`", is_asked_for=True),
+         "Let the gate [run the firmware](shrink.md#other-versions-of-tflm), or measure", is_asked_for=True),
+    Kind("routines-unchecked", UNVERIFIED, "A layer, or other code, may reach a trapped routine",
+         "List every model, and let the gate [run the firmware](shrink.md#other-versions-of-tflm)",
+         is_asked_for=True),
     Kind("not-run", UNVERIFIED, "The firmware [could not be run](run.md#what-can-be-run)",
          "Measure on its library", is_gap=True),
     Kind("setup-not-followed", UNVERIFIED, "The run did not see the resolver or the arena's size",
