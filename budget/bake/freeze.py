@@ -154,16 +154,16 @@ class Freezer:
         for parameter, *words in zip(
             first.routine.parameters, first.observed.words, second.observed.words, strict=True
         ):
-            if not _is_on_stack(words[0], first.observed):
+            if not first.observed.is_on_stack(words[0]):
                 arguments.append(self._word(*words))
                 continue
             if not parameter.structure:
                 raise _OnStack
             ours, theirs = (
-                each.observed.stack[word - each.observed.stack_pointer :][: self._sizes[parameter.structure]]
+                each.observed.read(word, self._sizes[parameter.structure])
                 for each, word in zip((first, second), words, strict=True)
             )
-            if any(_is_on_stack(word, first.observed) for word in _words(ours)):
+            if any(first.observed.is_on_stack(word) for word in _words(ours)):
                 raise _OnStack
             piece = Piece(ours)
             self._unfinished.append((piece, theirs))
@@ -275,6 +275,8 @@ class Freezer:
             symbol_at(first.machine.program.functions, address),
             first.linked.extent_at(address),
         )
+        if extent is None and address >= first.at.data:
+            raise Refusal(f"{self._place} keeps a pointer into the heap")
         # What is left out is stale: a return address, or a part of the interpreter that no Eval can use.
         is_stale = (
             function.address | 1 != address
@@ -301,7 +303,3 @@ class Freezer:
 def _words(content: bytes) -> tuple[int, ...]:
     padded = content + bytes(-len(content) % 4)
     return struct.unpack(f"<{len(padded) // 4}I", padded)
-
-
-def _is_on_stack(word: int, call: Observed) -> bool:
-    return 0 <= word - call.stack_pointer < len(call.stack)

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from budget.bake.recording import (
+    STATE,
     Key,
     Named,
     Piece,
@@ -57,21 +58,20 @@ def lay_out(recording: Recording, stock: Stock) -> Image:
     lists.append(_StepList(start))
     roots["kStart"] = lists[-1].piece
 
-    constants = [piece for piece in reachable(map(Pointer, roots.values())) if not piece.is_state]
-    is_table = {*roots.values(), *(each.piece for each in lists)}
-    is_table.update(p for p in constants if any(isinstance(word, Pointer) for word in p.pointers.values()))
     places: dict[Piece, tuple[Area, int]] = {piece: ("state", offset) for piece, offset in offsets.items()}
-    in_data, size = _pack([p for p in constants if p not in is_table], lambda piece: piece.content)
-    places |= {piece: ("data", offset) for piece, offset in in_data.items()}
-    data = bytearray(size)
-    for piece, offset in in_data.items():
-        data[offset : offset + len(piece.content)] = piece.content
+    indexed = {*roots.values(), *(each.piece for each in lists)}
+    constants = [piece for piece in reachable(map(Pointer, roots.values())) if not piece.is_state]
+    data = _place_data([p for p in constants if p not in indexed and not any(_pointers(p))], places)
 
     def identity(piece: Piece) -> object:
-        pointers = ((at, places.get(w.target, w.target), w.offset) for at, w in _pointers(piece))  # type: ignore[arg-type]
-        return piece if piece in roots.values() else (piece.content, tuple(pointers))
+        targets = (
+            (at, places.get(w.target) if isinstance(w.target, Piece) else None, w)
+            for at, w in _pointers(piece)
+        )
+        pointers = tuple((at, place or word.target, word.offset) for at, place, word in targets)
+        return piece if piece in indexed else (piece.content, pointers)
 
-    in_tables, size = _pack([piece for piece in constants if piece in is_table], identity)
+    in_tables, size = _pack([piece for piece in constants if piece not in places], identity)
     places |= {piece: ("tables", offset) for piece, offset in in_tables.items()}
     steps = {
         in_tables[each.piece] // 4 + at: step
@@ -81,13 +81,9 @@ def lay_out(recording: Recording, stock: Stock) -> Image:
     }
     most = max((len(step.arguments) for step in steps.values()), default=1)
     # Every call reads as many arguments as the longest has.
-    tables: list[Word] = [0] * max(round_up(size, 4) // 4, max(steps, default=0) + 2 + most)
-    for piece, offset in in_tables.items():
-        words = integers(Piece(piece.content + bytes(-len(piece.content) % 4)))
-        for index, word in enumerate(words):
-            tables[offset // 4 + index] = piece.pointers.get(4 * index, word % 2**32)
+    tables = _words(in_tables, max(round_up(size, 4) // 4, max(steps, default=0) + 2 + most))
     return Image(
-        data=bytes(data) or bytes(4),
+        data=data or bytes(4),
         tables=tables,
         state=max((offset + len(piece.content) for piece, offset in offsets.items()), default=0),
         places=places,
@@ -95,6 +91,24 @@ def lay_out(recording: Recording, stock: Stock) -> Image:
         steps=steps,
         most_arguments=most,
     )
+
+
+def _place_data(pieces: Sequence[Piece], places: dict[Piece, tuple[Area, int]]) -> bytes:
+    """Add the places of the plain constants, and return their bytes."""
+    offsets, size = _pack(pieces, lambda piece: piece.content)
+    data = bytearray(size)
+    for piece, offset in offsets.items():
+        places[piece] = "data", offset
+        data[offset : offset + len(piece.content)] = piece.content
+    return bytes(data)
+
+
+def _words(offsets: Mapping[Piece, int], count: int) -> list[Word]:
+    words: list[Word] = [0] * count
+    for piece, offset in offsets.items():
+        for index, word in enumerate(integers(Piece(piece.content + bytes(-len(piece.content) % 4)))):
+            words[offset // 4 + index] = piece.pointers.get(4 * index, word % 2**32)
+    return words
 
 
 def node_bytes(recording: Recording, image: Image, graph: Graph) -> Iterator[int]:
@@ -202,13 +216,9 @@ def _start(
     first = round_up(size, max((piece.alignment for piece in blank), default=1))
     offsets |= {piece: first + offset for piece, offset in blank.items()}
     memcpy, memset = (Pointer(Static(addresses[name] | 1)) for name in ("memcpy", "memset"))
-    steps = (
-        [Step(memcpy, (Pointer(Named("kState")), Pointer(Piece(bytes(content), pointers)), size))]
-        if size
-        else []
-    )
+    steps = [Step(memcpy, (Pointer(STATE), Pointer(Piece(bytes(content), pointers)), size))] if size else []
     if rest:
-        steps.append(Step(memset, (Pointer(Named("kState"), first), 0, rest)))
+        steps.append(Step(memset, (Pointer(STATE, first), 0, rest)))
     is_zeroed = {Pointer(piece) for piece in blank}
     return offsets, steps + [s for s in clears if s.arguments[1] != 0 or s.argument("to") not in is_zeroed]
 

@@ -147,6 +147,8 @@ class _Planner:
     def _note(self, stores: Iterable[_Store], node: int) -> None:
         for store in stores:
             for buffer in store.buffers:
+                if buffer.first > node:  # a reshape that is yet to come starts at the new place
+                    self.places[buffer].clear()
                 # An input that slides before the first node would lose the place where it is written.
                 self.places[buffer].append((node if self.places[buffer] else NEVER, store.offset))
 

@@ -2,9 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from budget.bake.linked import Linked
 from budget.bake.result import LibraryCode
+from budget.emulate.library.kept import digest_of
+from budget.linkmap.archive import read_archive
 
 
 def library_code(linked: Linked) -> Iterator[LibraryCode]:
@@ -21,3 +24,8 @@ def code_digest(code: bytes, addresses: Iterable[int]) -> str:
     for offset in addresses:
         content[offset : offset + 4] = bytes(4)
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def archive_digest(path: Path) -> str:
+    """Return a digest of a library's members. A thin archive's own bytes would not show a change in them."""
+    return digest_of(bytes(member) for _, member in read_archive(path).members)

@@ -16,9 +16,9 @@ from budget.bake.recording import Refusal
 from budget.emulate.finished.thumb import Instruction
 from budget.linkmap.executable import symbol_at
 from budget.names import BAKED_SUFFIX, UNREACHED
-from budget.symbols import plain_name
 
-_NONE, _WORD, _CALL, _JUMP, _LOW_HALF, _HIGH_HALF = 0, 2, 10, 30, 47, 48  # Arm's R_ARM_ numbers
+_NONE, _WORD, _CALL, _JUMP, _LOW_HALF, _HIGH_HALF, _BRANCH = 0, 2, 10, 30, 47, 48, 51  # Arm's R_ARM_ numbers
+_CONDITIONS = ("eq", "ne", "cs", "cc", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le")
 _PER_LINE = 12
 
 
@@ -30,15 +30,17 @@ class Name(NamedTuple):
     is_function: bool
 
     def __str__(self) -> str:
-        return f"{self.symbol}+{self.offset}" if self.offset else self.symbol
+        return f"{self.symbol}{self.offset:+}" if self.offset else self.symbol
 
 
 class _Use(NamedTuple):
     """Four bytes of a section that refer to an address."""
 
     kind: int
-    target: int
-    register: int = 0
+    target: int  # within the thing that is meant
+    detail: str = ""  # the instruction's register, or its condition
+    addend: int = 0  # from there to the address, as for a pointer just past a table
+    symbol: str = ""  # the global name that it uses. Another at that address may be called in another way
 
 
 class Lifter:
@@ -81,9 +83,9 @@ class Lifter:
         extent = self._extent(address)
         if symbol_at(self._linked.public, address) is None:
             if extent.is_writable:
-                symbol = symbol_at(self._program.objects, address)
-                name = plain_name(symbol.name) if symbol else extent.name
-                raise Refusal(f"a kernel uses {name}, a variable that is local to its file")
+                raise Refusal(
+                    f"a kernel uses {self._linked.variable_at(address)}, a variable that is local to its file"
+                )
             return extent
         if extent not in self._is_copied:
             self._is_copied[extent] = self._is_code(extent) and self._leads_to_trap(extent)
@@ -132,7 +134,7 @@ class Lifter:
                         if symbol is None
                         else symbol.name.encode()
                     )
-                    digest.update(b"trap" if use.target & ~1 in self._idle else text)
+                    digest.update(b"trap" if use.target & ~1 in self._idle else text + b"%d" % use.addend)
             symbol = symbol_at(self._program.functions, extent.start) or symbol_at(
                 self._program.objects, extent.start
             )
@@ -161,27 +163,41 @@ class Lifter:
         return self._uses[extent]
 
     def _use(self, relocation: Relocation, others: list[Relocation], extent: Extent) -> _Use:
-        """Read a relocation's target from the bytes that the linker wrote."""
+        """Return what a relocation refers to."""
+        address, detail = self._linked_address(relocation, others, extent)
+        if symbol := self._linked.public_symbols.get(relocation.symbol):
+            start = symbol.address | bool(symbol_at(self._program.functions, symbol.address))
+            return _Use(relocation.kind, start, detail, address - start, symbol.name)
+        # What is local is in the same file. So this is the end of a table there, not the start of another's.
+        ours, before = self._extent(address), self._extent(address - 1)
+        is_end = ours.member and ours.member != extent.member == before.member
+        return (
+            _Use(relocation.kind, address - 1, detail, 1)
+            if is_end
+            else _Use(relocation.kind, address, detail)
+        )
+
+    def _linked_address(
+        self, relocation: Relocation, others: list[Relocation], extent: Extent
+    ) -> tuple[int, str]:
+        """Read a relocation's address from the linked bytes, with its register or its condition."""
         address, kind, symbol = relocation
         first, second = struct.unpack("<HH", self._program.read(address, 4))
         if kind == _WORD:
-            return _Use(kind, second << 16 | first)
-        if kind in (_CALL, _JUMP) and (target := Instruction(address, first, second).target):
-            return _Use(kind, target | 1)
+            return second << 16 | first, ""
+        if kind in (_CALL, _JUMP, _BRANCH) and (target := Instruction(address, first, second).target):
+            return target | 1, _CONDITIONS[first >> 6 & 15] if kind == _BRANCH else ""
         if kind in (_LOW_HALF, _HIGH_HALF):
             # The low half comes first. Its high half is the next with the same symbol and register.
-            ordered = (
-                [o for o in others if o.address > address]
-                if kind == _LOW_HALF
-                else [o for o in others[::-1] if o.address < address]
-            )
-            own, register = self._half(address)
-            for other in (
-                o for o in ordered if (o.kind, o.symbol) == (_LOW_HALF + _HIGH_HALF - kind, symbol)
-            ):
+            position, (own, register) = others.index(relocation), self._half(address)
+            for other in others[position + 1 :] if kind == _LOW_HALF else others[:position][::-1]:
                 value, its_register = self._half(other.address)
-                if its_register == register:
-                    return _Use(kind, value << 16 | own if kind == _LOW_HALF else own << 16 | value, register)
+                if (other.kind, other.symbol, its_register) == (
+                    _LOW_HALF + _HIGH_HALF - kind,
+                    symbol,
+                    register,
+                ):
+                    return value << 16 | own if kind == _LOW_HALF else own << 16 | value, f"r{register}"
         raise Refusal(f"{extent.name} has a relocation of type {kind}, as position-independent code has")
 
     def _half(self, address: int) -> tuple[int, int]:
@@ -196,12 +212,16 @@ class Lifter:
             yield from _plain(self._program.read(position, address - position), self._is_code(extent))
             if use := uses.get(address):
                 name = self.name(use.target)
+                if use.symbol and name.symbol != UNREACHED and not self._copied(use.target):
+                    name = name._replace(symbol=use.symbol, offset=0)
+                name = name._replace(offset=name.offset + use.addend)
                 yield {
                     _WORD: f".4byte {name}",
                     _CALL: f"bl {name}",
                     _JUMP: f"b.w {name}",
-                    _LOW_HALF: f"movw r{use.register}, #:lower16:{name}",
-                    _HIGH_HALF: f"movt r{use.register}, #:upper16:{name}",
+                    _BRANCH: f"b{use.detail}.w {name}",
+                    _LOW_HALF: f"movw {use.detail}, #:lower16:{name}",
+                    _HIGH_HALF: f"movt {use.detail}, #:upper16:{name}",
                 }[use.kind]
             position = address + 4
 

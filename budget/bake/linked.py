@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from budget.emulate.library.build import Recipe, link
 from budget.linkmap.elf_tables import FUNCTION, OBJECT, REL, linked_program
-from budget.linkmap.executable import read_executable
+from budget.linkmap.executable import read_executable, symbol_at
 from budget.linkmap.image import Kind
 from budget.linkmap.listing import Symbol
 from budget.linkmap.reader import read_image
+from budget.symbols import plain_name
 
 _LOCAL, _GLOBAL = 0, 1
 
@@ -47,19 +48,28 @@ class Linked:
         link(recipe, objects, elf, starts, "-Wl,--emit-relocs,-S", "-Xlinker", f"-Map={map_file}", *options)
         self.program, self.code, self.data = read_executable(elf), code, data
         self.extents = sorted(_extents(map_file))
-        self._archives = {path.name for path in (recipe.library, *objects) if path.suffix == ".a"}
+        self._archives = {recipe.library.name, *(path.name for path in objects if path.suffix == ".a")}
+        own = {path.name for path in objects[1:]}  # the first is the package's
+        self.own_variables = [extent for extent in self.extents if extent.is_writable and extent.file in own]
         with linked_program(elf, "") as tables:
-            symbols = [
-                (Symbol(tables.address(value, kind), size, name), binding)
+            table = [
+                (
+                    Symbol(tables.address(value, kind), size, name),
+                    binding,
+                    section and kind in (FUNCTION, OBJECT),
+                )
                 for name, value, size, kind, binding, section in tables.symbols()
-                if section and kind in (FUNCTION, OBJECT)
             ]
             rows = (
                 row for each in tables.of_type(REL) for row in struct.iter_unpack("<II", tables.content(each))
             )
             self._relocations = sorted(Relocation(at, info & 0xFF, info >> 8) for at, info in rows)
-        self.public = tuple(sorted(symbol for symbol, binding in symbols if binding != _LOCAL))
-        self.strong = {symbol.name for symbol, binding in symbols if binding == _GLOBAL}
+        # By their index, as a relocation names them.
+        self.public_symbols = {
+            i: symbol for i, (symbol, binding, is_sized) in enumerate(table) if is_sized and binding != _LOCAL
+        }
+        self.public = tuple(sorted(self.public_symbols.values()))
+        self.strong = {symbol.name for symbol, binding, _ in table if binding == _GLOBAL}
 
     @property
     def flash(self) -> int:
@@ -70,6 +80,11 @@ class Linked:
         """Return the input section that holds an address."""
         index = bisect.bisect_right(self.extents, address, key=lambda extent: extent.start) - 1
         return self.extents[index] if index >= 0 and address < self.extents[index].end else None
+
+    def variable_at(self, address: int) -> str:
+        """Return the name of the variable at an address, for a message."""
+        symbol = symbol_at(self.program.objects, address)
+        return plain_name(symbol.name) if symbol else "a static variable"
 
     def is_from_library(self, address: int) -> bool:
         """Whether an address lies in TFLM's library, or in another archive that the settings name."""

@@ -12,7 +12,7 @@ from budget.bake import passes, routines
 from budget.bake.freeze import Freezer
 from budget.bake.image import Image, lay_out, node_bytes
 from budget.bake.layout import Layout, Room, as_planned, with_slides
-from budget.bake.library_code import library_code
+from budget.bake.library_code import archive_digest, library_code
 from budget.bake.lift import Lifter
 from budget.bake.linked import Linked
 from budget.bake.placing import placed
@@ -31,9 +31,11 @@ from budget.emulate.library.build import Recipe, probe_objects, workshop
 from budget.emulate.library.kept import digest_of, kept
 from budget.emulate.library.probe import LayoutMismatch
 from budget.emulate.runner import Job
+from budget.errors import listed
 from budget.files import LIBRARY_LIMIT, read_bytes
 from budget.installed import package_digest
 from budget.linkmap.archive import read_archive
+from budget.model.graph import Node
 from budget.names import Names
 from budget.records.models import Buffer
 from budget.shrink.plan_safety import find_overlaps
@@ -43,9 +45,6 @@ from budget.tflm.resolver import Registration, choose_registrations
 
 _RECORDER = Path(__file__).with_name("recorder.cc")
 _STAMP = 4  # bytes
-_STAYS = (
-    "its results depend on where its tensors lie, so it is baked with TFLM's own layout, which is larger."
-)
 
 
 class Order(NamedTuple):
@@ -68,11 +67,17 @@ def bake(order: Order, recipe: Recipe) -> Baked:
         text = routines.structures_header(header, routines.structures(declared))
         (folder / "budget_structures.h").write_text(text, encoding="utf-8")
         objects = probe_objects(recipe, folder, [registrations], _RECORDER)
-        files = [read_bytes(path, "library", LIBRARY_LIMIT) for path in (recipe.library, *objects)]
+        library = archive_digest(recipe.library)
+        files = [
+            archive_digest(path).encode()
+            if path.suffix == ".a"
+            else read_bytes(path, "object", LIBRARY_LIMIT)
+            for path in objects
+        ]
         settings = order.slides, order.keeps_inputs, recipe.target, recipe.core, recipe.own.flags, declared
         key = [package_digest().encode(), repr(settings).encode(), order.model.graph.data, *order.inputs]
         oven = _Oven(order, recipe, folder, objects, declared, registrations)
-        content = kept([*key, *files], lambda: msgspec.msgpack.encode(oven.bake(digest_of(files[:1]))))
+        content = kept([*key, library.encode(), *files], lambda: msgspec.msgpack.encode(oven.bake(library)))
     return msgspec.msgpack.decode(content, type=Baked)
 
 
@@ -115,10 +120,12 @@ class _Oven:
                 return self._attempt(links, library, is_free=False)
             try:
                 return self._attempt(links, library, is_free=True)
-            except Mismatch:
+            except Mismatch as mismatch:
                 if find_overlaps(model):  # which only a run with the tensors apart can verify
                     raise
-                return msgspec.structs.replace(self._attempt(links, library, is_free=False), notes=(_STAYS,))
+                note = f"it has TFLM's own layout, which is larger, because with any other {mismatch}."
+                result = self._attempt(links, library, is_free=False)
+                return msgspec.structs.replace(result, notes=(note, *result.notes))
         except Mismatch as mismatch:
             raise Refusal(f"its self-check fails: {mismatch}") from None
         except Fault as fault:
@@ -141,7 +148,9 @@ class _Oven:
         recording = freezer.recording(trial, [*self._declared, *routines.COPIES])
 
         layout = as_planned(recording.buffers, recording.head)
-        if is_free and order.slides:
+        idle = [node for node in graph.nodes if (node.subgraph, node.index) not in trial.reached]
+        was_run_apart = is_free and trial.has_finished
+        if was_run_apart and order.slides:
             layout = with_slides(layout, graph, order.model.runtime, trial.instructions)
         recording = placed(recording, layout, graph, first.abi.node_inputs)
         if is_free:
@@ -156,7 +165,7 @@ class _Oven:
         linked = link_baked(
             self._recipe, self._folder, self._files(image, layout, program), self._objects[1:]
         )
-        run = SelfCheck(linked, self._cpu, image, layout, second, is_spread=is_free).run(trial.instructions)
+        run = SelfCheck(linked, self._cpu, image, layout, second, is_spread=is_free).run(trial)
         return Baked(
             data=image.data + bytes.fromhex(digest_of([program.encode()]))[:_STAMP],
             program=program,
@@ -168,10 +177,11 @@ class _Oven:
             own=self._own,
             steps={index: step.node for index, step in image.steps.items() if step.node},
             node_bytes=tuple(node_bytes(recording, image, graph)),
-            was_run_apart=is_free,
+            was_run_apart=was_run_apart,
             library=library,
             code=tuple(library_code(linked)),
             flash=linked.flash,
+            notes=tuple(_unchecked(idle)),
             stack=run.stack,
             instructions=run.instructions,
             interpreted=price_interpreted(self._recipe, self._folder, self._objects[1:], len(graph.data)),
@@ -190,6 +200,12 @@ class _Oven:
             include_prefix=prefix,
         )
         return {names.model_header: model_header(NAME, image.data), names.model_source: source}
+
+
+def _unchecked(idle: Sequence[Node]) -> Iterator[str]:
+    if idle:
+        places = listed([node.place for node in idle], 3)
+        yield f"no trial reached {places}, which the self-check could not compare. Give 'inputs:' that do."
 
 
 def _buffers(layout: Layout) -> Iterator[Buffer]:

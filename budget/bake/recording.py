@@ -46,12 +46,12 @@ class Static(NamedTuple):
 
 
 class Named(NamedTuple):
-    """Something that the generated source knows by name: the head, or a function."""
+    """Something that the generated source knows by name: an area of the arena, or a function."""
 
-    expression: str  # in C++
+    name: str
 
 
-HEAD = Named("kArena")
+HEAD, STATE = Named("the head"), Named("the state")
 
 
 class Pointer(NamedTuple):
@@ -70,6 +70,14 @@ class Observed(NamedTuple):
     words: tuple[int, ...]
     stack_pointer: int
     stack: bytes  # from there upwards
+
+    def is_on_stack(self, address: int) -> bool:
+        """Whether an address lies in the frames of its callers."""
+        return 0 <= address - self.stack_pointer < len(self.stack)
+
+    def read(self, address: int, size: int) -> bytes:
+        """Return bytes of those frames."""
+        return self.stack[address - self.stack_pointer :][:size]
 
 
 class Step(NamedTuple):

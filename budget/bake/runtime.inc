@@ -3,7 +3,7 @@ inline uintptr_t Number(Word word) { return reinterpret_cast<uintptr_t>(word); }
 
 BUDGET_ENTRY int Call(const Word* step) {
   // A function ignores the arguments that it does not take.
-  const int status = reinterpret_cast<int (*)(BUDGET_PARAMETERS)>(step[0])(BUDGET_ARGUMENTS);
+  const int status = reinterpret_cast<int (*)(BUDGET_PARAMETERS)>(Number(step[0]))(BUDGET_ARGUMENTS);
   return Number(step[1]) & kHasStatus ? status : 0;
 }
 

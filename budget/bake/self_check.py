@@ -16,6 +16,7 @@ from budget.bake.passes import PER_CHANNEL, structure_of
 from budget.bake.programs import ARENA, SYMBOLS
 from budget.bake.recording import HeadBuffer, Key, Observed, Piece, Pointer, Step, Word, integers
 from budget.bake.stock import Stock, dirt
+from budget.bake.trial import Trial
 from budget.emulate.faults import Fault
 from budget.emulate.inputs import model_inputs
 from budget.emulate.library.probe import SYSTEM_CONTROL
@@ -56,38 +57,47 @@ class SelfCheck:
         self._has_steps = {image.steps[index].node for index in self._firsts}
         self._moments: list[_Moment] | None = None
         self._compared: set[int] = set()
+        self._reached: set[Key] = set()
+        self._has_finished = False
         self._place = "its start-up"
         machine.add_ram(ARENA - _GUARD, self._size + 2 * _GUARD)
         machine.add_ram(*SYSTEM_CONTROL)
-        machine.write(ARENA - _GUARD, dirt(_GUARD) + dirt(self._size + _GUARD))
+        machine.write(ARENA - _GUARD, dirt(_GUARD) + bytes(self._size) + dirt(_GUARD))
         machine.hook(self._at["Call"], self._on_step)
 
-    def run(self, instructions: int) -> Run:
+    def run(self, trial: Trial) -> Run:
         """Compare a few inferences, with a Reset among them, and return the costliest. Raises Mismatch.
 
-        `instructions` are those of one inference, which decide how many are run.
+        If fresh inputs do not reach every node that the trial did, the trial's own inferences follow.
         """
         stock, runs = self._stock, []
-        is_stateless = all(
-            not piece.is_state or len(piece.content) == stock.abi.tensor for piece in self._image.places
-        )
-        count = 6 if instructions < _FEW_INSTRUCTIONS else 2 if is_stateless else 3
-        stock.restart()
+        count = 6 if trial.instructions < _FEW_INSTRUCTIONS else 3 if trial.written else 2
         self._call("budget_start")
-        self._call(self._at["AllocateTensors"])
-        for piece in self._image.places:
-            if piece.origin:
-                self._compare_piece(piece, stock.machine.read(piece.origin, len(piece.content)), "a constant")
+        self._start()
         for number in range(count):
             if number == (count + 1) // 2:
                 stock.reset()
                 self._place = "Reset"
                 self._call(self._at["Reset"])
             runs.append(self._compare_inference(model_inputs(stock.graph, seed=_FIRST_SEED + number)))
+        if not trial.reached <= self._reached or trial.has_finished > self._has_finished:
+            self._start()
+            runs += map(self._compare_inference, trial.inputs)
         beside = self._machine.read(ARENA - _GUARD, _GUARD), self._machine.read(ARENA + self._size, _GUARD)
-        if beside != (dirt(_GUARD), dirt(self._size + _GUARD)[self._size :]):
+        if beside != (dirt(_GUARD), dirt(_GUARD)):
             raise Mismatch("a kernel writes outside the arena")
         return Run(0, max(run.instructions for run in runs), max(run.stack for run in runs))
+
+    def _start(self) -> None:
+        """Start both with a dirty arena, and compare all that TFLM has set up with its baked copy."""
+        self._stock.restart()
+        self._place = "its start-up"
+        self._machine.write(ARENA, dirt(self._size))
+        self._call(self._at["AllocateTensors"])
+        for piece in self._image.places:
+            if piece.origin:
+                theirs = self._stock.machine.read(piece.origin, len(piece.content))
+                self._compare_piece(piece, theirs, "a constant")
 
     def _call(self, function: str | int) -> Run:
         try:
@@ -99,10 +109,12 @@ class SelfCheck:
         stock, machine, theirs = self._stock, self._machine, list[_Moment]()
 
         def before(node: Node) -> None:
+            self._reached.add((node.subgraph, node.index))
             if (node.subgraph, node.index) in self._has_steps:
                 theirs.append(self._moment((node.subgraph, node.index), is_baked=False))
 
         status = stock.infer(inputs, before).value & 0xFF
+        self._has_finished |= status == 0
         main = stock.graph.subgraphs[0]
         for index, (tensor, content) in enumerate(zip(main.inputs, inputs, strict=True)):
             if content and not tensor.is_constant:
@@ -186,11 +198,7 @@ class SelfCheck:
                 position = step.routine.position(name)
             what = f"{name or 'an argument'} of {self._place}"
             self._compare_word(word, words[position], theirs, what)
-            if (
-                isinstance(word, Pointer)
-                and isinstance(word.target, Piece)
-                and _is_in_stack(observed, theirs)
-            ):
+            if isinstance(word, Pointer) and isinstance(word.target, Piece) and observed.is_on_stack(theirs):
                 self._compare_piece(
                     word.target, _reader(observed, self._stock)(theirs, len(word.target.content)), what
                 )
@@ -250,16 +258,12 @@ def _first_steps(image: Image) -> set[int]:
     return set(firsts.values())
 
 
-def _is_in_stack(observed: Observed, address: int) -> bool:
-    return 0 <= address - observed.stack_pointer < len(observed.stack)
-
-
 def _reader(observed: Observed, stock: Stock) -> Callable[[int, int], bytes]:
     """Return a function that reads TFLM's memory as it was at a call."""
 
     def read(address: int, size: int) -> bytes:
-        if _is_in_stack(observed, address):
-            return observed.stack[address - observed.stack_pointer :][:size]
+        if observed.is_on_stack(address):
+            return observed.read(address, size)
         return stock.machine.read(address, size)
 
     return read

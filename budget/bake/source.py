@@ -6,7 +6,7 @@ from pathlib import Path
 
 from budget.bake.image import HAS_STATUS, Image
 from budget.bake.lift import Lifter
-from budget.bake.recording import Named, Piece, Pointer, Static, Word
+from budget.bake.recording import HEAD, STATE, Named, Piece, Pointer, Refusal, Static, Word
 from budget.codegen.text import checked
 from budget.tflm.resolver import Registration
 
@@ -17,7 +17,7 @@ _MACROS = {
     "N(number)": "reinterpret_cast<Word>(uintptr_t{number})",
     "F(function)": "reinterpret_cast<Word>(&function)",
     "H(offset)": "(kArena + offset)",
-    "S(offset)": "(kState + offset)",
+    "S(offset)": "(kArena + (kStateAt + offset))",
     "D(offset)": "(kModelData + offset)",
     "T(offset)": "(reinterpret_cast<const char*>(kTables) + offset)",
 }
@@ -38,10 +38,13 @@ def program_text(image: Image, lifter: Lifter, subgraphs: int, own: Sequence[Reg
             area, start = image.places[target]
             return f"{_AREAS[area]}({start + offset})"
         if isinstance(target, Named):
-            macro = {"kArena": "H", "kState": "S"}.get(target.expression)
-            return f"{macro}({offset})" if macro else f"F({target.expression})"
-        assert isinstance(target, Static)
+            macro = {HEAD: "H", STATE: "S"}.get(target)
+            return f"{macro}({offset})" if macro else f"F({target.name})"
+        if not isinstance(target, Static):
+            raise Refusal(f"a kernel keeps a pointer that leads to {target.name}")
         symbol, offset, is_function = lifter.name(target.address)
+        if is_function and offset:
+            raise Refusal("the library is not built with -ffunction-sections")
         name, _ = externals.setdefault(symbol, (f"external{len(externals)}", is_function))
         return f"F({name})" if is_function else f"{name} + {offset}"
 

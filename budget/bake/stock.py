@@ -92,7 +92,10 @@ class Stock(Probe):
         self.statics = [Span(e.start, e.end) for e in linked.extents if e.is_writable and e.file != "probe.o"]
         before = [self.read(span) for span in self.statics]
         self.create_interpreter()
-        layout = ObservedLayout(self)
+        with self.watching(
+            [Span(e.start, e.end) for e in linked.own_variables], read=self._on_own_read, write=None
+        ):
+            layout = ObservedLayout(self)
         self.set_up_statics = [
             span for span, old in zip(self.statics, before, strict=True) if self.read(span) != old
         ]
@@ -181,6 +184,11 @@ class Stock(Probe):
                 if write:
                     hooks.callback(self.cpu.watch(start, end, lambda address, *_: write(address)))
             yield
+
+    def _on_own_read(self, address: int) -> None:
+        """Refuse a kernel of the user's whose set-up depends on a variable, which the application may set."""
+        name = self.linked.variable_at(address)
+        raise Refusal(f"Init or Prepare of your own kernel reads {name}, and would not run on the device")
 
     def _place_buffers(self, layout: ObservedLayout, spreads: bool) -> None:
         """List the buffers of the head, and with `spreads` move each to a place of its own above the head."""

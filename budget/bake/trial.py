@@ -8,9 +8,7 @@ from typing import NamedTuple
 from budget.bake.recording import Key, Refusal
 from budget.bake.stock import Stock
 from budget.emulate.inputs import model_inputs
-from budget.linkmap.executable import symbol_at
 from budget.model.graph import Node
-from budget.symbols import plain_name
 
 ERROR = 1  # kTfLiteError. Other statuses only end an inference early
 _MOST_INFERENCES = 40
@@ -25,6 +23,8 @@ class Trial(NamedTuple):
     reached: set[Key]  # the nodes that ran
     idle: set[int]  # the addresses of CMSIS-NN's routines that nothing entered, if every node ran
     instructions: int  # of the longest inference
+    inputs: list[tuple[bytes, ...]]  # of each
+    has_finished: bool  # some inference ran to its end
 
 
 def run_trial(stock: Stock, given: Sequence[tuple[bytes, ...]]) -> Trial:
@@ -35,19 +35,18 @@ def run_trial(stock: Stock, given: Sequence[tuple[bytes, ...]]) -> Trial:
     written, reached, statuses = set[int](), set[Key](), list[int]()
     starts = [allocation.start for allocation in stock.allocations]
     total = longest = 0
-    allocated, last = machine.query("budget_allocations"), list[Node]()
+    allocated, place, tried = machine.query("budget_allocations"), "Invoke", []
 
     def on_read(address: int) -> None:
-        symbol = symbol_at(machine.program.objects, address)
-        name = plain_name(symbol.name) if symbol else "a static variable"
-        raise Refusal(f"{last[0].place} reads {name}, which AllocateTensors has written")
+        raise Refusal(f"{place} reads {stock.linked.variable_at(address)}, which AllocateTensors has written")
 
     def before(node: Node | None) -> None:
+        nonlocal place
         if machine.query("budget_allocations") != allocated:
-            raise Refusal(f"{last[0].place} allocates memory or a temporary tensor during Invoke")
+            raise Refusal(f"{place} allocates memory or a temporary tensor during Invoke")
         if node:
             reached.add((node.subgraph, node.index))
-            last[:] = [node]
+            place = node.place
 
     for address in idle:
         machine.hook(address, partial(idle.discard, address))
@@ -59,6 +58,7 @@ def run_trial(stock: Stock, given: Sequence[tuple[bytes, ...]]) -> Trial:
             with stock.watching(stock.set_up_statics, read=on_read, write=None):
                 run = stock.infer(inputs, before)
             before(None)
+            tried.append(inputs)
             statuses.append(run.value & 0xFF)
             total, longest = total + run.instructions, max(longest, run.instructions)
             is_long = total > _ENOUGH_INSTRUCTIONS * (1 if len(reached) == len(stock.nodes) else 10)
@@ -67,5 +67,12 @@ def run_trial(stock: Stock, given: Sequence[tuple[bytes, ...]]) -> Trial:
                 break
         stock.reset()
     if set(statuses) == {ERROR}:
-        raise Refusal(f"{last[0].place} fails on every input that was tried. Give a real one under 'inputs:'")
-    return Trial(written, reached, set(idle) if len(reached) == len(stock.nodes) else set(), longest)
+        raise Refusal(f"{place} fails on every input that was tried. Give a real one under 'inputs:'")
+    return Trial(
+        written,
+        reached,
+        set(idle) if len(reached) == len(stock.nodes) else set(),
+        longest,
+        tried,
+        0 in statuses,
+    )

@@ -47,8 +47,7 @@ namespace {name} {{
 namespace {BAKED_NAMESPACE} {{
 
 constexpr uint8_t* kArena = ::{owner}::arena;
-constexpr uint8_t* kState = kArena + {state_at};
-constexpr size_t kArenaEnd = {size};
+constexpr size_t kStateAt = {state_at}, kArenaEnd = {size};
 
 // The gate's run finds the model by these functions, so they keep their names and arguments under LTO too.
 #ifdef __clang__

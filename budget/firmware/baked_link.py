@@ -3,12 +3,10 @@
 from collections import defaultdict
 from pathlib import Path
 
-from budget.bake.library_code import code_digest
+from budget.bake.library_code import archive_digest, code_digest
 from budget.bake.result import Baked, LibraryCode
 from budget.config.settings import Measuring
-from budget.emulate.library.kept import digest_of
 from budget.errors import printable
-from budget.files import LIBRARY_LIMIT, read_bytes
 from budget.footprint.classify import base_name, file_of, tflm_files
 from budget.linkmap.image import Image, Piece
 from budget.symbols import plain_name
@@ -30,7 +28,7 @@ def other_archive(baked: Baked, image: Image, settings: Measuring) -> str | None
     further = {path.name for path in settings.sources}
     found = {name: _files_called(name, image.path) for name in archives if base_name(name) not in further}
     files = (file for each in found.values() for file in each)
-    if any(digest_of([read_bytes(file, "library", LIBRARY_LIMIT)]) == baked.library for file in files):
+    if any(archive_digest(file) == baked.library for file in files):
         return None
     return min(found) if found and all(found.values()) else None
 

@@ -1,6 +1,8 @@
 """Baked firmware gives the interpreter's own results, on a library of our own."""
 
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +14,7 @@ from budget.linkmap.executable import read_executable
 from tests.bake import toy
 from tests.graphs import Model
 from tests.projects import chain
-from tests.support import needs_cross_compiler
+from tests.support import needs_cross_compiler, needs_programs
 
 pytestmark = needs_cross_compiler
 
@@ -175,6 +177,37 @@ def test_a_kernel_of_the_users_own_keeps_its_globals_and_state_that_no_trial_wro
 
 
 @pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (("int{}", "int{gain}"), "Init or Prepare of your own kernel reads gain"),
+        (
+            ("new (tflite::GetMicroContext(context)->AllocatePersistentBuffer(4))", "new"),
+            "pointer into the heap",
+        ),
+    ],
+)
+def test_a_kernel_of_the_users_own_whose_set_up_has_to_run_on_the_device(tmp_path, change, reason):
+    (source := tmp_path / "gain.cc").write_text(OWN_KERNEL.replace(*change))
+    more = f"ops: {{GAIN: {{registration: Register_GAIN, persistent: 4}}}}\nmeasure: {{sources: [{source}]}}"
+    with pytest.raises(BudgetError, match=reason):
+        api.arena(toy.project(tmp_path, {"own": (chain("GAIN", width=4), BAKED)}, more))
+
+
+@needs_programs("clang++")
+def test_clang_compiles_the_source_to_constants(tmp_path):
+    config = toy.project(tmp_path, {"net": (toy.network(), OVERLAPPED)})
+    api.generate(config, tmp_path)
+    headers = Path(toy.tool("gcc", "-print-file-name=libc.a").strip()).resolve().parents[1] / "include"
+    words = ["--target=thumbv7em-none-eabihf", "-std=c++11", "-Wall", "-Werror", f"-isystem{headers}"]
+    subprocess.run(["clang++", *words, "-c", "net_model.cc"], cwd=tmp_path, check=True)
+    kinds = {
+        line.split()[-1]: line.split()[-2] for line in toy.tool("nm", tmp_path / "net_model.o").splitlines()
+    }
+    assert kinds["_ZN3net5baked7kTablesE"] == "R"
+    assert not [name for name in kinds if "GLOBAL__sub" in name]
+
+
+@pytest.mark.parametrize(
     ("op", "reason"),
     [
         ("NEG", r"node 0 \(NEG\) reads .*chosen, which AllocateTensors has written"),
@@ -189,9 +222,16 @@ def test_what_cannot_be_baked_is_refused_with_the_reason_and_nothing_is_written(
     assert not (tmp_path / "gen").exists()
 
 
-def test_a_library_for_link_time_optimisation_is_refused(tmp_path):
-    config = toy.project(tmp_path, {"net": (toy.stateful(), BAKED)}, flags="-flto")
-    with pytest.raises(BudgetError, match="built for link-time optimisation"):
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        ("-flto", "built for link-time optimisation"),
+        ("-fno-function-sections", "not built with -ffunction-sections"),
+    ],
+)
+def test_a_library_that_is_built_in_another_way_is_refused(tmp_path, flags, reason):
+    config = toy.project(tmp_path, {"net": (toy.stateful(), BAKED)}, flags=flags)
+    with pytest.raises(BudgetError, match=reason):
         api.generate(config, tmp_path / "gen")
 
 

@@ -6,11 +6,13 @@ import random
 import pytest
 
 from budget import api
-from budget.bake import oven
+from budget.bake import oven, self_check
 from budget.bake.recording import HEAD, Pointer
 from budget.bake.self_check import Mismatch, SelfCheck
+from budget.bake.trial import Trial
 from budget.errors import BudgetError
 from tests.bake import toy
+from tests.bake.test_baking import branches
 from tests.support import needs_cross_compiler
 
 pytestmark = needs_cross_compiler
@@ -51,7 +53,9 @@ class Baked:
                 content[address - segment.address] ^= flipped
             segments.append(segment._replace(content=bytes(content)))
         linked.program = linked.program._replace(segments=tuple(segments))
-        SelfCheck(linked, *self.given[1:], **self.more).run(instructions=10**9)
+        SelfCheck(linked, *self.given[1:], **self.more).run(
+            Trial(set(), set(), set(), 10**9, [], has_finished=True)
+        )
 
 
 @pytest.fixture(scope="module")
@@ -107,3 +111,12 @@ def test_a_missed_state(tmp_path, monkeypatch):
         BudgetError, match=r"its self-check fails: node 0 \(TANH\) stops with a write to Flash"
     ):
         bake(tmp_path, toy.stateful())
+
+
+def test_a_branch_that_only_the_trial_reached_is_compared(tmp_path, monkeypatch):
+    """Fresh inputs are made to take only the other branch."""
+    compared = []
+    monkeypatch.setattr(self_check, "model_inputs", lambda graph, seed: (b"\0", bytes(32)))
+    monkeypatch.setattr(SelfCheck, "_compare_arguments", lambda self, step, *_: compared.append(step.node))
+    bake(tmp_path, branches())
+    assert {(1, 0), (2, 0)} <= set(compared)
