@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from budget.config.board import Board
+from budget.records.link import RegionUse
 from budget.units import KIB
 
 Place = Literal["own", "external", "nowhere"]
@@ -79,6 +82,21 @@ def place_of(address: int, board: Board) -> Place:
         if 0 <= address - start < length and (shows is None or _is_in_bank(shows + address - start, board)):
             return place
     return "external" if address in CORTEX_M_EXTERNAL else "nowhere"
+
+
+def with_twins(regions: tuple[RegionUse, ...] | None, board: Board | None) -> tuple[RegionUse, ...] | None:
+    """Return the regions. One that lies in a second view of another's memory names that other."""
+    if not (regions and board):
+        return regions
+    return tuple(replace(r, view_of=r.view_of or next(_twins(r, regions, board), "")) for r in regions)
+
+
+def _twins(view: RegionUse, regions: tuple[RegionUse, ...], board: Board) -> Iterator[str]:
+    for start, length, shows, _ in _windows(board):
+        if shows is not None and 0 <= view.origin - start < length:
+            first = shows + view.origin - start
+            end = first + (view.length or view.used)
+            yield from (r.name for r in regions if r.origin < end and first < r.origin + (r.length or r.used))
 
 
 def _is_in_bank(address: int, board: Board) -> bool:

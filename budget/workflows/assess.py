@@ -17,6 +17,7 @@ from budget.records.report import Report
 from budget.report.wording import broken_limit, failure_text, unchecked_limit
 from budget.rules.after_run import after_run
 from budget.rules.table import RULES
+from budget.rules.views import with_twins
 from budget.workflows.doubts import failures_of_doubts
 
 
@@ -38,8 +39,10 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_parti
     unverified = [replace(u, accepted=config.accepts(u)) for u in found if isinstance(u, Unverified)]
     causes += failures_of_doubts(firmware, unverified, is_partial=is_partial or firmware.tflm_absent)
     is_over = any(verdict.ok is False for verdict in verdicts) or any(c.kind in OVERFLOWS for c in causes)
+    report = figures(firmware)
     return replace(
-        figures(firmware),
+        report,
+        regions=with_twins(report.regions, config.board),
         limits=tuple(verdicts) if verdicts or firmware.whole else None,
         change=firmware.comparison and firmware.comparison.change,
         advice=_advice(firmware) if advise and firmware.whole else None,
