@@ -9,6 +9,7 @@ from budget.records.report import Report
 from budget.report.wording import broken_limit
 
 SPEED, STACK = "instructions", "stack"
+_NO_KIND = ""  # of a failure that an old report holds only as text
 
 
 class Breach(NamedTuple):
@@ -70,7 +71,7 @@ def breaches(report: Report) -> Iterator[Breach]:
     known = [*limits, *((cause, None) for cause in report.causes or ())]
     for text in report.failures:
         own = (Breach(text, c, v) for c, v in known if text.startswith(c.fault) and text.endswith(c.fix))
-        yield next(own, Breach(text, Failure("", text)))
+        yield next(own, Breach(text, Failure(_NO_KIND, text)))
 
 
 def _gravity(breach: Breach) -> tuple[bool, bool, bool, int]:

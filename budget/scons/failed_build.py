@@ -91,8 +91,11 @@ def _after_failure(gate: Gate) -> None:
     if any(gate.passed in flatten([failure.node]) for failure in GetBuildFailures()):
         return  # the gate itself failed, and its report says why
     files = {name: Path(node.path) for name, node in gate.reports.items()}
-    for file in files.values():
-        discard(file)
+    try:
+        work().keep_last_link(files["json"])
+    finally:
+        for file in files.values():
+            discard(file)
     failed = flatten([failure.node for failure in GetBuildFailures()])
     if gate.passed.get_state() != SCons.Node.no_state or not _sources_of(gate.passed).isdisjoint(failed):
         write_files({_mark(report.path): ""})

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from budget import api, progress
@@ -14,7 +15,7 @@ from budget.report import read_report, render
 from budget.report.colour import wants_colour
 from budget.report.wording import verdict_line
 from budget.shell import quote, use_utf8_in_pipes
-from budget.workflows.build import arena_headers, gate, unfinished, why_link_failed
+from budget.workflows.build import arena_headers, figures_of_link, gate, unfinished, why_link_failed
 
 _OF_SIZE = ("limit", "arena-too-small", *OVERFLOWS)  # the failures that the models alone can show
 
@@ -28,9 +29,9 @@ def write_sources(config: Config, kind: str, files: Sequence[Path], *, stops: bo
     """
     is_held = stops and kind == "arena"
     texts, fault = arena_headers(config) if is_held else (api.render_sources(config, kinds=(kind,)), "")
-    write_files({file: texts[file.name] for file in files})
-    if fault:
+    if fault:  # before any writing, since SCons keeps the signature of a failed step's old files
         raise BudgetError(fault)
+    write_files({file: texts[file.name] for file in files})
 
 
 def write_report(
@@ -64,10 +65,21 @@ def explain_failed_link(config: Config, map_file: Path, hint: str | None, report
         _overflows[report_file] = found
 
 
+def keep_last_link(report_file: Path) -> None:
+    """Keep the figures of a report that is about to go, if it is of a link."""
+    with suppress(BudgetError):  # there may be none
+        if (report := read_report(report_file)).total:
+            write_files({_last_link(report_file): render(figures_of_link(report), "json")})
+
+
+def _last_link(report_file: Path) -> Path:
+    return report_file.with_name(f".{report_file.name}.last-link")
+
+
 def write_unfinished(config: Config, files: Mapping[str, Path], failed: Sequence[str]) -> None:
     """Write the report of a build that did not get as far as its gate. Show it if the models are over."""
     overflow = _overflows.get(str(files["json"]))
-    report = overflow or unfinished(config, failed)
+    report = overflow or unfinished(config, failed, _last_link(files["json"]))
     write_files({file: render(report, name) for name, file in files.items()})
     if not overflow and any(cause.kind in _OF_SIZE for cause in report.causes or ()):
         _show(report, quote(files["json"]))

@@ -69,8 +69,12 @@ def arena_headers(config: Config) -> tuple[dict[str, str], str]:
     return texts, "the arena is too small for its model." if is_small else ""
 
 
-def unfinished(config: Config, failed: Sequence[str]) -> Report:
-    """Return the report of a build that stopped at these targets, with what the models alone show."""
+def unfinished(config: Config, failed: Sequence[str], last_link: Path | None = None) -> Report:
+    """Return the report of a build that stopped at these targets, with what the models alone show.
+
+    `last_link` has the figures of an earlier link. Where there is no baseline, they tell the remedy what
+    else the firmware holds, so that it meets the limits on the totals too.
+    """
     fault = f"the build stopped{f' at {listed(failed, 3)}' if failed else ''}, so no firmware was checked."
     causes = [Failure("build-failed", fault, "Its log says why.")]
     try:
@@ -80,4 +84,18 @@ def unfinished(config: Config, failed: Sequence[str]) -> Report:
         causes.append(Failure("build-failed", str(error)))
     with suppress(BudgetError):  # the baseline may hold no model, or be what the build lacks
         firmware = with_baseline(firmware) if config.baseline else firmware
-    return assess(firmware, *causes)
+    if config.baseline or not (last_link and last_link.exists()):
+        return assess(firmware, *causes)
+    sizes = tuple(limit for limit in config.limits if limit.kind != "growth")
+    ungrown = replace(firmware.config, baseline=last_link, limits=sizes)
+    since = firmware
+    with suppress(BudgetError):  # it may hold no model
+        since = with_baseline(firmware._replace(config=ungrown))
+    return replace(assess(firmware, *causes, advise=False), remedy=assess(since).remedy)
+
+
+def figures_of_link(report: Report) -> Report:
+    """Return what `unfinished` needs of the report on a link. It does not read as a pass."""
+    keys = ("setup", "models", "total", "needed")
+    fault = "these are only the figures of an earlier link."
+    return Report(failures=(fault,), **{key: getattr(report, key) for key in keys})

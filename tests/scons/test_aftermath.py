@@ -26,8 +26,22 @@ def test_a_model_that_outgrows_its_arena_limit_leaves_a_failing_report(project):
     assert "<failure" in (project / "report.xml").read_text()
 
 
+def test_the_remedy_of_a_stopped_build_knows_the_totals_from_the_last_link(project):
+    project.edit("budget.yaml", "limits: {", "limits: {total: {sram: 10K}, ")
+    project.scons()
+    old = (project / "net.tflite").read_bytes()
+    chain("RELU", width=2048).save(project / "net.tflite")
+    for _ in range(2):  # the second time, the report of that link has gone
+        project.scons(status=2)
+        report = project.report()
+        assert {each["name"] for each in report["remedy"]["limits"]} == {"arena", "total"}
+        assert not report.get("change")
+    (project / "net.tflite").write_bytes(old)
+    project.scons()
+
+
 def test_a_macro_may_bring_the_arena_within_its_limit(project):
-    project.edit("budget.yaml", "net.tflite", "{path: net.tflite, arena: {size: 16K}}")
+    project.edit("budget.yaml", "path: net.tflite", "path: net.tflite, arena: {size: 16K}")
     assert "FAILED: arena SRAM is 8,192 B over" in project.scons(status=2)
     project.edit(
         "SConstruct", "env.Budgeted", 'env.Append(CPPDEFINES={"NET_ARENA_SIZE": 8192})\nenv.Budgeted'

@@ -11,6 +11,7 @@ from budget.records.change import Change, ModelChange, SizeChange, SymbolChange
 from budget.records.history import HistoryRow, Reading
 from budget.records.limits import Verdict
 from budget.records.link import ComponentRow, Total
+from budget.records.models import ModelRow
 from budget.records.report import Report
 from budget.report.blocks import Block, Cell, Delta, Facts, Table, cell_text
 from budget.report.sections import whole
@@ -49,13 +50,7 @@ def _rows(report: Report) -> Iterator[_Row]:
     yield from map(_warning, report.warnings or ())
     for region in report.regions or ():
         yield {"kind": "region", "name": region.name, region.memory: region.used, "limit": region.length}
-    for model in report.models or ():
-        size = model.arena.size if model.arena else None
-        ops = " ".join(model.ops)
-        yield {"kind": "model", "name": model.name, "flash": model.bytes, "sram": size, "value": ops}
-        if model.arena:
-            for key in ("head", "tail", "used", "minimum"):
-                yield {"kind": "arena", "name": model.name, "part": key, "sram": getattr(model.arena, key)}
+    yield from _models(report.models or ())
     if report.change:
         yield from _change(report.change)
     for build in report.builds or ():
@@ -78,6 +73,16 @@ def _rows(report: Report) -> Iterator[_Row]:
     yield from ({"kind": "failure", "value": failure} for failure in report.failures)
     explained: list[Block] = [*why(report), *cure(report)]
     yield from (row for block in explained for row in _block(block))
+
+
+def _models(models: Iterable[ModelRow]) -> Iterator[_Row]:
+    for model in models:
+        size = model.arena.size if model.arena else None
+        ops = " ".join(model.ops)
+        yield {"kind": "model", "name": model.name, "flash": model.bytes, "sram": size, "value": ops}
+        if model.arena:
+            for key in ("head", "tail", "used", "minimum"):
+                yield {"kind": "arena", "name": model.name, "part": key, "sram": getattr(model.arena, key)}
 
 
 def _sizes(name: str, flash: int, sram: int) -> _Row:

@@ -47,11 +47,11 @@ def screen(report: Report, file: str) -> Iterator[Item]:
     are_cause = any(
         cause.kind in ("strict", *(d.kind for d in report.doubts)) for cause in report.causes or ()
     )
-    remarks = _Part(doubts, 2 * are_cause, "There are {} more things that are unverified, or warnings.")
+    remarks = _Part(doubts, 2 * are_cause, "Doubts and warnings that only the full report shows: {}.")
     parts = [
         _Part(_broke(report, COLUMNS), 3, "FAILED: and {} more."),
         _Part(_why(report, COLUMNS), 3),
-        _Part(cure, 4, "  The full report has {} more lines on what to do."),
+        _Part(cure, 4, "  Lines on what to do that only the full report shows: {}."),
     ]
     parts.insert(1 if are_cause else len(parts), remarks)
     for part, count in zip(parts, _counts(parts, LINES - 1, last=remarks), strict=True):

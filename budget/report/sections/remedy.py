@@ -56,7 +56,8 @@ def _effects(remedy: Remedy, report: Report) -> Iterator[str]:
     yield f"Steps: {steps}."
     if met := [f"{_title(each, report)} {_after(each)}" for each in remedy.limits if not each.missing]:
         yield f"Then met: {short_list(met, width=105)}."
-    if report.models and not (report.total or report.change):  # a baseline stands in for the link
+    knows_totals = report.total or report.change or any(each.name == "total" for each in remedy.limits)
+    if report.models and not knows_totals:
         yield "There is no link yet, so the next build may find that the totals need more."
 
 
