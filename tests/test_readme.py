@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from budget.config.overrides import SETTINGS
 from tests.examples.builds import SEARCH_PATH
 from tests.projects import Project, retrained, run
 from tests.support import ROOT, needs_cross_compiler, needs_tflm
@@ -69,3 +70,29 @@ def test_every_link_resolves_and_every_page_is_listed():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_page_on_scons_lists_every_variable_with_its_key():
+    page = (ROOT / "docs/scons.md").read_text()
+    listed = re.findall(r"(?m)^\| `(BUDGET_\w+)` \| (?:`(\S+)` )?\|", page)
+    known = [(f"BUDGET_{name.upper()}", setting.key) for name, setting in SETTINGS.items()]
+    assert sorted(listed) == sorted([("BUDGET_CONFIG", ""), *known])
+
+
+def test_the_page_on_scons_names_every_builder_and_default(tmp_path):
+    page = (ROOT / "docs/scons.md").read_text()
+    project = Project(tmp_path)
+    project.write(
+        "SConstruct",
+        """
+        import budget
+        DefaultEnvironment(tools=[])
+        env = Environment(tools=[])
+        before = {*env.keys(), *vars(env)}
+        env.Tool(budget.generate)
+        print("added", *({*env.keys(), *vars(env)} - before))
+        """,
+    )
+    names = re.search(r"added (.*)", project.scons())[1].split()
+    assert {"TflmSources", "TFLMLINKHINT"} <= set(names)
+    assert [name for name in names if not re.search(rf"`(env\.)?{name}\b", page)] == []
