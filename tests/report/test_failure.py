@@ -171,6 +171,13 @@ def test_any_number_of_long_faults_fits_the_screen(count, words):
     assert text.count("FAILED:") + (int(hidden) - 1 if hidden else 0) == count + 2
 
 
+def test_a_build_says_that_tflm_is_only_forecast():
+    rows = tuple(replace(row, source="forecast") for row in retrained().components)
+    line = "TFLM is not linked here, so the size of its code is a forecast.\n"
+    assert render(replace(firmware(1, 1), components=rows), brief="").startswith(line)
+    assert line in screen(replace(retrained(), components=rows)) and line not in screen(retrained())
+
+
 def test_lines_to_paste_are_never_shown_in_part():
     lines = ("models:", *(f"  m{n}: {{shrink: true}}" for n in range(30)))
     report = retrained(remedy=replace(REMEDY, lines=lines))

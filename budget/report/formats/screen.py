@@ -8,7 +8,7 @@ from budget.errors import printable
 from budget.records.report import Report
 from budget.report.blocks import Facts, Lines, Tone, one_line
 from budget.report.sections import failure, whole
-from budget.report.sections.brief import where_the_rest_is
+from budget.report.sections.brief import forecast_line, where_the_rest_is
 
 COLUMNS = 120
 LINES = 23  # of the 25 that a screen has. The build tool adds its own last words
@@ -50,6 +50,7 @@ def screen(report: Report, file: str) -> Iterator[Item]:
     remarks = _Part(doubts, 2 * are_cause, "Doubts and warnings that only the full report shows: {}.")
     parts = [
         _Part(_broke(report, COLUMNS), 3, "FAILED: and {} more."),
+        _Part([Item([line]) for line in forecast_line(report)], 1),
         _Part(_why(report, COLUMNS), 3),
         _Part(cure, 4, "  Lines on what to do that only the full report shows: {}."),
     ]

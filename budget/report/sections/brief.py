@@ -14,7 +14,7 @@ from budget.units import format_bytes
 
 def brief_blocks(report: Report, file: str) -> Iterator[Block]:
     """Yield the few lines that sum up a link. `file` is where the whole report is stored, if it is."""
-    lines = list(need_line(report))
+    lines = [*forecast_line(report), *need_line(report)]
     lines += (
         f"{model.name}: the arena has {format_bytes(arena.linked or arena.size)}, and the model needs "
         f"{'at most ' if arena.at_most else ''}{format_bytes(arena.minimum)} ({arena.source})."
@@ -34,6 +34,12 @@ def brief_blocks(report: Report, file: str) -> Iterator[Block]:
     yield Lines([*lines, *saving_line(report), where_the_rest_is(report, file)])
     if report.forecast and report.notes:  # which say what was assumed, and how to get the real figures
         yield Lines(report.notes, "Note")
+
+
+def forecast_line(report: Report) -> Iterator[str]:
+    """Yield the line which says that a build has left TFLM out, if its code is forecast."""
+    if forecast_suffix(report):
+        yield "TFLM is not linked here, so the size of its code is a forecast."
 
 
 def need_line(report: Report) -> Iterator[str]:
