@@ -23,6 +23,7 @@ class Logging(NamedTuple):
     pair: tuple[ForecastTable, ForecastTable] | None  # tables for the build, with logging and without
     shares_library: bool = False  # the firmware prints or allocates by itself too, so that code stays
     in_map: int = 0  # the Flash of the strings, which has to do where there are no tables
+    absent: Set[int] = frozenset()  # routines of the C library that the tables count, and the link lacks
 
     def stripped(self, registrations: Collection[str]) -> list[Addition]:
         """Return what stripping them changes in a firmware with these registrations."""
@@ -30,6 +31,7 @@ class Logging(NamedTuple):
             return [Addition("logging", FORECAST, Size(-self.in_map))]
         loud, quiet = self.pair
         kept = loud.routines(registrations) | quiet.routines(registrations) if self.shares_library else set()
+        kept |= self.absent
         return [*additions(quiet, registrations, kept), *removed(additions(loud, registrations, kept))]
 
 

@@ -8,7 +8,7 @@ from budget.config.settings import TFLM_COMPONENTS
 from budget.footprint.classify import file_of, tflm_files
 from budget.footprint.kernels import registered_op
 from budget.footprint.result import Footprint
-from budget.forecast.linked import linked_registrations, logs
+from budget.forecast.linked import linked_registrations, linked_routines, logs
 from budget.forecast.shipped import logging_pair, shipped_tables
 from budget.forecast.table import ForecastTable, Size, by_component, fingerprint, registration_name
 from budget.linkmap.image import Image, Kind
@@ -54,7 +54,10 @@ def linked_code(
         return state
     fitting = _fitting(shipped, image, footprint, state.registrations)
     if pair := fitting and logging_pair(fitting):
-        logging = code.Logging(pair, _prints_itself(image, pair[0].routines(state.registrations)))
+        routines = pair[0].routines(state.registrations)
+        logging = code.Logging(
+            pair, _prints_itself(image, routines), absent=routines - linked_routines(image)
+        )
     else:
         strings = _strings(image)
         logging = code.Logging(None, in_map=strings and strings + _linked(footprint)["logging"])

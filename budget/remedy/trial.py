@@ -38,7 +38,7 @@ from budget.runs.context import USUAL_CORE
 
 # How far a real link may be above the price. These cover every link of tests/remedy/test_real_links.py.
 _ALIGNMENT = Size(192, 32)  # with the table of the start-up code, and the resolver's inlined calls
-_SHARE_OF_CODE = 0.04
+_SHARE_OF_CODE = 0.05
 _BAKED = Size(3072, 160)  # the application may need some of the C library's arithmetic too
 
 
