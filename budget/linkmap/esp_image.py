@@ -9,7 +9,7 @@ from budget.files import MIB, peek
 from budget.linkmap.image import Image
 from budget.target import round_up
 
-_MAGIC = b"\xe9"
+MAGIC = b"\xe9"
 _HEADER, _SEGMENT_HEADER, _DIGEST = 24, 8, 32
 _PAGES = (0x10000, 0x8000, 0x4000, 0x2000)  # of the MMU; the usual one first
 _PAGE_SYMBOL = re.compile(r"0x([0-9a-f]+) +_esp_mmu_(?:block|page)_size = ")
@@ -92,17 +92,31 @@ def _laid_out(mapped: list[_Segment], loaded: list[int], page: int) -> int:
 def _written_size(path: Path, segments: list[_Segment]) -> int | None:
     """Return the size of the image at `path`, or None if there is none or an earlier link left it."""
     data = peek(path, _LARGEST_IMAGE)
-    if len(data) < _HEADER or not data.startswith(_MAGIC):
+    try:
+        written, end = written_segments(data)
+    except ValueError:
         return None
-    position, stored = _HEADER, 0
+    is_same = sum(len(content) for _, content in written) == sum(segment.size for segment in segments)
+    return len(data) if end < len(data) and is_same else None
+
+
+def written_segments(data: bytes) -> tuple[list[tuple[int, bytes]], int]:
+    """Return the address and the bytes of each segment of an image, and where the last one ends in it.
+
+    Raises ValueError if this is no such image, or is cut short.
+    """
+    if len(data) < _HEADER or not data.startswith(MAGIC):
+        raise ValueError
+    segments, position = [], _HEADER
     for _ in range(data[1]):
-        if position + _SEGMENT_HEADER > len(data):
-            return None
-        address, size = struct.unpack_from("<II", data, position)
-        position += _SEGMENT_HEADER + size
+        start = position + _SEGMENT_HEADER
+        address, size = (int.from_bytes(data[at : at + 4], "little") for at in (position, position + 4))
+        position = start + size
+        if position > len(data) or address + size > 2**32:
+            raise ValueError
         if address:  # or it is padding
-            stored += size
-    return len(data) if position < len(data) and stored == sum(s.size for s in segments) else None
+            segments.append((address, data[start:position]))
+    return segments, position
 
 
 def app_partition(map_path: Path) -> int | None:

@@ -1,7 +1,6 @@
 """Read a flash image, raw or ESP-IDF's, as a program that can be run. Its map supplies the names."""
 
 import re
-import struct
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from budget.cores import V8, architecture_in, usual_core
 from budget.errors import BudgetError
 from budget.files import MIB, read_bytes
+from budget.linkmap import esp_image
 from budget.linkmap.assignments import assignments
 from budget.linkmap.executable import (
     RISCV,
@@ -25,7 +25,6 @@ from budget.linkmap.listing import Symbol
 from budget.linkmap.reader import read_image
 
 _LIMIT = 256 * MIB
-_ESP_MAGIC, _ESP_HEADER, _ESP_MOST_SEGMENTS = 0xE9, 24, 16
 _ESP_CHIPS_WITH_FPU = (18, 32)  # of those with a RISC-V core: the ESP32-P4 and the S31
 _FORMAT = re.compile(r"\nOUTPUT\(.* (\S+)\)")
 _CODE = re.compile(r"\.(text|iram|time_critical|ramfunc|RamFunc|itcm|tcm\.text|after_vectors)|i\.")
@@ -53,11 +52,11 @@ def read_flash_image(path: Path, map_path: Path) -> Executable:
         )
     if any(section.end > 2**32 for section in link.sections):
         raise BudgetError("this is not the map of a 32-bit program", file=map_path, fix=_FIX)
-    is_esp = data[0] == _ESP_MAGIC and "arm" not in output[1]
+    is_esp = data.startswith(esp_image.MAGIC) and "arm" not in output[1]
     try:
         flashed = () if is_esp else (Segment(_base(data, link), len(data), data, writable=False),)
         stored = list(_raw_segments(flashed[0], link) if flashed else _esp_segments(data, link))
-    except (ValueError, struct.error):
+    except ValueError:
         raise BudgetError(
             f"it is truncated, or is not what {map_path} describes", file=path, fix=_FIX
         ) from None
@@ -117,18 +116,9 @@ def _raw_segments(image: Segment, link: Image) -> Iterator[Segment]:
 
 
 def _esp_segments(data: bytes, link: Image) -> Iterator[Segment]:
-    """Return the segments of an ESP-IDF image, or raise ValueError if they do not hold the map's code.
-
-    After the header, each segment has its address and its size before it.
-    """
-    segments, position = [], _ESP_HEADER
-    for _ in range(min(data[1] if len(data) > 1 else 0, _ESP_MOST_SEGMENTS)):
-        address, size = struct.unpack_from("<II", data, position)
-        position += 8 + size
-        if position > len(data) or address + size > 2**32:
-            raise ValueError
-        if address:  # or it is padding
-            segments.append(Segment(address, size, data[position - size : position], writable=True))
+    """Return the segments of an ESP-IDF image, or raise ValueError if they do not hold the map's code."""
+    written, _ = esp_image.written_segments(data)
+    segments = [Segment(address, len(content), content, writable=True) for address, content in written]
     for piece in link.pieces():
         is_code = piece.section.startswith(".text")
         if is_code and not any(0 <= piece.address - each.address < each.size for each in segments):
