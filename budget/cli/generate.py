@@ -7,7 +7,6 @@ from budget import api
 from budget.cli import options
 from budget.files import write_files
 from budget.report import Report, render
-from budget.workflows.for_cmake import reads_library
 from budget.workflows.guard import check_output, input_files
 from budget.workflows.outputs import KINDS, STARTUP
 
@@ -46,7 +45,7 @@ def run(arguments: Namespace) -> Report | None:
     kinds = tuple(arguments.only or KINDS)
     if arguments.startup:
         kinds += (STARTUP,)
-    if arguments.configuring and arguments.depfile and reads_library(config):
+    if arguments.configuring and arguments.depfile and config.reads_library:
         from budget.workflows.depfile import describe_only  # with all that --help should not wait for
 
         describe_only(arguments.depfile, config, arguments.out, kinds)

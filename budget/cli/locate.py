@@ -45,6 +45,4 @@ def _runs_interpreter(flags: list[str]) -> bool:
 
     parser = Parser(prog="budget check")
     check.configure(parser)
-    config = options.load_settings(parser.parse_command(["firmware.map", *flags]))
-    # Baked models need none, and keeping its functions would link all of it.
-    return config.run and not (config.models and all(model.bake for model in config.models))
+    return options.load_settings(parser.parse_command(["firmware.map", *flags])).runs_interpreter

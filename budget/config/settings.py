@@ -227,6 +227,14 @@ class Config(Struct, frozen=True):
         """Whether some model's figures and code come from running TFLM's library."""
         return any(model.bake or (model.measured and not self.measure.results) for model in self.models)
 
+    @property
+    def runs_interpreter(self) -> bool:
+        """Whether the gate runs an interpreter in the firmware, whose functions LTO then has to keep.
+
+        Baked models need none, and keeping its functions would link all of it.
+        """
+        return self.run and not (self.models and all(model.bake for model in self.models))
+
     def limits_of(self, *kinds: str) -> tuple[Limit, ...]:
         """Return the enforced limits of these kinds."""
         return tuple(limit for limit in self.enforced if limit.kind in kinds)

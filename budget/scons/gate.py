@@ -163,9 +163,7 @@ class _Check:
             self._settings = Settings(env)
         config = self._settings.facts["config"]
         self.runs = config["run"] and not tflm_absent
-        # Baked models run without the interpreter, and keeping its functions would link all of it.
-        is_all_baked = config["models"] and all(model["bake"] for model in config["models"])
-        self.needs_interpreter = self.runs and not is_all_baked
+        self.needs_interpreter = self._settings.facts["runs_interpreter"] and not tflm_absent
         for_limits = self._settings.facts["has_run_limits"] and not (tflm_absent or self.runs)
         is_wanted = for_limits or any(model["measured"] for model in config["models"])
         self._settings = with_measurement(env, self._settings, program.dir, is_wanted=is_wanted)

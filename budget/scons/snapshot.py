@@ -48,6 +48,7 @@ def take(config: Config) -> dict[str, Any]:
         "defines": config.target.defines(config.logging),
         "needs": needs._asdict(),
         "core_flags": config.core.flags if config.core else (),
+        "runs_interpreter": config.runs_interpreter,
         "has_run_limits": config.has_run_limits,
         "generating": generating_settings(config),
         "outputs": [

@@ -9,6 +9,7 @@ from SCons.Errors import StopError
 from SCons.Node import NodeList
 from SCons.Util import flatten
 
+from budget.names import ROUTINES_OPTIONS
 from budget.scons.actions import action, work
 from budget.scons.failed_build import has_gates
 from budget.scons.measurement import measurement_nodes, with_measurement
@@ -18,8 +19,6 @@ from budget.scons.settings import Settings
 
 HEADER_SUFFIXES = (".h", ".hpp")
 SOURCE_SUFFIXES = (".cc", ".cpp")
-
-_OPTIONS_SUFFIX = ".rsp"  # of a file of options for the link
 
 
 def _builder(*kinds: str) -> Callable[..., Any]:
@@ -84,7 +83,7 @@ def _declare(env: Any, settings: Settings, folder: Any, output: dict[str, Any]) 
     env.Precious(nodes)
     for node in nodes:
         node.attributes.budget_models = models
-        node.attributes.budget_options = [file for file in files if file.suffix == _OPTIONS_SUFFIX]
+        node.attributes.budget_options = [file for file in files if file.name == ROUTINES_OPTIONS]
     return nodes
 
 

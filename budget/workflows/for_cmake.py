@@ -12,11 +12,6 @@ from budget.workflows.needs import build_needs
 _PAIR, _UNLISTABLE = re.compile(r"\[[^][]*\]"), re.compile(r"[][;]|\$<")
 
 
-def reads_library(config: Config) -> bool:
-    """Whether the code is made by running TFLM's library, which the same build may have to make first."""
-    return any(model.bake or (model.measured and not config.measure.results) for model in config.models)
-
-
 def description(config: Config, generated: Iterable[Path]) -> str:
     """Return CMake code that sets one variable for each fact."""
     needs = build_needs(config)
@@ -24,7 +19,7 @@ def description(config: Config, generated: Iterable[Path]) -> str:
         "generated": map(_item, generated),
         "variants": (name.lower() for name in config.variants),
         "watched": (_item(file) for file in config.watched if file.is_file()),
-        "reads_library": ["ON" if reads_library(config) else "OFF"],
+        "reads_library": ["ON" if config.reads_library else "OFF"],
         "defines": needs.defines,
         "include_dirs": map(_item, needs.include_dirs),
         "library": [_item(needs.library)] if needs.library else [],
