@@ -10,6 +10,7 @@ from budget.records.report import BuildRow, Report
 from budget.units import format_time
 
 MEMORY_NAMES = {"flash": "Flash", "sram": "SRAM"}
+STRUCTURE = "(structure)"  # the bytes of a model that are no layer's constants
 _LONGEST_LIST = 102  # which leaves room for a label on a line of 120 columns
 _LONGEST_NAME, _MOST_SHARES = 60, 5
 _YAML_WORDS = ("true", "false", "on", "off", "yes", "no", "null")

@@ -11,7 +11,7 @@ from budget.records.models import ModelRow
 from budget.records.report import Report
 from budget.report.faults import SPEED, Breach, Fault
 from budget.report.sections.change import change_summary
-from budget.report.wording import MEMORY_NAMES, limit_title, shares_text, short_list
+from budget.report.wording import MEMORY_NAMES, STRUCTURE, limit_title, shares_text, short_list
 
 Fact = tuple[str, str]
 
@@ -21,7 +21,6 @@ _FIGURE_NAMES = {"flash": "Flash", "live": "live bytes", "instructions": "instru
 _LARGE_SHARE = 0.2  # of a memory, from which on the models are opened to their layers
 _SMALL_SHARE = 0.05  # of the model or the arena, below which other symbols are not worth a line
 _MOST_MODELS = 2
-_STRUCTURE = "(structure)"  # the bytes of a model that are no layer's constants
 
 
 def causes(report: Report, faults: Sequence[Fault]) -> Iterator[Fact]:
@@ -141,7 +140,7 @@ def _grown_layers(model: ModelChange, key: str) -> list[Share]:
     pairs = ((layer, getattr(layer, key)) for layer in model.layers or () if key != "live" or layer.peak)
     shares = [Share(layer.title, figure.change) for layer, figure in pairs if figure]
     if key == "flash" and model.layers is not None:
-        shares.append(Share(_STRUCTURE, model.bytes.change - sum(share.bytes for share in shares)))
+        shares.append(Share(STRUCTURE, model.bytes.change - sum(share.bytes for share in shares)))
     return _ranked(shares)
 
 
@@ -166,7 +165,7 @@ def _of_models(models: Sequence[ModelRow], memory: str) -> Iterator[Fact]:
     for model in sorted(models, key=size, reverse=True)[:_MOST_MODELS]:
         layers = model.layers or ()
         if memory == "flash" and layers:
-            shares = [*(Share(each.title, each.flash) for each in layers), Share(_STRUCTURE, model.structure)]
+            shares = [*(Share(each.title, each.flash) for each in layers), Share(STRUCTURE, model.structure)]
             yield model.name, shares_text("Largest layers", _ranked(shares), "B")
         elif memory == "sram" and (peaks := [layer for layer in layers if layer.peak and layer.live]):
             places = short_list([layer.title for layer in peaks], width=60)

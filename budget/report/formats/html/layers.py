@@ -8,6 +8,7 @@ from budget.records.link import Contributor, Part
 from budget.records.models import ModelRow
 from budget.records.report import Report
 from budget.report.blocks import one_line
+from budget.report.wording import STRUCTURE
 from budget.units import format_bytes
 
 Node = dict[str, object]  # of the treemap's data
@@ -54,7 +55,7 @@ def _tiles(model: ModelRow, array: Contributor | Part, change: ModelChange | Non
     about = (
         "What the baked code reads besides" if model.baked else "The graph, its names and its quantisation"
     )
-    yield tile("(structure)", _size(array) - sum(layer.flash for layer in layers), [about], rest)
+    yield tile(STRUCTURE, _size(array) - sum(layer.flash for layer in layers), [about], rest)
 
 
 def _about(model: ModelRow, layer: LayerRow) -> Iterator[str]:
