@@ -23,6 +23,8 @@ def measure(scratch: Path) -> Iterator[Figure]:
         statistics.median(getattr(cost, key) for cost in full) for key in ("seconds", "cpu_seconds")
     )
     yield Figure("budget measure, with compiling", seconds, 15, " s", f"CPU {cpu:.1f} s")
+    again = [run(Command(words, scratch)).seconds for _ in range(ROUNDS + 1)][1:]
+    yield Figure("budget measure, with the probe kept", statistics.median(again), 3, " s")
 
     overrides = Overrides(kernels="cmsis-nn", models=(model,), tflm=tree, tflm_lib=library)
     rest, compiling = map(
@@ -47,7 +49,8 @@ def _arena_only(overrides: Overrides) -> tuple[float, float]:
         return probe
 
     start = time.perf_counter()
-    with mock.patch.object(running, "build_probe", timed):
+    uncached = mock.patch("budget.emulate.library.build.kept", lambda key, make: make())
+    with mock.patch.object(running, "build_probe", timed), uncached:
         try:
             api.measure(load_config(None, overrides), arena_only=True)
         except BudgetError as error:

@@ -53,10 +53,7 @@ class LoadedModel(NamedTuple):
     @property
     def has_start_up(self) -> bool:
         """Whether start-up code can be generated for it: it shares no allocator."""
-        group = self.settings.arena_group
-        return bool(self.baked) or not (
-            (group and not group.one_at_a_time) or self.settings.separate_variables
-        )
+        return bool(self.baked) or self.settings.has_own_allocator
 
     @property
     def has_exact_plan(self) -> bool:

@@ -98,7 +98,9 @@ def measured_files(config: Config) -> list[Path]:
 def measured_settings(config: Config) -> dict[str, Any]:
     """Return all that a measurement depends on, besides its files."""
     return {
-        "models": [(m.name, m.path, m.shrink, m.overlap, m.model_symbol, m.inputs) for m in config.models],
+        "models": [
+            (m.name, m.path, m.shrink, m.overlap, m.bake, m.model_symbol, m.inputs) for m in config.models
+        ],
         "build": [config.core, config.target, config.logging, config.specialise, config.tflm],
         "ops": config.ops,
         "measure": replace(config.measure, results=None),
