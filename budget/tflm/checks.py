@@ -1,11 +1,14 @@
-"""Conditions on shapes and quantisation that many kernels share."""
+"""Conditions on shapes and quantisation that many kernels share.
+
+They run many times for each node, so most of them build their message only after they have failed.
+"""
 
 import itertools
 import math
 from collections.abc import Iterable, Sequence
 
 from budget.model.graph import Node, Tensor
-from budget.tflm.kernel import FIX_QUANTIZATION, Check, Shape, require
+from budget.tflm.kernel import FIX_QUANTIZATION, FIX_SHAPES, Check, Refusal, Shape, require
 
 MAX_RANK = 6  # of RuntimeShape, which nearly every kernel uses
 # What each fused activation lets through, by its number in the schema: RELU, RELU_N1_TO_1 and RELU6.
@@ -21,12 +24,15 @@ def expect_shape(tensor: Tensor, shape: Sequence[int], exact: bool = False) -> N
     agree = tensor.shape == tuple(shape) or (
         not exact and [d for d in tensor.shape if d != 1] == [d for d in shape if d != 1]
     )
-    require(agree, f"shapes do not agree: {tensor} is {list(tensor.shape)}, and must be {list(shape)}")
+    if not agree:
+        raise Refusal(f"shapes do not agree: {tensor} is {list(tensor.shape)}, and must be {list(shape)}")
 
 
 def expect_rank(tensor: Tensor, least: int, most: int | None = None) -> None:
     """Refuse a tensor unless it has `least` to `most` dimensions, or without `most` exactly `least`."""
     most = least if most is None else most
+    if least <= tensor.rank <= most:
+        return
     if least == most:
         wanted = f"{least}"
     elif least:
@@ -34,16 +40,13 @@ def expect_rank(tensor: Tensor, least: int, most: int | None = None) -> None:
     else:
         wanted = f"at most {most}"
     fault = f"{tensor} has {tensor.rank} dimensions, and this kernel takes {wanted}"
-    require(tensor.rank <= most, fault, FIX_RANK)
-    require(tensor.rank >= least, fault)
+    raise Refusal(fault, FIX_RANK if tensor.rank > most else FIX_SHAPES)
 
 
 def expect_count(tensor: Tensor, count: int) -> None:
     """Refuse a tensor that does not have exactly so many elements."""
-    require(
-        tensor.count == count,
-        f"shapes do not agree: {tensor} has {tensor.count:,} elements, and must have {count:,}",
-    )
+    if tensor.count != count:
+        raise Refusal(f"shapes do not agree: {tensor} has {tensor.count:,} elements, and must have {count:,}")
 
 
 def axis_of(value: int, rank: int) -> int:
@@ -63,7 +66,8 @@ def broadcast(shapes: Iterable[Shape]) -> Shape:
     result = []
     for sizes in itertools.zip_longest(*(reversed(shape) for shape in shapes), fillvalue=1):
         distinct = set(sizes) - {1}
-        require(len(distinct) <= 1, f"shapes do not agree: {' and '.join(str(list(s)) for s in shapes)}")
+        if len(distinct) > 1:
+            raise Refusal(f"shapes do not agree: {' and '.join(str(list(s)) for s in shapes)}")
         result.append(distinct.pop() if distinct else 1)
     return tuple(reversed(result))
 
@@ -111,19 +115,20 @@ def no_activation(node: Node) -> None:
 def expect_quantized(*tensors: Tensor) -> None:
     """Refuse any of these tensors that has no positive scale."""
     for tensor in tensors:
-        require(tensor.scale > 0, f"{tensor} is {tensor.type} with no scale", FIX_QUANTIZATION)
+        if not tensor.scale > 0:
+            raise Refusal(f"{tensor} is {tensor.type} with no scale", FIX_QUANTIZATION)
 
 
 def expect_quantization(
     tensor: Tensor, scale: float | None, zero_point: int | None, tolerance: float = 0.0
 ) -> None:
     """Refuse a tensor that lacks this scale, within `tolerance`, or this zero point. None allows any."""
-    if scale is not None:
+    if scale is not None and not abs(tensor.scale - scale) <= tolerance:  # which a NaN fails too
         fault = f"{tensor} has the scale {tensor.scale:.9g}, and this kernel needs {scale:.9g}"
-        require(abs(tensor.scale - scale) <= tolerance, fault, FIX_QUANTIZATION)
-    if zero_point is not None:
+        raise Refusal(fault, FIX_QUANTIZATION)
+    if zero_point not in (None, tensor.zero_point):
         fault = f"{tensor} has the zero point {tensor.zero_point}, and this kernel needs {zero_point}"
-        require(tensor.zero_point == zero_point, fault, FIX_QUANTIZATION)
+        raise Refusal(fault, FIX_QUANTIZATION)
 
 
 def quantized(node: Node) -> None:

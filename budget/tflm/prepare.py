@@ -79,8 +79,8 @@ def prepare(graph: Graph, runtime: Runtime) -> Prepared:
     subgraphs, prepared = [], []
     for index, subgraph in enumerate(graph.subgraphs):
         tensors = list(subgraph.tensors)
-        for tensor in tensors:
-            with _refusals(graph, f"subgraph {index}"):
+        with _refusals(graph, f"subgraph {index}"):
+            for tensor in tensors:
                 _check_type(tensor)
         nodes = []
         for stored in subgraph.nodes:
@@ -91,8 +91,8 @@ def prepare(graph: Graph, runtime: Runtime) -> Prepared:
                 kept += variables.prepare(node)
                 prepared.append(PreparedNode(node, kernel, tuple(kept), checks.accepted, checks.is_unchecked))
             nodes.append(node)
-        for tensor in tensors:
-            with _refusals(graph, f"subgraph {index}"):
+        with _refusals(graph, f"subgraph {index}"):
+            for tensor in tensors:
                 _check_size(tensor)
         inputs, outputs = _current(subgraph.inputs, tensors), _current(subgraph.outputs, tensors)
         subgraphs.append(Subgraph(tuple(tensors), tuple(nodes), inputs, outputs))
@@ -270,23 +270,24 @@ def _check_constant(node: Node, position: int) -> None:
 
 
 def _check_type(tensor: Tensor) -> None:
-    require(
-        tensor.type in ELEMENT_SIZES,
-        f"{tensor} is of type {tensor.type}, which TFLM cannot allocate",
-        "Change the model so that it uses numbers only.",
-    )
+    if tensor.type not in ELEMENT_SIZES:
+        raise Refusal(
+            f"{tensor} is of type {tensor.type}, which TFLM cannot allocate",
+            "Change the model so that it uses numbers only.",
+        )
 
 
 def _check_size(tensor: Tensor) -> None:
-    require(min(tensor.shape, default=0) >= 0, f"{tensor} has the open shape {list(tensor.shape)}")
-    require(tensor_bytes(tensor) <= MAX_TENSOR_BYTES, f"{tensor}, {list(tensor.shape)}, is larger than 2 GiB")
+    if min(tensor.shape, default=0) < 0:
+        raise Refusal(f"{tensor} has the open shape {list(tensor.shape)}")
+    if tensor_bytes(tensor) > MAX_TENSOR_BYTES:
+        raise Refusal(f"{tensor}, {list(tensor.shape)}, is larger than 2 GiB")
 
 
 def _check_data(tensor: Tensor) -> None:
-    if tensor.data is not None:
-        needed = (tensor.count + 1) // 2 if tensor.type == "int4" else tensor_bytes(tensor)
-        require(
-            len(tensor.data) >= needed,
+    needed = (tensor.count + 1) // 2 if tensor.type == "int4" else tensor_bytes(tensor)
+    if tensor.data is not None and len(tensor.data) < needed:
+        raise Refusal(
             f"{tensor} holds {len(tensor.data):,} B, and its shape {list(tensor.shape)} needs {needed:,} B",
             "Convert the model again.",
         )
@@ -294,19 +295,19 @@ def _check_data(tensor: Tensor) -> None:
 
 def _check_results(node: Node) -> None:
     for tensor in node.outputs:
-        require(
-            tensor.shape == (0,) or min(tensor.shape, default=1) > 0,
-            f"its output, {tensor}, has the dynamic shape {list(tensor.shape)}, and TFLM resizes nothing",
-        )
+        if tensor.shape != (0,) and min(tensor.shape, default=1) <= 0:
+            raise Refusal(
+                f"its output, {tensor}, has the dynamic shape {list(tensor.shape)}, and TFLM resizes nothing"
+            )
         _check_size(tensor)
-        require(
-            tensor.is_variable or not tensor.is_constant,
-            f"its output, {tensor}, is a constant, so the kernel would write to Flash",
-            "Convert the model again.",
-        )
+        if tensor.is_constant and not tensor.is_variable:
+            raise Refusal(
+                f"its output, {tensor}, is a constant, so the kernel would write to Flash",
+                "Convert the model again.",
+            )
     for tensor in node.intermediates:
-        require(
-            not tensor.count,
-            f"its intermediate, {tensor}, is not empty, which TFLM rejects",
-            "Convert the model again with a current converter.",
-        )
+        if tensor.count:
+            raise Refusal(
+                f"its intermediate, {tensor}, is not empty, which TFLM rejects",
+                "Convert the model again with a current converter.",
+            )

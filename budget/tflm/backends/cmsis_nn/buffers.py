@@ -30,7 +30,13 @@ def is_pointwise(height: Axis, width: Axis) -> bool:
     return all(axis.filter == 1 and axis.dilation == 1 and not axis.padding for axis in (height, width))
 
 
-def _is_one_row(height: Axis, width: Axis) -> bool:
+def is_3x3(height: Axis, width: Axis) -> bool:
+    """Whether the depthwise routine for 3x3 filters takes a filter of this size and padding."""
+    return all(axis.filter == 3 and axis.padding <= 1 for axis in (height, width))
+
+
+def is_one_row(height: Axis, width: Axis) -> bool:
+    """Whether the input and the filter have a single row, with no dilation along it."""
     return height.size == 1 and height.filter == 1 and width.dilation == 1
 
 
@@ -63,7 +69,7 @@ def conv_scratch(node: Node, target: Target) -> list[int]:
         return [4 * depth] if _armclang_dsp(target) and height.stride == width.stride == 1 else []
     if (
         target.simd == "mve"
-        and _is_one_row(height, width)
+        and is_one_row(height, width)
         and not is_grouped
         and width.stride * depth % 4 == 0
     ):
@@ -102,8 +108,7 @@ def depthwise_scratch(node: Node, target: Target) -> list[int]:
         return []
     if target.simd == "mve":
         return [496 * area]
-    is_3x3 = all(axis.filter == 3 and axis.padding <= 1 for axis in (height, width))
-    if node.input(1).type == "int8" and (target.simd == "plain" or is_3x3):
+    if node.input(1).type == "int8" and (target.simd == "plain" or is_3x3(height, width)):
         return []
     return [2 * area * depth]
 
@@ -112,7 +117,7 @@ def depthwise_doubt(node: Node, target: Target) -> str | None:
     """Return why the scratch of a DEPTHWISE_CONV_2D is not certain. None if it is."""
     if node.input(0).type == "int8" and _runs_as_conv(node, target):
         height, width = window(node)
-        if _is_one_row(height, width) and not is_pointwise(height, width):
+        if is_one_row(height, width) and not is_pointwise(height, width):
             return "TFLM sizes this scratch buffer from an uninitialised stride, so the largest size is used"
     return armclang_doubt(node, target)
 

@@ -48,7 +48,7 @@ def _depthwise(for_3x3: bool) -> Sizes:
         area = axes[0].filter * axes[1].filter
         if target.simd == "mve":
             return [*sizes, 496 * area]
-        is_needed = for_3x3 or not all(axis.filter == 3 and axis.padding <= 1 for axis in axes)
+        is_needed = for_3x3 or not buffers.is_3x3(*axes)
         if is_needed and target.simd == "dsp":
             sizes.append(2 * area * node.output.shape[3])
         return sizes

@@ -2,7 +2,7 @@
 
 from budget.model.graph import Node
 from budget.target import Target
-from budget.tflm.backends.cmsis_nn.buffers import is_plain_depthwise
+from budget.tflm.backends.cmsis_nn.buffers import is_3x3, is_one_row, is_plain_depthwise, is_pointwise
 from budget.tflm.window import window
 
 GENERAL = "arm_convolve_s8"
@@ -43,9 +43,9 @@ def convolution(node: Node) -> tuple[str, ...]:
     depth = node.input(0).shape[3]
     if node.input(1).shape[3] != depth:
         return GENERAL, GROUPED
-    if all(axis.filter == axis.dilation == 1 and not axis.padding for axis in (height, width)):
+    if is_pointwise(height, width):
         return (POINTWISE if height.stride == width.stride == 1 else STRIDED_POINTWISE,)
-    is_row = height.size == height.filter == width.dilation == 1 and width.stride * depth % 4 == 0
+    is_row = is_one_row(height, width) and width.stride * depth % 4 == 0
     return (ROW, GENERAL, UNGROUPED) if is_row else (GENERAL, UNGROUPED)
 
 
@@ -53,5 +53,4 @@ def depthwise(node: Node) -> tuple[str, ...]:
     """Return the routine of an int8 DEPTHWISE_CONV_2D."""
     if not is_plain_depthwise(node):
         return ("arm_depthwise_conv_s8",)
-    is_3x3 = all(axis.filter == 3 and axis.padding <= 1 for axis in window(node))
-    return ("arm_depthwise_conv_3x3_s8" if is_3x3 else "arm_depthwise_conv_s8_opt",)
+    return ("arm_depthwise_conv_3x3_s8" if is_3x3(*window(node)) else "arm_depthwise_conv_s8_opt",)
