@@ -1,6 +1,7 @@
 """Gather the advice on a firmware."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from budget.advice import code, data
 from budget.advice.link import advise_link, linked_code
@@ -10,6 +11,7 @@ from budget.firmware.state import Firmware, Link, LoadedModel, SizedArena
 from budget.footprint.result import Footprint
 from budget.forecast.shipped import likely_cores, logging_pair, own_table
 from budget.forecast.table import ForecastTable
+from budget.names import TRAP_PREFIX
 from budget.records.forecast import Advice
 from budget.target import REFERENCE, round_up
 from budget.units import share_of
@@ -28,13 +30,28 @@ def code_of(firmware: Firmware) -> code.Code | None:
         interpreted = [model for model in _running(firmware) if not model.baked]
         is_known = interpreted and _knows_all(footprint, _running(firmware))
         best = _best(interpreted, config, footprint.kernels) if is_known else None
-        return linked_code(link.image, footprint, best, *_table_choices(firmware, footprint))
+        return linked_code(
+            link.image,
+            footprint,
+            best,
+            *_table_choices(firmware, footprint),
+            partial(_trapped, link, interpreted),
+        )
     if not (forecast and forecast.table) or (link and link.footprint.has_tflm):
         return None
     config, table = forecast.config, forecast.table
     best = None if config.allows_typed_kernels else _best(firmware.models, config, config.target.kernels)
     pair = logging_pair(table) if table.build.logging else None
     return code.Code(forecast.wanted, best, table, code.Logging(pair) if pair else None)
+
+
+def _trapped(link: Link, models: Sequence[LoadedModel], table: ForecastTable) -> int:
+    """Return the Flash of the table's routines that 'specialise: shapes' has taken out of the link."""
+    if not (models and link.image.mentions(f"{TRAP_PREFIX}arm_")):
+        return 0
+    from budget.forecast.routines import spared_flash  # with the op table
+
+    return spared_flash([model.prepared for model in models], table).total()
 
 
 def _advice(firmware: Firmware) -> Iterator[Advice]:

@@ -1,7 +1,8 @@
 """Price the advice on TFLM's code for a real link: by a table that fits it, or else by the map alone."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from budget.advice import code
 from budget.config.settings import TFLM_COMPONENTS
@@ -17,6 +18,7 @@ from budget.target import REFERENCE
 
 # A table describes a link if it gives its runtime and kernels to within this.
 _TOLERANCE = 0.05
+_MOST_TRAPPED = 1.25  # of the price of trapped routines, which is the least that they take
 _RUNTIME = ("interpreter", "allocator")
 _LIBRARY_CODE = (*_RUNTIME, "kernels")
 _PRINTS = re.compile(r"_?(v?(f|s|sn|as)?i?printf|f?puts|putchar|malloc|calloc)")
@@ -33,27 +35,27 @@ def linked_code(
     best: Mapping[str, str] | None,
     cores: Sequence[str],
     own: ForecastTable | None,
+    trapped: Callable[[ForecastTable], int],
 ) -> code.Code:
     """Return the TFLM code in a link, with the tables that price it.
 
-    `best` is as in `Code`. `cores` are those that the link may be for.
+    `best` is as in `Code`. `cores` are those that the link may be for. `trapped` gives the Flash
+    of a table's routines that the link has replaced by traps.
     """
-    shipped = _shipped(footprint, cores)
+    shipped, fitting = _shipped(footprint, cores), partial(_fitting, image, footprint, trapped)
     if image.discards is False:
         # Every registration of a file is linked with it, so the map cannot show which the firmware uses.
         state = code.Code({*footprint.ops}, best and {op: op for op in (*footprint.ops, *best)}, None)
     else:
         named = linked_registrations(footprint)
-        table = _fitting([own] if own else [], image, footprint, named) or _fitting(
-            shipped, image, footprint, named
-        )
+        table = fitting([own] if own else [], named) or fitting(shipped, named)
         state = code.Code(
             named or set(footprint.ops), best and _offered(best, image), table, shows_types=bool(named)
         )
     if not logs(footprint):
         return state
-    fitting = _fitting(shipped, image, footprint, state.registrations)
-    if pair := fitting and logging_pair(fitting):
+    table = fitting(shipped, state.registrations)
+    if pair := table and logging_pair(table):
         routines = pair[0].routines(state.registrations)
         logging = code.Logging(
             pair, _prints_itself(image, routines), absent=routines - linked_routines(image)
@@ -96,15 +98,22 @@ def _offered(best: Mapping[str, str], image: Image) -> dict[str, str]:
 
 
 def _fitting(
-    tables: Sequence[ForecastTable], image: Image, footprint: Footprint, registrations: Collection[str]
+    image: Image,
+    footprint: Footprint,
+    trapped: Callable[[ForecastTable], int],
+    tables: Sequence[ForecastTable],
+    registrations: Collection[str],
 ) -> ForecastTable | None:
     linked = _flash(_linked(footprint), _LIBRARY_CODE)
     # lld does not say whose strings it merged.
     pool = sum(piece.size for piece in image.pieces() if piece.kind is Kind.POOL) if tables else 0
-    sized = [(_flash(by_component(table.charges(registrations)), _LIBRARY_CODE), table) for table in tables]
-    errors = [(max(linked - size, size - linked - pool, 0), size, table) for size, table in sized]
+    errors = []
+    for table in tables:
+        size, least = _flash(by_component(table.charges(registrations)), _LIBRARY_CODE), trapped(table)
+        low, high = linked + least, linked + pool + _MOST_TRAPPED * least
+        errors.append((max(low - size, size - high, 0) / max(low, 1), size, table))
     error, _, closest = min(errors, key=lambda row: row[:2], default=(0, 0, None))
-    return closest if error <= _TOLERANCE * linked else None
+    return closest if error <= _TOLERANCE else None
 
 
 def _assertions(

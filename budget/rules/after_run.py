@@ -1,11 +1,11 @@
 """What a run of the firmware has established, so that the map need not."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from budget.firmware.state import Firmware
 from budget.records.kinds import A_BOOT, ANY_RUN, EVERY_KERNEL, GAPS, KINDS, ONE_ARENA, TWO_ARENAS
 from budget.records.limits import Finding, Unverified
-from budget.runs.record import Run, in_firmware
+from budget.runs.record import in_firmware
 
 
 def after_run(firmware: Firmware, findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -36,14 +36,10 @@ def after_run(firmware: Firmware, findings: Iterable[Finding]) -> Iterator[Findi
             )
         )
     seen = {ANY_RUN, TWO_ARENAS if split else ONE_ARENA}
-    if _was_invoked(runs) or not firmware.hides_types:
+    if all(run.was_invoked for run in runs) or not firmware.hides_types:
         seen.add(EVERY_KERNEL)
     is_booted = all(run.startup and run.startup.invoked for run in runs)
     if is_booted and not any(model.settings.reserve_ops for model in firmware.models):
         seen.add(A_BOOT)
     yield from (each for each in findings if isinstance(each, str) or KINDS[each.kind].settled_by not in seen)
     yield from own
-
-
-def _was_invoked(runs: Sequence[Run]) -> bool:
-    return all(run.inference or (run.startup and run.startup.invoked) for run in runs)

@@ -20,7 +20,7 @@ _TURN_OFF = "turn 'overlap' off, or use the model without its offline plan."
 _MEASURE = "'budget measure' compares each node's output with and without the plan."
 _RUN = "Let the gate run the firmware, give it the report of 'budget measure' with --measurement,"
 _RUN_OR_NOT = f"{_RUN} or turn 'overlap' off."
-_NAME_TREE = "or name the tree that the library was built from, with 'tflm: {path: DIR}'."
+NAME_TREE = "or name the tree that the library was built from, with 'tflm: {path: DIR}'."
 
 
 def overlapped_plans(firmware: Firmware) -> Iterator[Finding]:
@@ -77,7 +77,7 @@ def _on_link(
         yield Failure("unsafe-plan", f"{model.name}: {fault}.", fix)
     elif not (was_compared or found.kernels.are_known):
         fault = "nothing shows that the link's kernels are of the version that its overlapped plan is for"
-        fix = f"{_RUN} {_NAME_TREE}"
+        fix = f"{_RUN} {NAME_TREE}"
         if found.kernels.difference:
             fault = f"{found.kernels.difference}, and no run has verified its overlap"
             fix = _RUN_OR_NOT

@@ -7,14 +7,14 @@ from budget.errors import listed
 from budget.firmware.state import Firmware, Link, LoadedModel
 from budget.names import TRAP_PREFIX
 from budget.records.limits import Failure, Finding, Unverified
-from budget.runs.record import Run, in_firmware
+from budget.rules.overlapped_plans import NAME_TREE
+from budget.runs.record import in_firmware
 from budget.target import CMSIS_NN
 
 _SHOWN = 3
 _AGAIN = "Generate the code for all the models at once, and link again."
 _RUN = "Let the gate run the firmware from its ELF,"
 _WIDEN = "or set 'specialise: on'."
-_NAME_TREE = "or name the tree that the library was built from, with 'tflm: {path: DIR}'."
 
 
 def narrowed_routines(firmware: Firmware) -> Iterator[Finding]:
@@ -79,13 +79,9 @@ def _on_link(firmware: Firmware, link: Link) -> Iterator[Finding]:
         why = kernels.difference or "nothing shows how the link's CMSIS-NN chooses its routines"
         names = listed([model.name for model in unproven], _SHOWN)
         fault = f"A layer of {names} may reach a trap: {why}, and no run has gone through every layer."
-        was_invoked = any(map(_was_invoked, in_firmware(firmware.runs, unproven[0].name)))
+        was_invoked = any(run.was_invoked for run in in_firmware(firmware.runs, unproven[0].name))
         run = "Give the model 'inputs' that take every branch," if was_invoked else _RUN
-        yield Unverified("routines-unchecked", fault, f"{run} {_WIDEN if kernels.difference else _NAME_TREE}")
-
-
-def _was_invoked(run: Run) -> bool:
-    return bool(run.inference or (run.startup and run.startup.invoked))
+        yield Unverified("routines-unchecked", fault, f"{run} {_WIDEN if kernels.difference else NAME_TREE}")
 
 
 def _has_run_whole(model: LoadedModel, firmware: Firmware) -> bool:
@@ -93,7 +89,7 @@ def _has_run_whole(model: LoadedModel, firmware: Firmware) -> bool:
 
     An inference runs the whole of the first subgraph. Of the others, only a watched one shows what it ran.
     """
-    runs = [run for run in in_firmware(firmware.runs, model.name) if _was_invoked(run)]
+    runs = [run for run in in_firmware(firmware.runs, model.name) if run.was_invoked]
     seen = {(n.subgraph, n.node) for run in runs if run.inference for n in run.inference.nodes if n.calls}
     optimised = model.prepared.runtime.backend.overrides
     nested = (node for node in model.graph.nodes if node.subgraph and node.op in optimised)
