@@ -26,6 +26,7 @@ from budget.bake.trial import run_trial
 from budget.codegen.baked import baked_source
 from budget.codegen.model import model_header
 from budget.emulate.cores import emulated_cpu
+from budget.emulate.cpu import Trap
 from budget.emulate.faults import Fault
 from budget.emulate.library.build import Recipe, probe_objects, workshop
 from budget.emulate.library.kept import digest_of, kept
@@ -128,7 +129,7 @@ class _Oven:
                 return msgspec.structs.replace(result, notes=(note, *result.notes))
         except Mismatch as mismatch:
             raise Refusal(f"its self-check fails: {mismatch}") from None
-        except Fault as fault:
+        except (Fault, Trap) as fault:
             raise Refusal(f"your TFLM fails on it: {fault}") from None
         except LayoutMismatch:
             raise Refusal(
