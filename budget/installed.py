@@ -17,6 +17,7 @@ FILES = {
 }
 
 
+@functools.cache
 def package_digest() -> str:
     """Return a hash of the package's files, which identifies this code.
 

@@ -1,6 +1,9 @@
 """What a PlatformIO build takes from budget.yaml."""
 
 from tests.examples import builds
+from tests.support import needs_cross_compiler
+
+pytestmark = needs_cross_compiler
 
 
 def test_the_environment_chooses_its_variant_and_the_code_gets_its_macro(tmp_path):

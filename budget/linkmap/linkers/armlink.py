@@ -111,7 +111,7 @@ def _symbols(text: str, end: int) -> list[Symbol]:
     for line in text[start:end].split("\n"):
         row = _SYMBOL.search(line)
         if row and int(row[3]):
-            address = int(row[1], 16) & ~(row[2] == "Thumb Code")
+            address = int(row[1], 16) & ~int(row[2] == "Thumb Code")
             symbols.append(Symbol(address, int(row[3]), line[: row.start()].strip()))
     return symbols
 

@@ -42,7 +42,7 @@ def read(text: str, path: Path) -> Listing:
     parts = (_part(part, sources) for part in _PART_END.split(placement))
     sections = [part for part in parts if part]
     symbols = [
-        Symbol(_number(row[1]) & ~(row[3] == "Code"), _number(row[2]), name)
+        Symbol(_number(row[1]) & ~int(row[3] == "Code"), _number(row[2]), name)
         for name, row in _rows(_chapter(text, "ENTRY LIST"), _ENTRY)
     ]
     return Listing(tuple(regions.values()), sections, symbols)
