@@ -24,12 +24,13 @@ ROUNDS = 3
 def measure(scratch: Path) -> Iterator[Figure]:
     model, (tree, library) = in_corpus("models/mlperf_kws_int8.tflite"), real_tflm()
     builds = []
-    for bakes in ("true", "false"):
-        folder = scratch / bakes
+    # A model that could be baked is, for the advice. One with a reserved op cannot be.
+    for side, setting in (("with", "bake: true"), ("without", "reserve_ops: [RESHAPE]")):
+        folder = scratch / side
         for name in ("site_scons", "examples/kws"):
             shutil.copytree(ROOT / name, folder / name)
         shutil.copy(ROOT / "SConstruct", folder)
-        settings = f"{{path: '{model}', shrink: {{overlap: true}}, bake: {bakes}}}"
+        settings = f"{{path: '{model}', shrink: {{overlap: true}}, {setting}}}"
         (folder / "budget.yaml").write_text(
             f"version: 1\nboard: stm32f411\nkernels: cmsis-nn\nmodels: {{kws: {settings}}}"
         )
@@ -40,9 +41,8 @@ def measure(scratch: Path) -> Iterator[Figure]:
         shutil.rmtree(build.folder / "build", ignore_errors=True)
         return run(build, has_cache=False)
 
-    # The build that does not bake does so all the same, for its advice. So the whole baked build is counted.
-    costs = [clean(builds[0]) for _ in range(ROUNDS)]
-    seconds, plain = statistics.median(cost.seconds for cost in costs), clean(builds[1])
-    yield Figure("a clean build with baking", seconds, 15, " s", f"without: {plain.seconds:.1f} s")
+    costs, plain = ([clean(build) for _ in range(ROUNDS)] for build in builds)
+    baked, other = (statistics.median(cost.seconds for cost in each) for each in (costs, plain))
+    yield Figure("what baking adds to a clean build", baked - other, 15, " s", f"{baked:.1f} / {other:.1f} s")
     yield Figure("the same, peak memory", max(cost.peak_mib for cost in costs), 500, " MiB")
     yield time_ratio("a null build, with / without baking", *side_by_side(*builds, rounds=21), most=1.05)

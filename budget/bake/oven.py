@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,7 @@ from budget.bake.library_code import archive_digest, library_code
 from budget.bake.lift import Lifter
 from budget.bake.linked import Linked
 from budget.bake.placing import placed
-from budget.bake.programs import NAME, link_baked, price_interpreted
+from budget.bake.programs import NAME, compile_interpreted, link_baked, price_interpreted
 from budget.bake.recording import Refusal
 from budget.bake.result import Baked
 from budget.bake.self_check import Mismatch, SelfCheck
@@ -28,7 +29,7 @@ from budget.codegen.model import model_header
 from budget.emulate.cores import emulated_cpu
 from budget.emulate.cpu import Trap
 from budget.emulate.faults import Fault
-from budget.emulate.library.build import Recipe, probe_objects, workshop
+from budget.emulate.library.build import Recipe, probe_objects, workshop, write_resolvers
 from budget.emulate.library.kept import digest_of, kept
 from budget.emulate.library.probe import LayoutMismatch
 from budget.emulate.runner import Job
@@ -67,7 +68,11 @@ def bake(order: Order, recipe: Recipe) -> Baked:
     with workshop(recipe) as folder:
         text = routines.structures_header(header, routines.structures(declared))
         (folder / "budget_structures.h").write_text(text, encoding="utf-8")
-        objects = probe_objects(recipe, folder, [registrations], _RECORDER)
+        write_resolvers(folder, recipe.tree, [registrations])
+        with ThreadPoolExecutor() as beside:  # TFLM's headers take the compiler seconds, each time
+            other = beside.submit(compile_interpreted, recipe, folder)
+            objects = probe_objects(recipe, folder, _RECORDER)
+            other.result()
         library = archive_digest(recipe.library)
         files = [
             archive_digest(path).encode()

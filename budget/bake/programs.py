@@ -34,10 +34,14 @@ def link_baked(recipe: Recipe, folder: Path, files: Mapping[str, str], kernels: 
     return _link(recipe, folder / "baked.elf", [*objects, *kernels], *options)
 
 
+def compile_interpreted(recipe: Recipe, folder: Path) -> None:
+    """Compile the program that `price_interpreted` links. `folder` holds the probe's resolver."""
+    kept_object(recipe, _HERE / "interpreted.cc", folder / "interpreted.o")
+
+
 def price_interpreted(recipe: Recipe, folder: Path, kernels: Sequence[Path], model_size: int) -> Interpreted:
-    """Return the Flash of the model on the interpreter. `folder` holds the probe's resolver."""
-    own = kept_object(recipe, _HERE / "interpreted.cc", folder / "interpreted.o")
-    linked = _link(recipe, folder / "interpreted.elf", [own, *kernels])
+    """Return the Flash of the model on the interpreter."""
+    linked = _link(recipe, folder / "interpreted.elf", [folder / "interpreted.o", *kernels])
     others = (
         e
         for e in linked.extents

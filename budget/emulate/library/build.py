@@ -55,7 +55,8 @@ class Recipe(NamedTuple):
 def build_probe(recipe: Recipe, resolvers: Sequence[Sequence[Registration]]) -> Executable:
     """Build one program that holds all of these resolvers. The host chooses among them by their position."""
     with workshop(recipe) as folder:
-        objects = probe_objects(recipe, folder, resolvers)
+        write_resolvers(folder, recipe.tree, resolvers)
+        objects = probe_objects(recipe, folder)
         return read_executable(link(recipe, objects, folder / "probe.elf"))
 
 
@@ -71,11 +72,8 @@ def workshop(recipe: Recipe) -> Iterator[Path]:
         yield Path(name)
 
 
-def probe_objects(
-    recipe: Recipe, folder: Path, resolvers: Sequence[Sequence[Registration]], source: Path = PROBE
-) -> list[Path]:
+def probe_objects(recipe: Recipe, folder: Path, source: Path = PROBE) -> list[Path]:
     """Return the objects of the probe and then of the user's own kernels, each compiled only if it is new."""
-    _write_resolvers(folder, recipe.tree, resolvers)
     objects = [kept_object(recipe, source, folder / "probe.o", "-fno-access-control", f"-I{_HERE}")]
     for number, own in enumerate(recipe.own.sources):
         objects.append(
@@ -106,7 +104,7 @@ def kept_object(recipe: Recipe, source: Path, output: Path, *extra: str) -> Path
     return output
 
 
-def _write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[Registration]]) -> None:
+def write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[Registration]]) -> None:
     """Write each resolver's header, and one header that lists them all.
 
     They are as the firmware gets them, so that what is measured is the generated code itself.
