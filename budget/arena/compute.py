@@ -11,6 +11,7 @@ from budget.arena.lifetimes import NEVER, lifetimes
 from budget.arena.planner import head_size, lower_bound, place
 from budget.arena.result import Allocation, Arena, Step
 from budget.arena.startup import Peak, Startup
+from budget.errors import BudgetError
 from budget.model.graph import Graph
 from budget.records.models import Buffer
 from budget.target import EARLY, Quirk, round_up
@@ -19,7 +20,8 @@ from budget.tflm.calls import callees
 from budget.tflm.kernel import Caution, Needs
 from budget.tflm.needs import node_needs, possible_needs
 from budget.tflm.ops import ethos_u
-from budget.tflm.prepare import Prepared
+from budget.tflm.prepare import Prepared, prepare
+from budget.tflm.runtime import Runtime
 
 
 class _Planned(NamedTuple):
@@ -232,3 +234,15 @@ def _warnings(graph: Graph, buffers: Sequence[Buffer]) -> Iterator[Caution]:
             if not tensor.is_variable:
                 yield Caution(f"{tensor} is read but has no data and is never written")
                 break
+
+
+def spare_of(graphs: Sequence[Graph], runtime: Runtime) -> int:
+    """Return how much more these models need of one arena while they are set up than they use afterwards.
+
+    It only tells a search where to start, so it is 0 for models whose arena cannot be computed.
+    """
+    try:
+        arena = arenas_for([prepare(graph, runtime) for graph in graphs])[0]
+    except BudgetError:
+        return 0
+    return arena.minimum - round_up(arena.used)

@@ -27,8 +27,20 @@ def attempt(
     return "fails" if trouble else "works"
 
 
-def smallest(works: Callable[[int], bool], least: int, largest: int = LARGEST_ARENA) -> int:
-    """Return the first multiple of 16 from `least` on that works. `largest` is known to, and is not tried."""
+def smallest(
+    works: Callable[[int], bool], least: int, largest: int = LARGEST_ARENA, *, spare: int = 0
+) -> int:
+    """Return the first multiple of 16 from `least` on that works. `largest` is known to, and is not tried.
+
+    `spare` is how far above `least` that is expected to be. If it is right, two tries are enough.
+    """
+    if spare > 0 and (likely := least + spare) < largest:
+        if not works(likely):
+            least = likely + ALIGNMENT
+        elif works(likely - ALIGNMENT):
+            largest = likely - ALIGNMENT
+        else:
+            return likely
     bad, good, step = least - ALIGNMENT, least, 16 * ALIGNMENT
     while good < largest and not works(good):
         bad, good, step = good, min(good + step, largest), 4 * step

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from budget.arena.compute import spare_of
 from budget.arena.layers import layer_rows
 from budget.config import Config
 from budget.config.settings import Model
@@ -66,7 +67,8 @@ def firmware_runs(
         )
         for model, graph in models
     ]
-    overlaps = partial(may_overlap, runtime=Runtime(config.target, config.ops))
+    runtime = Runtime(config.target, config.ops)
+    overlaps = partial(may_overlap, runtime=runtime)
     wanted = Wanted(
         models=given,
         replaces=replaces,
@@ -75,6 +77,7 @@ def firmware_runs(
         needs_invoke=needs_invoke,
         max_instructions=config.measure.max_instructions,
         overlaps=overlaps,
+        spare=partial(spare_of, runtime=runtime),
     )
     outcomes, others = session.run_firmware(program, wanted)
     runs = []

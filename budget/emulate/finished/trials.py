@@ -70,9 +70,9 @@ class Trials:
         found = self.at(size)
         return len(found) == len(self.roomy) and found[-1].succeeded and not self.works(size)
 
-    def minimum(self) -> int:
-        """Return the smallest size, in bytes, at which AllocateTensors works."""
-        return smallest(self.works, round_up(self.roomy[-1].head + self.roomy[-1].tail), ROOMY)
+    def minimum(self, spare: int) -> int:
+        """Return the smallest size at which AllocateTensors works. `spare` is as for `smallest`."""
+        return smallest(self.works, round_up(self.roomy[-1].head + self.roomy[-1].tail), ROOMY, spare=spare)
 
     def invoke(self, size: int | None, index: int, job: Job) -> Invoked:
         """Run the set-up with an arena of this size, then Invoke on the interpreter with this index."""

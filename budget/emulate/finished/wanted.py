@@ -54,6 +54,7 @@ class Wanted(NamedTuple):
     needs_invoke: bool = False  # it has to be run, but a boot will do
     max_instructions: int | None = None
     overlaps: Callable[[Graph], bool] = lambda graph: False  # whether its plan has to be tried without
+    spare: Callable[[Sequence[Graph]], int] = lambda graphs: 0  # what their set-up may need beyond `used`
 
 
 def variables_of(graph: Graph) -> int:

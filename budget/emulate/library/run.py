@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from budget.arena.compute import spare_of
 from budget.config import Config
 from budget.config.settings import Model
 from budget.emulate.compare_outputs import with_plan_compared
@@ -47,7 +48,10 @@ def measure_models(
     program = build_probe(recipe, list(resolvers))
     results = []
     for (model, _), (job, generated, general) in zip(models, plans, strict=True):
-        found = measure_model(program, core, job, generated=generated, general=general, invoke=invoke)
+        spare = spare_of([job.graph], runtime)
+        found = measure_model(
+            program, core, job, generated=generated, general=general, invoke=invoke, spare=spare
+        )
         if model.name in overlapped:
             found = with_plan_compared(found, program, core, job, generated)
         results.append(found)

@@ -23,16 +23,23 @@ _MOST_LOG_LINES = 12
 
 
 def measure_model(
-    program: Executable, core: Core, job: Job, *, generated: int = 0, general: int = 0, invoke: bool = True
+    program: Executable,
+    core: Core,
+    job: Job,
+    *,
+    generated: int = 0,
+    general: int = 0,
+    invoke: bool = True,
+    spare: int = 0,
 ) -> Measurement:
     """Measure one model on a built probe. A fault of the program is raised as a BudgetError.
 
     `generated` and `general` are the positions of two of the program's resolvers, whose outputs are compared.
-    They may be the same one.
+    They may be the same one. `spare` says where the search for the minimum starts, as for `smallest`.
     """
     session = _Session(program, core, job, generated)
     try:
-        return session.measure(general, invoke)
+        return session.measure(general, invoke, spare)
     except Fault as fault:
         raise session.explain(fault) from None
     except LayoutMismatch:
@@ -51,7 +58,7 @@ class _Session:
         self._task = "finding the minimum arena"
         self._overruns: tuple[Overrun, ...] = ()
 
-    def measure(self, general: int, invoke: bool) -> Measurement:
+    def measure(self, general: int, invoke: bool, spare: int) -> Measurement:
         """Find the minimum arena, measure the model in it, and compare outputs with the general kernels."""
         probe, resolver = self._probe, self._resolver
         probe.start(resolver, LARGEST_ARENA, watched=False)
@@ -60,7 +67,7 @@ class _Session:
         # An arena that is too small can send TFLM into a loop. One that is not takes no longer than this did.
         limit = 2 * roomy.run.instructions + 1_000_000
         minimum = smallest(
-            lambda size: attempt(probe, resolver, size, limit=limit) == "works", round_up(used)
+            lambda size: attempt(probe, resolver, size, limit=limit) == "works", round_up(used), spare=spare
         )
         try:
             found = self._at(minimum, invoke)
