@@ -63,6 +63,17 @@ def with_arenas(firmware: Firmware, graphs: Mapping[str, Graph]) -> Firmware:
     return firmware._replace(arenas=tuple(_as_run(arena, runs) for arena in arenas), runs=runs)
 
 
+def resized(firmware: Firmware, config: Config) -> Firmware:
+    """Return the firmware under settings that differ from its own only in the margins and sizes of arenas."""
+    settings = {model.name: model for model in config.models}
+
+    def member(model: LoadedModel) -> LoadedModel:
+        return model._replace(settings=(own := settings[model.name]), sizes=array_sizes(own, model.arena))
+
+    arenas = (_sized(arena.owner, tuple(map(member, arena.members))) for arena in firmware.arenas)
+    return firmware._replace(config=config, arenas=tuple(arenas))
+
+
 def measured_arena(model: Model, graph: Graph, run: Run, config: Config) -> SizedArena:
     """Return the arena of a model whose minimum was measured on a library."""
     prepared = prepare(graph, Runtime(config.target, config.ops))

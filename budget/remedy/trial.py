@@ -16,7 +16,7 @@ from budget.advice.models import spare_routines
 from budget.advice.startup import PLANNERS
 from budget.config import Config
 from budget.errors import BudgetError
-from budget.firmware.models import load_model, with_arenas
+from budget.firmware.models import load_model, resized, with_arenas
 from budget.firmware.running import with_measured_arenas
 from budget.firmware.state import Firmware, LoadedModel, SizedArena
 from budget.footprint.result import Footprint, LinkedArray
@@ -58,7 +58,7 @@ class _Placed(NamedTuple):
 
 
 class Trials:
-    """Tries moves on one firmware. The models are loaded once for each set of their settings."""
+    """Tries moves on one firmware. The models are shrunk or baked once, whatever margins are tried."""
 
     def __init__(self, firmware: Firmware) -> None:
         self._real, config = firmware, firmware.config
@@ -80,8 +80,8 @@ class Trials:
             return None
         arenas, placed = list(new.arenas), list[_Placed]()
         if not is_same:
-            resized = {name for move in moves if move.kind == kinds.MARGIN for name in move.models}
-            arenas = [self._in_place(arena, resized) for arena in arenas]
+            trimmed = {name for move in moves if move.kind == kinds.MARGIN for name in move.models}
+            arenas = [self._in_place(arena, trimmed) for arena in arenas]
             if any(map(self._is_too_small, arenas)):
                 return None
             placed = [*self._models(new.models), *self._arenas(arenas)]
@@ -101,24 +101,26 @@ class Trials:
 
     def _load(self, config: Config) -> Firmware | None:
         is_rerouted = config.specialise == "shapes" and any(model.overlap for model in config.models)
-        key = config.models, is_rerouted, config.allows_typed_kernels and any(m.bake for m in config.models)
+        models = tuple(replace(model, margin=0, size=None) for model in config.models)
+        key = models, is_rerouted, config.allows_typed_kernels and any(m.bake for m in models)
         if key not in self._loaded:
             try:
                 graphs = {model.name: load_model(model, config) for model in config.models}
                 self._loaded[key] = with_arenas(with_measured_arenas(Firmware(config), graphs), graphs)
             except BudgetError:
                 self._loaded[key] = None
-        return self._loaded[key]
+        loaded = self._loaded[key]
+        return loaded and resized(loaded, config)
 
     def _before(self, arena: SizedArena) -> list[SizedArena]:
         """Return the real firmware's arenas whose place this one takes."""
         names = {model.name for model in arena.members}
         return [old for old in self._real.arenas if any(model.name in names for model in old.members)]
 
-    def _in_place(self, arena: SizedArena, resized: set[str]) -> SizedArena:
+    def _in_place(self, arena: SizedArena, trimmed: set[str]) -> SizedArena:
         """Return a new arena where the old one lies. An array of the user's own size keeps that size."""
         old, *others = self._before(arena)
-        stays = not (follows_settings(old) or others or arena.members[0].name in resized)
+        stays = not (follows_settings(old) or others or arena.members[0].name in trimmed)
 
         def placed(new: SizedArena, before: SizedArena) -> SizedArena:
             linked = before.linked if stays else before.linked and before.linked._replace(size=new.size)
@@ -180,11 +182,11 @@ class Trials:
                 registrations = state.smallest if is_typed else state.used
             gone = _ops(real) - _ops(new)  # shrinking drops reshapes
             all_ops, registrations = registrations, {n for n in registrations if op_of(n) not in gone}
-            priced += code.registering(state.table, state.registrations, registrations)
+            priced += code.registering(state, state.registrations, registrations)
             if not (
                 kinds.RESOLVER in chosen or self._uses_start_up
             ):  # it may only look like the generated one
-                unsure = code.saving(code.registering(state.table, all_ops, registrations))
+                unsure = code.saving(code.registering(state, all_ops, registrations))
         if state.logging and kinds.LOGGING in chosen:
             priced += state.logging.stripped(registrations)
         doubt = unsure.plus(Size(*(round(_SHARE_OF_CODE * abs(figure)) for figure in total(priced))))

@@ -1,7 +1,6 @@
 """Shrinks a model step by step, and keeps a step only if it helps."""
 
 import copy
-from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -36,6 +35,7 @@ from budget.shrink.trials import Trials
 from budget.target import DECEMBER_2024, Quirk
 from budget.tflm.backends.traced import traced
 from budget.tflm.needs import UnknownNeeds
+from budget.tflm.prepare import prepare
 from budget.tflm.runtime import Runtime
 
 _CONVERTERS_METADATA = ("min_runtime_version", "CONVERSION_METADATA", OFFLINE_PLAN)
@@ -89,19 +89,15 @@ def shrink(
     are linked, so that one fewer is a saving. Without `rewrites`, every node and channel stays, as in the
     first release.
     """
-    deciding = _deciding(runtime)
-    return _on(runtime, deciding, graph, lambda: _Run(graph, deciding, rewrites).result(overlap, shapes))
+    prepare(graph, runtime)  # so that a refusal is this runtime's
+    return with_arenas_on(runtime, _Run(graph, _deciding(runtime), rewrites).result(overlap, shapes))
 
 
-def _on(runtime: Runtime, deciding: Runtime, graph: Graph, run: Callable[[], Shrunk]) -> Shrunk:
-    """Return what `run` makes of a graph on the runtime that decides the steps, with this one's arenas."""
-    trials = Trials(runtime)
-    if deciding.target == runtime.target:
-        return run()
-    trials.prepared(graph)  # so that a refusal is this runtime's
-    shrunk = run()
+def with_arenas_on(runtime: Runtime, shrunk: Shrunk) -> Shrunk:
+    """Return the result with each stage's arena as this runtime has it, which only a report needs."""
     if not shrunk.stages[-1].arena:
         return shrunk
+    trials = Trials(runtime)
     return shrunk._replace(stages=tuple(s._replace(arena=trials.arena(s.graph)) for s in shrunk.stages))
 
 
@@ -125,7 +121,10 @@ def _deciding(runtime: Runtime, *, is_dated_by_link: bool = False) -> Runtime:
 
 
 def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
-    """Shrink a model as its settings ask. Raises BudgetError for an overlap on kernels that are not known."""
+    """Shrink a model as its settings ask. Raises BudgetError for an overlap on kernels that are not known.
+
+    The stages have the arenas by which they were decided: see `with_arenas_on`.
+    """
     if model.overlap and not are_kernels_known(config):
         raise BudgetError(
             f"nothing says which kernels will run {model.name}, and an overlap that is planned for other "
@@ -143,7 +142,8 @@ def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
         return plain.result(model.overlap, shapes)
 
     choices = model.overlap, model.overlap and shapes
-    return _on(runtime, deciding, graph, lambda: _results.get((*key, *choices), run))
+    prepare(graph, runtime)  # so that a refusal is this runtime's
+    return _results.get((*key, *choices), run)
 
 
 class _Run:

@@ -29,12 +29,13 @@ def shrink(config: Config, out: Path | str) -> Report:
     _check_output(out, model.path)
     check_output(out, input_files(config), "--out", is_model=True)
     original = read_model(model.path, model.model_symbol, takes_outside=True)
-    shrunk = steps.shrink_as_set(original, model, config)
+    runtime = Runtime(config.target, config.ops)
+    shrunk = steps.with_arenas_on(runtime, steps.shrink_as_set(original, model, config))
     written = write_files({out: shrunk.graph.data})
     graph, arena = shrunk.graph, shrunk.stages[-1].arena
     row = model_row(model, graph, arena)
     reached = arena.head <= shrunk.lower_bound if arena and shrunk.lower_bound is not None else None
-    facts = relied_on(graph, Runtime(config.target, config.ops))
+    facts = relied_on(graph, runtime)
     harm = (f"Its plan gives wrong answers, and no error, on anything but {facts.build}.",) if facts else ()
     cautions = [each.text for each in arena.warnings] if arena else []
     notes = (

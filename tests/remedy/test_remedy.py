@@ -8,8 +8,10 @@ import yaml
 from budget import api
 from budget.config import Overrides, load_config
 from budget.firmware.load import load_firmware
+from budget.firmware.models import load_model
 from budget.records.forecast import large_saving
 from budget.records.measurement import Inference, Measurement
+from budget.remedy import trial
 from budget.report import render
 from budget.runs.context import timed
 from budget.runs.record import Run
@@ -230,6 +232,17 @@ def test_random_networks(cure, tmp_path, seed):
     random_network(seed).save(tmp_path / "net.tflite")
     need = api.plan(written(tmp_path, BASE)).need
     cure({"total": {"flash": need.flash * (99 - 5 * seed) // 100, "sram": need.sram * 95 // 100}})
+
+
+def test_trying_margins_loads_no_model_again(tmp_path, monkeypatch):
+    separable().save(tmp_path / "net.tflite")
+    settings = merged(BASE, model(shrink={"overlap": True}))
+    size, loads = api.arena(written(tmp_path, settings)).arena_size, []
+    monkeypatch.setattr(trial, "load_model", lambda *given: loads.append(given) or load_model(*given))
+    remedy = api.arena(
+        written(tmp_path, {**settings, "limits": {"arena": {"sram": size * 95 // 100}}})
+    ).remedy
+    assert kinds(remedy) == ["margin"] and len(loads) == 1
 
 
 @needs_cross_compiler
