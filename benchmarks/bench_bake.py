@@ -24,8 +24,7 @@ ROUNDS = 3
 def measure(scratch: Path) -> Iterator[Figure]:
     model, (tree, library) = in_corpus("models/mlperf_kws_int8.tflite"), real_tflm()
     builds = []
-    # A model that could be baked is, for the advice. One with a reserved op cannot be.
-    for side, setting in (("with", "bake: true"), ("without", "reserve_ops: [RESHAPE]")):
+    for side, setting in (("with", "bake: true"), ("without", "bake: false")):
         folder = scratch / side
         for name in ("site_scons", "examples/kws"):
             shutil.copytree(ROOT / name, folder / name)

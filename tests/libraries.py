@@ -63,7 +63,7 @@ ENTRY(main)
 SECTIONS {
   .text : { *(.text*) *(.rodata*) KEEP(*(.init_array)) } > FLASH
   .data : { *(.data*) } > RAM AT > FLASH
-  .bss : { *(.bss*) } > RAM
+  .bss : { *(.bss*) end = .; } > RAM
 }
 """
 

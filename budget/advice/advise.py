@@ -17,9 +17,9 @@ from budget.target import REFERENCE, round_up
 from budget.units import share_of
 
 
-def advise(firmware: Firmware) -> tuple[Advice, ...]:
-    """Return the advice on a link or a forecast, largest saving first."""
-    return tuple(sorted(_advice(firmware), key=lambda item: -(item.flash or 0) - item.sram))
+def advise(firmware: Firmware, *, in_build: bool = False) -> tuple[Advice, ...]:
+    """Return the advice on a link or a forecast, largest saving first. `in_build` is as for `baking`."""
+    return tuple(sorted(_advice(firmware, in_build), key=lambda item: -(item.flash or 0) - item.sram))
 
 
 def code_of(firmware: Firmware) -> code.Code | None:
@@ -31,8 +31,7 @@ def code_of(firmware: Firmware) -> code.Code | None:
         is_known = interpreted and _knows_all(footprint, _running(firmware))
         best = _best(interpreted, config, footprint.kernels) if is_known else None
         return linked_code(
-            link.image,
-            footprint,
+            link,
             best,
             *_table_choices(firmware, footprint),
             partial(_trapped, link, interpreted),
@@ -54,7 +53,7 @@ def _trapped(link: Link, models: Sequence[LoadedModel], table: ForecastTable) ->
     return spared_flash([model.prepared for model in models], table).total()
 
 
-def _advice(firmware: Firmware) -> Iterator[Advice]:
+def _advice(firmware: Firmware, in_build: bool) -> Iterator[Advice]:
     link, forecast, state = firmware.link, firmware.forecast, code_of(firmware)
     if link:
         yield from _on_link(firmware, link, state)
@@ -67,9 +66,11 @@ def _advice(firmware: Firmware) -> Iterator[Advice]:
     if forecast:
         yield from _planned_arenas(firmware.arrays)
     if firmware.arenas:
+        from budget.advice.baking import baking
         from budget.advice.models import shrinking
 
-        yield from shrinking(firmware, state)
+        yield from shrinking(firmware)
+        yield from baking(firmware, state, in_build=in_build)
 
 
 def _running(firmware: Firmware) -> list[LoadedModel]:

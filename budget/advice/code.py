@@ -21,18 +21,19 @@ class Logging(NamedTuple):
     """What is known of the price of TFLM's error strings and checks."""
 
     pair: tuple[ForecastTable, ForecastTable] | None  # tables for the build, with logging and without
-    shares_library: bool = False  # the firmware prints or allocates by itself too, so that code stays
+    shares_library: bool = False  # the firmware prints or allocates by itself too
     in_map: int = 0  # the Flash of the strings, which has to do where there are no tables
-    absent: Set[int] = frozenset()  # routines of the C library that the tables count, and the link lacks
+    kept: Set[int] = frozenset()  # routines of the C library that the tables count, and stripping cannot free
 
     def stripped(self, registrations: Collection[str]) -> list[Addition]:
         """Return what stripping them changes in a firmware with these registrations."""
         if not self.pair:
             return [Addition("logging", FORECAST, Size(-self.in_map))]
         loud, quiet = self.pair
-        kept = loud.routines(registrations) | quiet.routines(registrations) if self.shares_library else set()
-        kept |= self.absent
-        return [*additions(quiet, registrations, kept), *removed(additions(loud, registrations, kept))]
+        return [
+            *additions(quiet, registrations, self.kept),
+            *removed(additions(loud, registrations, self.kept)),
+        ]
 
 
 class Code(NamedTuple):
@@ -43,6 +44,7 @@ class Code(NamedTuple):
     table: ForecastTable | None  # one that is known to describe it
     logging: Logging | None = None  # None if it has none
     shows_types: bool = True  # a registration for one data type would be named as such
+    own_routines: Set[int] = frozenset()  # of the C library, which the firmware is known to need by itself
 
     @property
     def unused(self) -> list[str]:
@@ -79,9 +81,11 @@ def saving(changes: Iterable[Addition]) -> Size:
     return Size().minus(total(changes))
 
 
-def registering(table: ForecastTable, old: Collection[str], new: Collection[str]) -> list[Addition]:
+def registering(code: Code, old: Collection[str], new: Collection[str]) -> list[Addition]:
     """Return what changes when a resolver has the `new` registrations in place of the `old`."""
-    return [*additions(table, new), *removed(additions(table, old))]
+    assert code.table
+    now, then = (additions(code.table, names, code.own_routines) for names in (old, new))
+    return [*then, *removed(now)]
 
 
 def unused_kernels(code: Code, in_map: Size) -> Iterator[Advice]:
@@ -92,7 +96,7 @@ def unused_kernels(code: Code, in_map: Size) -> Iterator[Advice]:
     if not (ops := code.unused):
         return
     table = code.table
-    saved = saving(registering(table, code.registrations, code.used)) if table else in_map
+    saved = saving(registering(code, code.registrations, code.used)) if table else in_map
     kernels = "1 kernel is" if len(ops) == 1 else f"{len(ops)} kernels are"
     yield Advice(
         "unused-kernels",
@@ -119,7 +123,7 @@ def unregistered_kernels(ops: Sequence[str], in_map: Size) -> Iterator[Advice]:
 def general_registrations(code: Code, change: str) -> Iterator[Advice]:
     """Advise registering a kernel for one data type where that is smaller. `change` says how."""
     ops = sorted(code.used - code.smallest)
-    saved = saving(registering(code.table, code.used, code.smallest)) if code.table else None
+    saved = saving(registering(code, code.used, code.smallest)) if code.table else None
     if ops and code.shows_types and (saved is None or saved.flash > 0):
         yield Advice(
             "general-registrations",

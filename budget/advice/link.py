@@ -5,7 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import partial
 
 from budget.advice import code
+from budget.advice.c_library import only_for_tflm
+from budget.advice.startup import PLANNERS, linked_planners
 from budget.config.settings import TFLM_COMPONENTS
+from budget.firmware.state import Link
 from budget.footprint.classify import file_of, tflm_files
 from budget.footprint.kernels import registered_op
 from budget.footprint.result import Footprint
@@ -30,8 +33,7 @@ _SPECIALISE = (
 
 
 def linked_code(
-    image: Image,
-    footprint: Footprint,
+    link: Link,
     best: Mapping[str, str] | None,
     cores: Sequence[str],
     own: ForecastTable | None,
@@ -42,6 +44,7 @@ def linked_code(
     `best` is as in `Code`. `cores` are those that the link may be for. `trapped` gives the Flash
     of a table's routines that the link has replaced by traps.
     """
+    image, footprint = link.image, link.footprint
     shipped, fitting = _shipped(footprint, cores), partial(_fitting, image, footprint, trapped)
     if image.discards is False:
         # Every registration of a file is linked with it, so the map cannot show which the firmware uses.
@@ -52,18 +55,29 @@ def linked_code(
         state = code.Code(
             named or set(footprint.ops), best and _offered(best, image), table, shows_types=bool(named)
         )
+    table = fitting(shipped, state.registrations) if logs(footprint) else None
+    needed = _own_routines(link) if state.table or table else None
+    state = state._replace(own_routines=needed or frozenset())
     if not logs(footprint):
         return state
-    table = fitting(shipped, state.registrations)
     if pair := table and logging_pair(table):
         routines = pair[0].routines(state.registrations)
-        logging = code.Logging(
-            pair, _prints_itself(image, routines), absent=routines - linked_routines(image)
-        )
+        prints = _prints_itself(image, routines)
+        if needed is None:  # by the map alone, a firmware that prints may need any of them
+            needed = routines | pair[1].routines(state.registrations) if prints else set()
+        logging = code.Logging(pair, prints, kept=needed | routines - linked_routines(image))
     else:
         strings = _strings(image)
         logging = code.Logging(None, in_map=strings and strings + _linked(footprint)["logging"])
     return state._replace(logging=logging)
+
+
+def _own_routines(link: Link) -> set[int] | None:
+    """Return the fingerprint of every symbol that would stay without TFLM, if the link shows which."""
+    if (going := only_for_tflm(link)) is None:
+        return None
+    names = (name for piece in going for name in (piece.symbol, *piece.aliases))
+    return linked_routines(link.image) - set(map(fingerprint, names))
 
 
 def advise_link(
@@ -107,10 +121,12 @@ def _fitting(
     linked = _flash(_linked(footprint), _LIBRARY_CODE)
     # lld does not say whose strings it merged.
     pool = sum(piece.size for piece in image.pieces() if piece.kind is Kind.POOL) if tables else 0
+    # The tables have TFLM's planners, which the generated start-up code does without. Logging doubles them.
+    unplanned = PLANNERS if tables and not linked_planners(image) else 0
     errors = []
     for table in tables:
         size, least = _flash(by_component(table.charges(registrations)), _LIBRARY_CODE), trapped(table)
-        low, high = linked + least, linked + pool + _MOST_TRAPPED * least
+        low, high = linked + least + unplanned, linked + pool + _MOST_TRAPPED * least + 2 * unplanned
         errors.append((max(low - size, size - high, 0) / max(low, 1), size, table))
     error, _, closest = min(errors, key=lambda row: row[:2], default=(0, 0, None))
     return closest if error <= _TOLERANCE else None

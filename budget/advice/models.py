@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from budget.advice.baking import baking
-from budget.advice.code import Code
 from budget.advice.startup import starting
 from budget.config import Config
 from budget.config.known_kernels import kernels_hint
@@ -45,7 +43,7 @@ def smallest_registrations(models: Sequence[LoadedModel], config: Config, kernel
     return {entry.op: registration_name(entry.op, entry.specialised) for entry in entries}
 
 
-def shrinking(firmware: Firmware, state: Code | None) -> Iterator[Advice]:
+def shrinking(firmware: Firmware) -> Iterator[Advice]:
     """Yield the advice on shrinking the models, narrowing the routines and simplifying the start.
 
     Each is priced as if the models were shrunk first, so the savings add up.
@@ -55,7 +53,6 @@ def shrinking(firmware: Firmware, state: Code | None) -> Iterator[Advice]:
     if not all(model.baked for model in firmware.models):
         yield from _shapes(firmware)
         yield from starting(firmware)
-    yield from baking(firmware, state)
 
 
 def _on_model(model: LoadedModel, firmware: Firmware, *, is_shared: bool) -> Iterator[Advice]:

@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from budget.bake.linked import Linked
 from budget.bake.result import LibraryCode
 from budget.emulate.library.kept import digest_of
-from budget.linkmap.archive import read_archive
+from budget.linkmap.archive import Archive
 
 
 def library_code(linked: Linked) -> Iterator[LibraryCode]:
@@ -26,6 +25,6 @@ def code_digest(code: bytes, addresses: Iterable[int]) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def archive_digest(path: Path) -> str:
+def archive_digest(archive: Archive) -> str:
     """Return a digest of a library's members. A thin archive's own bytes would not show a change in them."""
-    return digest_of(bytes(member) for _, member in read_archive(path).members)
+    return digest_of(bytes(member) for _, member in archive.members)

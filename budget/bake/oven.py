@@ -1,7 +1,7 @@
 """Bake one model on the user's own library, from the first run to the self-check."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,7 +17,7 @@ from budget.bake.library_code import archive_digest, library_code
 from budget.bake.lift import Lifter
 from budget.bake.linked import Linked
 from budget.bake.placing import placed
-from budget.bake.programs import NAME, compile_interpreted, link_baked, price_interpreted
+from budget.bake.programs import NAME, c_library, compile_interpreted, link_baked, price_interpreted
 from budget.bake.recording import Refusal
 from budget.bake.result import Baked
 from budget.bake.self_check import Mismatch, SelfCheck
@@ -36,7 +36,7 @@ from budget.emulate.runner import Job
 from budget.errors import listed
 from budget.files import LIBRARY_LIMIT, read_bytes
 from budget.installed import package_digest
-from budget.linkmap.archive import read_archive
+from budget.linkmap.archive import Archive, read_archive
 from budget.model.graph import Node
 from budget.names import Names
 from budget.records.models import Buffer
@@ -62,7 +62,9 @@ class Order(NamedTuple):
 
 def bake(order: Order, recipe: Recipe) -> Baked:
     """Return the baked model, which is kept for the next call with the same inputs. Raises Refusal."""
-    declared, header = _routines(recipe)
+    others = (path for path in recipe.own.sources if path.suffix == ".a")
+    archives = {path: read_archive(path) for path in (recipe.library, *others)}
+    declared, header = _routines(recipe, archives.values())
     chosen = choose_registrations([order.model], order.typed_kernels)
     registrations = recipe.tree.adapt(chosen, static_memory=recipe.target.static_memory)
     with workshop(recipe) as folder:
@@ -73,24 +75,21 @@ def bake(order: Order, recipe: Recipe) -> Baked:
             other = beside.submit(compile_interpreted, recipe, folder)
             objects = probe_objects(recipe, folder, _RECORDER)
             other.result()
-        library = archive_digest(recipe.library)
+        digests = {path: archive_digest(archive) for path, archive in archives.items()}
         files = [
-            archive_digest(path).encode()
-            if path.suffix == ".a"
-            else read_bytes(path, "object", LIBRARY_LIMIT)
-            for path in objects
+            digests[path].encode() if path in digests else read_bytes(path, "object", LIBRARY_LIMIT)
+            for path in (recipe.library, *objects)
         ]
-        settings = order.slides, order.keeps_inputs, recipe.target, recipe.core, recipe.own.flags, declared
+        build = recipe.target, recipe.core, recipe.own.flags, recipe.tree.include_prefix
+        settings = order.slides, order.keeps_inputs, *build, declared, registrations
         key = [package_digest().encode(), repr(settings).encode(), order.model.graph.data, *order.inputs]
         oven = _Oven(order, recipe, folder, objects, declared, registrations)
-        content = kept([*key, library.encode(), *files], lambda: msgspec.msgpack.encode(oven.bake(library)))
+        content = kept([*key, *files], lambda: msgspec.msgpack.encode(oven.bake(digests[recipe.library])))
     return msgspec.msgpack.decode(content, type=Baked)
 
 
-def _routines(recipe: Recipe) -> tuple[list[routines.Routine], Path | None]:
+def _routines(recipe: Recipe, archives: Collection[Archive]) -> tuple[list[routines.Routine], Path | None]:
     """Return the routines of CMSIS-NN's that the user's archives hold, and the header that declares them."""
-    others = (path for path in recipe.own.sources if path.suffix == ".a")
-    archives = [read_archive(path) for path in (recipe.library, *others)]
     members = (bytes(member) for archive in archives for _, member in archive.members)
     if any(member.startswith(b"BC") or b".gnu.lto_" in member for member in members):
         raise Refusal("the library is built for link-time optimisation, so its code is not final")
@@ -187,6 +186,7 @@ class _Oven:
             library=library,
             code=tuple(library_code(linked)),
             flash=linked.flash,
+            c_library=c_library(linked),
             notes=tuple(_unchecked(idle)),
             stack=run.stack,
             instructions=run.instructions,

@@ -1,5 +1,6 @@
 """Link the two programs that can run a model: the baked one, and one with TFLM's interpreter."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -42,12 +43,16 @@ def compile_interpreted(recipe: Recipe, folder: Path) -> None:
 def price_interpreted(recipe: Recipe, folder: Path, kernels: Sequence[Path], model_size: int) -> Interpreted:
     """Return the Flash of the model on the interpreter."""
     linked = _link(recipe, folder / "interpreted.elf", [folder / "interpreted.o", *kernels])
-    others = (
-        e
-        for e in linked.extents
-        if e.member and e.file.endswith(".a") and not linked.is_from_library(e.start)
-    )
-    return Interpreted(linked.flash + model_size, sum(e.end - e.start for e in others if not e.is_writable))
+    return Interpreted(linked.flash + model_size, sum(c_library(linked).values()))
+
+
+def c_library(linked: Linked) -> dict[str, int]:
+    """Return the Flash of each file that a program has from the C library or the compiler's."""
+    sizes = Counter[str]()
+    for each in (e for e in linked.extents if e.member and e.file.endswith(".a") and not e.is_writable):
+        if not linked.is_from_library(each.start):
+            sizes[each.member] += each.end - each.start
+    return dict(sizes)
 
 
 def _link(recipe: Recipe, elf: Path, objects: Sequence[Path], *options: str) -> Linked:

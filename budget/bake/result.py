@@ -41,6 +41,7 @@ class Baked(Struct, frozen=True):
     code: tuple[LibraryCode, ...]
     # From the self-check's link and run:
     flash: int  # of the model and all that it calls, the C library's share included
+    c_library: dict[str, int]  # that share, by file
     stack: int  # of Invoke
     instructions: int
     interpreted: Interpreted

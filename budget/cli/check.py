@@ -25,7 +25,9 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="TFLM is knowingly left out of this link: show its limits as NOT CHECKED",
     )
-    flag("--brief", action="store_true", help="print a few lines in place of the tables")
+    flag(
+        "--brief", action="store_true", help="for a build: print a few lines, and bake nothing for the advice"
+    )
     flag(
         "--stamp",
         type=Path,
@@ -59,4 +61,5 @@ def _check(arguments: Namespace, config: Config) -> Report:
         image=arguments.image,
         tflm_absent=arguments.without_tflm,
         keeps_run=True,
+        in_build=arguments.brief,
     )

@@ -8,6 +8,7 @@ from budget.bake.result import Baked, LibraryCode
 from budget.config.settings import Measuring
 from budget.errors import printable
 from budget.footprint.classify import base_name, file_of, tflm_files
+from budget.linkmap.archive import read_archive
 from budget.linkmap.image import Image, Piece
 from budget.symbols import plain_name
 from budget.target import round_up
@@ -28,7 +29,7 @@ def other_archive(baked: Baked, image: Image, settings: Measuring) -> str | None
     further = {path.name for path in settings.sources}
     found = {name: _files_called(name, image.path) for name in archives if base_name(name) not in further}
     files = (file for each in found.values() for file in each)
-    if any(archive_digest(file) == baked.library for file in files):
+    if any(archive_digest(read_archive(file)) == baked.library for file in files):
         return None
     return min(found) if found and all(found.values()) else None
 

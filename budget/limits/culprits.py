@@ -57,4 +57,6 @@ def _symbols(firmware: Firmware) -> Iterable[tuple[str, Part, Contributor]]:
 
 
 def _name(symbol: str, file: str) -> str:
-    return f"{short_symbol(symbol)} in {short_file(file)}" if file else short_symbol(symbol)
+    """Return a symbol with its file, unless the file is only named after it."""
+    name, where = short_symbol(symbol), short_file(file)
+    return f"{name} in {where}" if file and not where.startswith(f"{name}.") else name

@@ -97,6 +97,9 @@ class _Search:
         taken: Moves = ()
         best = taken
         for move in offered(self._firmware, self._trials.code, self._file):
+            if move.kind == kinds.BAKE and (fewer := self._simply_baked(taken, move)):
+                best = fewer
+                break
             # With too small a margin, an arena may be below what a run has measured.
             percents = range(MOST_MARGIN + 1) if move.kind == kinds.MARGIN else ()
             options = ((*taken, each) for each in [with_margin(move, p) for p in percents] or [move])
@@ -105,6 +108,13 @@ class _Search:
             if self._score(best) == _ENOUGH:
                 break
         return self._with_most_margin(self._pruned(self._with_most_margin(best)))
+
+    def _simply_baked(self, taken: Moves, bake: Move) -> Moves | None:
+        """Return the bake with the harmless moves, if that is enough. Giving moves back would bake again."""
+        if any(each.was_broken and each.promise.memory == "sram" for each in self.held(())):
+            return None  # it is likely to need the others
+        moves = _latest((*(move for move in taken if move.kind in _NOT_BAKED_AGAIN), bake))
+        return moves if self._score(moves) == _ENOUGH else None
 
     def _without_harm(self, moves: Moves) -> Moves:
         """Return the moves without each that does more harm than good."""

@@ -21,10 +21,17 @@ from budget.rules.views import with_twins
 from budget.workflows.doubts import failures_of_doubts
 
 
-def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_partial: bool = False) -> Report:
+def assess(
+    firmware: Firmware,
+    *findings: Finding,
+    advise: bool = True,
+    is_partial: bool = False,
+    in_build: bool = False,
+) -> Report:
     """Return the report on a firmware, held to the rules and the limits. `findings` are the caller's.
 
     `is_partial` says that the user has knowingly left out something that limits need, such as TFLM or Invoke.
+    `in_build` says that a build waits for the report, so that nothing is baked only to price the advice.
     """
     config = firmware.config
     ruled = list(after_run(firmware, (*firmware.notes, *(each for rule in RULES for each in rule(firmware)))))
@@ -45,7 +52,7 @@ def assess(firmware: Firmware, *findings: Finding, advise: bool = True, is_parti
         regions=with_twins(report.regions, config.board),
         limits=tuple(verdicts) if verdicts or firmware.whole else None,
         change=firmware.comparison and firmware.comparison.change,
-        advice=_advice(firmware) if advise and firmware.whole else None,
+        advice=_advice(firmware, in_build) if advise and firmware.whole else None,
         notes=tuple(each for each in found if isinstance(each, str)),
         failures=tuple(map(failure_text, causes)),
         causes=tuple(causes) or None,
@@ -91,10 +98,10 @@ def with_baseline(firmware: Firmware) -> Firmware:
     return firmware
 
 
-def _advice(firmware: Firmware) -> tuple[Advice, ...] | None:
+def _advice(firmware: Firmware, in_build: bool) -> tuple[Advice, ...] | None:
     from budget.advice.advise import advise  # with the map readers, which `budget arena` has no use for
 
-    return advise(firmware) or None
+    return advise(firmware, in_build=in_build) or None
 
 
 def _remedy(firmware: Firmware, judged: list[tuple[Limit, Verdict]]) -> Remedy | None:

@@ -27,7 +27,7 @@ def gate(config: Config, map_path: Path, elf: Path | None, how_to_link: str | No
     """
     if how_to_link is not None and config.models:
         return plan(config, map_path, elf, how_to_link=how_to_link, tflm_absent=True)
-    return check(config, map_path, elf, tflm_absent=how_to_link is not None)
+    return check(config, map_path, elf, tflm_absent=how_to_link is not None, in_build=True)
 
 
 def why_link_failed(config: Config, map_path: Path, how_to_link: str | None) -> Report | str | None:

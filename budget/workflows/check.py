@@ -17,6 +17,7 @@ def check(
     image: Path | str | None = None,
     tflm_absent: bool = False,
     keeps_run: bool = False,
+    in_build: bool = False,
 ) -> Report:
     """Give every byte of the link to a component, run the firmware, and enforce the limits.
 
@@ -25,7 +26,8 @@ def check(
 
     `tflm_absent` says that the firmware was knowingly linked without TFLM. Limits on what is missing are then
     reported as not checked, where they would otherwise be errors. With `keeps_run`, a run of the firmware is
-    stored beside the ELF, and is not repeated while nothing changes.
+    stored beside the ELF, and is not repeated while nothing changes. With `in_build`, the advice on baking
+    has no figures, since those take seconds.
     """
     if image and (elf or not map_path):
         raise BudgetError("a flash image goes with a map, and with no ELF", fix="Give MAP --image FILE.")
@@ -35,4 +37,4 @@ def check(
     firmware = load_firmware(
         config, map_path, elf, image=image, tflm_absent=tflm_absent, runs=runs, keeps_run=keeps_run
     )
-    return assess(with_baseline(with_runs_judged(firmware)))
+    return assess(with_baseline(with_runs_judged(firmware)), in_build=in_build)

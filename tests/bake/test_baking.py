@@ -176,6 +176,17 @@ def test_a_kernel_of_the_users_own_keeps_its_globals_and_state_that_no_trial_wro
     assert hashes[0] == hashes[1] != 0
 
 
+def test_a_kept_bake_is_not_used_once_an_op_has_another_header(tmp_path):
+    (source := tmp_path / "gain.cc").write_text(OWN_KERNEL)
+    for header in ("gain.h", "renamed.h"):
+        (tmp_path / header).write_text("TFLMRegistration* Register_GAIN();\n")
+        op = f"{{registration: Register_GAIN, header: {header}, persistent: 4}}"
+        more = f"ops: {{GAIN: {op}}}\nmeasure: {{sources: [{source}]}}"
+        config = toy.project(tmp_path, {"own": (chain("GAIN", width=4), BAKED)}, more)
+        api.generate(config, tmp_path / "gen")
+        assert f'#include "{header}"' in (tmp_path / "gen/own_model.cc").read_text()
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

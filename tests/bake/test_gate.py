@@ -15,6 +15,7 @@ from budget.config import load_config
 from budget.cores import CORES
 from budget.linkmap.executable import read_executable
 from budget.report import FORMATS, read_report, render
+from budget.workflows.build import gate
 from tests.bake import toy
 from tests.bake.test_baking import BAKED, PLAIN, branches
 from tests.emulate import tiny
@@ -336,3 +337,32 @@ def test_a_plan_counts_the_baked_code_and_no_interpreter():
     assert component(plan, "model").flash == component(linked, "model").flash
     assert component(plan, "arena").sram == component(linked, "arena").sram
     assert plan.total.flash == pytest.approx(linked.total.flash, abs=400)
+
+
+def bakeable():
+    """The settings of the interpreted firmware, without the reserved op that rules baking out."""
+    config = settings("plain")
+    config.path.write_text(config.path.read_text().replace(", reserve_ops: [RELU]", ""))
+    return load_config(config.path)
+
+
+def advice_on_baking(report):
+    return next(item for item in report.advice if item.kind == "bake")
+
+
+def test_the_advice_gives_what_baking_really_saves():
+    plain, baked = api.check(bakeable(), firmware("plain").with_suffix(".map")), check(firmware())
+    advice = advice_on_baking(plain)
+    assert advice.sram == pytest.approx(plain.total.sram - baked.total.sram, abs=160)
+    assert advice.flash == pytest.approx(plain.total.flash - baked.total.flash, abs=1024)
+
+
+def test_a_build_does_not_wait_for_a_bake_that_only_the_advice_needs(monkeypatch, tmp_path):
+    map_file, config = firmware("plain").with_suffix(".map"), bakeable()
+    monkeypatch.setattr("budget.bake.oven.bake", lambda *_: pytest.fail("it baked"))
+    main(
+        ["check", str(map_file), f"--config={config.path}", "--brief", f"--format=json={tmp_path / 'r.json'}"]
+    )
+    for report in (read_report(tmp_path / "r.json"), gate(config, map_file, None, None)):
+        advice = advice_on_baking(report)
+        assert advice.flash is None and "run 'budget check'" in advice.change

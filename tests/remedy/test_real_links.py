@@ -24,6 +24,10 @@ EXAMPLE = ROOT / "examples" / "kws"
 FLAGS = ["-Os", "-ffunction-sections", "-fdata-sections"]
 CXX = ["-std=c++17", "-fno-rtti", "-fno-exceptions", "-fno-threadsafe-statics"]
 LINK = ["-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs", "-Wl,--gc-sections"]
+# More for the application to do, with parts of the C library that TFLM uses too.
+PRINTS = 'char line[20]; sink = snprintf(line, sizeof line, "%d", int(sink));'
+COMPUTES = "sink = expf(sink) + floor(sink * 1.1) / round(sink + 0.3);"
+MORE = '#include <cmath>\n#include <cstdio>\nvolatile float sink;\nextern "C" void More() { BODY }\n'
 # A model, a board, what its settings say to begin with, and whether they name the library, for baking.
 STARTS = [
     ("mlperf_kws_int8", "stm32f411", {}, True),
@@ -34,6 +38,9 @@ STARTS = [
     ("armkws_ds_cnn_s_quantized", "samd51", {"models": {"kws": {"shrink": True}}}, False),
     ("mww_v2_vad", "stm32f401", {}, False),
     ("arduino_magic_wand", "apollo3", {"specialise": "shapes"}, False),
+    ("mlperf_kws_int8", "stm32f407", {"application": PRINTS}, True),
+    ("tflm_hello_world_int8", "stm32l476", {"application": PRINTS + COMPUTES, "specialise": "off"}, False),
+    ("tflm_keyword_scrambled", "stm32f401", {"application": COMPUTES}, True),
 ]
 SEEDS = range(5 * len(STARTS))
 FIGURES = [("total", "flash"), ("total", "sram"), ("arena", "sram"), ("model", "flash")]
@@ -82,15 +89,18 @@ def check(tmp_path_factory):
     @functools.cache
     def linked(text):
         folder = tmp_path_factory.mktemp("link")
-        link(folder, written(folder, json.loads(text)), precompiled)
+        settings = json.loads(text)
+        (folder / "more.cc").write_text(MORE.replace("BODY", settings.pop("application", "")))
+        link(folder, written(folder, settings), precompiled)
         return folder
 
     def checked(settings, limits=None):
         if "tflm" in settings and settings["logging"] == "off":
             settings = merged(settings, {"tflm": {"library": str(library(logs=False))}})
         folder = linked(json.dumps(settings, sort_keys=True))
+        settings = {key: value for key, value in settings.items() if key != "application"}
         config = written(folder, {**settings, "limits": limits or {}})
-        return api.check(config, folder / "app.map", folder / "app.elf", keeps_run=True)
+        return api.check(config, folder / "app.map", folder / "app.elf", keeps_run=True, in_build=True)
 
     return checked
 
@@ -106,7 +116,7 @@ def link(folder, config, precompiled):
     flags = [*config.core.flags, *FLAGS, *(f"-I{each}" for each in includes)]
     flags += (f"-D{macro}" for macro in config.target.defines(config.logging))
     sources = [*EXAMPLE.glob("*.cc"), *folder.glob("*.cc")]
-    options = [*LINK, "-Tapp.ld", "-Wl,-Map=app.map", *(f"@{each}" for each in folder.glob("*.rsp"))]
+    options = [*LINK, "-Tapp.ld", "-Wl,-Map=app.map,-u,More", *(f"@{each}" for each in folder.glob("*.rsp"))]
     objects = ["startup.o", *(f"{each.stem}.o" for each in sources), library(logs=config.logging)]
     tool("gcc", *flags, "-c", EXAMPLE / "startup.c", cwd=folder)
     tool("g++", *flags, *CXX, "-I.", "-include", precompiled(*flags), "-c", *EXAMPLE.glob("*.cc"), cwd=folder)

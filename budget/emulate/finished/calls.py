@@ -14,6 +14,7 @@ from budget.linkmap.executable import RISCV, XTENSA, Executable
 _THUMB_CALL = re.compile(rb"(?=.[\xf0-\xf7].[\x90-\xbf\xd0-\xff])", re.DOTALL)  # BL and B.W
 _THUNK = re.compile(r"__(?:Thumb\w+?Thunk_(\w+)|(\w+)_veneer)")
 _LONGEST_FUNCTION = 1 << 20
+_UNSIZED = 256  # the most that is read of an assembler's function with no size, such as __aeabi_ldivmod
 _XTENSA_SIZES = bytes(map(size_of, range(256)))
 _XTENSA_RETURNS = (b"\x1d\xf0", b"\x0d\xf0")
 
@@ -32,7 +33,7 @@ class Calls:
         self.callers: dict[int, set[int]] = defaultdict(set)
         starts = list(sizes)
         for start, following in zip(starts, [*starts[1:], 2**32], strict=False):
-            code = program.read(start, min(sizes[start], following - start, _LONGEST_FUNCTION))
+            code = program.read(start, min(sizes[start] or _UNSIZED, following - start, _LONGEST_FUNCTION))
             self.callees[start] = (set(scan(program, start, code)) & sizes.keys()) - {start}
         self.thunks = {
             address: program.addresses[found[1] or found[2]]

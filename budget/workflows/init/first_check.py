@@ -24,7 +24,7 @@ def today(config: Config, link: Link | None) -> Report:
     """Return the gate's report, or without a link that on the models. A refused model is a failure here."""
     try:
         if link:
-            return check(config, link.map, link.elf, keeps_run=True)
+            return check(config, link.map, link.elf, keeps_run=True, in_build=True)
         return arena(config) if config.models else Report()
     except ModelRefused as error:
         fix = f"{error.fix} If the firmware does not run it, take it out of 'models:'."
