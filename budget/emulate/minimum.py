@@ -1,6 +1,6 @@
 """Find the smallest arena that works, by trying each candidate on a fresh machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from budget.emulate.faults import Fault
@@ -28,19 +28,21 @@ def attempt(
 
 
 def smallest(
-    works: Callable[[int], bool], least: int, largest: int = LARGEST_ARENA, *, spare: int = 0
+    works: Callable[[int], bool], least: int, largest: int = LARGEST_ARENA, *, likely: Iterable[int] = ()
 ) -> int:
     """Return the first multiple of 16 from `least` on that works. `largest` is known to, and is not tried.
 
-    `spare` is how far above `least` that is expected to be. If it is right, two tries are enough.
+    The `likely` sizes are tried first. One that is right takes two tries, and a wrong one changes no result.
     """
-    if spare > 0 and (likely := least + spare) < largest:
-        if not works(likely):
-            least = likely + ALIGNMENT
-        elif works(likely - ALIGNMENT):
-            largest = likely - ALIGNMENT
+    for size in likely:
+        if not least <= size < largest:
+            continue
+        if not works(size):
+            least = size + ALIGNMENT
+        elif size > least and works(size - ALIGNMENT):
+            largest = size - ALIGNMENT
         else:
-            return likely
+            return size
     bad, good, step = least - ALIGNMENT, least, 16 * ALIGNMENT
     while good < largest and not works(good):
         bad, good, step = good, min(good + step, largest), 4 * step

@@ -12,15 +12,15 @@ from tests.projects import chain
 LEAST, LARGEST = 1024, 1 << 20
 
 
-def search(minimum, spare):
-    tried = []
-    return smallest(lambda size: tried.append(size) or size >= minimum, LEAST, LARGEST, spare=spare), tried
+def search(minimum, *spares):
+    tried, likely = [], [LEAST + spare for spare in spares]
+    return smallest(lambda size: tried.append(size) or size >= minimum, LEAST, LARGEST, likely=likely), tried
 
 
 @pytest.mark.parametrize("spare", [-16, 0, 16, 32, 4096, 5008, 5024, 5040, LARGEST])
 @pytest.mark.parametrize("minimum", [LEAST, LEAST + 16, LEAST + 5024, LARGEST])
 def test_a_wrong_guess_does_not_change_the_result(minimum, spare):
-    found, tried = search(minimum, spare)
+    found, tried = search(minimum, 48, spare)
     assert found == minimum and all(LEAST <= size < LARGEST for size in tried)
 
 

@@ -109,6 +109,7 @@ class Allocation:
     heap: int = 0  # bytes that it took
     head: int = 0
     tail: int = 0
+    fullest: int = 0  # as `Pointers` has it
     moves: int = 0
     overlaps: bool = False
 
@@ -373,7 +374,7 @@ class Imitation:
         found.heap = sum(end - start for start, end in device.blocks[blocks:])
         if pointers := arena.pointers:
             found.head, found.tail = pointers.head - arena.given.start, arena.given.end - pointers.tail
-            found.moves, found.overlaps = pointers.moves, pointers.overlaps
+            found.fullest, found.moves, found.overlaps = pointers.fullest, pointers.moves, pointers.overlaps
         goes_on = found.succeeded or (self._plan.goes_on and not found.fault)
         if not goes_on or len(self.seen.allocations) == self._plan.until:
             raise _Done

@@ -157,7 +157,7 @@ class Measuring:
         self, trials: Trials, members: Sequence[Allocation], startups: dict[int, Startup], route: Route
     ) -> Iterator[tuple[Startup, Measurement, Invoked]]:
         graphs = [each.interpreter.model.graph for each in trials.roomy if each.interpreter.model]
-        minimum, arena = trials.minimum(self._wanted.spare(graphs)), members[0].interpreter.arena
+        minimum, arena = trials.minimum(partial(self._wanted.spare, graphs)), members[0].interpreter.arena
         allocates = trials.works(None) if arena.size else None
         log = tuple(line for each in trials.at(None) for line in each.log) if allocates is False else ()
         jobs = {

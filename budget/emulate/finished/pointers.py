@@ -24,6 +24,7 @@ class Pointers:
         """
         self._machine, self._arena = machine, arena
         self.moves, self.overlaps = 0, False
+        self.fullest = 0  # the most bytes in use at once, but for a temporary that takes all that is left
         near = max(arena.start, arena.end - _REACH)
         places = [
             Span(near + -near % 4, arena.end),
@@ -77,6 +78,8 @@ class Pointers:
         self._values[index] = value
         self.moves += 1
         self.overlaps = self.overlaps or (index == 1 and value < self.temp) or not self._is_inside(value)
+        if (free := self.tail - self.temp) >= 2 * ALIGNMENT:
+            self.fullest = max(self.fullest, self._arena.end - self._arena.start - free)
         if self.moves > _MOST_MOVES:
             raise Trap("allocations without end")
 

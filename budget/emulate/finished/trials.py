@@ -1,6 +1,6 @@
 """Try one arena of a firmware at other sizes, and run its models in the smallest that works."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from budget.emulate import work
@@ -70,9 +70,16 @@ class Trials:
         found = self.at(size)
         return len(found) == len(self.roomy) and found[-1].succeeded and not self.works(size)
 
-    def minimum(self, spare: int) -> int:
-        """Return the smallest size at which AllocateTensors works. `spare` is as for `smallest`."""
-        return smallest(self.works, round_up(self.roomy[-1].head + self.roomy[-1].tail), ROOMY, spare=spare)
+    def minimum(self, spare: Callable[[], int]) -> int:
+        """Return the smallest size at which AllocateTensors works. `spare` is as `spare_of` has it."""
+        last = self.roomy[-1]
+        used = round_up(last.head + last.tail)
+
+        def likely() -> Iterator[int]:
+            yield max(used, round_up(last.fullest))
+            yield used + spare()  # a run cannot show how much of all that is left TFLM's planner needs
+
+        return smallest(self.works, used, ROOMY, likely=likely())
 
     def invoke(self, size: int | None, index: int, job: Job) -> Invoked:
         """Run the set-up with an arena of this size, then Invoke on the interpreter with this index."""

@@ -35,7 +35,8 @@ def measure_model(
     """Measure one model on a built probe. A fault of the program is raised as a BudgetError.
 
     `generated` and `general` are the positions of two of the program's resolvers, whose outputs are compared.
-    They may be the same one. `spare` says where the search for the minimum starts, as for `smallest`.
+    They may be the same one. `spare` is the calculation's `spare_of`, where the search for the minimum
+    starts.
     """
     session = _Session(program, core, job, generated)
     try:
@@ -67,7 +68,9 @@ class _Session:
         # An arena that is too small can send TFLM into a loop. One that is not takes no longer than this did.
         limit = 2 * roomy.run.instructions + 1_000_000
         minimum = smallest(
-            lambda size: attempt(probe, resolver, size, limit=limit) == "works", round_up(used), spare=spare
+            lambda size: attempt(probe, resolver, size, limit=limit) == "works",
+            round_up(used),
+            likely=[round_up(used) + spare],
         )
         try:
             found = self._at(minimum, invoke)
