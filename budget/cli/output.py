@@ -73,12 +73,14 @@ def write_outputs(report: Report, outputs: list[Output], *, is_brief: bool, kept
     stored = next(map(quote, filter(None, files)), "")
     colour, brief = wants_colour(sys.stdout), stored if is_brief else None
     _print("".join(render(report, name, colour=colour, brief=brief) for name in printed))
-    if "text" not in printed:
+    if "text" in printed:
+        return
+    # The report is likely on its way to a file, and the log should still say why the step failed.
+    for item in report.doubts:
+        print(f"budget: UNVERIFIED: {one_line(unverified_text(item))}", file=sys.stderr)
+    if not report.ok:
         from budget.report.formats.screen import failure_items  # with every section
 
-        # The report is likely on its way to a file, and the log should still say why the step failed.
-        for item in report.doubts:
-            print(f"budget: UNVERIFIED: {one_line(unverified_text(item))}", file=sys.stderr)
         for part in failure_items(report):
             print("budget: " * bool(part.label) + "\n".join(part.lines), file=sys.stderr)
 

@@ -1,5 +1,7 @@
 """Judge a firmware. Every command that has a verdict gets it here."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from budget.config.settings import Limit
@@ -20,6 +22,8 @@ from budget.rules.table import RULES
 from budget.rules.views import with_twins
 from budget.workflows.doubts import failures_of_doubts
 
+_Judged = list[tuple[Limit, Verdict]]
+
 
 def assess(
     firmware: Firmware,
@@ -33,6 +37,26 @@ def assess(
     `is_partial` says that the user has knowingly left out something that limits need, such as TFLM or Invoke.
     `in_build` says that a build waits for the report, so that nothing is baked only to price the advice.
     """
+    report, judged = _judge(firmware, figures(firmware), findings, is_partial)
+    is_over = any(v.ok is False for _, v in judged) or any(c.kind in OVERFLOWS for c in report.causes or ())
+    return replace(
+        report,
+        regions=with_twins(report.regions, firmware.config.board),
+        change=firmware.comparison and firmware.comparison.change,
+        advice=_advice(firmware, in_build) if advise and firmware.whole else None,
+        label=firmware.config.label,
+        remedy=_remedy(firmware, judged) if advise and is_over else None,
+    )
+
+
+def verdict_on(firmware: Firmware, *, is_partial: bool = False) -> Report:
+    """Return only the limits, the failures and the doubts of `assess`. A long model's figures take time."""
+    return _judge(firmware, Report(), (), is_partial)[0]
+
+
+def _judge(
+    firmware: Firmware, report: Report, findings: Sequence[Finding], is_partial: bool
+) -> tuple[Report, _Judged]:
     config = firmware.config
     ruled = list(after_run(firmware, (*firmware.notes, *(each for rule in RULES for each in rule(firmware)))))
     judged, of_limits = _judge_limits(firmware)
@@ -45,25 +69,19 @@ def assess(
         found.append(firmware.not_run)
     unverified = [replace(u, accepted=config.accepts(u)) for u in found if isinstance(u, Unverified)]
     causes += failures_of_doubts(firmware, unverified, is_partial=is_partial or firmware.tflm_absent)
-    is_over = any(verdict.ok is False for verdict in verdicts) or any(c.kind in OVERFLOWS for c in causes)
-    report = figures(firmware)
-    return replace(
+    report = replace(
         report,
-        regions=with_twins(report.regions, config.board),
         limits=tuple(verdicts) if verdicts or firmware.whole else None,
-        change=firmware.comparison and firmware.comparison.change,
-        advice=_advice(firmware, in_build) if advise and firmware.whole else None,
         notes=tuple(each for each in found if isinstance(each, str)),
         failures=tuple(map(failure_text, causes)),
         causes=tuple(causes) or None,
         unverified=tuple(unverified),
         warnings=tuple(each for each in warned if isinstance(each, Verdict)) or None,
-        label=config.label,
-        remedy=_remedy(firmware, judged) if advise and is_over else None,
     )
+    return report, judged
 
 
-def _judge_limits(firmware: Firmware) -> tuple[list[tuple[Limit, Verdict]], list[Finding]]:
+def _judge_limits(firmware: Firmware) -> tuple[_Judged, list[Finding]]:
     """Return each limit that this command can check with its verdict, and what is wrong or unchecked."""
     verdicts, found = [], list[Finding]()
     for limit in firmware.config.enforced:
@@ -104,7 +122,7 @@ def _advice(firmware: Firmware, in_build: bool) -> tuple[Advice, ...] | None:
     return advise(firmware, in_build=in_build) or None
 
 
-def _remedy(firmware: Firmware, judged: list[tuple[Limit, Verdict]]) -> Remedy | None:
+def _remedy(firmware: Firmware, judged: _Judged) -> Remedy | None:
     from budget.remedy.search import remedy  # with shrinking, which a pass should not wait for
 
     return remedy(firmware, judged)

@@ -14,7 +14,7 @@ from budget.footprint.kernels import kernel_library
 from budget.records.limits import Failure
 from budget.records.link import PARTS
 from budget.records.report import Report
-from budget.workflows.assess import assess, with_baseline
+from budget.workflows.assess import assess, verdict_on, with_baseline
 from budget.workflows.check import check
 from budget.workflows.plan import plan
 from budget.workflows.sources import Sources
@@ -62,7 +62,7 @@ def arena_headers(config: Config) -> tuple[dict[str, str], str]:
     sources = Sources(config)
     own = (output for output in sources.outputs if output.kind == "arena")
     texts = {name: text for output in own for name, text in sources.render(output).items()}
-    report = assess(sources.firmware, advise=False)
+    report = verdict_on(sources.firmware)
     if any(v.ok is False and v.name in ("arena", *PARTS) and not v.growth for v in report.limits or ()):
         return texts, "the arena is over its limit."
     is_small = any(cause.kind == "arena-too-small" for cause in report.causes or ())

@@ -21,11 +21,11 @@ from budget.forecast.table import ForecastTable
 from budget.limits.size import planned_room
 from budget.model.reader import read_model
 from budget.records.forecast import FitRow
-from budget.records.link import MEMORIES, Memory
+from budget.records.link import MEMORIES, Memory, Total
 from budget.records.report import Report
 from budget.report.wording import failure_text
 from budget.units import format_bytes, format_capacity
-from budget.workflows.assess import assess
+from budget.workflows.assess import verdict_on
 
 
 class _Need(NamedTuple):
@@ -111,12 +111,12 @@ class _Survey:
             return replace(row, note=sized.fault)
         firmware = sized._replace(config=replace(config, strict=False))
         firmware = with_forecast(firmware, own if own and own.build.core == row.core else None)
-        report = assess(firmware, advise=False, is_partial=True)
-        assert report.total and firmware.forecast
-        gap = firmware.forecast.gap
-        row = replace(row, sram=report.total.sram, sram_headroom=_headroom(report, firmware, "sram"))
+        assert firmware.forecast
+        footprint, gap = firmware.forecast.footprint, firmware.forecast.gap
+        report = replace(verdict_on(firmware, is_partial=True), total=Total(footprint.flash, footprint.sram))
+        row = replace(row, sram=footprint.sram, sram_headroom=_headroom(report, firmware, "sram"))
         if not gap:
-            row = replace(row, flash=report.total.flash, flash_headroom=_headroom(report, firmware, "flash"))
+            row = replace(row, flash=footprint.flash, flash_headroom=_headroom(report, firmware, "flash"))
         if report.causes:
             cause = report.causes[0]
             return replace(row, fits=False, note=cause.fault if cause.largest else failure_text(cause))
