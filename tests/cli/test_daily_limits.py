@@ -80,6 +80,11 @@ def test_a_failure_names_the_symbols_that_are_largest_and_that_grew(budget):
     assert "Largest symbols: g_model in model.o 49,144 B, " in failure
 
 
+def test_a_symbol_stands_without_a_file_that_is_only_named_after_it(budget):
+    (failure,) = budget(f"check {kws_map()} --limit total.flash=64 --format json").json["failures"]
+    assert "g_model in model.o 49,144 B, arm_convolve_s8 5,000 B" in failure
+
+
 def test_the_application_is_broken_down_by_folder_and_library(budget):
     top = "/home/someone/build/CMakeFiles/app.dir"
     files = [f"{top}/sdk/{folder}/{n}.o" for folder in ("usb", "radio") for n in range(20)]

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from msgspec.structs import replace
 
-from budget.records.change import Figure, LayerChange, ModelChange
+from budget.records.change import ArenaChange, Figure, LayerChange, ModelChange
 from budget.records.forecast import Advice
 from budget.records.layers import LayerRow
 from budget.records.limits import Failure, Share, Unverified, Verdict
@@ -202,3 +202,23 @@ def test_a_pass_names_a_large_saving_in_one_line(saved, is_named):
     report = replace(firmware(50_000, 100), advice=(advice,))
     line = f"\nTo save {saved:,} B of Flash, set 'shrink: true' under kws.\n"
     assert (line in render(report, brief="")) == (line in render(report, "markdown")) == is_named
+
+
+def test_a_new_layer_at_the_peak_counts_only_by_what_the_peak_grew():
+    report = retrained()
+    (model,) = report.change.models
+    new = LayerChange(0, 2, "MUL", "added", Figure.of(0, 0), Figure.of(0, 5000), peak=True)
+    arena = ArenaChange(*[Figure.of(2000, 5000)] * 4)
+    models = (replace(model, layers=(new, *model.layers), arena=arena),)
+    text = screen(replace(report, change=replace(report.change, models=models)))
+    assert "Layers that grew in live bytes: 1 ADD +3,000 B, 2 MUL +3,000 B." in text
+
+
+def test_a_few_bytes_beside_a_large_growth_are_no_cause():
+    report = retrained()
+    old = link(
+        ("model", "kws", "kModelData", "kws.o", 5000, 0), ("application", "main.o", "main", "main.o", 1496, 0)
+    )
+    assert "total Flash  Grew: model +3,000 B.\n" in screen(
+        replace(report, change=compare(old, report, "old"))
+    )

@@ -164,3 +164,7 @@ def test_csv_sums_to_the_total_and_holds_no_formula():
     assert names == [f"'{name}" if name.startswith("=") else name for name in AWKWARD]
     risky = {cell for row in rows for cell in row.values() if cell.startswith(("=", "+", "-", "@"))}
     assert risky == {"-1"}  # a number, which must stay one
+
+
+def test_a_page_that_judges_nothing_does_not_look_like_a_pass():
+    assert '<h1 class="plain">Budget report</h1>' in render(Report(), "html")

@@ -1,5 +1,6 @@
 """Why a check failed, as short lists: what grew since the baseline, or else what is largest."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ _OF_LAYER = {"flash": "flash", "sram": "live", SPEED: "instructions"}  # a layer
 _FIGURE_NAMES = {"flash": "Flash", "live": "live bytes", "instructions": "instructions"}
 _LARGE_SHARE = 0.2  # of a memory, from which on the models are opened to their layers
 _SMALL_SHARE = 0.05  # of the model or the arena, below which other symbols are not worth a line
+_TINY_SHARE = 0.01  # of the largest growth, below which another is no cause
 _MOST_MODELS = 2
 
 
@@ -99,6 +101,7 @@ def _growth(breach: Breach, change: Change | None) -> list[str]:
         owners = _ranked(Share(row.name, row.need(breach.resource).change) for row in rows)
         if not change.total:  # of models alone
             owners = _ranked(Share(each.name, _growth_of(each, breach.resource)) for each in change.models)
+    owners = [each for each in owners if each.bytes >= _TINY_SHARE * owners[0].bytes]
     lists = [shares for shares in (owners, _unless_model(cause.grown, owners)) if shares]
     titles = "Grew", "Symbols that grew"
     return [shares_text(title, shares, cause.unit, "+") for title, shares in zip(titles, lists, strict=False)]
@@ -136,8 +139,12 @@ def _of_changed_models(change: Change, resources: Sequence[str]) -> Iterator[Fac
 
 
 def _grown_layers(model: ModelChange, key: str) -> list[Share]:
-    # Only the layers at the peak decide the size of the arena.
-    pairs = ((layer, getattr(layer, key)) for layer in model.layers or () if key != "live" or layer.peak)
+    if key == "live":
+        # Only the layers at the peak decide the arena's size, and a new one only by what it adds to that.
+        most = model.arena.head.change if model.arena else sys.maxsize
+        peaks = sorted((each for each in model.layers or () if each.peak), key=lambda e: (e.subgraph, e.node))
+        return _ranked(Share(each.title, min(each.live.change, most)) for each in peaks if each.live)
+    pairs = ((layer, getattr(layer, key)) for layer in model.layers or ())
     shares = [Share(layer.title, figure.change) for layer, figure in pairs if figure]
     if key == "flash" and model.layers is not None:
         shares.append(Share(STRUCTURE, model.bytes.change - sum(share.bytes for share in shares)))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from budget.errors import listed
 from budget.records.layers import node_name
 from budget.records.measurement import PLACES, Inference, Measurement, Stack, Startup
@@ -22,7 +24,9 @@ def blocks(report: Report) -> Iterator[Block]:
         found, startup, in_gate = model.measurement, model.startup, bool(report.components)
         if startup:
             title = f"{model.name}: run in the firmware, on an emulated {startup.core}"
-            yield Facts(title, list(_of_firmware(startup, found)), detail=in_gate)
+            # The gate's facts may be folded away, so it has the stack and the skipped calls as sentences.
+            rest = replace(startup, stack=None, left_out=()) if in_gate else startup
+            yield Facts(title, list(_of_firmware(rest, found)), detail=in_gate)
         elif found:
             title = f"{model.name}: measured on an emulated {found.core}"
             yield Facts(title, list(_of_library(found)), detail=in_gate)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from budget.records.link import PARTS
 from budget.records.models import ArenaRow
-from budget.records.report import Report, Setup
+from budget.records.report import Fact, Report, Setup
 from budget.report.blocks import Block, Cell, Delta, Facts, Lines, Nested, Table, Tone, Toned
 from budget.report.folders import by_folder
 from budget.report.sections import (
@@ -37,7 +37,7 @@ from budget.units import format_bytes, format_capacity, format_time
 _ITEMISED = ("kernels", "application", "other")  # components whose parts get rows: ops, folders and reasons
 _MOST_PARTS, _MOST_FOLDERS = 30, 15
 
-TONES: dict[str, Tone] = {"passed": "good", "unverified": "warning", "failed": "bad"}
+_TONES: dict[str, Tone] = {"passed": "good", "unverified": "warning", "failed": "bad"}
 RESULTS = {True: Toned("ok", "good"), False: Toned("OVER", "bad"), None: Toned("NOT CHECKED", "warning")}
 
 
@@ -46,6 +46,12 @@ def title(report: Report) -> str:
     passed = "Within budget" if report.builds or any(v.ok for v in report.limits or ()) else "Budget report"
     verdict = {"failed": "Budget check failed", "unverified": "Budget unverified"}.get(report.outcome, passed)
     return f"{verdict}: {report.build}" if report.build else verdict
+
+
+def tone(report: Report) -> Tone:
+    """Return the tone of a report's verdict. One that has judged nothing does not look like a pass."""
+    is_idle = report.outcome == "passed" and not (report.limits or report.builds)
+    return "plain" if is_idle else _TONES[report.outcome]
 
 
 def heading(report: Report) -> Iterator[Lines]:
@@ -106,15 +112,20 @@ def outcome(report: Report) -> Iterator[Lines]:
         yield Lines(accepted, "Accepted")
     yield from remarks(report)
     if report.ok and (line := verdict_line(report).strip()):
-        is_idle = report.outcome == "passed" and not (report.limits or report.builds)
-        yield Lines([line], tone="plain" if is_idle else TONES[report.outcome])
+        yield Lines([line], tone=tone(report))
 
 
 def _target(setup: Setup) -> Iterator[str]:
     yield f"Target: {setup.target}"
     for source in dict.fromkeys(fact.source for fact in setup.read):
-        facts = (f"{f.name} {f.value}" for f in setup.read if f.source == source and f.name != "quirks")
+        facts = (_fact(each) for each in setup.read if each.source == source and each.name != "quirks")
         yield f"From {source}: {', '.join(facts)}"
+
+
+def _fact(fact: Fact) -> str:
+    """Return a fact in words. A release's date is that of the first TFLM which behaves so."""
+    is_date = fact.name == "release" and fact.value[:1].isdigit()
+    return f"{fact.name} {fact.value}{' or later' if is_date else ''}"
 
 
 def _models(report: Report) -> Iterator[Block]:

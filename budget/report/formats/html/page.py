@@ -51,7 +51,7 @@ def _asset(name: str) -> str:
 
 
 def _header(report: Report) -> Markup:
-    title = tag("h1", whole.title(report), class_=whole.TONES[report.outcome])
+    title = tag("h1", whole.title(report), class_=whole.tone(report))
     about = tag("div", *map(drawn, whole.heading(report)), class_="about")
     outcome = (
         tag("div", drawn(lines), class_=f"outcome {lines.tone}")
