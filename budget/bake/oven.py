@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -71,10 +71,9 @@ def bake(order: Order, recipe: Recipe) -> Baked:
         text = routines.structures_header(header, routines.structures(declared))
         (folder / "budget_structures.h").write_text(text, encoding="utf-8")
         write_resolvers(folder, recipe.tree, [registrations])
-        with ThreadPoolExecutor() as beside:  # TFLM's headers take the compiler seconds, each time
-            other = beside.submit(compile_interpreted, recipe, folder)
-            objects = probe_objects(recipe, folder, _RECORDER)
-            other.result()
+        compile_recorder = cache(partial(probe_objects, recipe, folder, _RECORDER))
+        compile_interpreted(recipe, folder, compile_recorder)  # side by side, since each takes seconds
+        objects = compile_recorder()
         digests = {path: archive_digest(archive) for path, archive in archives.items()}
         files = [
             digests[path].encode() if path in digests else read_bytes(path, "object", LIBRARY_LIMIT)

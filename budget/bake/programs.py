@@ -6,7 +6,7 @@ from pathlib import Path
 
 from budget.bake.linked import Linked
 from budget.bake.result import Interpreted
-from budget.emulate.library.build import Recipe, compile_source, kept_object
+from budget.emulate.library.build import Recipe, Work, compile_source, kept_object
 
 NAME = "model"  # of the baked source that is linked
 ARENA = 0x7A00_00D0
@@ -35,9 +35,9 @@ def link_baked(recipe: Recipe, folder: Path, files: Mapping[str, str], kernels: 
     return _link(recipe, folder / "baked.elf", [*objects, *kernels], *options)
 
 
-def compile_interpreted(recipe: Recipe, folder: Path) -> None:
+def compile_interpreted(recipe: Recipe, folder: Path, meanwhile: Work) -> None:
     """Compile the program that `price_interpreted` links. `folder` holds the probe's resolver."""
-    kept_object(recipe, _HERE / "interpreted.cc", folder / "interpreted.o")
+    kept_object(recipe, _HERE / "interpreted.cc", folder / "interpreted.o", meanwhile=meanwhile)
 
 
 def price_interpreted(recipe: Recipe, folder: Path, kernels: Sequence[Path], model_size: int) -> Interpreted:

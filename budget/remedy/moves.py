@@ -213,9 +213,5 @@ def _baking(firmware: Firmware) -> Iterator[Move]:
     is_own = (a.on_heap or (a.linked and a.linked.symbol != f"{a.owner}::arena") for a in firmware.arenas)
     if can_bake(firmware, _BEARABLE) and not any(is_own):
         names = tuple(model.name for model in firmware.models)
-        also = (
-            ""
-            if uses_start_up(firmware)
-            else f"Start it with {names[0]}::CreateInterpreter, and hold that as auto*."
-        )
-        yield Move(BAKE, f"bake {listed(names, _SHOWN)}", names, also)
+        also = f"Start it with {names[0]}::CreateInterpreter, if you do not yet, and hold that as auto*."
+        yield Move(BAKE, f"bake {listed(names, _SHOWN)}", names, "" if uses_start_up(firmware) else also)

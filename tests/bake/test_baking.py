@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from budget.emulate.cores import emulated_cpu
 from budget.emulate.machine import Machine
 from budget.errors import BudgetError
 from budget.linkmap.executable import read_executable
+from tests import projects
 from tests.bake import toy
 from tests.graphs import Model
 from tests.projects import chain
@@ -254,3 +256,16 @@ def test_the_files_are_the_same_every_time_and_the_arena_has_no_margin(tmp_path,
     assert (tmp_path / "gen/net_startup.h").exists()
     assert report.models[0].arena.size == report.models[0].arena.minimum
     assert str(tmp_path.parent) not in "".join(path.read_text() for path in (tmp_path / "gen").iterdir())
+
+
+def test_it_bakes_while_python_exits(tmp_path):
+    """That is when SCons finds the remedy for a build that has stopped. No thread can be started then."""
+    toy.project(tmp_path, {"net": (chain("RELU", width=4), BAKED)})
+    script = """
+import atexit, threading
+threading.Thread.start = None
+from budget import api
+from budget.config import load_config
+atexit.register(lambda: print(api.arena(load_config("budget.yaml")).models[0].baked))
+"""
+    assert projects.run(sys.executable, "-c", script, cwd=tmp_path).stdout == "True\n"

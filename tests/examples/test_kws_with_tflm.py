@@ -13,10 +13,12 @@ import pytest
 from budget import api
 from budget.config import Overrides, load_config
 from budget.model.reader import read_model
+from budget.report import read_report
 from budget.tflm.tree import TflmTree
 from tests.examples.emulator import OK, run_firmware
 from tests.maps import needs_lld
 from tests.projects import Project, run
+from tests.remedy.pasting import assert_kept, merged, written
 from tests.shrink.models import with_plan, without_softmax
 from tests.shrink.networks import Network
 from tests.support import (
@@ -165,3 +167,26 @@ def test_the_gate_runs_it(tmp_path, specialise, flags):
     }()"""
     project.edit("examples/kws/inference.cc", "kws::CreateInterpreter(model, arena, arena_size)", own)
     assert "resolver lacks DEPTHWISE_CONV_2D" in build(project, model, specialise=specialise, status=2)
+
+
+@needs_corpus
+def test_a_retrained_model_stops_the_build_and_its_remedy_passes(tmp_path):
+    project, report = Project.example(tmp_path), "build/stm32f411/report.json"
+    settings = {
+        "board": "stm32f411",
+        "kernels": library_kernels(),
+        "logging": library_has(b"Failed to allocate tail memory"),
+        "tflm": {"path": str(given("TFLM")), "library": str(given("TFLM_LIB"))},
+        "models": {"kws": {"path": str(EXAMPLE_MODEL)}},
+        "limits": {"total": {"flash": "140K"}, "arena": {"sram": "34K"}},
+    }
+    written(tmp_path, settings)
+    project.scons()
+    settings["models"]["kws"]["path"] = str(corpus_model("mlperf_ic_int8"))
+    written(tmp_path, settings)
+    assert "What to do:" in project.scons(status=2)
+    remedy = read_report(project / report).remedy
+    written(tmp_path, merged(settings, remedy.settings))
+    project.scons()
+    assert remedy.steps[-1].kind == "bake"
+    assert_kept(remedy, read_report(project / report), within=0.03)

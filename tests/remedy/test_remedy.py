@@ -18,6 +18,7 @@ from budget.runs.record import Run
 from budget.workflows.assess import assess
 from tests import maps
 from tests.bake import toy
+from tests.projects import chain
 from tests.remedy.pasting import assert_kept, kinds, merged, written
 from tests.shrink.networks import Network, random_network, separable
 from tests.support import CORPUS, ROOT, corpus_model, needs_corpus, needs_cross_compiler
@@ -263,3 +264,14 @@ def test_the_resolver_and_logging_cost_what_a_real_release_link_shows(link):
         return api.check(load_config(None, flags), CORPUS / f"kws-links/{name}.map").remedy.limits[0].after
 
     assert least(link) == pytest.approx(least("kws_cmsis_release_int8"), rel=0.03)
+
+
+@pytest.mark.parametrize(("old", "new"), [(["RELU"], ["RELU", "TANH"]), (["RELU", "LOGISTIC"], ["RELU"])])
+def test_without_a_link_the_totals_follow_the_kernels_too(tmp_path, old, new):
+    chain(*old, width=16).save(tmp_path / "net.tflite")
+    (tmp_path / "old.json").write_text(render(api.plan(written(tmp_path, BASE)), "json"))
+    chain(*new, width=4096).save(tmp_path / "net.tflite")
+    settings = {**BASE, "limits": {"arena": {"sram": 1024}, "total": {"flash": 1024}}}
+    remedy = api.arena(written(tmp_path, settings, Overrides(baseline=tmp_path / "old.json"))).remedy
+    (flash,) = (each for each in remedy.limits if each.name == "total")
+    assert flash.before == pytest.approx(api.plan(written(tmp_path, BASE)).need.flash, abs=64)

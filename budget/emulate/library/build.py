@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +39,9 @@ _LANGUAGES: dict[str, tuple[str, ...]] = {
 }
 _OPTIONS = ("-Os", "-w", "-ffunction-sections", "-fdata-sections")
 _LINK = ("-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs", "-Wl,--gc-sections")
+
+# To be done while the compiler runs. A thread would not do: SCons words a stopped build as Python exits.
+Work = Callable[[], object] | None
 
 
 class Recipe(NamedTuple):
@@ -82,12 +85,15 @@ def probe_objects(recipe: Recipe, folder: Path, source: Path = PROBE) -> list[Pa
     return objects
 
 
-def kept_object(recipe: Recipe, source: Path, output: Path, *extra: str) -> Path:
-    """Compile a source, unless the same compiler has compiled the same text with the same flags before."""
+def kept_object(recipe: Recipe, source: Path, output: Path, *extra: str, meanwhile: Work = None) -> Path:
+    """Compile a source, unless the same compiler has compiled the same text with the same flags before.
+
+    `meanwhile` is called only if it is compiled.
+    """
 
     def make() -> bytes:
         progress.say(f"compiling {source.name}", at_once=True)
-        return compile_source(recipe, source, output, *extra).read_bytes()
+        return compile_source(recipe, source, output, *extra, meanwhile=meanwhile).read_bytes()
 
     if source.suffix.lower() == ".s":
         return compile_source(recipe, source, output, *extra)
@@ -119,8 +125,8 @@ def write_resolvers(folder: Path, tree: TflmTree, resolvers: Sequence[Sequence[R
     (folder / "budget_resolvers.h").write_text("\n".join(lines), encoding="utf-8")
 
 
-def compile_source(recipe: Recipe, source: Path, output: Path, *extra: str) -> Path:
-    """Compile a source as the library was compiled, and return `output`."""
+def compile_source(recipe: Recipe, source: Path, output: Path, *extra: str, meanwhile: Work = None) -> Path:
+    """Compile a source as the library was compiled, and return `output`. `meanwhile` is called as it runs."""
     target = recipe.target
     enums = [] if target.short_enums else ["-fno-short-enums"]
     folders = (output.parent, *recipe.own.include, *(own.parent for own in recipe.own.sources))
@@ -135,6 +141,7 @@ def compile_source(recipe: Recipe, source: Path, output: Path, *extra: str) -> P
         *(f"-I{folder}" for folder in (*folders, *recipe.tree.include_dirs)),
         *recipe.own.flags,
         *("-c", str(source.absolute()), "-o", str(output)),
+        meanwhile=meanwhile,
     )
     if not status:
         return output
@@ -217,19 +224,28 @@ def _excerpt(lines: Sequence[str]) -> str:
     return "".join(f"\n  {printable(line.strip(), 300)}" for line in lines[:_MOST_LINES])
 
 
-def _run(folder: Path, program: str, *arguments: str | Path) -> tuple[int, str]:
+def _run(folder: Path, program: str, *arguments: str | Path, meanwhile: Work = None) -> tuple[int, str]:
+    def failure(why: str | None) -> BudgetError:
+        return BudgetError(f"cannot run '{printable(program)}' ({why})", fix="Check the toolchain.")
+
     try:
-        run = subprocess.run(
+        process = subprocess.Popen(
             [program, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             # Its messages are read, and a compiler that is stopped leaves its own temporary files behind.
             env={**os.environ, "LC_ALL": "C", **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(folder))},
-            timeout=_SECONDS,
-            check=False,
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        why = error.strerror if isinstance(error, OSError) else f"no end after {_SECONDS} s"
-        raise BudgetError(f"cannot run '{printable(program)}' ({why})", fix="Check the toolchain.") from None
-    return run.returncode, run.stdout.decode(errors="replace")
+    except OSError as error:
+        raise failure(error.strerror) from None
+    with process:
+        try:
+            if meanwhile:
+                meanwhile()
+            text, _ = process.communicate(timeout=_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise failure(f"no end after {_SECONDS} s") from None
+        finally:
+            process.kill()
+    return process.returncode, text.decode(errors="replace")

@@ -44,9 +44,13 @@ def layer_tables(model: ModelRow) -> Iterator[Table]:
         ("Shapes", "l", [*(layer.shapes for layer in layers), *blank]),
         ("Name", "l", [*(layer.name or None for layer in layers), *blank]),
     ]
-    rest = "what the baked code reads besides" if model.baked else "the graph, its names and its quantisation"
-    caption = f"A layer's Flash is its constants. The rest is {rest}."
+    caption = f"A layer's Flash is its constants. The rest is {structure_words(model)}."
     yield from (table._replace(caption=caption) for table in table_of(columns, f"{model.name}: layers"))
+
+
+def structure_words(model: ModelRow) -> str:
+    """Return what the bytes of a model are that are no layer's constants."""
+    return "what the baked code reads besides" if model.baked else "the graph, its names and its quantisation"
 
 
 def _costliest(layers: Sequence[LayerRow]) -> list[LayerRow]:

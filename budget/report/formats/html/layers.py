@@ -8,6 +8,7 @@ from budget.records.link import Contributor, Part
 from budget.records.models import ModelRow
 from budget.records.report import Report
 from budget.report.blocks import one_line
+from budget.report.sections.layers import structure_words
 from budget.report.wording import STRUCTURE
 from budget.units import format_bytes
 
@@ -52,9 +53,7 @@ def _tiles(model: ModelRow, array: Contributor | Part, change: ModelChange | Non
     rest = 0
     if change and change.layers is not None:
         rest = change.bytes.change - sum(c.flash.change for c in changed)
-    about = (
-        "What the baked code reads besides" if model.baked else "The graph, its names and its quantisation"
-    )
+    about = structure_words(model).capitalize()
     yield tile(STRUCTURE, _size(array) - sum(layer.flash for layer in layers), [about], rest)
 
 
