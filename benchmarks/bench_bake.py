@@ -1,4 +1,4 @@
-"""A clean build and a null build of the example, with MLPerf Tiny's keyword spotter baked."""
+"""A clean build and a null build of the example, with MLPerf Tiny's keyword spotter baked and not."""
 
 import shutil
 import statistics
@@ -45,3 +45,13 @@ def measure(scratch: Path) -> Iterator[Figure]:
     yield Figure("what baking adds to a clean build", baked - other, 15, " s", f"{baked:.1f} / {other:.1f} s")
     yield Figure("the same, peak memory", max(cost.peak_mib for cost in costs), 500, " MiB")
     yield time_ratio("a null build, with / without baking", *side_by_side(*builds, rounds=21), most=1.05)
+
+    # Without the run that an earlier check has kept, and with the library at hand for the advice.
+    gate = [program("budget"), "check", "build/stm32f411/firmware.map", "--brief"]
+    check = Command([*gate, f"--tflm={tree}", f"--tflm-lib={library}"], scratch / "without")
+    seconds = []
+    for _ in range(ROUNDS):
+        for kept in scratch.glob("without/build/*/*.run.json"):
+            kept.unlink()
+        seconds.append(run(check, has_cache=False).seconds)
+    yield Figure("a build's gate on a model that could be baked", statistics.median(seconds), 3, " s")

@@ -27,6 +27,7 @@ RESOLVER, SHARE, IN_TURN, LOGGING, BAKE = "resolver", "shared-arena", "in-turn",
 MOST_MARGIN = DEFAULT_MARGIN.numerator  # in percent
 
 _BEARABLE = 5 * QUICK  # the work of the models that a failed build may wait to see baked
+_LEAST_ROUTINES = 256  # bytes. Under LTO a map shows hardly any, and the traps take a few too
 _SHOWN = 3
 _FLAG = "Leave out the flag that overrides this setting."
 
@@ -157,9 +158,10 @@ def _for_new_bytes(model: LoadedModel, firmware: Firmware) -> str:
 
 def _narrowing(firmware: Firmware) -> Iterator[Move]:
     link = firmware.link
-    if is_narrowed(firmware) or not (can_narrow(firmware) and spare_routines(firmware, firmware.models)):
+    if is_narrowed(firmware) or not can_narrow(firmware):
         return
-    if not (link and callers_of_cmsis_nn(link.image)):
+    is_worth_it = spare_routines(firmware, firmware.models).total() >= _LEAST_ROUTINES
+    if is_worth_it and not (link and callers_of_cmsis_nn(link.image)):
         also = LINK_ROUTINES if firmware.config.specialise == "shapes" else ""
         yield Move(SHAPES, "link only the routines for the models' shapes", also=also)
 

@@ -135,10 +135,18 @@ class _Search:
     def _pruned(self, moves: Moves) -> Moves:
         """Return the moves without each that is not needed, the most intrusive first."""
         for move in reversed(moves):
-            is_kept = kinds.BAKE in _kinds(moves) and move.kind in _NOT_BAKED_AGAIN
-            if not is_kept and self._score(fewer := _without(moves, move)) <= self._score(moves):
+            if self._may_go(move, moves) and self._score(fewer := _without(moves, move)) <= self._score(
+                moves
+            ):
                 moves = fewer
         return moves
+
+    def _may_go(self, move: Move, moves: Moves) -> bool:
+        """Whether doing without a move is worth a try, which may take another bake."""
+        if kinds.BAKE not in _kinds(moves):
+            return True
+        lacks_sram = any(each.promise.missing and each.promise.memory == "sram" for each in self.held(moves))
+        return move.kind not in _NOT_BAKED_AGAIN and not (move.kind == kinds.OVERLAP and lacks_sram)
 
     def _with_most_margin(self, moves: Moves) -> Moves:
         """Return the moves with the largest margin that does as well as theirs."""
