@@ -14,7 +14,7 @@ from budget.config.settings import TFLM_COMPONENTS
 from budget.emulate import work
 from budget.errors import BudgetError, listed
 from budget.firmware.models import with_baked_arenas
-from budget.firmware.projection import baked_code
+from budget.firmware.projection import as_placed, baked_code
 from budget.firmware.state import Firmware, Link, LoadedModel
 from budget.footprint.result import SHARED, Footprint
 from budget.forecast.linked import linked_routines
@@ -98,7 +98,7 @@ def without_interpreter(
     if link:
         gone.append(Addition("application", FORECAST, _start_up_code(firmware.config, link.footprint)))
     gone.append(Addition("libraries", FORECAST, _libraries(link, state, results)))
-    return [*code.removed(gone), *baked_code(baked, None)]
+    return [*code.removed(gone), *as_placed(list(baked_code(baked, None)), firmware)]
 
 
 def _start_up_code(config: Config, footprint: Footprint) -> Size:

@@ -46,7 +46,7 @@ def with_forecast(firmware: Firmware, own: ForecastTable | None, how_to_link: st
         additions += projection.application_code(resolvers, table)
     baked = [model for model in firmware.models if model.baked and model.name not in before.baked]
     additions += (*baked_code(baked, link), *_arrays(missing, arenas))
-    additions = _as_placed([each for each in additions if any(each.size)], firmware)
+    additions = as_placed([each for each in additions if any(each.size)], firmware)
 
     footprint = projection.with_additions(before, additions)
     adds_code = bool(resolvers or wanted)
@@ -142,7 +142,7 @@ def baked_code(models: Sequence[LoadedModel], link: Link | None) -> Iterator[Add
         yield Addition("kernels", SHARED, Size(baked.flash - len(baked.data) - baked.tables - shared))
 
 
-def _as_placed(additions: list[Addition], firmware: Firmware) -> list[Addition]:
+def as_placed(additions: list[Addition], firmware: Firmware) -> list[Addition]:
     """Return the additions as the board would place them.
 
     On a board that runs from RAM, code and constants take SRAM as well, unless they have a section.
@@ -178,7 +178,7 @@ def _registrations(owner: str, firmware: Firmware, table: ForecastTable | None, 
     owned, reserved = {model.name for model in settings}, reserved_ops(settings)
     members = [m.prepared for m in firmware.models if m.name in owned]
     for entry in choose_registrations(members, config.allows_typed_kernels, reserved):
-        name = registration_name(entry.op, None if entry.is_custom else entry.specialised)
+        name = registration_name(entry.op, entry.specialised)
         if table and is_own and entry.op not in table.registrations and entry.op not in config.ops:
             raise BudgetError(
                 f"the TFLM that it describes has no {entry.op}, which {owner} uses",

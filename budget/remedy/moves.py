@@ -107,6 +107,8 @@ def _moved(model: Model, move: Move, firmware: Firmware) -> Model:
     if move.kind in (SHRINK, OVERLAP):
         return replace(model, shrink=True, overlap=move.kind == OVERLAP)
     if move.kind == MARGIN:
+        if model.arena_group and not set(model.arena_group.models) <= set(move.models):
+            return model  # it has joined one whose spare bytes have to stay
         minimum = next(arena for arena, own in firmware.members if own.name == model.name).needs.minimum
         is_lower = Percent(move.margin).of(minimum) < share_of(model.margin, minimum) or model.size
         margin = Percent(move.margin) if is_lower and not model.bake else model.margin

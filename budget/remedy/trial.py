@@ -17,6 +17,7 @@ from budget.advice.startup import PLANNERS
 from budget.config import Config
 from budget.errors import BudgetError
 from budget.firmware.models import load_model, resized, with_arenas
+from budget.firmware.projection import as_placed
 from budget.firmware.running import with_measured_arenas
 from budget.firmware.state import Firmware, LoadedModel, SizedArena
 from budget.footprint.result import Footprint, LinkedArray
@@ -153,7 +154,8 @@ class Trials:
                 size = Size(
                     growth if not array or array.is_stored or not in_ram else 0, growth if in_ram else 0
                 )
-                yield _Placed(Addition("model", old.name, size, bool(old.settings.model_section)), array)
+                added = [Addition("model", old.name, size, bool(old.settings.model_section))]
+                yield _Placed((added if array else as_placed(added, self._real))[0], array)
 
     def _arenas(self, arenas: Sequence[SizedArena]) -> Iterator[_Placed]:
         """Yield each old array as taken out, and each new one as put in. Arenas may share an array."""
@@ -193,7 +195,7 @@ class Trials:
         priced += (Addition("kernels", op, Size(flash)) for op, flash in self._routines(chosen, new).items())
         if self._uses_start_up and not all(model.has_start_up for model in new.models):
             priced.append(Addition("allocator", FORECAST, Size(PLANNERS)))
-        return priced, doubt
+        return as_placed(priced, real), doubt
 
     def _routines(self, chosen: set[str], new: Firmware) -> Counter[str]:
         """Return the change in the Flash of CMSIS-NN's routines, by op."""

@@ -275,3 +275,27 @@ def test_without_a_link_the_totals_follow_the_kernels_too(tmp_path, old, new):
     remedy = api.arena(written(tmp_path, settings, Overrides(baseline=tmp_path / "old.json"))).remedy
     (flash,) = (each for each in remedy.limits if each.name == "total")
     assert flash.before == pytest.approx(api.plan(written(tmp_path, BASE)).need.flash, abs=64)
+
+
+def test_code_that_runs_from_ram_counts_in_both_memories(cure, tmp_path):
+    teensy = {"board": "imxrt1062", "specialise": "off"}
+    need = api.plan(written(tmp_path, merged(BASE, teensy))).need
+    remedy = cure({"total": {"sram": need.sram - 20_000}}, teensy)
+    assert remedy.is_enough and "typed-kernels" in kinds(remedy)
+
+
+def test_a_group_keeps_its_margin_if_a_member_is_for_a_later_model(cure, tmp_path):
+    chain("RELU", width=1024).save(tmp_path / "later.tflite")
+    chain("RELU", width=512).save(tmp_path / "net.tflite")
+    more = {"models": {"later": {"path": "later.tflite", "linked": False}}}
+    size = api.arena(written(tmp_path, {**BASE, **more})).arena_size
+    assert not cure({"arena": {"sram": size // 4}}, more, api.arena).is_enough
+    for share in (60, 97):
+        cure({"arena": {"sram": size * share // 100}}, more, api.arena)
+
+
+@needs_corpus
+def test_a_typed_signal_kernel_is_priced_as_a_plan_counts_it(cure, tmp_path):
+    more = {"specialise": "off", **model(path=str(corpus_model("tflm_audio_preprocessor_int8")))}
+    need = api.plan(written(tmp_path, merged(BASE, more))).need
+    assert kinds(cure({"total": {"flash": need.flash - 8000}}, more)) == ["typed-kernels"]
