@@ -21,13 +21,13 @@ _TFLM, _REST = ("", "(TFLM)"), ("", "(the rest)")  # all else than the C library
 
 
 def only_for_tflm(link: Link, staying: Collection[str] = ()) -> list[Piece] | None:
-    """Return the pieces of the C library that would go with TFLM's code. None if its calls cannot be read.
+    """Return the pieces of the C library that would go with TFLM's code. None without a map and a program.
 
     `staying` are those of TFLM's components that would not go.
     """
     from budget.linkmap.flash_image import read_program  # with the reader of ELF files
 
-    if not link.program:
+    if not (link.program and link.has_map):
         return None
     try:
         program = read_program(link.program, link.image.path if link.is_flash_image else None)
