@@ -38,9 +38,9 @@ def baking(firmware: Firmware, state: code.Code | None, *, in_build: bool) -> It
     whole, models = firmware.whole, firmware.models
     if not (whole and can_bake(firmware, QUICK)) or any(model.settings.arena_group for model in models):
         return
-    action = f"set 'bake: true' under {listed([model.name for model in models], 3)}"
+    setting = f"'bake: true' under {listed([model.name for model in models], 3)}"
     if in_build:
-        change = f"To see what you save if you {action}, run 'budget check' on the map."
+        change = f"To see what you save if you set {setting}, run 'budget check' on the map."
         yield Advice("bake", _FINDING, change, flash=None)
         return
     try:
@@ -56,13 +56,13 @@ def baking(firmware: Firmware, state: code.Code | None, *, in_build: bool) -> It
         yield Advice(
             "bake",
             _FINDING,
-            f"{action[0].upper()}{action[1:]}. The outputs stay the same. This includes what the other "
+            f"Set {setting}. The outputs stay the same. This includes what the other "
             "advice on TFLM's code and on the arena's margin saves.",
             flash,
             sram,
             source="measured",
             at_least=len(models) > 1,
-            action=action,
+            action=f"set {setting}",
         )
 
 

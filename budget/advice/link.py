@@ -65,7 +65,7 @@ def linked_code(
         prints = _prints_itself(image, routines)
         if needed is None:  # by the map alone, a firmware that prints may need any of them
             needed = routines | pair[1].routines(state.registrations) if prints else set()
-        logging = code.Logging(pair, prints, kept=needed | routines - linked_routines(image))
+        logging = code.Logging(pair, prints, kept=needed | (routines - linked_routines(image)))
     else:
         strings = _strings(image)
         logging = code.Logging(None, in_map=strings and strings + _linked(footprint)["logging"])

@@ -25,9 +25,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="TFLM is knowingly left out of this link: show its limits as NOT CHECKED",
     )
-    flag(
-        "--brief", action="store_true", help="for a build: print a few lines, and bake nothing for the advice"
-    )
+    flag("--brief", action="store_true", help="for builds: print a few lines, and bake nothing for advice")
     flag(
         "--stamp",
         type=Path,

@@ -135,9 +135,8 @@ class _Search:
     def _pruned(self, moves: Moves) -> Moves:
         """Return the moves without each that is not needed, the most intrusive first."""
         for move in reversed(moves):
-            if self._may_go(move, moves) and self._score(fewer := _without(moves, move)) <= self._score(
-                moves
-            ):
+            fewer = _without(moves, move)
+            if self._may_go(move, moves) and self._score(fewer) <= self._score(moves):
                 moves = fewer
         return moves
 
