@@ -3,7 +3,7 @@
 These are steps, in that order. Each is priced as if those before it had been taken, so the savings add up.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from budget.errors import listed
@@ -44,7 +44,8 @@ class Code(NamedTuple):
     table: ForecastTable | None  # one that is known to describe it
     logging: Logging | None = None  # None if it has none
     shows_types: bool = True  # a registration for one data type would be named as such
-    own_routines: Set[int] = frozenset()  # of the C library, which the firmware is known to need by itself
+    # The C library's routines that the firmware needs by itself, if known. Finding them reads the ELF.
+    own_routines: Callable[[], Set[int] | None] = frozenset
 
     @property
     def unused(self) -> list[str]:
@@ -84,7 +85,7 @@ def saving(changes: Iterable[Addition]) -> Size:
 def registering(code: Code, old: Collection[str], new: Collection[str]) -> list[Addition]:
     """Return what changes when a resolver has the `new` registrations in place of the `old`."""
     assert code.table
-    now, then = (additions(code.table, names, code.own_routines) for names in (old, new))
+    now, then = (additions(code.table, names, code.own_routines() or ()) for names in (old, new))
     return [*then, *removed(now)]
 
 
@@ -123,7 +124,7 @@ def unregistered_kernels(ops: Sequence[str], in_map: Size) -> Iterator[Advice]:
 def general_registrations(code: Code, change: str) -> Iterator[Advice]:
     """Advise registering a kernel for one data type where that is smaller. `change` says how."""
     ops = sorted(code.used - code.smallest)
-    saved = saving(registering(code, code.used, code.smallest)) if code.table else None
+    saved = saving(registering(code, code.used, code.smallest)) if ops and code.table else None
     if ops and code.shows_types and (saved is None or saved.flash > 0):
         yield Advice(
             "general-registrations",

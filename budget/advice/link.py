@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 
 from budget.advice import code
 from budget.advice.c_library import only_for_tflm
@@ -55,15 +55,14 @@ def linked_code(
         state = code.Code(
             named or set(footprint.ops), best and _offered(best, image), table, shows_types=bool(named)
         )
-    table = fitting(shipped, state.registrations) if logs(footprint) else None
-    needed = _own_routines(link) if state.table or table else None
-    state = state._replace(own_routines=needed or frozenset())
+    state = state._replace(own_routines=cache(partial(_own_routines, link)))
     if not logs(footprint):
         return state
+    table = fitting(shipped, state.registrations)
     if pair := table and logging_pair(table):
         routines = pair[0].routines(state.registrations)
         prints = _prints_itself(image, routines)
-        if needed is None:  # by the map alone, a firmware that prints may need any of them
+        if (needed := state.own_routines()) is None:  # by the map alone, one that prints may need any of them
             needed = routines | pair[1].routines(state.registrations) if prints else set()
         logging = code.Logging(pair, prints, kept=needed | (routines - linked_routines(image)))
     else:

@@ -32,7 +32,7 @@ from budget.shrink.placement import best_plan
 from budget.shrink.plan_safety import find_overlaps
 from budget.shrink.storage import find_aliases, merge_aliases, why_fixed
 from budget.shrink.trials import Trials
-from budget.target import DECEMBER_2024, Quirk
+from budget.target import DECEMBER_2024, Quirk, Target
 from budget.tflm.backends.traced import traced
 from budget.tflm.needs import UnknownNeeds
 from budget.tflm.prepare import prepare
@@ -69,6 +69,7 @@ class Shrunk(NamedTuple):
     stages: tuple[Stage, ...]  # the first is the original
     lower_bound: int | None  # of the head, for the final order of ops and with shared bytes counted once
     notes: tuple[str, ...]
+    target: Target  # for which the stages' arenas were computed
 
 
 _results = Memo[Shrunk]()
@@ -89,16 +90,24 @@ def shrink(
     are linked, so that one fewer is a saving. Without `rewrites`, every node and channel stays, as in the
     first release.
     """
-    prepare(graph, runtime)  # so that a refusal is this runtime's
-    return with_arenas_on(runtime, _Run(graph, _deciding(runtime), rewrites).result(overlap, shapes))
+    deciding = _deciding(runtime)
+    _check_on(runtime, deciding, graph)
+    return with_arenas_on(runtime, _Run(graph, deciding, rewrites).result(overlap, shapes))
+
+
+def _check_on(runtime: Runtime, deciding: Runtime, graph: Graph) -> None:
+    """Raise what `runtime` refuses. The steps do that themselves, if they are decided on it."""
+    if deciding.target != runtime.target:
+        prepare(graph, runtime)
 
 
 def with_arenas_on(runtime: Runtime, shrunk: Shrunk) -> Shrunk:
     """Return the result with each stage's arena as this runtime has it, which only a report needs."""
-    if not shrunk.stages[-1].arena:
+    if shrunk.target == runtime.target or not shrunk.stages[-1].arena:
         return shrunk
     trials = Trials(runtime)
-    return shrunk._replace(stages=tuple(s._replace(arena=trials.arena(s.graph)) for s in shrunk.stages))
+    stages = tuple(stage._replace(arena=trials.arena(stage.graph)) for stage in shrunk.stages)
+    return shrunk._replace(stages=stages, target=runtime.target)
 
 
 def _deciding(runtime: Runtime, *, is_dated_by_link: bool = False) -> Runtime:
@@ -142,7 +151,7 @@ def shrink_as_set(graph: Graph, model: Model, config: Config) -> Shrunk:
         return plain.result(model.overlap, shapes)
 
     choices = model.overlap, model.overlap and shapes
-    prepare(graph, runtime)  # so that a refusal is this runtime's
+    _check_on(runtime, deciding, graph)
     return _results.get((*key, *choices), run)
 
 
@@ -205,7 +214,7 @@ class _Run:
         bound = lower_bound(merge_aliases(self.arena.buffers, self.aliases)) if self.arena else None
         if self.overlapped:
             bound = self.overlapped.bound
-        return Shrunk(self.graph, tuple(self.stages), bound, tuple(self.notes))
+        return Shrunk(self.graph, tuple(self.stages), bound, tuple(self.notes), self.runtime.target)
 
     def drop_unsafe_plan(self) -> None:
         """Remove the model's own offline plan, if it overwrites a tensor that is still needed."""
